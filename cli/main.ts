@@ -1,0 +1,47 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { messageOf } from '../src/model/errors';
+import { EXIT, interruption } from './exit';
+import { note } from './terminal';
+
+/** Each is a file in `commands/`, in the order of `--help`. */
+const COMMANDS = [
+  ...['init', 'validate', 'run', 'backfill', 'approve', 'reject', 'report', 'status'],
+  ...['worker', 'schedule', 'notify'],
+  ...['compare', 'check'],
+  ...['history', 'snapshot', 'changes', 'timeline', 'clusters', 'quarantine', 'restore', 'vacuum'],
+];
+
+async function main(): Promise<void> {
+  const program = new Command('reconcile')
+    .description('Check an export, set its bad rows aside, and record what changed as one new version.')
+    .showHelpAfterError('Add --help to see the options.')
+    .exitOverride();
+  // Only the command that was asked for is loaded, so that `compare` never pays for Temporal's SDK.
+  const asked = COMMANDS.filter((name) => name === process.argv[2]);
+  for (const name of asked.length > 0 ? asked : COMMANDS) {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports
+    const command = require(`./commands/${name}`) as { register(program: Command): void };
+    command.register(program);
+  }
+  await program.parseAsync();
+}
+
+function exitStatusOf(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.error;
+  if (interruption.aborted) return EXIT.interrupted;
+  note(`error: ${messageOf(error)}`);
+  if (process.env.RECONCILE_DEBUG) console.error(error);
+  return EXIT.error;
+}
+
+// A reader such as `head` may leave early. The command goes on, so that it cleans up and its status holds.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') process.exitCode = EXIT.error;
+  });
+}
+
+main().catch((error: unknown) => {
+  process.exitCode = exitStatusOf(error);
+});

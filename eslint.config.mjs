@@ -1,0 +1,71 @@
+import js from '@eslint/js';
+import globals from 'globals';
+import ts from 'typescript-eslint';
+
+// Each folder may import only from the rows above its own.
+const LAYERS = [
+  ['src/model'],
+  ['src/sql', 'src/config'],
+  ['src/storage'],
+  ['src/delta'],
+  ['src/table'],
+  ['src/datasets'],
+  ['src/compare', 'src/checks'],
+  ['src/scd2', 'src/jobs', 'src/profile'],
+  ['src/runs'],
+  ['src/history', 'src/report'],
+  ['src/steps', 'src/library'],
+  ['activities', 'workflows'],
+  ['worker'],
+  ['cli'],
+];
+
+const nameOf = (folder) => folder.split('/').at(-1);
+const restrict = (folder, patterns) => ({
+  files: [`${folder}/**/*.ts`],
+  rules: { 'no-restricted-imports': ['error', { patterns }] },
+});
+
+const boundaries = LAYERS.flatMap((row, index) =>
+  row.map((folder) => {
+    const closed = LAYERS.slice(index)
+      .flat()
+      .filter((other) => other !== folder);
+    const upward = {
+      regex: `^(\\.\\./)+(src/)?(${closed.map(nameOf).join('|')})/`,
+      message: 'Imports run one way: see docs/architecture.md.',
+    };
+    const temporal = { regex: '^@temporalio/', message: 'The engine knows nothing of Temporal.' };
+    return restrict(folder, folder.startsWith('src/') ? [upward, temporal] : [upward]);
+  }),
+);
+
+export default ts.config(
+  { ignores: ['dist/', 'coverage/', '**/.reconcile/'] },
+  js.configs.recommended,
+  ts.configs.strict,
+  { languageOptions: { globals: globals.node } },
+  { rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] } },
+  { files: ['test/**'], languageOptions: { globals: globals.jest } },
+  { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
+  {
+    files: ['{src,activities,workflows,worker,cli}/**/*.ts'],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-floating-promises': 'error',
+      '@typescript-eslint/no-misused-promises': 'error',
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  boundaries,
+  restrict('workflows', [
+    {
+      regex: '^(?!@temporalio/workflow$|\\./|\\.\\./src/model/)',
+      message: 'Workflow code is deterministic: it imports only @temporalio/workflow and src/model.',
+    },
+  ]),
+  restrict('src/model', [
+    { regex: '^(?!\\./)', message: 'The model runs in the workflow sandbox: it imports nothing.' },
+  ]),
+);

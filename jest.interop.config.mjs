@@ -1,0 +1,3 @@
+import base from './jest.config.mjs';
+
+export default { ...base, roots: ['<rootDir>/test/interop'], testPathIgnorePatterns: [], testTimeout: 600_000 };

@@ -1,0 +1,48 @@
+// Other people's programs for the interop tests and the benchmark, from conda-forge.
+const { execFileSync } = require('node:child_process');
+const { createHash } = require('node:crypto');
+const { existsSync, mkdirSync, rmSync, writeFileSync } = require('node:fs');
+const { homedir } = require('node:os');
+const { join } = require('node:path');
+const { lock } = require('proper-lockfile');
+
+const PACKAGES = {
+  python: ['python=3.12', 'deltalake', 'datacompy', 'polars', 'pyarrow'],
+  minio: ['minio-server'],
+  postgres: ['postgresql'],
+};
+
+/** Installs the tool unless it is in the cache, and returns the folder of its programs. */
+async function toolFolder(tool) {
+  const cache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'temporal-reconcile', 'tools');
+  const prefix = join(cache, `${tool}-${createHash('sha256').update(PACKAGES[tool].join()).digest('hex').slice(0, 8)}`);
+  mkdirSync(cache, { recursive: true });
+  const release = await lock(prefix, { realpath: false, stale: 600_000, retries: { retries: 600, maxTimeout: 1000 } });
+  try {
+    if (!existsSync(join(prefix, '.complete'))) install(prefix, PACKAGES[tool]);
+  } finally {
+    await release();
+  }
+  return join(prefix, 'bin');
+}
+
+function install(prefix, packages) {
+  rmSync(prefix, { recursive: true, force: true });
+  try {
+    execFileSync('micromamba', [
+      'create',
+      '-qy',
+      '-p',
+      prefix,
+      '--override-channels',
+      '-c',
+      'conda-forge',
+      ...packages,
+    ]);
+  } catch (cause) {
+    throw new Error(`micromamba, which must be on PATH, could not install ${packages.join(', ')}.`, { cause });
+  }
+  writeFileSync(join(prefix, '.complete'), '');
+}
+
+module.exports = { toolFolder };

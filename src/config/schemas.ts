@@ -1,0 +1,40 @@
+import ms from 'ms';
+import { z } from 'zod';
+import type { RowLimit } from '../model/job';
+
+/** A column's name. YAML reads a name such as 2024 as a number. */
+export const columnName = z.union([z.string().min(1), z.number().transform(String)], {
+  error: (issue) => (issue.input === undefined ? undefined : 'write the name of a column.'),
+});
+
+/** A list of column names, or one name alone. */
+export const columnNames = z.union([z.array(columnName), columnName.transform((name) => [name])], {
+  error: (issue) => (issue.input === undefined ? undefined : 'write a list of column names, such as [id, site].'),
+});
+
+const DURATION_HINT = 'write a length of time with its unit, such as 90s, 30m, 24h or 7d.';
+
+/** A length of time such as `24h`, in milliseconds. */
+export const duration = z.string({ error: DURATION_HINT }).transform((text, context) => {
+  const length = /^(0|\d.*[a-z])$/i.test(text) ? (ms(text as ms.StringValue) as number | undefined) : undefined;
+  if (length === undefined) context.addIssue({ code: 'custom', message: `"${text}": ${DURATION_HINT}` });
+  return length ?? z.NEVER;
+});
+
+const LIMIT_HINT = 'write a number of rows, such as 500, or a share, such as 10%.';
+
+export const rowLimit: z.ZodType<RowLimit, number | string> = z
+  .union([z.number(), z.string()], { error: LIMIT_HINT })
+  .transform((limit, context) => {
+    const text = String(limit).trim();
+    if (/^\d+$/.test(text)) return { rows: Number(text) };
+    if (/^\d+(\.\d+)? ?%$/.test(text) && parseFloat(text) <= 100) return { percent: parseFloat(text) };
+    context.addIssue({ code: 'custom', message: `"${text}": ${LIMIT_HINT}` });
+    return z.NEVER;
+  });
+
+export function exceeds(limit: RowLimit, count: number, total: number): boolean {
+  if ('rows' in limit) return count > limit.rows;
+  // In millionths of a percent, so that 7 of 100 does not exceed 7% by a rounding error.
+  return BigInt(count) * 100_000_000n > BigInt(Math.round(limit.percent * 1e6)) * BigInt(total);
+}

@@ -1,0 +1,56 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { z } from 'zod';
+import { InputError } from '../model/errors';
+import type { Config, ConfigPath } from './config-file';
+
+/** ` Did you mean "x"?`, or nothing when no candidate is near. */
+export function didYouMean(word: string, candidates: readonly string[]): string {
+  if (candidates.length === 0) return '';
+  const nearest = closest(word.toLowerCase(), candidates);
+  return distance(word.toLowerCase(), nearest) <= Math.max(2, word.length / 2) ? ` Did you mean "${nearest}"?` : '';
+}
+
+/** One line of a refusal: the place, the setting and what is wrong with it. */
+export function problemAt(config: Config, path: ConfigPath, message: string): string {
+  return `${config.placeOf(path)}: ${path.length > 0 ? `${z.core.toDotPath(path)}: ` : ''}${message}`;
+}
+
+export function refuseProblems(problems: readonly string[]): void {
+  if (problems.length > 0) throw new InputError(problems.join('\n'));
+}
+
+/** Checks settings against a schema, and gives either their value or all their problems. */
+export function examine<T>(schema: z.ZodType<T>, config: Config): { value?: T; problems: string[] } {
+  const result = schema.safeParse(config.value, { error: plainMessage });
+  if (result.success) return { value: result.data, problems: [] };
+  return { problems: result.error.issues.flatMap((issue) => problemsOf(issue, [], config)) };
+}
+
+export function validate<T>(schema: z.ZodType<T>, config: Config): T {
+  const { value, problems } = examine(schema, config);
+  refuseProblems(problems);
+  return value as T;
+}
+
+function plainMessage(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === 'unrecognized_keys' && issue.inst instanceof z.ZodObject) {
+    const known = Object.keys(issue.inst.shape);
+    const describe = (key: string): string =>
+      `unknown key "${key}".${didYouMean(key, known) || ` The keys are: ${known.join(', ')}.`}`;
+    return issue.keys.map(describe).join(' ');
+  }
+  return issue.input === undefined ? 'this is required. Add it.' : undefined;
+}
+
+function problemsOf(issue: z.core.$ZodIssue, parent: ConfigPath, config: Config): string[] {
+  const path = [...parent, ...issue.path];
+  if (issue.code === 'invalid_union') {
+    // The branch that has the right shape has the useful complaints.
+    const near = issue.errors.filter((branch) => !branch.some((at) => at.code === 'invalid_type' && !at.path.length));
+    if (near.length === 1) return near.flat().flatMap((inner) => problemsOf(inner, path, config));
+  }
+  if (issue.code === 'unrecognized_keys') {
+    return [problemAt({ ...config, placeOf: () => config.placeOf([...path, ...issue.keys]) }, path, issue.message)];
+  }
+  return [problemAt(config, path, issue.message)];
+}

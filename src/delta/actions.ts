@@ -1,0 +1,85 @@
+// The actions of a Delta log: https://github.com/delta-io/delta/blob/master/PROTOCOL.md#actions
+
+export interface Protocol {
+  minReaderVersion: number;
+  minWriterVersion: number;
+  readerFeatures?: string[];
+  writerFeatures?: string[];
+}
+
+export interface Metadata {
+  id: string;
+  name?: string;
+  description?: string;
+  format: { provider: 'parquet'; options: Record<string, string> };
+  schemaString: string;
+  partitionColumns: string[];
+  configuration: Record<string, string>;
+  createdTime?: number;
+}
+
+export interface DeletionVector {
+  storageType: 'u' | 'i' | 'p';
+  pathOrInlineDv: string;
+  offset?: number;
+  sizeInBytes: number;
+  cardinality: number;
+}
+
+export interface AddFile {
+  /** URL-encoded, and relative to the table unless it is absolute. */
+  path: string;
+  partitionValues: Record<string, string | null>;
+  size: number;
+  modificationTime: number;
+  dataChange: boolean;
+  stats?: string;
+  tags?: Record<string, string>;
+  deletionVector?: DeletionVector;
+}
+
+export interface RemoveFile {
+  path: string;
+  deletionTimestamp?: number;
+  dataChange: boolean;
+  extendedFileMetadata?: boolean;
+  partitionValues?: Record<string, string | null>;
+  size?: number;
+  deletionVector?: DeletionVector;
+}
+
+export interface CdcFile {
+  path: string;
+  partitionValues: Record<string, string | null>;
+  size: number;
+  dataChange: false;
+}
+
+export interface Transaction {
+  appId: string;
+  version: number;
+  lastUpdated?: number;
+}
+
+/** One line of a commit: exactly one of its fields is set. */
+export interface Action {
+  commitInfo?: Record<string, unknown>;
+  protocol?: Protocol;
+  metaData?: Metadata;
+  txn?: Transaction;
+  add?: AddFile;
+  remove?: RemoveFile;
+  cdc?: CdcFile;
+}
+
+/** A table's state at one version. */
+export interface Snapshot {
+  /** The table's folder. */
+  table: string;
+  version: number;
+  protocol: Protocol;
+  metadata: Metadata;
+  files: AddFile[];
+  tombstones: RemoveFile[];
+  transactions: Transaction[];
+}

@@ -1,0 +1,28 @@
+export type Severity = 'critical' | 'warning';
+
+/** One entry of a checks file, with SparkDQ's keys. */
+export interface CheckSpec {
+  check: string;
+  'check-id': string;
+  [parameter: string]: unknown;
+}
+
+/** The verdict of one check. Its metrics and samples may hold cell values, so it never goes into a payload. */
+export interface CheckResult {
+  id: string;
+  check: string;
+  level: 'row' | 'aggregate';
+  severity: Severity;
+  passed: boolean;
+  /** Whether this verdict fails every row, and so rejects a run. */
+  rejects: boolean;
+  /** For a row check. */
+  failedRows?: number;
+  /** For an aggregate check, under SparkDQ's names. */
+  metrics?: Record<string, unknown>;
+  /** Some offending rows, the same on every run, with sensitive columns masked. */
+  samples?: Record<string, unknown>[];
+}
+
+/** Figures of one export that drift checks hold later exports against, such as `rows` or `sum:balance`. */
+export type Baseline = Record<string, string | null>;

@@ -1,0 +1,33 @@
+import type { Column } from './data-type';
+import { InputError } from './errors';
+
+/** Columns match by name in any letter case. This is the form in which names are compared. */
+export function foldName(name: string): string {
+  return name.toLowerCase();
+}
+
+export function sameName(a: string, b: string): boolean {
+  return foldName(a) === foldName(b);
+}
+
+export function hasName(names: readonly string[], name: string): boolean {
+  return names.some((other) => sameName(other, name));
+}
+
+export function findColumn<C extends { name: string }>(columns: readonly C[], name: string): C | undefined {
+  return columns.find((column) => sameName(column.name, name));
+}
+
+export function quoteNames(names: readonly string[]): string {
+  return names.map((name) => JSON.stringify(name)).join(', ');
+}
+
+/** `role` says who asks, such as "The key"; `table` says where we looked. */
+export function requireColumn<C extends Column>(columns: readonly C[], name: string, role: string, table: string): C {
+  const column = findColumn(columns, name);
+  if (column) return column;
+  throw new InputError(
+    `${role} names the column ${quoteNames([name])}, which ${table} does not have. ` +
+      `Use one of its columns: ${quoteNames(columns.map((other) => other.name))}.`,
+  );
+}

@@ -1,0 +1,35 @@
+/** One number for every column, or a map by column in which `default` stands for the others. */
+export type PerColumn<T> = T | Record<string, T>;
+
+/** A difference that is expected: the other side's value, transformed, equals the base's. */
+export interface KnownDifference {
+  name?: string;
+  /** Applies to columns of these types on the other side. */
+  types?: string[];
+  /** Applies to these columns. */
+  columns?: string[];
+  /** A SQL expression in which `{input}` stands for the other side's value. */
+  transformation: string;
+  /** With `nullcheck`, the test is that the result and the base's value are both null. */
+  flags?: 'nullcheck'[];
+}
+
+/** What counts as equal. Comparison and the change set share it. In a run, the target is the base. */
+export interface CompareRules {
+  /** A base column, to the column of the other side that it is compared with. */
+  map?: Record<string, string>;
+  /** Columns that are not compared. */
+  ignore?: string[];
+  absTol?: PerColumn<number | string>;
+  /** A fraction, not a percentage. It adds to `absTol`. */
+  relTol?: PerColumn<number | string>;
+  /** The side that `relTol` is a fraction of. Default: `base`. */
+  relTo?: 'base' | 'compare';
+  /** For timestamps, such as `2s`. */
+  timeTol?: PerColumn<string>;
+  /** Folds the case of values, not of keys. */
+  ignoreCase?: boolean;
+  /** Trims values and keys. */
+  ignoreSpaces?: boolean;
+  knownDifferences?: KnownDifference[];
+}

@@ -1,0 +1,123 @@
+export interface IntegerType {
+  kind: 'integer';
+  bits: 8 | 16 | 32 | 64 | 128;
+  unsigned?: boolean;
+}
+
+export interface DecimalType {
+  kind: 'decimal';
+  precision: number;
+  scale: number;
+}
+
+/** The type of a column. `null` is the type of a column that has held no value yet. */
+export type DataType =
+  | { kind: 'null' | 'text' | 'boolean' | 'date' | 'time' | 'binary' | 'uuid' | 'interval' }
+  | IntegerType
+  | DecimalType
+  | { kind: 'float'; bits: 32 | 64 }
+  | { kind: 'timestamp'; zoned: boolean; nanos?: boolean }
+  | { kind: 'list'; item: DataType }
+  | { kind: 'map'; key: DataType; value: DataType }
+  | { kind: 'struct'; fields: Column[] };
+
+export interface Column {
+  name: string;
+  type: DataType;
+}
+
+export const NULL: DataType = { kind: 'null' };
+export const TEXT: DataType = { kind: 'text' };
+export const BOOLEAN: DataType = { kind: 'boolean' };
+export const BIGINT: DataType = { kind: 'integer', bits: 64 };
+export const DOUBLE: DataType = { kind: 'float', bits: 64 };
+export const DATE: DataType = { kind: 'date' };
+export const TIMESTAMP: DataType = { kind: 'timestamp', zoned: false };
+export const TIMESTAMPTZ: DataType = { kind: 'timestamp', zoned: true };
+
+export const MAX_DECIMAL_DIGITS = 38;
+
+const INTEGER_NAMES = { 8: 'tinyint', 16: 'smallint', 32: 'int', 64: 'bigint', 128: 'hugeint' };
+
+/** The name that users read and write, such as `bigint`, `decimal(18,2)` or `array<string>`. */
+export function typeName(type: DataType): string {
+  switch (type.kind) {
+    case 'text':
+      return 'string';
+    case 'integer':
+      return (type.unsigned ? 'u' : '') + INTEGER_NAMES[type.bits];
+    case 'decimal':
+      return `decimal(${type.precision},${type.scale})`;
+    case 'float':
+      return type.bits === 32 ? 'float' : 'double';
+    case 'timestamp':
+      return type.nanos ? 'timestamp_ns' : type.zoned ? 'timestamptz' : 'timestamp';
+    case 'list':
+      return `array<${typeName(type.item)}>`;
+    case 'map':
+      return `map<${typeName(type.key)},${typeName(type.value)}>`;
+    case 'struct':
+      return `struct<${type.fields.map((field) => `${field.name}:${typeName(field.type)}`).join(',')}>`;
+    default:
+      return type.kind;
+  }
+}
+
+export function sameType(a: DataType, b: DataType): boolean {
+  return typeName(a) === typeName(b);
+}
+
+export function isExactNumber(type: DataType): type is IntegerType | DecimalType {
+  return type.kind === 'integer' || type.kind === 'decimal';
+}
+
+export function isNumber(type: DataType): boolean {
+  return isExactNumber(type) || type.kind === 'float';
+}
+
+export function isNested(type: DataType): boolean {
+  return type.kind === 'list' || type.kind === 'map' || type.kind === 'struct';
+}
+
+/** How many digits the type can hold on each side of the decimal point. */
+export function digitsOf(type: IntegerType | DecimalType): { whole: number; scale: number } {
+  if (type.kind === 'decimal') return { whole: type.precision - type.scale, scale: type.scale };
+  return { whole: String(2n ** BigInt(type.unsigned ? type.bits : type.bits - 1)).length, scale: 0 };
+}
+
+/** A type that holds every value of both types without loss, if there is one. */
+export function widerType(a: DataType, b: DataType): DataType | undefined {
+  if (b.kind === 'null' || sameType(a, b)) return a;
+  if (a.kind === 'null') return b;
+  if (a.kind === 'integer' && b.kind === 'integer' && !a.unsigned === !b.unsigned) return a.bits > b.bits ? a : b;
+  if (a.kind === 'float' && b.kind === 'float') return DOUBLE;
+  if (a.kind === 'timestamp' && b.kind === 'timestamp') return a.nanos ? a : b.nanos ? b : TIMESTAMPTZ;
+  if (!isExactNumber(a) || !isExactNumber(b)) return undefined;
+  const scale = Math.max(digitsOf(a).scale, digitsOf(b).scale);
+  const precision = Math.max(digitsOf(a).whole, digitsOf(b).whole) + scale;
+  return precision <= MAX_DECIMAL_DIGITS ? { kind: 'decimal', precision, scale } : undefined;
+}
+
+/** The nearest type that Delta Lake has without a table feature. Times without a zone are UTC. */
+export function storableType(type: DataType): DataType {
+  switch (type.kind) {
+    case 'integer':
+      if (type.bits === 128) return { kind: 'decimal', precision: MAX_DECIMAL_DIGITS, scale: 0 };
+      if (!type.unsigned) return type;
+      return type.bits === 64 ? { kind: 'decimal', precision: 20, scale: 0 } : BIGINT;
+    case 'timestamp':
+      return TIMESTAMPTZ;
+    case 'time':
+    case 'uuid':
+    case 'interval':
+      return TEXT;
+    case 'list':
+      return { kind: 'list', item: storableType(type.item) };
+    case 'map':
+      return { kind: 'map', key: storableType(type.key), value: storableType(type.value) };
+    case 'struct':
+      return { kind: 'struct', fields: type.fields.map(({ name, type }) => ({ name, type: storableType(type) })) };
+    default:
+      return type;
+  }
+}

@@ -1,0 +1,57 @@
+/** A dataset and how to read it, with the keys that a job file uses. */
+export interface DatasetSpec {
+  /** A file, glob, folder or URL. */
+  path: string;
+  /** Default: found from the path. */
+  format?: string;
+  delimiter?: string;
+  /** Default: UTF-8. */
+  encoding?: string;
+  /** Lines above the header. */
+  skip?: number;
+  /** Words that mean null, besides the empty field. */
+  'null-values'?: string[];
+  'date-format'?: string;
+  'decimal-separator'?: string;
+  /** A workbook's sheet, by name or by number from 1. */
+  sheet?: string | number;
+  /** The version of a Delta table or of a job's table. Default: the latest. */
+  version?: number;
+  /** A database table. */
+  table?: string;
+  /** A database query. */
+  query?: string;
+  /** Keeps the rows for which this SQL expression is true. */
+  where?: string;
+  /** The name in the file, to the name that the column is given. */
+  rename?: Record<string, string>;
+  /** A column, to its type; or `string` for all. */
+  types?: Record<string, string> | 'string';
+}
+
+export interface PinnedFile {
+  location: string;
+  size: number;
+  /** Milliseconds since 1970. */
+  modified: number;
+}
+
+/** What a dataset consisted of at one moment, so that a later read sees the same bytes or fails. It holds no secret. */
+export interface Pin {
+  /** The kind that reads it. */
+  format: string;
+  /** Empty for a database. */
+  files: PinnedFile[];
+  version?: number;
+}
+
+/** The text column that a loaded table has beside its own: null for a row that was read whole, else an `Unread` as JSON. */
+export const UNREAD = '_unread';
+
+/** Why a row could not be read whole. */
+export interface Unread {
+  /** For a line with too few or too many fields. Only its first column is filled, and only if that value fits. */
+  ragged?: { file: string; line: number; text: string; message: string };
+  /** Values that do not fit their column's type. Their cells are null. `message` holds no value. */
+  misfits?: { column: string; value: string; message: string }[];
+}

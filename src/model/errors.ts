@@ -1,0 +1,57 @@
+/**
+ * A fault in what the user gave us: a job, an option or a file. Trying again cannot mend it.
+ * The message names the cause and the mend.
+ */
+export class InputError extends Error {
+  override readonly name = 'InputError';
+  /** The message without cell values. Only this form may reach Temporal's history or a log. */
+  readonly safeMessage: string;
+
+  constructor(message: string, options: { safeMessage?: string; cause?: unknown } = {}) {
+    super(message, { cause: options.cause });
+    this.safeMessage = options.safeMessage ?? message;
+  }
+}
+
+/** A query that DuckDB could not finish. Its message may quote cell values. */
+export class EngineError extends Error {
+  override readonly name = 'EngineError';
+  /** DuckDB's class of error, such as `IO`, `Out of Memory` or `Conversion`. */
+  readonly kind: string;
+
+  constructor(message: string) {
+    super(message);
+    this.kind = /^([\w ]+) Error:/.exec(message)?.[1] ?? 'Unknown';
+  }
+
+  /** Whether the fault lies with the machine, so that another attempt may succeed. */
+  get transient(): boolean {
+    return this.kind === 'IO' || this.kind === 'Out of Memory';
+  }
+
+  /** The first line, without anything that DuckDB may have quoted from the data. */
+  get safeMessage(): string {
+    const firstLine = this.message.split('\n', 1)[0] ?? '';
+    return this.transient ? firstLine : firstLine.replace(/\s*["'(\d].*/, ' …');
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** A message that holds no cell values. */
+export function safeMessageOf(error: unknown): string {
+  return error instanceof InputError || error instanceof EngineError ? error.safeMessage : messageOf(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): unknown {
+  return (error as { code?: unknown } | null | undefined)?.code;
+}
+
+/** For a value that an invariant guarantees. */
+export function present<T>(value: T | null | undefined, what: string): T {
+  if (value === undefined || value === null) throw new Error(`Internal error: ${what} is missing.`);
+  return value;
+}

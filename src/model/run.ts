@@ -1,0 +1,134 @@
+/** One export, to be reconciled once. */
+export interface RunRequest {
+  /** The name of a job that the worker has registered. */
+  job: string;
+  /** Names the run's folder: letters, digits and hyphens. `runIdAt` makes one. */
+  runId: string;
+  workflowId?: string;
+  /** Read in place of the job's source, with the source's options. */
+  source?: string;
+  /** The time that the export describes. Default: now. */
+  asOf?: string;
+  /** An id that was committed is not applied again. Default: the run's id. */
+  exportId?: string;
+  /** The export's id and time default to those of its files, so that repeated triggers give one version. */
+  triggered?: boolean;
+  /** Guards only warn. */
+  approve?: boolean;
+  /** Computes the changes and commits nothing. */
+  dryRun?: boolean;
+  /** Makes this version's snapshot current, in place of reading an export. */
+  restore?: number;
+  /** The run whose staged export is read: a partial one that was not applied. */
+  replay?: string;
+}
+
+/** Run ids sort by time. `unique` is a UUID. */
+export function runIdAt(time: Date, unique: string): string {
+  return `${time.toISOString().replace(/[-:.]/g, '')}-${unique.slice(0, 8)}`;
+}
+
+export type RunStatus = 'committed' | 'duplicate' | 'planned' | 'awaiting-approval' | 'rejected' | 'superseded';
+
+/** `loaded = accepted + quarantined + duplicates`, plus `deleteMarkers` in a job that has them. */
+export interface RowCounts {
+  loaded: number;
+  accepted: number;
+  quarantined: number;
+  duplicates: number;
+  deleteMarkers?: number;
+}
+
+/** `inserted + updated + unchanged = accepted`. */
+export interface ChangeCounts {
+  inserted: number;
+  updated: number;
+  deleted: number;
+  unchanged: number;
+  /** Stored rows that stay as they are because their key's row was quarantined. */
+  withheld: number;
+  /** Unchanged rows in which an `overwrite` column was updated. */
+  overwritten: number;
+}
+
+export interface ClusterCounts {
+  clusters: { new: number; retired: number; modified: number; merged: number; split: number; renamed: number };
+  records: { added: number; removed: number; moved: number };
+}
+
+/** Who decided on a held run, and why. */
+export interface Decision {
+  approved: boolean;
+  by: string;
+  reason?: string;
+  at: string;
+}
+
+/** What came of a run. It holds references and counts, and no cell values. */
+export interface RunResult {
+  status: RunStatus;
+  job: string;
+  runId: string;
+  /** The version that was committed; for a duplicate, the one that holds the export. */
+  version: number | null;
+  asOf: string;
+  exportId: string;
+  /** Why the run is held, rejected or superseded. */
+  reasons: string[];
+  warnings: string[];
+  rows: RowCounts;
+  /** Against the job's `target`, if it has one. */
+  changes: ChangeCounts;
+  /** With a `target`: the changes to the job's own table. */
+  recorded?: ChangeCounts;
+  /** Keys that the previous version had in quarantine and this export mended. */
+  released: number;
+  checks: { id: string; severity: string; passed: boolean; failedRows?: number }[];
+  schemaChanges: string[];
+  clusters?: ClusterCounts;
+  decision?: Decision;
+  /** When a held run is rejected unless someone decides. */
+  expiresAt?: string;
+  files: { table: string; changes?: string; quarantine?: string; report?: string };
+}
+
+/** A run that ended in an error or was cancelled. */
+export interface RunFailure {
+  status: 'failed' | 'cancelled';
+  job: string;
+  runId: string;
+  asOf?: string;
+  exportId?: string;
+  reasons: string[];
+}
+
+/** One version of a job's table. */
+export interface Version {
+  version: number;
+  asOf: string;
+  exportId: string;
+  runId: string;
+  workflowId?: string;
+  committedAt: string;
+  rows: RowCounts;
+  /** Against the version before. */
+  changes: ChangeCounts;
+  schemaChanges: string[];
+  restoredFrom?: number;
+  decision?: Decision;
+}
+
+export interface VacuumRequest {
+  job: string;
+  /** Files that fell out of use more recently than this are kept. */
+  retainMs: number;
+  dryRun?: boolean;
+  /** Runs that are running, queued or held. */
+  activeRuns?: string[];
+}
+
+export interface VacuumResult {
+  dryRun: boolean;
+  /** Data files that a later version replaced, staging that no run needs, and old runs' files. */
+  removed: Record<'replaced' | 'abandoned' | 'runFiles', { files: number; bytes: number }>;
+}

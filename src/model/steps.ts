@@ -1,0 +1,99 @@
+import type { Decision, RunFailure, RunRequest, RunResult, VacuumRequest, VacuumResult, Version } from './run';
+
+/** A run, and the file in its folder that holds all that its steps have settled so far. */
+export interface RunRef {
+  job: string;
+  runId: string;
+  state: string;
+}
+
+/** What one part or bucket produced: the name of a file in the run's folder, and counts to show. */
+export interface Manifest {
+  name: string;
+  counts: Record<string, number>;
+}
+
+/** How a run ends, or pauses. */
+export interface Outcome {
+  status: RunResult['status'];
+  reasons?: string[];
+  decision?: Decision;
+  expiresAt?: string;
+}
+
+/** What a step that judges the whole run returns. With an `outcome`, only the report is left to do. */
+export interface Stage {
+  run: RunRef;
+  outcome?: Outcome;
+}
+
+export interface Prepared extends Stage {
+  asOf: string;
+  exportId: string;
+  /** Whether the export is full and unscoped, and so may supersede an older one that is held. */
+  complete: boolean;
+  /** The parts to load, each on any worker. */
+  sourceParts: number[];
+  targetParts: number[];
+  hasReferences: boolean;
+  buckets: number;
+  approvalTimeoutMs: number;
+}
+
+export interface Settled extends Stage {
+  /** Parts to load again, because another part showed that a column is text. */
+  sourceParts: number[];
+  targetParts: number[];
+}
+
+export interface Judged extends Stage {
+  /** Why a person must approve. Empty when no guard trips. */
+  holdReasons: string[];
+  appliesToTarget: boolean;
+}
+
+export interface PartInput {
+  run: RunRef;
+  part: number;
+}
+
+export interface BucketInput {
+  run: RunRef;
+  bucket: number;
+}
+
+/** The input of a step that joins the work of all parts or buckets. */
+export interface JoinInput {
+  run: RunRef;
+  manifests: string[];
+}
+
+/** The steps of a run. Each is safe to repeat, and can run on any worker that has the job and reaches the store. */
+export interface RunSteps {
+  /** Pins the export, the references, the job and the base version. `again` is an attempt that lost a race. */
+  prepare(input: { request: RunRequest; again?: RunRef }): Promise<Prepared>;
+  loadSource(input: PartInput): Promise<Manifest>;
+  loadTarget(input: PartInput): Promise<Manifest>;
+  loadReferences(input: { run: RunRef }): Promise<Manifest>;
+  settleColumns(input: JoinInput): Promise<Settled>;
+  check(input: BucketInput): Promise<Manifest>;
+  judgeChecks(input: JoinInput): Promise<Stage>;
+  computeChanges(input: BucketInput): Promise<Manifest>;
+  judgeGuards(input: JoinInput): Promise<Judged>;
+  /** `conflict`: the target's rows changed since they were read. */
+  applyToTarget(input: { run: RunRef }): Promise<{ conflict: boolean }>;
+  writeFiles(input: BucketInput): Promise<Manifest>;
+  /** Without an `outcome`, another writer took the version. */
+  commit(input: JoinInput & { decision?: Decision }): Promise<Stage>;
+  /** Writes the result, the report and the ledger, and removes staging unless the run may still need it. */
+  report(input: { run: RunRef; outcome: Outcome }): Promise<RunResult>;
+}
+
+/** Steps around a run. */
+export interface UpkeepSteps {
+  /** Records a failed or cancelled run and removes its files. If its commit had landed, returns that result instead. */
+  abandon(input: { failure: RunFailure; run?: RunRef }): Promise<RunResult | RunFailure>;
+  /** The latest versions, oldest first, from the table itself. */
+  listVersions(input: { job: string; last: number }): Promise<Version[]>;
+  vacuum(input: VacuumRequest): Promise<VacuumResult>;
+}

@@ -1,0 +1,17 @@
+import { InputError } from './errors';
+
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?\s*(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
+
+/** Reads an ISO 8601 date or time, as UTC unless it has an offset, and returns it in `toISOString` form. */
+export function parseTime(text: string, option: string): string {
+  const [, day = '', minutes = '00:00', seconds = '', zone = 'Z'] = ISO_TIME.exec(text.trim()) ?? [];
+  const offset = zone.toUpperCase().replace(/^([+-]\d\d):?(\d\d)?$/, (_, hours, rest = '00') => `${hours}:${rest}`);
+  const time = new Date(`${day}T${minutes}${seconds}${offset}`);
+  // JavaScript would roll 30 February over into March.
+  if (Number.isNaN(time.getTime()) || !new Date(day).toISOString().startsWith(day)) {
+    throw new InputError(
+      `${option}: ${JSON.stringify(text)} is not a time. Write a date such as 2025-03-14, or 2025-03-14T02:00:00Z.`,
+    );
+  }
+  return time.toISOString();
+}

@@ -1,0 +1,76 @@
+import { randomUUID } from 'node:crypto';
+import { link, mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { codeOf } from '../model/errors';
+import type { Storage, StoredFile } from './storage';
+
+async function unlessAbsent<T>(attempt: Promise<T>): Promise<T | undefined> {
+  try {
+    return await attempt;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+async function flush(path: string): Promise<void> {
+  const handle = await open(path, 'r');
+  try {
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
+}
+
+/** A file's name outlasts a power cut only once its folder is flushed. Windows can neither do nor needs this. */
+async function flushFolderOf(path: string): Promise<void> {
+  if (process.platform !== 'win32') await flush(dirname(path));
+}
+
+/** Writes beside `path` under a hidden name, so that the content is whole before `place` gives it its own. */
+async function writeWhole(path: string, content: Buffer | string, place: typeof rename): Promise<void> {
+  await mkdir(dirname(path), { recursive: true });
+  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+  try {
+    await writeFile(draft, content, { flush: true });
+    await place(draft, path);
+    await flushFolderOf(path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+async function statFile(location: string): Promise<StoredFile | undefined> {
+  const found = await unlessAbsent(stat(location));
+  return found?.isFile() ? { location, size: found.size, modified: Math.floor(found.mtimeMs) } : undefined;
+}
+
+export const localStorage: Storage = {
+  read: (location) => unlessAbsent(readFile(location)),
+  stat: statFile,
+  async list(folder) {
+    const names = (await unlessAbsent(readdir(folder, { recursive: true }))) ?? [];
+    const files = await Promise.all(names.sort().map((name) => statFile(join(folder, name))));
+    return files.filter((file) => file !== undefined);
+  },
+  write: (location, content) => writeWhole(location, content, rename),
+  async createIfAbsent(location, content) {
+    try {
+      await writeWhole(location, content, link);
+      return true;
+    } catch (error) {
+      if (codeOf(error) === 'EEXIST' && (await statFile(location))) return false;
+      throw error;
+    }
+  },
+  remove: (location) => rm(location, { force: true }),
+  fetch: async (location) => location,
+  async draftPath(location) {
+    await mkdir(dirname(location), { recursive: true });
+    return location;
+  },
+  async publish(_draftPath, location) {
+    await flush(location);
+    await flushFolderOf(location);
+  },
+};

@@ -1,0 +1,30 @@
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** The lower-case scheme of a URL; undefined for a path. */
+export function schemeOf(location: string): string | undefined {
+  return /^([a-z][a-z0-9+.-]+):\/\//i.exec(location)?.[1]?.toLowerCase();
+}
+
+/** Makes a path absolute against `folder`. URLs stay as they are. */
+export function resolveLocation(folder: string, location: string): string {
+  const scheme = schemeOf(location);
+  if (scheme === 'file') return fileURLToPath(location);
+  return scheme ? location : resolve(folder, location);
+}
+
+export function joinLocation(folder: string, ...names: string[]): string {
+  return schemeOf(folder) ? [folder.replace(/\/+$/, ''), ...names].join('/') : join(folder, ...names);
+}
+
+/** The part of `location` below `folder`, with forward slashes. */
+export function relativeLocation(folder: string, location: string): string {
+  const rest = location.slice(folder.replace(/[\\/]+$/, '').length + 1);
+  return schemeOf(folder) || process.platform !== 'win32' ? rest : rest.replaceAll('\\', '/');
+}
+
+/** The location as it may be shown or stored: without a password or a query string, which may hold a token. */
+export function withoutSecrets(location: string): string {
+  if (!schemeOf(location)) return location;
+  return location.replace(/^([^/]+\/\/[^:/@]*):.*@/, '$1@').replace(/\?[\w-]+=.*$/, '');
+}

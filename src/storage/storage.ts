@@ -1,0 +1,31 @@
+export interface StoredFile {
+  location: string;
+  size: number;
+  /** Milliseconds since 1970. */
+  modified: number;
+}
+
+/** Files on one kind of store. A location is an absolute path or a URL. Folders exist only through their files. */
+export interface Storage {
+  /** Undefined when there is no such file. */
+  read(location: string): Promise<Buffer | undefined>;
+  /** Undefined when there is no such file, also when the location is a folder. */
+  stat(location: string): Promise<StoredFile | undefined>;
+  /** Every file under the folder, at any depth, sorted by location. */
+  list(folder: string): Promise<StoredFile[]>;
+  /** Replaces the file. Readers see the old content or the new, never a part. */
+  write(location: string, content: Buffer | string): Promise<void>;
+  /**
+   * Writes the file only if there is none, and says whether it did. Of several writers exactly one wins.
+   * A retried request can lose against its own success, so after `false` or an error the caller reads the file back.
+   */
+  createIfAbsent(location: string, content: Buffer | string): Promise<boolean>;
+  /** Does nothing when there is no such file. */
+  remove(location: string): Promise<void>;
+  /** A path on this machine with the file's bytes. A remote file is streamed to `scratchPath`. */
+  fetch(location: string, scratchPath: string, signal?: AbortSignal): Promise<string>;
+  /** The path at which to write a file or folder that is bound for `location`: itself, or else `scratchPath`. */
+  draftPath(location: string, scratchPath: string): Promise<string>;
+  /** Makes a finished draft lasting at `location`. */
+  publish(draftPath: string, location: string, signal?: AbortSignal): Promise<void>;
+}
