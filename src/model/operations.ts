@@ -1,0 +1,36 @@
+/** What can be announced. `failed` covers cancelled runs, and `rejected` superseded and expired ones. */
+export const EVENTS = ['committed', 'held', 'rejected', 'late', 'failed'] as const;
+
+export type EventName = (typeof EVENTS)[number];
+
+/** Either a cron expression, read in `timezone`, or an interval. */
+export type Schedule = { cron: string; timezone: string } | { everyMs: number };
+
+/** How a triggered run learns that its export is whole. */
+export interface WaitFor {
+  /** A file that the exporter writes last. It may still hold `${VAR}` and be relative to the job's folder. */
+  marker?: string;
+  /** After this long without a new, whole export, it is reported late. */
+  deadlineMs: number;
+  pollMs: number;
+  /** Without a marker, an export counts as whole once its files have not changed for this long. */
+  quietMs: number;
+}
+
+export interface Notification {
+  /** It may still hold `${VAR}`. */
+  url: string;
+  format: 'json' | 'slack';
+  on: EventName[];
+}
+
+/** When a job runs and who is told. None of it affects a run's answer. */
+export interface Operations {
+  schedule?: Schedule;
+  waitFor?: WaitFor;
+  notifications: Notification[];
+  /** The task queue of the workers that serve the job. Default: one that is derived from the job's table. */
+  taskQueue?: string;
+}
+
+export const DEFAULT_QUIET_MS = 10_000;
