@@ -5,6 +5,10 @@ export interface DatasetSpec {
   /** Default: found from the path. */
   format?: string;
   delimiter?: string;
+  /** The character around a CSV field, or `none`. Default: `"`. */
+  quote?: string;
+  /** The character before a quote inside a quoted CSV field. Default: the quote itself. */
+  escape?: string;
   /** Default: UTF-8. */
   encoding?: string;
   /** Lines above the header. */

@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { columnName } from '../config/schemas';
+import type { DatasetSpec } from '../model/dataset';
+import { messageOf } from '../model/errors';
+import { parseType } from './parse-type';
+import { parseDateFormat } from './typing/date-format';
+
+/** Text that `parse` accepts. What it throws becomes the complaint. */
+function readableBy(parse: (text: string) => unknown): z.ZodString {
+  return z.string().superRefine((text, context) => {
+    try {
+      parse(text);
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: messageOf(error) });
+    }
+  });
+}
+
+function checkEncoding(label: string): void {
+  try {
+    new TextDecoder(label);
+  } catch (cause) {
+    throw new Error(`"${label}" is not an encoding. Use one such as utf-8, utf-16le or windows-1252.`, { cause });
+  }
+}
+
+// YAML reads an unquoted NULL as no value, and -999 as a number.
+const nullWord = z.union([z.string(), z.number().transform(String)], {
+  error: 'write each word in quotes, such as ["NULL", "NA"].',
+});
+
+const options = z.strictObject({
+  path: z.string().min(1).optional(),
+  job: z.string().min(1).optional(),
+  format: z.string().min(1).optional(),
+  delimiter: z
+    .string()
+    .regex(/^(tab|[^"\r\n]{1,2})$/, 'write one or two characters, such as ";", or the word tab.')
+    .transform((text) => (text === 'tab' || text === '\\t' ? '\t' : text))
+    .optional(),
+  quote: z
+    .string()
+    .regex(/^(none|[!-~])$/, 'write one character, or the word none.')
+    .optional(),
+  escape: z
+    .string()
+    .regex(/^[!-~]$/, 'write one character, such as a backslash.')
+    .optional(),
+  encoding: readableBy(checkEncoding).optional(),
+  skip: z.int().min(0).optional(),
+  'null-values': z.union([z.array(nullWord), z.string().transform((word) => [word])]).optional(),
+  'date-format': readableBy(parseDateFormat).optional(),
+  'decimal-separator': z.enum(['.', ','], { error: 'write "." or ",".' }).optional(),
+  sheet: z.union([z.string().min(1), z.int().min(1)]).optional(),
+  version: z.int().min(0).optional(),
+  table: z.string().min(1).optional(),
+  query: z.string().min(1).optional(),
+  where: z.string().min(1).optional(),
+  rename: z.record(z.string(), columnName).optional(),
+  types: z.union([z.record(z.string(), readableBy(parseType)), z.string().pipe(z.literal('string'))]).optional(),
+});
+
+const mapping = options
+  .refine(({ path, job }) => (path === undefined) !== (job === undefined), 'give either "path" or "job".')
+  .transform(({ job, path = '', ...rest }) => (job ? { ...rest, path: job, format: 'job' } : { path, ...rest }));
+
+/** A dataset as a job file gives it: a path, or a mapping with `path` or `job`. */
+export const datasetSchema: z.ZodType<DatasetSpec> = z.union(
+  [
+    z
+      .string()
+      .min(1)
+      .transform((path) => ({ path })),
+    mapping,
+  ],
+  { error: (issue) => (issue.input === undefined ? undefined : 'write a path, or a mapping with "path".') },
+);
