@@ -1,0 +1,67 @@
+import type { Column, DataType } from '../model/data-type';
+import { EngineError, InputError, present } from '../model/errors';
+import type { Engine } from './engine';
+import { renderTree } from './expression/render';
+import { respell } from './expression/respell';
+import { syntaxTree } from './expression/tree';
+import { sql, type Sql } from './sql';
+import { noRows } from './types';
+
+export interface ExpressionOptions {
+  /** What `current_date` and `now()` mean. Without it they are refused, since the answer would change with the clock. */
+  asOf?: string;
+  /** Reads quotes as Spark does: `"a"` is text, and a backslash in text escapes. */
+  sparkQuotes?: boolean;
+  /** Refuses an expression that is not true or false. */
+  condition?: boolean;
+}
+
+export interface Expression {
+  value: Sql;
+  type: DataType;
+  /** The columns that it reads. */
+  columns: Column[];
+}
+
+/**
+ * Turns a user's expression into SQL over the unqualified columns of one row. The user's text is never run: the SQL is
+ * written anew from the syntax tree, and only from the parts that docs/expressions.md lists.
+ */
+export async function bindExpression(
+  engine: Engine,
+  text: string,
+  columns: readonly Column[],
+  role: string,
+  options: ExpressionOptions = {},
+): Promise<Expression> {
+  const used = new Set<Column>();
+  const typeOf = async (value: Sql): Promise<DataType> => {
+    const [result] = await engine.describe(sql`(SELECT ${value} AS value FROM ${noRows(columns)})`);
+    return present(result, 'the type of an expression').type;
+  };
+  try {
+    const tree = await syntaxTree(engine, respell(text, columns, options.sparkQuotes ?? false));
+    const value = await renderTree(tree, { columns, used, typeOf, asOf: options.asOf });
+    if (!options.condition) return { value, type: await typeOf(value), columns: [...used] };
+    // An untyped null, such as a column without values, takes the type of its neighbour here.
+    const type = await typeOf(sql`coalesce(${value}, NULL::BOOLEAN)`);
+    if (type.kind !== 'boolean') throw new InputError('It is not true or false. Write a condition, such as qty > 0.');
+    return { value: sql`CAST(${value} AS BOOLEAN)`, type, columns: [...used] };
+  } catch (cause) {
+    if (!(cause instanceof InputError || (cause instanceof EngineError && !cause.transient))) throw cause;
+    // No row has been read, so DuckDB's message quotes nothing but the expression.
+    const reason = cause.message.replace(/^[\w ]+ Error: |\n[^]*/g, '');
+    throw new InputError(`${role}: the expression ${JSON.stringify(text)} cannot be used. ${reason}`, { cause });
+  }
+}
+
+/** `role` opens the message of a refusal, such as "The dataset's where". */
+export async function parseExpression(
+  engine: Engine,
+  text: string,
+  columns: readonly Column[],
+  role: string,
+  options: ExpressionOptions = {},
+): Promise<Sql> {
+  return (await bindExpression(engine, text, columns, role, options)).value;
+}

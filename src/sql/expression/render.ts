@@ -1,0 +1,161 @@
+import Decimal from 'decimal.js';
+import { findColumn, quoteNames } from '../../model/columns';
+import { type Column, type DataType, digitsOf, isExactNumber } from '../../model/data-type';
+import { InputError } from '../../model/errors';
+import { toRe2 } from '../regex';
+import { id, join, raw, sql, type Sql } from '../sql';
+import { callFunction, PATTERN_FUNCTIONS, wholePart } from './functions';
+import type { Call, Constant, Node, TypeNode } from './tree';
+
+export interface Scope {
+  columns: readonly Column[];
+  /** Gathers the columns that the expression reads. */
+  used: Set<Column>;
+  typeOf(value: Sql): Promise<DataType>;
+  asOf?: string;
+}
+
+const INFIX: Record<string, string> = {
+  COMPARE_EQUAL: '=',
+  COMPARE_NOTEQUAL: '<>',
+  COMPARE_LESSTHAN: '<',
+  COMPARE_GREATERTHAN: '>',
+  COMPARE_LESSTHANOREQUALTO: '<=',
+  COMPARE_GREATERTHANOREQUALTO: '>=',
+  COMPARE_DISTINCT_FROM: 'IS DISTINCT FROM',
+  COMPARE_NOT_DISTINCT_FROM: 'IS NOT DISTINCT FROM',
+  CONJUNCTION_AND: 'AND',
+  CONJUNCTION_OR: 'OR',
+};
+
+const OPERATORS: Record<string, (first: Sql, rest: Sql[]) => Sql> = {
+  OPERATOR_NOT: (value) => sql`(NOT ${value})`,
+  OPERATOR_IS_NULL: (value) => sql`(${value} IS NULL)`,
+  OPERATOR_IS_NOT_NULL: (value) => sql`(${value} IS NOT NULL)`,
+  OPERATOR_COALESCE: (first, rest) => sql`coalesce(${[first, ...rest]})`,
+  COMPARE_IN: (value, list) => sql`(${value} IN (${list}))`,
+  COMPARE_NOT_IN: (value, list) => sql`(${value} NOT IN (${list}))`,
+};
+
+const INTEGER_TYPE = /^(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)$/;
+const OTHER_TYPE = /^(VARCHAR|BOOLEAN|FLOAT|DOUBLE|DATE|TIME|TIMESTAMP|TIMESTAMP WITH TIME ZONE|INTERVAL)$/;
+const CLOCK = /^(current_date|curdate|today|current_timestamp|localtimestamp|now)$/i;
+const QUOTIENT_SCALE = 12;
+
+/** Writes SQL for a syntax tree, and refuses every kind of node that is not listed here. */
+export async function renderTree(node: Node, scope: Scope): Promise<Sql> {
+  if (node.alias) throw new InputError('Give arguments by position, without names.');
+  switch (node.class) {
+    case 'CONSTANT':
+      return constant(node.value);
+    case 'COLUMN_REF':
+      return column(node.column_names, scope);
+    case 'FUNCTION':
+      return call(node, scope);
+    case 'COMPARISON':
+    case 'CONJUNCTION': {
+      const operands = node.class === 'COMPARISON' ? [node.left, node.right] : node.children;
+      return sql`(${join(await renderAll(operands, scope), ` ${INFIX[node.type] ?? refuse(node)} `)})`;
+    }
+    case 'OPERATOR': {
+      const [first, ...rest] = await renderAll(node.children, scope);
+      return (OPERATORS[node.type] ?? refuse(node))(first ?? refuse(node), rest);
+    }
+    case 'BETWEEN': {
+      const bounds = join(await renderAll([node.lower, node.upper], scope), ' AND ');
+      return sql`(${await renderTree(node.input, scope)} BETWEEN ${bounds})`;
+    }
+    case 'CASE': {
+      const branches: Sql[] = [];
+      for (const { when_expr, then_expr } of node.case_checks) {
+        branches.push(sql`WHEN ${join(await renderAll([when_expr, then_expr], scope), ' THEN ')}`);
+      }
+      return sql`(CASE ${join(branches, ' ')} ELSE ${await renderTree(node.else_expr, scope)} END)`;
+    }
+    case 'CAST':
+      return cast(await renderTree(node.child, scope), node.cast_type, raw(node.try_cast ? 'TRY_CAST' : 'CAST'));
+    default:
+      return refuse(node);
+  }
+}
+
+async function renderAll(nodes: readonly Node[], scope: Scope): Promise<Sql[]> {
+  const rendered: Sql[] = [];
+  for (const node of nodes) rendered.push(await renderTree(node, scope));
+  return rendered;
+}
+
+function refuse(node: Node): never {
+  const what = (node.class === 'OPERATOR' ? node.type : node.class).toLowerCase().replaceAll('_', ' ');
+  throw new InputError(`It holds something that is not allowed (${what}). Use the row's own columns and functions.`);
+}
+
+function constant({ type, is_null, value }: Constant): Sql {
+  if (is_null || value === undefined) return sql`NULL`;
+  if (typeof value === 'boolean' || (type.id === 'VARCHAR' && typeof value === 'string')) return sql`${value}`;
+  const digits = typeof value === 'string' ? value : String((BigInt(value.upper) << 64n) + BigInt(value.lower));
+  if (INTEGER_TYPE.test(type.id)) return sql`${BigInt(digits)}`;
+  const number = type.id === 'DECIMAL' ? new Decimal(`${digits}e-${type.type_info?.scale}`).toFixed() : digits;
+  return sql`CAST(${number} AS ${typeOf(type)})`;
+}
+
+function typeOf({ id: name, type_info }: TypeNode): Sql {
+  if (name === 'DECIMAL') return sql`DECIMAL(${Number(type_info?.width)}, ${Number(type_info?.scale)})`;
+  if (INTEGER_TYPE.test(name) || OTHER_TYPE.test(name)) return raw(name);
+  throw new InputError('Cast to string, boolean, int, bigint, decimal(p,s), float, double, date or timestamp.');
+}
+
+function cast(value: Sql, type: TypeNode, verb: Sql): Sql {
+  return sql`${verb}(${INTEGER_TYPE.test(type.id) ? wholePart(value, verb) : value} AS ${typeOf(type)})`;
+}
+
+function column(path: readonly string[], scope: Scope): Sql {
+  const whole = findColumn(scope.columns, path.join('.'));
+  const [name = '', ...fields] = path;
+  const found = whole ?? findColumn(scope.columns, name);
+  if (!found) {
+    if (path.length === 1 && CLOCK.test(name)) return clock(name, scope);
+    throw new InputError(
+      `There is no column ${quoteNames([path.join('.')])}; text goes in single quotes. ` +
+        `The columns are: ${quoteNames(scope.columns.map((other) => other.name))}.`,
+    );
+  }
+  scope.used.add(found);
+  // A column without values is held as text, but must fit wherever a number or a date would.
+  if (found.type.kind === 'null') return sql`NULL`;
+  return (whole ? [] : fields).reduce((parent, field) => sql`struct_extract(${parent}, ${field})`, id(found.name));
+}
+
+function clock(name: string, { asOf }: Scope): Sql {
+  if (!asOf) throw new InputError(`${name} would change with the clock. Write the date, such as DATE '2025-03-14'.`);
+  const time = sql`CAST(${asOf} AS TIMESTAMP)`;
+  return /date|today/i.test(name) ? sql`CAST(${time} AS DATE)` : time;
+}
+
+async function call(node: Call, scope: Scope): Promise<Sql> {
+  const name = node.function_name.toLowerCase();
+  if (node.distinct || node.filter) throw new InputError('DISTINCT and FILTER belong to aggregates. Remove them.');
+  if (CLOCK.test(name) && node.children.length === 0) return clock(name, scope);
+  const values = await renderAll(node.children, scope);
+  const [, second] = node.children;
+  if (PATTERN_FUNCTIONS.includes(name) && second) {
+    if (second.class !== 'CONSTANT') throw new InputError('A pattern must be written as text, in quotes.');
+    values[1] = sql`${toRe2(String(second.value.value))}`;
+  }
+  const [dividend, divisor] = values;
+  return name === '/' && dividend && divisor ? quotient(dividend, divisor, scope) : callFunction(name, values);
+}
+
+/** DuckDB divides decimals as floats, which would put 1.10 / 10 above 0.11. Dividing by zero gives null. */
+async function quotient(dividend: Sql, divisor: Sql, scope: Scope): Promise<Sql> {
+  const [a, b] = [await scope.typeOf(dividend), await scope.typeOf(divisor)];
+  if (!isExactNumber(a) || !isExactNumber(b) || (a.kind === 'integer' && b.kind === 'integer')) {
+    return sql`(${dividend} / nullif(${divisor}, 0))`;
+  }
+  const units = (value: Sql): Sql => sql`CAST(replace(CAST(${value} AS VARCHAR), '.', '') AS HUGEINT)`;
+  const shift = QUOTIENT_SCALE + 1 - digitsOf(a).scale + digitsOf(b).scale;
+  const [up, down] = [10n ** BigInt(Math.max(shift, 0)), 10n ** BigInt(Math.max(-shift, 0))];
+  // One digit more than is kept, so that the cast rounds.
+  const digits = sql`(${units(dividend)} * ${up}) // nullif(${units(divisor)} * ${down}, 0)`;
+  return sql`CAST(CAST(${digits} AS DECIMAL(38, 0)) * ${raw(`0.${'0'.repeat(QUOTIENT_SCALE)}1`)} AS DECIMAL(38, ${QUOTIENT_SCALE}))`;
+}

@@ -1,0 +1,54 @@
+import { InputError, present } from '../../model/errors';
+import type { Engine } from '../engine';
+import { sql } from '../sql';
+
+export interface TypeNode {
+  id: string;
+  type_info?: { width?: string; scale?: string } | null;
+}
+
+export interface Constant {
+  type: TypeNode;
+  is_null: boolean;
+  value?: string | boolean | { upper: string; lower: string };
+}
+
+export interface Call {
+  class: 'FUNCTION';
+  function_name: string;
+  children: Node[];
+  distinct: boolean;
+  filter: Node | null;
+}
+
+/** The parts of DuckDB's syntax tree that we read. Numbers are kept as their text. */
+export type Node = { type: string; alias: string } & (
+  | { class: 'CONSTANT'; value: Constant }
+  | { class: 'COLUMN_REF'; column_names: string[] }
+  | Call
+  | { class: 'COMPARISON'; left: Node; right: Node }
+  | { class: 'CONJUNCTION' | 'OPERATOR'; children: Node[] }
+  | { class: 'BETWEEN'; input: Node; lower: Node; upper: Node }
+  | { class: 'CASE'; case_checks: { when_expr: Node; then_expr: Node }[]; else_expr: Node }
+  | { class: 'CAST'; child: Node; cast_type: TypeNode; try_cast: boolean }
+  | { class: 'SUBQUERY' | 'STAR' | 'WINDOW' | 'PARAMETER' | 'LAMBDA' | 'COLLATE' }
+);
+
+interface Parsed {
+  error_message?: string;
+  statements: { node: { select_list?: Node[] } }[];
+}
+
+/** Parses the expression without running or binding any of it. */
+export async function syntaxTree(engine: Engine, expression: string): Promise<Node> {
+  const { json } = await engine.one<{ json: string }>(
+    sql`SELECT json_serialize_sql(${`SELECT (${expression})`})::VARCHAR AS json`,
+  );
+  // JSON.parse would round a 19-digit constant.
+  const exact = json.replace(/"(?:[^"\\]|\\.)*"|(-?\d[\d.eE+-]*)/g, (all, number?: string) =>
+    number ? `"${number}"` : all,
+  );
+  const parsed = JSON.parse(exact) as Parsed;
+  if (parsed.error_message) throw new InputError(`It is not valid SQL: ${parsed.error_message}.`);
+  return present(parsed.statements[0]?.node.select_list?.[0], 'the parsed expression');
+}
