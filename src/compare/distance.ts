@@ -1,0 +1,144 @@
+import Decimal from 'decimal.js';
+import { type DataType, digitsOf, isExactNumber, isNumber, MAX_DECIMAL_DIGITS } from '../model/data-type';
+import { sql, type Sql } from '../sql/sql';
+import { typeSql } from '../sql/types';
+import type { Condition } from './forms';
+import { using } from './let';
+import { placesOf, plainNumber, roughNumber, scaled } from './numbers';
+import type { Tolerances } from './rules';
+import { isInstant, nanoseconds, nanosecondsOfText } from './times';
+
+/** How far apart the values of two columns of numbers or of times are. */
+export interface Distance {
+  kind: 'number' | 'time';
+  /** The size of the difference. Null where a side has no number or time. */
+  between(base: Sql, other: Sql): Sql;
+  /** Spells a value of `between`, given as text. */
+  spell(distance: string): string;
+  /** Whether the difference is within the tolerances, or null. Undefined if they are zero. */
+  within(tolerances: Tolerances): Condition | undefined;
+}
+
+export function distanceFor(base: DataType, other: DataType): Distance | undefined {
+  const both = (is: (type: DataType) => boolean): boolean =>
+    (is(base) || is(other)) && [base, other].every((type) => is(type) || type.kind === 'text');
+  if (both(isNumber)) return numberDistance(base, other);
+  if (both(isInstant) || both((type) => type.kind === 'time')) return timeDistance(base, other);
+  return undefined;
+}
+
+/** The later value less the earlier one's side: `other - base`, in nanoseconds. */
+export function timeShift(base: DataType, other: DataType): Condition {
+  const read = (value: Sql, own: DataType, partner: DataType): Sql =>
+    own.kind === 'text' ? nanosecondsOfText(value, partner) : nanoseconds(value, own);
+  return (a, b) => sql`(${read(b, other, base)} - ${read(a, base, other)})`;
+}
+
+function timeDistance(base: DataType, other: DataType): Distance {
+  const between: Condition = (a, b) => sql`abs(${timeShift(base, other)(a, b)})`;
+  return {
+    kind: 'time',
+    between,
+    spell: (nanos) => (nanos.length > 28 ? 'Infinity' : `${new Decimal(`${nanos}e-9`).toFixed()}s`),
+    within: ({ milliseconds }) =>
+      milliseconds.isZero()
+        ? undefined
+        : (a, b) => sql`${between(a, b)} <= ${BigInt(milliseconds.times(1e6).toFixed(0))}`,
+  };
+}
+
+/** The digits that hold the difference of any two values of these types, if they are exact. */
+export function differenceDigits(base: DataType, other: DataType): { whole: number; scale: number } | undefined {
+  if (!isExactNumber(base) || !isExactNumber(other)) return undefined;
+  const [a, b] = [digitsOf(base), digitsOf(other)];
+  return { whole: Math.max(a.whole, b.whole) + 1, scale: Math.max(a.scale, b.scale) };
+}
+
+const asDecimal = (value: Sql | string, scale: number, precision = MAX_DECIMAL_DIGITS): Sql =>
+  sql`CAST(${value} AS ${typeSql({ kind: 'decimal', precision, scale })})`;
+
+function numberDistance(base: DataType, other: DataType): Distance {
+  const within: Distance['within'] = (tolerances) =>
+    tolerances.absolute.isZero() && tolerances.relative.isZero() ? undefined : withinTolerance(base, other, tolerances);
+  const digits = differenceDigits(base, other);
+  if (!digits) return { kind: 'number', within, between: roughDistance(base, other), spell: spellRough };
+  const { whole, scale } = digits;
+  if (whole + scale <= MAX_DECIMAL_DIGITS) {
+    const between: Condition = (a, b) =>
+      sql`abs(${asDecimal(a, scale, whole + scale)} - ${asDecimal(b, scale, whole + scale)})`;
+    return { kind: 'number', within, between, spell: (distance) => new Decimal(distance).toFixed() };
+  }
+  const between: Condition = (a, b) =>
+    magnitude(sql`${scaled(sql`${a}::VARCHAR`, scale)} - ${scaled(sql`${b}::VARCHAR`, scale)}`);
+  return { kind: 'number', within, between, spell: (distance) => new Decimal(`${distance}e-${scale}`).toFixed() };
+}
+
+/** `abs` would pass through a double. */
+function magnitude(integer: Sql): Sql {
+  return sql`ltrim((${integer})::VARCHAR, '-')::BIGNUM`;
+}
+
+function spellRough(distance: string): string {
+  return distance === 'inf' ? 'Infinity' : new Decimal(distance).toString();
+}
+
+/** A double, since a side is a float or free text. Where a double cannot tell the two apart, the digits are used. */
+function roughDistance(base: DataType, other: DataType): Condition {
+  return (a, b) => {
+    const [x, y] = [roughNumber(a, base), roughNumber(b, other)];
+    const rough = sql`nullif(abs(${x} - ${y}), 'nan'::DOUBLE)`;
+    if (base.kind === other.kind) return rough;
+    const exact = onPlainNumbers(a, base, b, other, (p, q) => {
+      const places = sql`greatest(${placesOf(p)}, ${placesOf(q)})`;
+      return sql`TRY_CAST(${magnitude(sql`${scaled(p, places)} - ${scaled(q, places)}`)}::VARCHAR || 'e-' || ${places} AS DOUBLE)`;
+    });
+    return sql`CASE WHEN ${rough} < abs(${x}) * 1e-12 THEN ${exact} ELSE ${rough} END`;
+  };
+}
+
+function onPlainNumbers(a: Sql, base: DataType, b: Sql, other: DataType, body: Condition): Sql {
+  const pair = sql`[${plainNumber(a, base)}, ${plainNumber(b, other)}]`;
+  return using(pair, (numbers) => body(sql`${numbers}[1]`, sql`${numbers}[2]`), 'numbers');
+}
+
+/** `|a - b| <= absolute + relative * |reference|`, exactly. */
+function withinTolerance(base: DataType, other: DataType, tolerances: Tolerances): Condition {
+  const { absolute, relative, relativeTo } = tolerances;
+  const reference = (a: Sql, b: Sql): Sql => (relativeTo === 'base' ? a : b);
+
+  const digits = differenceDigits(base, other);
+  if (digits) {
+    const scale = Math.max(digits.scale + relative.decimalPlaces(), absolute.decimalPlaces());
+    const whole = Math.max(digits.whole + Math.max(relative.e + 1, 0), absolute.e + 1) + 1;
+    if (whole + scale <= MAX_DECIMAL_DIGITS) {
+      return (a, b) => {
+        const share = sql`abs(${asDecimal(reference(a, b), digits.scale)}) * ${asDecimal(relative.toFixed(), relative.decimalPlaces())}`;
+        return sql`abs(${asDecimal(a, scale)} - ${asDecimal(b, scale)}) <= ${asDecimal(absolute.toFixed(), scale)} + ${asDecimal(share, scale)}`;
+      };
+    }
+  }
+
+  // Doubles settle every pair that is not close to the limit. The others are settled on integers of any size.
+  const margin = [base, other].some((type) => type.kind === 'float' && type.bits === 32) ? 1e-6 : 1e-14;
+  return (a, b) => {
+    const [x, y] = [roughNumber(a, base), roughNumber(b, other)];
+    const limit = sql`(${absolute.toString()}::DOUBLE + ${relative.toString()}::DOUBLE * abs(${reference(x, y)}))`;
+    const excess = sql`(abs(${x} - ${y}) - ${limit})`;
+    const exact = onPlainNumbers(a, base, b, other, (p, q) => withinOnIntegers(p, q, reference(p, q), tolerances));
+    return sql`CASE WHEN isfinite(${excess}) AND abs(${excess}) > ${margin} * (abs(${x}) + abs(${y}) + ${limit}) + 1e-37
+      THEN ${excess} < 0 ELSE ${exact} END`;
+  };
+}
+
+function withinOnIntegers(a: Sql, b: Sql, reference: Sql, { absolute, relative }: Tolerances): Sql {
+  const places = sql`(greatest(${placesOf(a)}, ${placesOf(b)}, ${absolute.decimalPlaces()}) + ${relative.decimalPlaces()})`;
+  const difference = magnitude(sql`${scaled(a, places)} - ${scaled(b, places)}`);
+  const allowed = scaled(sql`${absolute.toFixed()}`, places);
+  if (relative.isZero()) return sql`${difference} <= ${allowed}`;
+  // These integers cannot be multiplied, so the product is a sum: 0.21 is 0.1 + 0.1 + 0.01.
+  const powers = [...relative.toFixed().replace('.', '')]
+    .reverse()
+    .flatMap((digit, at) => Array<number>(Number(digit)).fill(at - relative.decimalPlaces()));
+  const term = scaled(sql`ltrim(${reference}, '-')`, sql`${places} + power`);
+  return sql`${difference} <= ${allowed} + list_sum(list_transform([${powers}], lambda power: ${term}))`;
+}

@@ -1,0 +1,196 @@
+import { findColumn, foldName } from '../model/columns';
+import {
+  type Column,
+  type DataType,
+  digitsOf,
+  DOUBLE,
+  isExactNumber,
+  isNested,
+  isNumber,
+  NULL,
+  sameType,
+  TEXT,
+  widerType,
+} from '../model/data-type';
+import { id, sql, type Sql } from '../sql/sql';
+import { cast } from '../sql/types';
+import { using } from './let';
+import { gapsFrom, plainNumber } from './numbers';
+import { textForm } from './text-forms';
+import { isInstant, nanoseconds } from './times';
+
+export type Condition = (base: Sql, other: Sql) => Sql;
+
+/**
+ * Brings the values of two types into one, in which they can be joined, grouped and sorted. Two values have the same
+ * form exactly when they are the same value, and only null has a null form.
+ */
+export interface CommonForm {
+  base(value: Sql): Sql;
+  other(value: Sql): Sql;
+  /** A cheaper way to tell whether the forms are the same. */
+  same?: Condition;
+  /** A cheap test that settles the usual case: if true, the forms are the same. */
+  surelySame?: Condition;
+}
+
+const unchanged = (value: Sql): Sql => value;
+const notDistinct: Condition = (base, other) => sql`(${base} IS NOT DISTINCT FROM ${other})`;
+const UNCHANGED: CommonForm = { base: unchanged, other: unchanged };
+
+/** Whether two values are the same. Never null. */
+export function sameValue(form: CommonForm, base: Sql, other: Sql): Sql {
+  const same = form.same?.(base, other) ?? notDistinct(form.base(base), form.other(other));
+  return form.surelySame ? sql`CASE WHEN ${form.surelySame(base, other)} THEN true ELSE ${same} END` : same;
+}
+
+/** Undefined for types that cannot be compared. */
+export function commonForm(base: DataType, other: DataType): CommonForm | undefined {
+  if (sameType(base, other) && !holdsMap(base)) return UNCHANGED;
+  const form = orderedForm(base, other) ?? swapped(orderedForm(other, base));
+  return form && sameType(base, other) ? { ...form, surelySame: notDistinct } : form;
+}
+
+function holdsMap(type: DataType): boolean {
+  if (type.kind === 'list') return holdsMap(type.item);
+  return type.kind === 'struct' ? type.fields.some((field) => holdsMap(field.type)) : type.kind === 'map';
+}
+
+function swapped(form: CommonForm | undefined): CommonForm | undefined {
+  const swap = (condition?: Condition): Condition | undefined => condition && ((a, b) => condition(b, a));
+  return form && { base: form.other, other: form.base, same: swap(form.same), surelySame: swap(form.surelySame) };
+}
+
+/** Each pair of kinds is handled in one order only. */
+function orderedForm(base: DataType, other: DataType): CommonForm | undefined {
+  if (base.kind === 'null') return through(commonForm(other, other), (value) => cast(value, base, other));
+  if (base.kind === 'text') return isNested(other) ? jsonForm(other) : textForm(other);
+  if (base.kind === 'boolean' && isNumber(other)) {
+    return through(commonForm({ kind: 'integer', bits: 8 }, other), (value) => sql`${value}::TINYINT`);
+  }
+  if (isNumber(base) && isNumber(other)) return numberForm(base, other);
+  if (isInstant(base) && isInstant(other)) return instantForm(base, other);
+  if (base.kind === 'uuid' && other.kind === 'binary') {
+    return { base: (value) => sql`unhex(replace(${value}::VARCHAR, '-', ''))`, other: unchanged };
+  }
+  if (base.kind === 'list' && other.kind === 'list') return listForm(base.item, other.item);
+  if (base.kind === 'struct' && other.kind === 'struct') return structForm(base.fields, other.fields);
+  if (base.kind === 'map' && other.kind === 'map') return mapForm(base, other);
+  return undefined;
+}
+
+/** The form, for a base value that is converted first. */
+function through(form: CommonForm | undefined, convert: (value: Sql) => Sql): CommonForm | undefined {
+  return form && { base: (value) => form.base(convert(value)), other: form.other };
+}
+
+function castForm(base: DataType, other: DataType, to: DataType): CommonForm {
+  return { base: (value) => cast(value, base, to), other: (value) => cast(value, other, to) };
+}
+
+/** Decimals of up to 15 digits each have a double of their own, whose shortest spelling they are. */
+function fitsDouble(type: DataType): boolean {
+  return isExactNumber(type) ? digitsOf(type).whole + digitsOf(type).scale <= 15 : sameType(type, DOUBLE);
+}
+
+function numberForm(base: DataType, other: DataType): CommonForm | undefined {
+  const wider = widerType(base, other) ?? (fitsDouble(base) && fitsDouble(other) ? DOUBLE : undefined);
+  if (wider) return castForm(base, other, wider);
+  if (base.kind === 'float') return undefined;
+  const spell = (type: DataType) => (value: Sql) =>
+    sql`coalesce(${plainNumber(value, type)}, replace(${value}::VARCHAR, '-nan', 'nan'))`;
+  const form = { base: spell(base), other: spell(other) };
+  if (other.kind !== 'float') return form;
+  const surelySame: Condition = (exact, float) =>
+    base.kind === 'integer'
+      ? sql`${exact}::DOUBLE = ${float}::DOUBLE AND abs(${float}) < ${gapsFrom(other.bits)}`
+      : sql`rtrim(${exact}::VARCHAR, '0') = rtrim(${float}::VARCHAR, '0') AND abs(${float}) < ${gapsFrom(other.bits)}`;
+  return { ...form, surelySame };
+}
+
+function instantForm(base: DataType, other: DataType): CommonForm {
+  const inMicros = (type: DataType): boolean => type.kind === 'timestamp' && !type.nanos;
+  if (inMicros(base) && inMicros(other)) return castForm(base, other, { kind: 'timestamp', zoned: true });
+  return { base: (value) => nanoseconds(value, base), other: (value) => nanoseconds(value, other) };
+}
+
+function listForm(base: DataType, other: DataType): CommonForm | undefined {
+  const item = commonForm(base, other);
+  if (!item || item === UNCHANGED) return item;
+  const each = (form: (value: Sql) => Sql) => (list: Sql) =>
+    sql`list_transform(${list}, lambda item: ${form(id('item'))})`;
+  return { base: each(item.base), other: each(item.other) };
+}
+
+/** Fields match by name. One that a side lacks is null there. */
+function structForm(base: readonly Column[], other: readonly Column[]): CommonForm | undefined {
+  const onlyInOther = other.filter((field) => !findColumn(base, field.name));
+  if (onlyInOther.length === other.length) return undefined;
+  const fields: { name: string; form: CommonForm }[] = [];
+  for (const { name } of [...base, ...onlyInOther]) {
+    const form = commonForm(findColumn(base, name)?.type ?? NULL, findColumn(other, name)?.type ?? NULL);
+    if (!form) return undefined;
+    fields.push({ name, form });
+  }
+  const pack = (side: 'base' | 'other', own: readonly Column[]) => (struct: Sql) => {
+    const values = fields.map(({ name, form }, at) => {
+      const field = findColumn(own, name);
+      return sql`${id(`f${at}`)} := ${form[side](field ? sql`struct_extract(${struct}, ${field.name})` : sql`NULL::VARCHAR`)}`;
+    });
+    return sql`CASE WHEN ${struct} IS NOT NULL THEN struct_pack(${values}) END`;
+  };
+  return { base: pack('base', base), other: pack('other', other) };
+}
+
+type MapType = Extract<DataType, { kind: 'map' }>;
+
+function mapForm(base: MapType, other: MapType): CommonForm | undefined {
+  const entry = ({ key, value }: MapType): DataType => ({
+    kind: 'struct',
+    fields: [
+      { name: 'key', type: key },
+      { name: 'value', type: value },
+    ],
+  });
+  const entries = listForm(entry(base), entry(other));
+  const sorted = (form: (value: Sql) => Sql) => (map: Sql) => sql`list_sort(${form(sql`map_entries(${map})`)})`;
+  return entries && { base: sorted(entries.base), other: sorted(entries.other) };
+}
+
+/** Text against a nested type is read as JSON, one level at a time, so that its leaves are read like any other text. */
+function jsonForm(type: DataType): CommonForm | undefined {
+  const { shape, fits, read } = jsonLevel(type);
+  const form = commonForm(shape, type);
+  if (!form) return undefined;
+  const pack = (value: Sql, parsed: Sql, rest: Sql): Sql =>
+    sql`CASE WHEN ${value} IS NOT NULL THEN struct_pack(parsed := ${parsed}, rest := ${rest}) END`;
+  const parse = (text: Sql): Sql =>
+    using(sql`CASE WHEN json_valid(${text}) THEN CASE WHEN ${fits(text)} THEN ${text} END END`, read);
+  return {
+    base: (text) => pack(text, using(parse(text), form.base), sql`CASE WHEN ${parse(text)} IS NULL THEN ${text} END`),
+    other: (value) => pack(value, form.other(value), sql`NULL::VARCHAR`),
+  };
+}
+
+function jsonLevel(type: DataType): { shape: DataType; fits(json: Sql): Sql; read(json: Sql): Sql } {
+  if (type.kind === 'list') {
+    return {
+      shape: { kind: 'list', item: TEXT },
+      fits: (json) => sql`json_type(${json}) = 'ARRAY'`,
+      read: (json) => sql`json_extract_string(${json}, '$[*]')`,
+    };
+  }
+  const keys = (json: Sql): Sql =>
+    type.kind === 'struct' ? sql`list_transform(json_keys(${json}), lambda key: lower(key))` : sql`json_keys(${json})`;
+  const isObject = (json: Sql): Sql =>
+    sql`json_type(${json}) = 'OBJECT' AND list_unique(${keys(json)}) = len(${keys(json)})`;
+  const asMap = (json: Sql): Sql => sql`map(${keys(json)}, json_extract_string(${json}, '$.*'))`;
+  if (type.kind !== 'struct') return { shape: { kind: 'map', key: TEXT, value: TEXT }, fits: isObject, read: asMap };
+  const names = type.fields.map((field) => foldName(field.name));
+  return {
+    shape: { kind: 'struct', fields: names.map((name) => ({ name, type: TEXT })) },
+    fits: (json) => sql`${isObject(json)} AND list_has_all([${names}], ${keys(json)})`,
+    read: (json) => sql`CASE WHEN ${json} IS NOT NULL
+      THEN struct_pack(${names.map((name) => sql`${id(name)} := ${asMap(json)}[${name}]`)}) END`,
+  };
+}

@@ -1,0 +1,25 @@
+import { quoteNames } from '../model/columns';
+import type { CompareRules } from '../model/compare-rules';
+import { type Column, typeName } from '../model/data-type';
+import { InputError } from '../model/errors';
+import type { Sql } from '../sql/sql';
+import { commonForm, type CommonForm } from './forms';
+import { trimmed } from './text';
+
+/**
+ * Both sides of one key column in a type that `IS NOT DISTINCT FROM` can join. The result is for joining and grouping,
+ * not for showing: it may be of neither side's type.
+ */
+export function bindKey(base: Column, other: Column, rules: CompareRules): CommonForm {
+  const form = commonForm(base.type, other.type);
+  if (!form) {
+    const describe = ({ name, type }: Column): string => `${quoteNames([name])} (${typeName(type)})`;
+    throw new InputError(
+      `The key column ${describe(base)} cannot be joined with ${describe(other)}. ` +
+        'Declare one type for both, or choose another key.',
+    );
+  }
+  const tidy = (value: Sql, { type }: Column): Sql =>
+    rules.ignoreSpaces && type.kind === 'text' ? trimmed(value) : value;
+  return { base: (value) => form.base(tidy(value, base)), other: (value) => form.other(tidy(value, other)) };
+}

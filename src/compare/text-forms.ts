@@ -1,0 +1,77 @@
+import type { DataType } from '../model/data-type';
+import { sql, type Sql } from '../sql/sql';
+import { typeSql } from '../sql/types';
+import type { CommonForm } from './forms';
+import { plainNumber, spellsNumber } from './numbers';
+import { nanoseconds, nanosecondsOfText } from './times';
+
+const spelled = (value: Sql): Sql => sql`${value}::VARCHAR`;
+
+/** Text that does not parse keeps its own spelling, behind a mark that no parsed value has. */
+function parsedForm(
+  parse: (text: Sql) => Sql,
+  typed: (value: Sql) => Sql = (value) => value,
+  spell = spelled,
+): CommonForm {
+  return {
+    base: (text) => sql`coalesce(${spell(parse(text))}, '?' || ${text})`,
+    other: (value) => spell(typed(value)),
+    same: (text, value) => sql`coalesce(${parse(text)} = ${typed(value)}, ${text} IS NULL AND ${value} IS NULL)`,
+  };
+}
+
+function parseBoolean(text: Sql): Sql {
+  return sql`CASE WHEN lower(${text}) IN ('true', 't', 'yes', 'y', '1') THEN true
+    WHEN lower(${text}) IN ('false', 'f', 'no', 'n', '0') THEN false END`;
+}
+
+/** A whole number that the float cannot hold exactly does not parse, nor does one that overflows or vanishes. */
+function parseFloat(text: Sql, type: DataType): Sql {
+  const float = sql`TRY_CAST(${text} AS ${typeSql(type)})`;
+  return sql`CASE
+    WHEN regexp_full_match(${text}, ${String.raw`[-+]?\d{8,37}(\.0*)?`})
+      THEN CASE WHEN TRY_CAST(${float}::DOUBLE AS HUGEINT) = TRY_CAST(${text} AS HUGEINT) THEN ${float} END
+    WHEN ${spellsNumber(text)}
+      THEN CASE WHEN isfinite(${float}) AND (${float} <> 0 OR NOT regexp_matches(${text}, '^[^eE]*[1-9]')) THEN ${float} END
+    WHEN regexp_full_match(${text}, '(?i)nan|[-+]?inf(inity)?') THEN ${float} END`;
+}
+
+/** Zero and NaN each have two spellings. */
+function spellFloat(value: Sql): Sql {
+  return sql`replace(replace(${value}::VARCHAR || ' ', '-0.0 ', '0.0 '), '-nan', 'nan')`;
+}
+
+/** Text, as the base, against a plain type. The text is read as that type where this loses nothing. */
+export function textForm(type: DataType): CommonForm | undefined {
+  switch (type.kind) {
+    case 'integer':
+    case 'decimal':
+      return {
+        ...parsedForm(
+          (text) => plainNumber(text, { kind: 'text' }),
+          (value) => plainNumber(value, type),
+        ),
+        surelySame: (text, value) => sql`${text} = ${value}::VARCHAR`,
+      };
+    case 'float':
+      return parsedForm((text) => parseFloat(text, type), undefined, spellFloat);
+    case 'boolean':
+      return parsedForm(parseBoolean);
+    case 'date':
+    case 'time':
+    case 'timestamp':
+      return {
+        ...parsedForm(
+          (text) => nanosecondsOfText(text, type),
+          (value) => nanoseconds(value, type),
+        ),
+      };
+    case 'uuid':
+    case 'interval':
+      return parsedForm((text) => sql`TRY_CAST(${text} AS ${typeSql(type)})`);
+    case 'binary':
+      return { base: (text) => sql`encode(${text})`, other: (value) => value };
+    default:
+      return undefined;
+  }
+}
