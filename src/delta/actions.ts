@@ -83,3 +83,14 @@ export interface Snapshot {
   tombstones: RemoveFile[];
   transactions: Transaction[];
 }
+
+/** The actions that amount to the snapshot. They restate it, so they change no data. */
+export function actionsOf({ protocol, metadata, transactions, files, tombstones }: Snapshot): Action[] {
+  return [
+    { protocol },
+    { metaData: metadata },
+    ...transactions.map((txn) => ({ txn })),
+    ...files.map((file) => ({ add: { ...file, dataChange: false } })),
+    ...tombstones.map((file) => ({ remove: { ...file, dataChange: false } })),
+  ];
+}

@@ -53,6 +53,7 @@ export const localStorage: Storage = {
     const files = await Promise.all(names.sort().map((name) => statFile(join(folder, name))));
     return files.filter((file) => file !== undefined);
   },
+  names: async (folder) => (await unlessAbsent(readdir(folder))) ?? [],
   write: (location, content) => writeWhole(location, content, rename),
   async createIfAbsent(location, content) {
     try {

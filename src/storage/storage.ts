@@ -13,6 +13,8 @@ export interface Storage {
   stat(location: string): Promise<StoredFile | undefined>;
   /** Every file under the folder, at any depth, sorted by location. */
   list(folder: string): Promise<StoredFile[]>;
+  /** The names of what lies directly in the folder, in any order. Cheaper than `list`. Folders may be left out. */
+  names(folder: string): Promise<string[]>;
   /** Replaces the file. Readers see the old content or the new, never a part. */
   write(location: string, content: Buffer | string): Promise<void>;
   /**

@@ -1,0 +1,86 @@
+import { statSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { EngineError, InputError, present } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { readParquet } from '../sql/parquet';
+import { fetchFiles } from '../storage/files';
+import { joinLocation, schemeOf, withoutSecrets } from '../storage/location';
+import type { AddFile } from './actions';
+import { damaged } from './log';
+
+export interface LocalFile {
+  add: AddFile;
+  /** Where this machine has its bytes. */
+  path: string;
+}
+
+/** Data files never change, so an engine needs to transfer each only once. */
+const copies = new WeakMap<Engine, Map<string, string>>();
+
+export function localCopies(engine: Engine): Map<string, string> {
+  const known = copies.get(engine) ?? new Map<string, string>();
+  copies.set(engine, known);
+  return known;
+}
+
+export function encodePath(path: string): string {
+  return encodeURIComponent(path).replaceAll('%2F', '/').replaceAll('%3D', '=');
+}
+
+export function decodePath(path: string): string {
+  if (!path.includes('%')) return path;
+  try {
+    return decodeURIComponent(path);
+  } catch (cause) {
+    throw new InputError(`A Delta log names the file ${JSON.stringify(path)}, which is not URL-encoded.`, { cause });
+  }
+}
+
+/** Where a path from the table's log points. Shallow clones hold absolute ones. */
+export function fileLocation(table: string, path: string): string {
+  const location = path.startsWith('file:') ? fileURLToPath(path) : decodePath(path);
+  if (schemeOf(location)) return location;
+  if (!path.startsWith('file:') && !path.startsWith('/')) return joinLocation(table, location);
+  if (!schemeOf(table)) return location;
+  // Whoever can write to a bucket must not be able to make a worker read its own disk.
+  throw new InputError(`The log of ${withoutSecrets(table)} names ${location}, which is not on an object store.`);
+}
+
+export function missingFile(table: string, location: string): InputError {
+  return new InputError(
+    `${withoutSecrets(location)} is missing, though the log of ${withoutSecrets(table)} names it. ` +
+      'If it was vacuumed, read a later version; otherwise restore it from a backup.',
+  );
+}
+
+/** Brings the files to this machine, and makes sure that they are the ones which the log describes. */
+export async function fetchDataFiles(engine: Engine, table: string, files: readonly AddFile[]): Promise<LocalFile[]> {
+  const known = localCopies(engine);
+  const wanted = files.map((add) => ({ add, location: fileLocation(table, add.path) }));
+  const remote = wanted.map(({ location }) => location).filter((each) => schemeOf(each) && !known.has(each));
+  (await fetchFiles(engine, remote)).forEach((path, at) => known.set(present(remote[at], 'a location'), path));
+  const local: LocalFile[] = [];
+  for (const { add, location } of wanted) {
+    const path = known.get(location) ?? location;
+    // Synchronous, because for a thousand files that is several times faster than the thread pool.
+    const size = statSync(path, { throwIfNoEntry: false })?.size;
+    if (size === undefined) throw missingFile(table, location);
+    if (size !== add.size && !(await holdsLoggedRows(engine, { add, path }))) {
+      throw damaged(location, `it has ${size} bytes where the table's log says ${add.size}`);
+    }
+    local.push({ add, path });
+  }
+  return local;
+}
+
+/** Some writers record a wrong size, so that alone does not condemn a file. */
+async function holdsLoggedRows(engine: Engine, { add, path }: LocalFile): Promise<boolean> {
+  const logged = /"numRecords":\s*(\d+)/.exec(add.stats ?? '')?.[1];
+  try {
+    const rows = await engine.count(readParquet([path]));
+    return logged === undefined || rows === Number(logged);
+  } catch (error) {
+    if (error instanceof EngineError) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,100 @@
+// https://github.com/delta-io/delta/blob/master/PROTOCOL.md#table-features
+import { quoteNames } from '../model/columns';
+import { type DataType, digitsOf, DOUBLE, isExactNumber, sameType, TIMESTAMP } from '../model/data-type';
+import { InputError } from '../model/errors';
+import { withoutSecrets } from '../storage/location';
+import type { Snapshot } from './actions';
+import { allFields, type Field, parseDeltaType, parseSchema } from './schema';
+
+const READER_FEATURES = new Set([
+  'columnMapping',
+  'deletionVectors',
+  'timestampNtz',
+  'typeWidening',
+  'typeWidening-preview',
+  'v2Checkpoint',
+  'vacuumProtocolCheck',
+]);
+
+/** Features that ask nothing more of us while the table makes no use of them. `usedFeatures` finds such use. */
+const WRITER_FEATURES = new Set([
+  'appendOnly',
+  'changeDataFeed',
+  'checkConstraints',
+  'columnMapping',
+  'generatedColumns',
+  'identityColumns',
+  'invariants',
+  'vacuumProtocolCheck',
+]);
+
+const FIELD_FEATURES = {
+  'delta.invariants': 'invariants',
+  'delta.generationExpression': 'generatedColumns',
+  'delta.identity.start': 'identityColumns',
+};
+
+export function columnMappingMode({ metadata }: Snapshot): string {
+  return metadata.configuration['delta.columnMapping.mode']?.toLowerCase() ?? 'none';
+}
+
+export function assertReadable(snapshot: Snapshot): void {
+  const { minReaderVersion, readerFeatures = [] } = snapshot.protocol;
+  const mode = columnMappingMode(snapshot);
+  const unknown = [
+    ...(minReaderVersion <= 3 ? [] : [`reader version ${minReaderVersion}`]),
+    ...readerFeatures.filter((feature) => !READER_FEATURES.has(feature)),
+    ...(['none', 'name', 'id'].includes(mode) ? [] : [`columnMapping in mode ${mode}`]),
+  ];
+  if (unknown.length === 0) unknown.push(...allFields(parseSchema(snapshot.metadata.schemaString)).flatMap(narrowings));
+  if (unknown.length === 0) return;
+  throw new InputError(
+    `The Delta table ${withoutSecrets(snapshot.table)} needs ${unknown.join(', ')}, which cannot be read. ` +
+      'Drop the feature with ALTER TABLE … DROP FEATURE, or export the table to Parquet.',
+  );
+}
+
+/** The field's recorded type changes that a cast could not follow without loss. */
+function narrowings({ name, metadata }: Field): string[] {
+  const changes = JSON.parse(metadata['delta.typeChanges'] ?? '[]') as { fromType: string; toType: string }[];
+  return changes
+    .filter(({ fromType, toType }) => !widens(parseDeltaType(fromType, name), parseDeltaType(toType, name)))
+    .map(({ fromType, toType }) => `a change of ${quoteNames([name])} from ${fromType} to ${toType}`);
+}
+
+function widens(from: DataType, to: DataType): boolean {
+  if (from.kind === 'null') return true;
+  if (from.kind === 'date') return sameType(to, TIMESTAMP);
+  if (sameType(to, DOUBLE)) return from.kind === 'float' || (from.kind === 'integer' && from.bits <= 32);
+  if (!isExactNumber(from) || !isExactNumber(to) || (from.kind === 'decimal' && to.kind === 'integer')) return false;
+  return digitsOf(to).whole >= digitsOf(from).whole && digitsOf(to).scale >= digitsOf(from).scale;
+}
+
+/** Refuses a table to which another engine has added something that our commits would not honour. */
+export function assertWritable(snapshot: Snapshot): void {
+  const { minWriterVersion, writerFeatures = [] } = snapshot.protocol;
+  const unknown = [
+    ...(minWriterVersion <= 7 ? [] : [`writer version ${minWriterVersion}`]),
+    ...writerFeatures.filter((feature) => !WRITER_FEATURES.has(feature)),
+    ...usedFeatures(snapshot),
+  ];
+  if (unknown.length === 0) return;
+  throw new InputError(
+    `The Delta table ${withoutSecrets(snapshot.table)} uses ${unknown.join(', ')}, which a run cannot honour. ` +
+      'Remove that with the engine that added it, or give the job another name or store.',
+  );
+}
+
+function usedFeatures(snapshot: Snapshot): string[] {
+  const { configuration, schemaString } = snapshot.metadata;
+  const constraints = Object.keys(configuration).filter((key) => key.startsWith('delta.constraints.'));
+  return [
+    ...(configuration['delta.appendOnly']?.toLowerCase() === 'true' ? ['appendOnly'] : []),
+    ...(columnMappingMode(snapshot) === 'none' ? [] : ['columnMapping']),
+    ...constraints.map((key) => `checkConstraints (${key})`),
+    ...allFields(parseSchema(schemaString)).flatMap(({ name, metadata, required }) => {
+      const features = Object.entries(FIELD_FEATURES).flatMap(([key, feature]) => (key in metadata ? [feature] : []));
+      return [...features, ...(required ? ['NOT NULL'] : [])].map((feature) => `${feature} on ${quoteNames([name])}`);
+    }),
+  ];
+}

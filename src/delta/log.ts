@@ -1,0 +1,107 @@
+import { InputError } from '../model/errors';
+import { joinLocation, relativeLocation, withoutSecrets } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import type { Action } from './actions';
+
+const COMMIT = /^(\d{20})\.json$/;
+// Classic, in several parts, or named by a UUID: https://github.com/delta-io/delta/blob/master/PROTOCOL.md#checkpoints
+const CHECKPOINT = /^(\d{20})\.checkpoint(?:\.parquet|\.\d{10}\.(\d{10})\.parquet|\.[\da-f-]{36}\.(?:json|parquet))$/i;
+
+export interface Checkpoint {
+  version: number;
+  /** The names of all its parts. */
+  names: string[];
+}
+
+export interface LogListing {
+  /** Ascending. */
+  commits: number[];
+  /** The complete ones, newest first. */
+  checkpoints: Checkpoint[];
+}
+
+export function logLocation(table: string, ...names: string[]): string {
+  return joinLocation(table, '_delta_log', ...names);
+}
+
+export function logName(version: number, extension: string): string {
+  return `${String(version).padStart(20, '0')}.${extension}`;
+}
+
+export function commitLocation(table: string, version: number): string {
+  return logLocation(table, logName(version, 'json'));
+}
+
+/** Lists the whole log and ignores `_last_checkpoint`, which is only a hint and could hide a gap. */
+export async function listLog(table: string): Promise<LogListing> {
+  const commits: number[] = [];
+  const checkpoints = new Map<string, Checkpoint & { parts: number }>();
+  for (const name of (await storageFor(table).names(logLocation(table))).sort()) {
+    if (COMMIT.test(name)) commits.push(parseInt(name, 10));
+    const [, version, parts] = CHECKPOINT.exec(name) ?? [];
+    if (!version) continue;
+    const key = parts ? `${version}.${parts}` : name;
+    const checkpoint = checkpoints.get(key) ?? { version: Number(version), names: [], parts: Number(parts ?? 1) };
+    checkpoint.names.push(name);
+    checkpoints.set(key, checkpoint);
+  }
+  return {
+    commits,
+    checkpoints: [...checkpoints.values()].filter(({ names, parts }) => names.length === parts).reverse(),
+  };
+}
+
+/** The commit files that exist, ascending, with their modification times. */
+export async function listCommits(table: string): Promise<{ version: number; modified: number }[]> {
+  const folder = logLocation(table);
+  return (await storageFor(table).list(folder)).flatMap(({ location, modified }) => {
+    const version = COMMIT.exec(relativeLocation(folder, location))?.[1];
+    return version ? [{ version: Number(version), modified }] : [];
+  });
+}
+
+/** Undefined when there is no such commit file. */
+export async function readCommit(table: string, version: number): Promise<Action[] | undefined> {
+  const location = commitLocation(table, version);
+  const content = await storageFor(table).read(location);
+  return content && parseActions(content.toString(), location);
+}
+
+export function damaged(location: string, how: string, cause?: unknown): InputError {
+  return new InputError(`${withoutSecrets(location)} is damaged: ${how}. Restore it from a backup.`, { cause });
+}
+
+export function parseActions(text: string, location: string): Action[] {
+  if (!text.trim()) throw damaged(location, 'it is empty');
+  return text.split('\n').flatMap((line, at) => {
+    if (!line.trim()) return [];
+    const action = parseAction(line);
+    if (!action) throw damaged(location, `line ${at + 1} is not a Delta action`);
+    return [action];
+  });
+}
+
+function parseAction(line: string): Action | undefined {
+  try {
+    // Writers differ in whether they spell out absent fields. Only among partition values does null mean something,
+    // and there absence means the same.
+    const action = dropNulls(JSON.parse(line)) as Action;
+    if (typeof action !== 'object' || Array.isArray(action)) return undefined;
+    const file = action.add ?? action.remove;
+    if (action.add) action.add.partitionValues ??= {};
+    if (action.metaData) {
+      action.metaData.configuration ??= {};
+      action.metaData.partitionColumns ??= [];
+    }
+    return file && typeof file.path !== 'string' ? undefined : action;
+  } catch {
+    return undefined;
+  }
+}
+
+function dropNulls(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value;
+  const kept = Object.entries(value).filter(([, field]) => field !== null);
+  return Object.fromEntries(kept.map(([name, field]) => [name, name === 'commitInfo' ? field : dropNulls(field)]));
+}

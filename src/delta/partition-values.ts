@@ -1,0 +1,23 @@
+// https://github.com/delta-io/delta/blob/master/PROTOCOL.md#partition-value-serialization
+import type { DataType } from '../model/data-type';
+import { sql, type Sql } from '../sql/sql';
+import { typeSql } from '../sql/types';
+import type { AddFile } from './actions';
+
+const WITH_OFFSET = /\d:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)$/;
+
+/** Null for an absent or empty value, whatever the type. */
+export function partitionText({ partitionValues }: AddFile, name: string): string | null {
+  return (Object.hasOwn(partitionValues, name) && partitionValues[name]) || null;
+}
+
+/** Whether the value is a time in the writer's zone, which the table does not record. */
+export function needsTimeZone(text: string | null, type: DataType): boolean {
+  return text !== null && type.kind === 'timestamp' && type.zoned && !WITH_OFFSET.test(text);
+}
+
+export function partitionValue(text: string | null, type: DataType, timeZone = 'UTC'): Sql {
+  if (needsTimeZone(text, type)) return sql`timezone(${timeZone}, ${text}::TIMESTAMP)`;
+  if (type.kind === 'binary') return sql`encode(${text}::VARCHAR)`;
+  return sql`CAST(${text} AS ${typeSql(type)})`;
+}

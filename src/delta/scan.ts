@@ -1,0 +1,106 @@
+import { hasName } from '../model/columns';
+import { type Column, TEXT, typeName } from '../model/data-type';
+import type { Engine, Table } from '../sql/engine';
+import { readParquet } from '../sql/parquet';
+import { id, join, sql, type Sql } from '../sql/sql';
+import { noRows, typeSql } from '../sql/types';
+import type { AddFile, Snapshot } from './actions';
+import { type Layout, layoutsOf, physicalName, toLogical } from './column-mapping';
+import { fetchDataFiles, type LocalFile } from './data-files';
+import { deletedRows } from './deletion-vectors';
+import { partitionText, partitionValue } from './partition-values';
+import { type Field, parseSchema, renameField } from './schema';
+
+export { fileLocation } from './data-files';
+
+export interface ScanOptions {
+  /** Default: all the snapshot's files. */
+  files?: AddFile[];
+  /** Adds a text column of this name, with the `path` of the row's file. */
+  fileColumn?: string;
+  /** The zone of timestamp partition values that name none. Default: UTC. */
+  timeZone?: string;
+}
+
+/** Up to this many partitions get a query each, so that DuckDB can skip those which a filter rules out. */
+const MOST_SEPARATE_PARTITIONS = 8;
+
+const logical = (field: Field): Column => renameField(field, ({ name }) => name);
+
+/** The snapshot's rows, with the table's own names and types. A column that a file lacks is null. */
+export async function scanSnapshot(engine: Engine, snapshot: Snapshot, options: ScanOptions = {}): Promise<Table> {
+  const fields = parseSchema(snapshot.metadata.schemaString);
+  const columns = fields.map(logical);
+  if (options.fileColumn) columns.push({ name: options.fileColumn, type: TEXT });
+  const files = await fetchDataFiles(engine, snapshot.table, options.files ?? snapshot.files);
+  if (files.length === 0) return { columns, rows: noRows(columns) };
+  const queries: Sql[] = [];
+  for (const partition of separatePartitions(files)) {
+    for (const layout of await layoutsOf(engine, snapshot, partition)) {
+      queries.push(await scanLayout(engine, snapshot, fields, layout, options));
+    }
+  }
+  return { columns, rows: sql`(${join(queries, ' UNION ALL ')})` };
+}
+
+function separatePartitions(files: LocalFile[]): LocalFile[][] {
+  const partitions = new Map<string, LocalFile[]>();
+  for (const file of files) {
+    const key = JSON.stringify(file.add.partitionValues);
+    const partition = partitions.get(key) ?? [];
+    partition.push(file);
+    if (partitions.set(key, partition).size > MOST_SEPARATE_PARTITIONS) return [files];
+  }
+  return [...partitions.values()];
+}
+
+async function scanLayout(
+  engine: Engine,
+  snapshot: Snapshot,
+  fields: Field[],
+  layout: Layout,
+  { fileColumn, timeZone }: ScanOptions,
+): Promise<Sql> {
+  const files = layout.files.map(({ add }) => add);
+  // Given the schema, DuckDB opens no footer in advance, and it fills in and widens each file's columns as it reads.
+  // The numbered names keep users' columns apart from `file_index` and `file_row_number`.
+  const schema: Sql[] = [];
+  const selected = fields.map((field, at) => {
+    const stored = renameField(field, layout.nameOf);
+    schema.push(sql`${stored.name}: {name: ${`c${at}`}, type: ${typeSql(stored.type).text}, default_value: NULL}`);
+    const key = physicalName(snapshot, field);
+    const value = hasName(snapshot.metadata.partitionColumns, field.name)
+      ? perFile(
+          files.map((file) => partitionText(file, key)),
+          (text) => partitionValue(text, field.type, timeZone),
+        )
+      : toLogical(id('stored', `c${at}`), stored.type, field.type);
+    return sql`${value} AS ${id(field.name)}`;
+  });
+  if (fileColumn)
+    selected.push(
+      sql`${perFile(
+        files.map(({ path }) => path),
+        (path) => sql`${path}`,
+      )} AS ${id(fileColumn)}`,
+    );
+  // Older writers leave text unmarked, and a cast from bytes would spell its accents as escapes.
+  const allText = !fields.some(({ type }) => typeName(type).includes('binary'));
+  const rows = readParquet(
+    layout.files.map(({ path }) => path),
+    sql`schema = MAP {${schema}}`,
+    sql`binary_as_string = ${allText}`,
+  );
+  const deleted = await deletedRows(engine, snapshot.table, files);
+  const kept = deleted
+    ? sql`ANTI JOIN ${deleted} deleted ON deleted.file = stored.file_index AND deleted.position = stored.file_row_number`
+    : sql``;
+  return sql`SELECT ${selected} FROM ${rows} AS stored ${kept}`;
+}
+
+/** The value that belongs to the row's file. */
+function perFile<T>(values: T[], toSql: (value: T) => Sql): Sql {
+  const distinct = [...new Set(values)];
+  if (distinct.length === 1) return sql`${distinct.map(toSql)}`;
+  return sql`[${values.map(toSql)}][stored.file_index::BIGINT + 1]`;
+}

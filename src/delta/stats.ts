@@ -1,0 +1,60 @@
+// https://github.com/delta-io/delta/blob/master/PROTOCOL.md#per-file-statistics
+import type { Column, DataType } from '../model/data-type';
+import { id } from '../sql/sql';
+
+type Entries<T> = { key: string; value: T }[];
+
+/** One row of `COPY … (RETURN_STATS)`. */
+export interface WrittenFile {
+  filename: string;
+  count: string;
+  file_size_bytes: string;
+  column_statistics: Entries<Entries<string>>;
+}
+
+/** Longer text would swell the log, and DuckDB may have cut it. */
+const LONGEST_TEXT = 64;
+
+/** Readers skip files by these, so a bound that JSON or a reader could round is left out. */
+export function fileStats(file: WrittenFile, columns: readonly Column[]): string {
+  const measured = new Map(file.column_statistics.map(({ key, value }) => [key, value]));
+  const [minValues, maxValues, nullCount] = [new Map(), new Map(), new Map()];
+  for (const { name, type } of columns) {
+    // A nested column is measured by its leaves, under other keys.
+    const entries = measured.get(id(name).text) ?? [];
+    const [min, max, nulls] = ['min', 'max', 'null_count'].map(
+      (what) => entries.find(({ key }) => key === what)?.value,
+    );
+    if (nulls !== undefined) nullCount.set(name, Number(nulls));
+    if (min === undefined || max === undefined) continue;
+    const [low, high] = [bound(min, type, 'low'), bound(max, type, 'high')];
+    if (low === undefined || high === undefined) continue;
+    minValues.set(name, low);
+    maxValues.set(name, high);
+  }
+  return JSON.stringify({
+    numRecords: Number(file.count),
+    minValues: Object.fromEntries(minValues),
+    maxValues: Object.fromEntries(maxValues),
+    nullCount: Object.fromEntries(nullCount),
+  });
+}
+
+function bound(text: string, type: DataType, side: 'low' | 'high'): string | number | undefined {
+  switch (type.kind) {
+    case 'integer':
+      return Number.isSafeInteger(Number(text)) ? Number(text) : undefined;
+    case 'text':
+      return Buffer.byteLength(text) <= LONGEST_TEXT ? text : undefined;
+    case 'date':
+      return /^\d{4}-\d\d-\d\d$/.test(text) ? text : undefined;
+    case 'timestamp': {
+      const [, day, time, fraction = ''] = /^([0-8]\d{3}-\d\d-\d\d) ([\d:]{8})(?:\.(\d+))?\+00$/.exec(text) ?? [];
+      if (!day) return undefined;
+      const milliseconds = (side === 'low' ? Math.floor : Math.ceil)(Number(fraction.padEnd(6, '0')) / 1000);
+      return new Date(Date.parse(`${day}T${time}Z`) + milliseconds).toISOString();
+    }
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, rm } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { hasName } from '../model/columns';
+import type { Engine } from '../sql/engine';
+import { PARQUET_OPTIONS } from '../sql/parquet';
+import { id, sql, type Sql } from '../sql/sql';
+import { mapRequests } from '../storage/files';
+import { joinLocation, withoutSecrets } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import type { Action, AddFile } from './actions';
+import { encodePath, localCopies } from './data-files';
+import { commitLocation } from './log';
+import { assertStorable } from './schema';
+import { fileStats, type WrittenFile } from './stats';
+
+export interface WriteOptions {
+  /** The folder below the table, such as `_is_current=true`. */
+  prefix: string;
+  /** These columns are left out of the files, if the query has them. */
+  partitionValues: AddFile['partitionValues'];
+  tags?: Record<string, string>;
+  /** The columns that get statistics. Default: the first 32, as in Spark. */
+  statsColumns?: string[];
+}
+
+/** About a million rows. */
+const ROW_GROUPS_PER_FILE = 8;
+const DEFAULT_STATS_COLUMNS = 32;
+
+/** Writes the query's rows under new names. They become part of the table once a commit adds them. */
+export async function writeDataFiles(
+  engine: Engine,
+  table: string,
+  query: Sql,
+  { prefix, partitionValues, tags, statsColumns }: WriteOptions,
+): Promise<AddFile[]> {
+  const partitionColumns = Object.keys(partitionValues);
+  const columns = (await engine.describe(sql`(${query})`)).filter(({ name }) => !hasName(partitionColumns, name));
+  columns.forEach(assertStorable);
+  const measured = columns.filter(({ name }, at) =>
+    statsColumns ? hasName(statsColumns, name) : at < DEFAULT_STATS_COLUMNS,
+  );
+  const storage = storageFor(table);
+  const folders = prefix.split('/').filter(Boolean);
+  const drafts = await storage.draftPath(joinLocation(table, ...folders), engine.scratchPath());
+  await mkdir(drafts, { recursive: true });
+  const written = await engine.all<WrittenFile>(
+    sql`COPY (SELECT ${columns.map(({ name }) => id(name))} FROM (${query})) TO ${drafts} (${PARQUET_OPTIONS},
+      ROW_GROUPS_PER_FILE ${ROW_GROUPS_PER_FILE}, FILENAME_PATTERN ${`part-{i}-${randomUUID()}`},
+      OVERWRITE_OR_IGNORE, RETURN_STATS)`,
+  );
+  const isEmpty = (file: WrittenFile): boolean => Number(file.count) === 0;
+  await Promise.all(written.filter(isEmpty).map((file) => rm(file.filename)));
+  return mapRequests(
+    written.filter((file) => !isEmpty(file)),
+    async (file) => {
+      const path = [...folders, basename(file.filename)].join('/');
+      const location = joinLocation(table, path);
+      await storage.publish(file.filename, location, engine.signal);
+      localCopies(engine).set(location, file.filename);
+      return {
+        path: encodePath(path),
+        partitionValues,
+        size: Number(file.file_size_bytes),
+        modificationTime: Date.now(),
+        dataChange: true,
+        stats: fileStats(file, measured),
+        ...(tags && { tags }),
+      };
+    },
+  );
+}
+
+/** Tries to make the actions the table's `version`. True when the commit file holds exactly them, whoever wrote it. */
+export async function commit(table: string, version: number, actions: Action[]): Promise<boolean> {
+  const storage = storageFor(table);
+  const location = commitLocation(table, version);
+  const content = Buffer.from(actions.map((action) => `${JSON.stringify(action)}\n`).join(''));
+  let fault: unknown;
+  try {
+    if (await storage.createIfAbsent(location, content)) return true;
+  } catch (error) {
+    fault = error;
+  }
+  const stored = await storage.read(location);
+  if (stored) return stored.equals(content);
+  throw fault ?? new Error(`Another writer is creating ${withoutSecrets(location)} and has not finished.`);
+}
