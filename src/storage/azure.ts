@@ -1,0 +1,101 @@
+import type { Readable } from 'node:stream';
+import type * as Identity from '@azure/identity';
+import type * as Sdk from '@azure/storage-blob';
+import { requirePeer } from '../config/optional-peer';
+import { InputError } from '../model/errors';
+import { azureAccess } from './azure-account';
+import { type Bucket, type Fault, objectStorage, perSettings, type StoredObject } from './object-storage';
+
+const CREDENTIALS = 'Check AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN or your sign-in';
+// The SDK's own pauses add up to a quarter of a minute before a wrong address is reported.
+const OPTIONS = { retryOptions: { retryDelayInMs: 400 } };
+const UPLOAD = { blockSize: 8 * 2 ** 20, maxSingleShotSize: 16 * 2 ** 20, concurrency: 4 };
+
+function codeOfFault(error: unknown): string {
+  const { code, details, statusCode, name } = error as Sdk.RestError;
+  // The answer to a HEAD request has its code in a header only.
+  return (
+    code ?? (details as { errorCode?: string } | undefined)?.errorCode ?? (statusCode ? `status ${statusCode}` : name)
+  );
+}
+
+function explain(error: unknown): Fault {
+  const [code, { statusCode: status = 0, name }] = [codeOfFault(error), error as Sdk.RestError];
+  if (/Credential|Authentication/.test(name)) return { code, mend: `No credentials were accepted. ${CREDENTIALS}.` };
+  if (code === 'ContainerNotFound')
+    return { code, mend: 'The container does not exist. Check its name, or create it.' };
+  if (status === 401 || status === 403) return { code, mend: `Access was refused. ${CREDENTIALS}, and its rights.` };
+  if (status === 400 || status === 404) return { code, mend: 'Check the names of the account and the container.' };
+  return { code };
+}
+
+async function unlessAbsent<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if ((error as Sdk.RestError).statusCode === 404 && codeOfFault(error) !== 'ContainerNotFound') return undefined;
+    throw error;
+  }
+}
+
+/** An account with a hierarchical namespace shows its folders as empty blobs. */
+const isFolder = (metadata?: Record<string, string>): boolean => metadata?.hdi_isfolder === 'true';
+
+function connect(root: string): Sdk.ContainerClient {
+  const sdk = requirePeer('@azure/storage-blob', 'Azure storage') as typeof Sdk;
+  const access = azureAccess(root, process.env);
+  if ('connectionString' in access) {
+    try {
+      return new sdk.ContainerClient(access.connectionString, access.container, OPTIONS);
+    } catch {
+      throw new InputError(
+        "AZURE_STORAGE_CONNECTION_STRING cannot be read. Copy it again from the account's access keys.",
+      );
+    }
+  }
+  const url = `${access.url}/${access.container}`;
+  if (access.key)
+    return new sdk.ContainerClient(url, new sdk.StorageSharedKeyCredential(access.account, access.key), OPTIONS);
+  if (access.sasToken)
+    return new sdk.ContainerClient(`${url}?${access.sasToken.replace(/^\?/, '')}`, undefined, OPTIONS);
+  const identity = requirePeer('@azure/identity', 'Azure storage without a key or a token') as typeof Identity;
+  return new sdk.ContainerClient(url, new identity.DefaultAzureCredential(), OPTIONS);
+}
+
+function openContainer(root: string): Bucket {
+  const container = connect(root);
+  const blob = (key: string): Sdk.BlockBlobClient => container.getBlockBlobClient(key);
+  return {
+    async get(key, abortSignal) {
+      const response = await unlessAbsent(blob(key).download(0, undefined, { abortSignal, maxRetryRequests: 3 }));
+      return response?.readableStreamBody as Readable | undefined;
+    },
+    async head(key) {
+      const found = await unlessAbsent(blob(key).getProperties());
+      if (!found || isFolder(found.metadata)) return undefined;
+      return { key, size: found.contentLength ?? 0, modified: found.lastModified };
+    },
+    async *list(prefix, depth): AsyncIterable<StoredObject> {
+      const query = { prefix, includeMetadata: true };
+      const items = depth === 'direct' ? container.listBlobsByHierarchy('/', query) : container.listBlobsFlat(query);
+      for await (const item of items) {
+        if (!('properties' in item) || isFolder(item.metadata)) continue;
+        yield { key: item.name, size: item.properties.contentLength ?? 0, modified: item.properties.lastModified };
+      }
+    },
+    async put(key, content, onlyIfAbsent) {
+      try {
+        await blob(key).upload(content, content.length, { conditions: onlyIfAbsent ? { ifNoneMatch: '*' } : {} });
+        return true;
+      } catch (error) {
+        if (onlyIfAbsent && ['BlobAlreadyExists', 'ConditionNotMet'].includes(codeOfFault(error))) return false;
+        throw error;
+      }
+    },
+    upload: async (key, path, abortSignal) => void (await blob(key).uploadFile(path, { ...UPLOAD, abortSignal })),
+    remove: async (key) => void (await unlessAbsent(blob(key).delete())),
+    explain,
+  };
+}
+
+export const azureStorage = objectStorage(perSettings('AZURE_', openContainer));

@@ -1,0 +1,139 @@
+import { createWriteStream } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { InputError } from '../model/errors';
+import { joinLocation, withoutSecrets } from './location';
+import type { Storage, StoredFile } from './storage';
+
+export interface StoredObject {
+  key: string;
+  size: number;
+  modified: Date | undefined;
+}
+
+/** An S3 bucket or an Azure container. Its SDK retries throttled and broken requests. */
+export interface Bucket {
+  /** Undefined when there is no such object. */
+  get(key: string, signal?: AbortSignal): Promise<Readable | undefined>;
+  head(key: string): Promise<StoredObject | undefined>;
+  list(prefix: string, depth: 'direct' | 'any'): AsyncIterable<StoredObject>;
+  /** False when `onlyIfAbsent` is set and the object exists. */
+  put(key: string, content: Buffer, onlyIfAbsent: boolean): Promise<boolean>;
+  upload(key: string, path: string, signal?: AbortSignal): Promise<void>;
+  remove(key: string): Promise<void>;
+  /** The SDK's error in our words. Its own text is left out, since it may quote a signature or a signed URL. */
+  explain(error: unknown): Fault;
+}
+
+export interface Fault {
+  /** The store's or the system's name for it, such as `AccessDenied` or `ECONNRESET`. */
+  code: string;
+  /** Set when trying again cannot help: the cause and the mend. */
+  mend?: string;
+}
+
+/** A store of buckets. `open` takes a location's root, such as `s3://bucket`. Keys are taken as written, not decoded. */
+export function objectStorage(open: (root: string) => Bucket | Promise<Bucket>): Storage {
+  async function request<T>(
+    location: string,
+    work: (bucket: Bucket, key: string, root: string) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const { root, key } = splitLocation(location);
+    const bucket = await open(root);
+    try {
+      return await work(bucket, key, root);
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof InputError) throw error;
+      const { code, mend } = bucket.explain(error);
+      const message = `A request for ${location} failed (${code}). ${mend ?? 'Check that the store can be reached.'}`;
+      throw mend ? new InputError(message) : new Error(message);
+    }
+  }
+
+  const list = (folder: string, depth: 'direct' | 'any'): Promise<StoredFile[]> =>
+    request(folder, async (bucket, key, root) => {
+      const files: StoredFile[] = [];
+      for await (const object of bucket.list(key.replace(/([^/])\/*$/, '$1/'), depth)) {
+        // Hadoop and web consoles mark folders with empty objects.
+        if (!object.key.endsWith('/') && !object.key.endsWith('_$folder$')) files.push(storedFile(root, object));
+      }
+      return files.sort((a, b) => (a.location < b.location ? -1 : 1));
+    });
+
+  async function publish(draftPath: string, location: string, signal?: AbortSignal): Promise<void> {
+    if ((await stat(draftPath)).isFile()) {
+      return request(location, (bucket, key) => bucket.upload(key, draftPath, signal), signal);
+    }
+    for (const name of await readdir(draftPath))
+      await publish(join(draftPath, name), joinLocation(location, name), signal);
+  }
+
+  return {
+    read: (location) =>
+      request(location, async (bucket, key) => {
+        const body = isFolder(key) ? undefined : await bucket.get(key);
+        return body && buffer(body);
+      }),
+    stat: (location) =>
+      request(location, async (bucket, key, root) => {
+        const object = isFolder(key) ? undefined : await bucket.head(key);
+        return object && storedFile(root, object);
+      }),
+    list: (folder) => list(folder, 'any'),
+    names: async (folder) => (await list(folder, 'direct')).map(({ location }) => location.replace(/^.*\//s, '')),
+    write: (location, content) =>
+      request(location, async (bucket, key) => void (await bucket.put(key, Buffer.from(content), false))),
+    createIfAbsent: (location, content) =>
+      request(location, (bucket, key) => bucket.put(key, Buffer.from(content), true)),
+    remove: (location) => request(location, (bucket, key) => bucket.remove(key)),
+    fetch: (location, scratchPath, signal) =>
+      request(
+        location,
+        async (bucket, key) => {
+          const body = await bucket.get(key, signal);
+          if (!body) throw new InputError(`${location} is missing. If it was moved or removed, put it back.`);
+          await pipeline(body, createWriteStream(scratchPath), { signal });
+          return scratchPath;
+        },
+        signal,
+      ),
+    draftPath: async (_location, scratchPath) => scratchPath,
+    publish,
+  };
+}
+
+const isFolder = (key: string): boolean => key === '' || key.endsWith('/');
+
+function splitLocation(location: string): { root: string; key: string } {
+  // Locations are stored in pins and results, so one that holds a secret must not work at all.
+  if (/^[^/]+\/\/[^:/@]*:.*@|[?&](sig|X-Amz-Signature)=/i.test(location)) {
+    throw new InputError(
+      `${withoutSecrets(location)} was given with a secret in it. Take that out, and set it in the environment: ` +
+        'AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AZURE_STORAGE_SAS_TOKEN.',
+    );
+  }
+  const [, root, key = ''] = /^([^/]+\/\/[^/]+)(?:\/(.*))?$/s.exec(location) ?? [];
+  if (!root) throw new InputError(`${location} names no bucket or container. Put its name after the two slashes.`);
+  return { root, key };
+}
+
+/** In whole seconds, because some stores are more exact in a listing than in an object's headers. */
+function storedFile(root: string, { key, size, modified }: StoredObject): StoredFile {
+  return { location: `${root}/${key}`, size, modified: Math.floor((modified?.getTime() ?? 0) / 1000) * 1000 };
+}
+
+/** Keeps what `create` made, with its connections and tokens, for as long as the settings stay the same. */
+export function perSettings<T>(variablePrefix: string, create: (name: string) => T): (name: string) => T {
+  const made = new Map<string, T>();
+  return (name) => {
+    const key = JSON.stringify([name, Object.entries(process.env).filter(([each]) => each.startsWith(variablePrefix))]);
+    const value = made.get(key) ?? create(name);
+    made.set(key, value);
+    return value;
+  };
+}

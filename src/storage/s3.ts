@@ -1,0 +1,83 @@
+import type { Readable } from 'node:stream';
+import type * as Sdk from '@aws-sdk/client-s3';
+import { requirePeer } from '../config/optional-peer';
+import { codeOf } from '../model/errors';
+import { type Bucket, type Fault, objectStorage, perSettings } from './object-storage';
+import { uploadFile } from './s3-upload';
+
+const CREDENTIALS = 'Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE';
+/** Answers with a status of 400 to 499 that another attempt may not get. */
+const PASSING = /Timeout|Throttl|SlowDown|TooMany|Conflict|OperationAborted|NoSuchUpload|IncompleteBody|BadDigest/;
+
+const statusOf = (error: unknown): number => (error as Partial<Sdk.S3ServiceException>).$metadata?.httpStatusCode ?? 0;
+
+function explain(error: unknown): Fault {
+  const [status, { name }] = [statusOf(error), error as Error];
+  const code = String(codeOf(error) ?? (status && /^(Unknown|\d+$)/.test(name) ? `status ${status}` : name));
+  if (name === 'CredentialsProviderError') return { code, mend: `No credentials were found. ${CREDENTIALS}.` };
+  if (name === 'NoSuchBucket') return { code, mend: 'The bucket does not exist. Check its name, or create it.' };
+  if (code === 'ERR_INVALID_URL') return { code, mend: 'Write AWS_ENDPOINT_URL as a URL, such as https://host:9000.' };
+  if (status === 501) return { code, mend: 'Use a store that supports conditional writes (If-None-Match).' };
+  if (status < 300 || status >= 500 || status === 408 || status === 429 || PASSING.test(name)) return { code };
+  if (status === 401 || status === 403 || name.includes('Token')) {
+    return { code, mend: `Access was refused. ${CREDENTIALS}, and what these credentials may do in the bucket.` };
+  }
+  return { code, mend: "Check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL." };
+}
+
+async function unlessAbsent<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (statusOf(error) === 404 && (error as Error).name !== 'NoSuchBucket') return undefined;
+    throw error;
+  }
+}
+
+async function openBucket(root: string): Promise<Bucket> {
+  const sdk = requirePeer('@aws-sdk/client-s3', 'S3 storage') as typeof Sdk;
+  const client = new sdk.S3({
+    // Most compatible stores have no regions, and AWS redirects to the bucket's own.
+    region: await new sdk.S3Client({}).config.region().catch(() => 'us-east-1'),
+    followRegionRedirects: true,
+    forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL),
+    // The signature already covers the content, and not every compatible store knows the newer checksums.
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+    requestHandler: { connectionTimeout: 15_000, socketTimeout: 120_000 },
+  });
+  const Bucket = root.replace(/^.*\/\//, '');
+  return {
+    async get(Key, abortSignal) {
+      const object = await unlessAbsent(client.getObject({ Bucket, Key }, { abortSignal }));
+      return object?.Body as Readable | undefined;
+    },
+    async head(key) {
+      const object = await unlessAbsent(client.headObject({ Bucket, Key: key }));
+      return object && { key, size: object.ContentLength ?? 0, modified: object.LastModified };
+    },
+    async *list(Prefix, depth) {
+      const query = { Bucket, Prefix, Delimiter: depth === 'direct' ? '/' : undefined };
+      for await (const { Contents = [] } of sdk.paginateListObjectsV2({ client }, query)) {
+        yield* Contents.map(({ Key = '', Size = 0, LastModified }) => ({
+          key: Key,
+          size: Size,
+          modified: LastModified,
+        }));
+      }
+    },
+    async put(Key, Body, onlyIfAbsent) {
+      try {
+        await client.putObject({ Bucket, Key, Body, IfNoneMatch: onlyIfAbsent ? '*' : undefined });
+        return true;
+      } catch (error) {
+        if (onlyIfAbsent && statusOf(error) === 412) return false;
+        throw error;
+      }
+    },
+    upload: (Key, path, signal) => uploadFile(client, { Bucket, Key }, path, signal),
+    remove: async (Key) => void (await unlessAbsent(client.deleteObject({ Bucket, Key }))),
+    explain,
+  };
+}
+
+export const s3Storage = objectStorage(perSettings('AWS_', openBucket));
