@@ -13,11 +13,17 @@ export interface CheckResult {
   check: string;
   level: 'row' | 'aggregate';
   severity: Severity;
+  /** What the check demands, in a few words. */
+  description: string;
   passed: boolean;
+  /** Why the check could not run, when a check of the columns has failed. */
+  notRun?: string;
   /** Whether this verdict fails every row, and so rejects a run. */
   rejects: boolean;
   /** For a row check. */
   failedRows?: number;
+  /** The rows that a row check looked at. */
+  checkedRows?: number;
   /** For an aggregate check, under SparkDQ's names. */
   metrics?: Record<string, unknown>;
   /** Some offending rows, the same on every run, with sensitive columns masked. */

@@ -1,0 +1,84 @@
+import type Decimal from 'decimal.js';
+import { z } from 'zod';
+import { columnName } from '../../config/schemas';
+import { MASK } from '../../model/text';
+import { sql } from '../../sql/sql';
+import {
+  type AggregateCheck,
+  type CheckedColumn,
+  defineAggregateCheck,
+  type Measurer,
+  type ReadFigure,
+} from '../definition';
+import { exactNumber, flagPair, inOrder } from '../parameters';
+import { above, below, type Bound, boundsText, isWithin } from '../values/bounds';
+import { Exact, numberOrText, requireNumber } from '../values/numbers';
+
+const MEAN_DIGITS = 15;
+
+const parameters = z
+  .object({
+    column: columnName,
+    'min-value': exactNumber.optional(),
+    'max-value': exactNumber.optional(),
+    inclusive: flagPair.default([true, true]),
+  })
+  .refine((given) => (given['min-value'] ?? given['max-value']) !== undefined, 'give min-value, max-value or both.')
+  .refine(
+    (given) => new Exact(given['min-value'] ?? -Infinity).lte(given['max-value'] ?? Infinity),
+    inOrder('min-value', 'max-value'),
+  );
+
+function boundsOf({ 'min-value': least, 'max-value': most, inclusive }: z.output<typeof parameters>): Bound[] {
+  return [...(least ? [above(least, inclusive[0])] : []), ...(most ? [below(most, inclusive[1])] : [])];
+}
+
+type Statistic = (column: CheckedColumn, measure: Measurer) => (read: ReadFigure) => Decimal.Value | null;
+
+function statisticCheck<Word extends string>(
+  word: Word,
+  statistic: Statistic,
+): AggregateCheck<`column-${Word}-check`, typeof parameters> {
+  return defineAggregateCheck({
+    name: `column-${word}-check`,
+    parameters,
+    describe: (given) => `the ${word} of ${given.column} must be ${boundsText(boundsOf(given))}`,
+    bind(given, context) {
+      const column = requireNumber(context.column(given.column));
+      const valueOf = statistic(column, context.measure);
+      return {
+        judge(read) {
+          const actual = valueOf(read);
+          const shown =
+            actual !== null && word === 'mean' ? new Exact(actual).toSignificantDigits(MEAN_DIGITS) : actual;
+          return {
+            passed: actual !== null && isWithin(new Exact(actual), boundsOf(given)),
+            metrics: {
+              column: given.column,
+              [`actual_${word}`]: column.sensitive ? MASK : numberOrText(shown),
+              min_expected: numberOrText(given['min-value'] ?? null),
+              max_expected: numberOrText(given['max-value'] ?? null),
+            },
+          };
+        },
+      };
+    },
+  });
+}
+
+const plain =
+  (name: 'sum' | 'min' | 'max', ifEmpty: number | null): Statistic =>
+  (column, measure) => {
+    const figure = measure[name](column);
+    return (read) => read(figure) ?? ifEmpty;
+  };
+
+export const columnBounds = [
+  statisticCheck('sum', plain('sum', 0)),
+  statisticCheck('min', plain('min', null)),
+  statisticCheck('max', plain('max', null)),
+  statisticCheck('mean', (column, measure) => {
+    const [sum, count] = [measure.sum(column), measure.count(sql`${column.value} IS NOT NULL`)];
+    return (read) => (read(count) > 0 ? Exact.div(read(sum) ?? 0, read(count)) : null);
+  }),
+] as const;

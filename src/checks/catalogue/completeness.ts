@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { sql } from '../../sql/sql';
+import { defineAggregateCheck } from '../definition';
+import { columnList } from '../parameters';
+import { judgeRatio, ratioParameters } from '../values/ratios';
+
+export const completeness = [
+  defineAggregateCheck({
+    name: 'columns-are-complete-check',
+    parameters: z.object({ columns: columnList }),
+    describe: ({ columns }) => `${columns.join(', ')} must have a value in every row`,
+    bind({ columns }, { column, measure }) {
+      const nulls = columns.map((name) => ({ name, figure: measure.count(sql`${column(name).value} IS NULL`) }));
+      return {
+        judge(read) {
+          const counts = nulls.map(({ name, figure }) => [name, read(figure)] as const);
+          const failed = counts.filter(([, count]) => count > 0).map(([name]) => name);
+          return {
+            passed: failed.length === 0,
+            metrics: { null_counts: Object.fromEntries(counts), failed_columns: failed },
+          };
+        },
+      };
+    },
+  }),
+  defineAggregateCheck({
+    name: 'completeness-ratio-check',
+    parameters: ratioParameters,
+    describe: (given) => `${given.column} must have a value in at least ${given['min-ratio']} of the rows`,
+    bind({ column: name, 'min-ratio': least }, { column, measure }) {
+      const [filled, rows] = [measure.count(sql`${column(name).value} IS NOT NULL`), measure.count()];
+      return {
+        judge(read) {
+          const { passed, actual } = judgeRatio(read(filled), read(rows), least, 1);
+          const counts = { total_count: read(rows), non_null_count: read(filled) };
+          return { passed, metrics: { column: name, ...counts, min_required_ratio: least, actual_ratio: actual } };
+        },
+      };
+    },
+  }),
+] as const;

@@ -1,0 +1,89 @@
+import { z } from 'zod';
+import { isNumber } from '../../model/data-type';
+import { InputError } from '../../model/errors';
+import { sql, type Sql } from '../../sql/sql';
+import { type CheckedColumn, defineRowCheck } from '../definition';
+import { flag, hint, nullPolicy } from '../parameters';
+import { asText, onValue } from '../values/matching';
+import { Exact, isNumberText, numberLiteral } from '../values/numbers';
+import { instantOf, isTime, parseInstant } from '../values/times';
+
+const SHOWN_VALUES = 8;
+
+const listed = z.union([z.string(), z.number(), z.boolean(), z.null()], hint('write text, a number, true or false.'));
+
+const valuesByColumn = z
+  .record(
+    z.string(),
+    z.array(listed, hint('write a list of values, such as [new, paid].')).min(1, 'list at least one value.'),
+    hint('write each column with its values, such as { status: [new, paid] }.'),
+  )
+  .refine((lists) => Object.keys(lists).length > 0, 'name at least one column.');
+
+type Listed = z.output<typeof listed>;
+
+function instantOrNone(text: string): ReturnType<typeof parseInstant> | undefined {
+  try {
+    return parseInstant(text);
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+/** The listed values are read in the column's type. One that the type cannot hold matches nothing. */
+function isListed(column: CheckedColumn, values: readonly Listed[]): Sql {
+  const texts = values.filter((value) => value !== null).map(String);
+  const among = (value: Sql, literals: (Sql | string | boolean | undefined)[]): Sql => {
+    const possible = literals.filter((literal) => literal !== undefined);
+    return possible.length > 0 ? sql`${value} IN (${possible})` : sql`false`;
+  };
+  if (isNumber(column.type)) {
+    return among(
+      column.value,
+      texts.filter(isNumberText).map((text) => numberLiteral(new Exact(text), column.type)),
+    );
+  }
+  if (isTime(column.type)) {
+    const { value, type } = instantOf(column);
+    return among(
+      value,
+      texts.map(instantOrNone).map((instant) => instant && numberLiteral(instant, type)),
+    );
+  }
+  if (column.type.kind === 'boolean')
+    return among(
+      column.value,
+      texts.map((text) => flag.safeParse(text).data),
+    );
+  return among(asText(column), column.type.kind === 'uuid' ? texts.map((text) => text.toLowerCase()) : texts);
+}
+
+function describe(lists: Record<string, Listed[]>, verb: string): string {
+  const shown = (values: Listed[]): string =>
+    values.slice(0, SHOWN_VALUES).map(String).join(', ') + (values.length > SHOWN_VALUES ? ', …' : '');
+  return Object.entries(lists)
+    .map(([name, values]) => `${name} ${verb} ${shown(values)}`)
+    .join('; ');
+}
+
+export const containment = [
+  defineRowCheck({
+    name: 'is-contained-in-check',
+    parameters: z.object({ 'allowed-values': valuesByColumn, ...nullPolicy }),
+    describe: (given) => describe(given['allowed-values'], 'must be one of'),
+    bind: (given, { column }) =>
+      Object.entries(given['allowed-values']).map(([name, values]) =>
+        onValue(column(name), isListed(column(name), values), given),
+      ),
+  }),
+  defineRowCheck({
+    name: 'is-not-contained-in-check',
+    parameters: z.object({ 'forbidden-values': valuesByColumn, ...nullPolicy }),
+    describe: (given) => describe(given['forbidden-values'], 'must be none of'),
+    bind: (given, { column }) =>
+      Object.entries(given['forbidden-values']).map(([name, values]) =>
+        onValue(column(name), sql`NOT (${isListed(column(name), values)})`, given),
+      ),
+  }),
+] as const;

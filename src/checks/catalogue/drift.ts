@@ -1,0 +1,122 @@
+import type Decimal from 'decimal.js';
+import { z } from 'zod';
+import { columnName } from '../../config/schemas';
+import { foldName } from '../../model/columns';
+import { MASK, plural } from '../../model/text';
+import { sql } from '../../sql/sql';
+import { type AggregateCheckContext, type AggregateRule, defineAggregateCheck, type ReadFigure } from '../definition';
+import { hint, wholeNumber } from '../parameters';
+import { Exact, numberOrText, requireNumber } from '../values/numbers';
+
+const MAX_VERSIONS = 30;
+const SHOWN_DIGITS = 15;
+/** A share such as 1/3 is kept rounded, and changes are rounded further, so that a limit that is met exactly holds. */
+const [KEPT_PLACES, JUDGED_PLACES] = [44, 40];
+
+const AMOUNT = hint('write a share such as 10%, or an amount such as 500.');
+
+const amount = z
+  .union([z.number(), z.string()], AMOUNT)
+  .transform((given) => String(given).trim())
+  .refine((text) => /^\d+(\.\d+)? ?%?$/.test(text), AMOUNT)
+  .optional();
+
+const limits = z
+  .object({
+    'max-change': amount,
+    'max-increase': amount,
+    'max-decrease': amount,
+    versions: wholeNumber(1)
+      .refine((count) => count <= MAX_VERSIONS, `look back at most ${MAX_VERSIONS} versions.`)
+      .default(1),
+  })
+  .refine(
+    (given) => (given['max-change'] ?? given['max-increase'] ?? given['max-decrease']) !== undefined,
+    'give max-change, max-increase or max-decrease.',
+  );
+
+const ofColumn = limits.safeExtend({ column: columnName });
+
+type Limits = z.output<typeof limits>;
+
+interface Watched {
+  /** The name under which versions remember it. */
+  name: string;
+  actual(read: ReadFigure): Decimal.Value;
+  /** A percentage of a share means points, not a part of the earlier share. */
+  isShare?: boolean;
+  sensitive?: boolean;
+}
+
+const riseOf = (given: Limits): string | undefined => given['max-increase'] ?? given['max-change'];
+const fallOf = (given: Limits): string | undefined => given['max-decrease'] ?? given['max-change'];
+
+function describe(what: string, given: Limits): string {
+  const moves = [
+    riseOf(given) && `rise by at most ${riseOf(given)}`,
+    fallOf(given) && `fall by at most ${fallOf(given)}`,
+  ];
+  const base = given.versions > 1 ? `the mean of the last ${plural(given.versions, 'version')}` : 'the last version';
+  return `${what} may ${moves.filter(Boolean).join(' and ')} from ${base}`;
+}
+
+function driftRule(given: Limits, context: AggregateCheckContext, watched: Watched): AggregateRule {
+  const earlier = context
+    .earlier(watched.name)
+    .filter((value) => value !== null)
+    .slice(0, given.versions);
+  const baseline = earlier.length > 0 ? Exact.sum(...earlier).div(earlier.length) : null;
+  const allows = (limit: string | undefined, move: Decimal, from: Decimal): boolean => {
+    if (limit === undefined) return true;
+    const unit = limit.endsWith('%') ? (watched.isShare ? new Exact(1) : from.abs()).div(100) : 1;
+    return move.toDP(JUDGED_PLACES).lte(Exact.mul(limit.replace(/ ?%/, ''), unit).toDP(JUDGED_PLACES));
+  };
+  const shown = (number: Decimal | null): unknown =>
+    watched.sensitive ? MASK : numberOrText(number && number.toSignificantDigits(Math.max(SHOWN_DIGITS, number.e + 7)));
+  return {
+    judge(read) {
+      const actual = new Exact(watched.actual(read)).toDP(KEPT_PLACES);
+      const remember = { [watched.name]: actual.isFinite() ? actual.toString() : null };
+      const metrics = { actual: shown(actual), baseline: shown(baseline), versions_compared: earlier.length };
+      if (!baseline)
+        return { passed: true, remember, metrics: { ...metrics, note: 'no earlier version to compare with' } };
+      const change = actual.minus(baseline);
+      const passed = allows(riseOf(given), change, baseline) && allows(fallOf(given), change.neg(), baseline);
+      return { passed, remember, metrics: { ...metrics, change: shown(change) } };
+    },
+  };
+}
+
+export const drift = [
+  defineAggregateCheck({
+    name: 'row-count-drift-check',
+    parameters: limits,
+    describe: (given) => describe('the number of rows', given),
+    bind(given, context) {
+      const rows = context.measure.count();
+      return driftRule(given, context, { name: 'rows', actual: (read) => read(rows) });
+    },
+  }),
+  defineAggregateCheck({
+    name: 'null-share-drift-check',
+    parameters: ofColumn,
+    describe: (given) => describe(`the share of nulls in ${given.column}`, given),
+    bind(given, context) {
+      const { name, value } = context.column(given.column);
+      const [nulls, rows] = [context.measure.count(sql`${value} IS NULL`), context.measure.count()];
+      const actual = (read: ReadFigure): Decimal => Exact.div(read(nulls), Math.max(1, read(rows)));
+      return driftRule(given, context, { name: `null-share:${foldName(name)}`, actual, isShare: true });
+    },
+  }),
+  defineAggregateCheck({
+    name: 'sum-drift-check',
+    parameters: ofColumn,
+    describe: (given) => describe(`the sum of ${given.column}`, given),
+    bind(given, context) {
+      const column = requireNumber(context.column(given.column));
+      const sum = context.measure.sum(column);
+      const { name, sensitive } = column;
+      return driftRule(given, context, { name: `sum:${foldName(name)}`, actual: (read) => read(sum) ?? 0, sensitive });
+    },
+  }),
+] as const;

@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { columnName } from '../../config/schemas';
+import { isNumber, sameType, typeName } from '../../model/data-type';
+import type { Expression } from '../../sql/expression';
+import { raw, sql, type Sql } from '../../sql/sql';
+import { type CheckedColumn, defineRowCheck, type RowCheck } from '../definition';
+import { expressionText, flag, nullPolicy } from '../parameters';
+import { above, below, boundsText } from '../values/bounds';
+import { attempt } from '../values/matching';
+import { compareNumberTexts, type Comparison, wrongType } from '../values/numbers';
+import { instantOf, isTime, timeText } from '../values/times';
+
+function compare(column: CheckedColumn, comparison: Comparison, limit: Expression): Sql {
+  const types = [column.type, limit.type];
+  const direct = (a: Sql, b: Sql): Sql => sql`${a} ${raw(comparison)} ${b}`;
+  if (column.type.kind === 'null' || limit.value.text === 'NULL') return sql`false`;
+  if (sameType(column.type, limit.type) || types.every(isNumber)) return direct(column.value, limit.value);
+  if (types.every((type) => isTime(type) || type.kind === 'text')) {
+    return direct(instantOf(column).value, instantOf(limit).value);
+  }
+  if (types.every((type) => isNumber(type) || type.kind === 'text')) {
+    return compareNumberTexts(timeText(column), comparison, timeText(limit));
+  }
+  throw wrongType(column, `comparable with the limit, which is ${typeName(limit.type)}`, 'Cast the limit.');
+}
+
+const limitParameters = z.object({ column: columnName, limit: expressionText(true), inclusive: flag.default(false) });
+
+function limitCheck<Name extends string>(name: Name, side: typeof above): RowCheck<Name, typeof limitParameters> {
+  return defineRowCheck({
+    name,
+    parameters: limitParameters,
+    describe: ({ column, limit, inclusive }) => `${column} must be ${boundsText([side(limit, inclusive)])}`,
+    async bind(given, context) {
+      const column = context.column(given.column);
+      const limit = await context.expression(given.limit, { sparkQuotes: true });
+      const { comparison } = side(given.limit, given.inclusive);
+      return [{ columns: [column], holds: attempt(compare(column, comparison, limit), false) }];
+    },
+  });
+}
+
+export const expressions = [
+  limitCheck('column-less-than-check', below),
+  limitCheck('column-greater-than-check', above),
+  defineRowCheck({
+    name: 'expression-check',
+    parameters: z.object({ expression: expressionText(), ...nullPolicy }),
+    describe: ({ expression }) => `${expression} must hold`,
+    async bind(given, context) {
+      const { value } = await context.expression(given.expression, { condition: true });
+      return [{ holds: attempt(sql`coalesce(${value}, ${!given['treat-null-as-failure']})`, false) }];
+    },
+  }),
+] as const;

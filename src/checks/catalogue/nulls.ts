@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { join, sql } from '../../sql/sql';
+import { defineRowCheck } from '../definition';
+import { columnList } from '../parameters';
+
+const parameters = z.object({ columns: columnList });
+
+// SparkDQ names the first two for what they flag, so not-null-check demands nulls.
+export const nulls = [
+  defineRowCheck({
+    name: 'null-check',
+    parameters,
+    describe: ({ columns }) => `${columns.join(', ')} must have a value`,
+    bind: ({ columns }, { column }) =>
+      columns.map(column).map((each) => ({ columns: [each], holds: sql`${each.value} IS NOT NULL` })),
+  }),
+  defineRowCheck({
+    name: 'not-null-check',
+    parameters,
+    describe: ({ columns }) => `${columns.join(', ')} must be empty`,
+    bind: ({ columns }, { column }) =>
+      columns.map(column).map((each) => ({ columns: [each], holds: sql`${each.value} IS NULL` })),
+  }),
+  defineRowCheck({
+    name: 'exactly-one-not-null-check',
+    parameters,
+    describe: ({ columns }) => `exactly one of ${columns.join(', ')} must have a value`,
+    bind({ columns }, { column }) {
+      const filled = columns.map((name) => sql`CAST(${column(name).value} IS NOT NULL AS INTEGER)`);
+      return [{ holds: sql`${join(filled, ' + ')} = 1` }];
+    },
+  }),
+] as const;

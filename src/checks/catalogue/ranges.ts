@@ -1,0 +1,96 @@
+import type Decimal from 'decimal.js';
+import { z } from 'zod';
+import { and, sql, type Sql } from '../../sql/sql';
+import { type CheckedColumn, defineRowCheck, type RowCheck } from '../definition';
+import { columnList, exactNumber, flag, flagPair, inOrder, nullPolicy, time } from '../parameters';
+import { above, below, type Bound, boundsText } from '../values/bounds';
+import { onValue } from '../values/matching';
+import { compareNumber, compareNumberTexts, type Comparison, Exact, requireNumber } from '../values/numbers';
+import { instantOf, MICROS_PER_DAY, parseInstant, requireTime } from '../values/times';
+
+/** What the numeric, date and timestamp checks differ in. */
+interface Scale<Input> {
+  bound: z.ZodType<string, Input>;
+  position(bound: string): Decimal;
+  compare(column: CheckedColumn, comparison: Comparison, bound: Decimal): Sql;
+}
+
+const NUMBERS: Scale<number | string> = {
+  bound: exactNumber,
+  position: (bound) => new Exact(bound),
+  compare: (column, comparison, bound) =>
+    column.type.kind === 'text' || column.type.kind === 'null'
+      ? compareNumberTexts(column.value, comparison, sql`${bound.toFixed()}`, Math.max(1, bound.e + 1))
+      : compareNumber(requireNumber(column), comparison, bound),
+};
+
+const TIMES: Scale<string> = {
+  bound: time,
+  position: parseInstant,
+  compare: (column, comparison, bound) => compareNumber(instantOf(requireTime(column)), comparison, bound),
+};
+
+const DAYS: Scale<string> = {
+  bound: time,
+  position: (bound) => parseInstant(bound.trim().slice(0, 'YYYY-MM-DD'.length)),
+  compare(column, comparison, midnight) {
+    // The time of day is dropped, so a value is after a day only from the next midnight.
+    if (comparison === '>') return TIMES.compare(column, '>=', midnight.plus(MICROS_PER_DAY));
+    if (comparison === '<=') return TIMES.compare(column, '<', midnight.plus(MICROS_PER_DAY));
+    return TIMES.compare(column, comparison, midnight);
+  },
+};
+
+const shared = { columns: columnList, ...nullPolicy };
+const oneBound = { ...shared, inclusive: flag.default(false) };
+const twoBounds = { ...shared, inclusive: flagPair.default([false, false]) };
+
+type Shared = z.output<z.ZodObject<typeof shared>>;
+type Bounds<Key extends string, Input> = Record<Key, z.ZodType<string, Input>>;
+
+type Family<Prefix extends string, Input> = readonly [
+  RowCheck<`${Prefix}-min-check`, z.ZodObject<typeof oneBound & Bounds<'min-value', Input>>>,
+  RowCheck<`${Prefix}-max-check`, z.ZodObject<typeof oneBound & Bounds<'max-value', Input>>>,
+  RowCheck<`${Prefix}-between-check`, z.ZodObject<typeof twoBounds & Bounds<'min-value' | 'max-value', Input>>>,
+];
+
+function family<Prefix extends string, Input>(prefix: Prefix, scale: Scale<Input>): Family<Prefix, Input> {
+  const range = <Name extends string, Schema extends z.ZodObject & z.ZodType<Shared>>(
+    name: Name,
+    parameters: Schema,
+    boundsOf: (given: z.output<Schema>) => Bound[],
+  ): RowCheck<Name, Schema> =>
+    defineRowCheck({
+      name,
+      parameters,
+      describe: (given) => `${given.columns.join(', ')} must be ${boundsText(boundsOf(given))}`,
+      bind: (given, { column }) =>
+        given.columns.map(column).map((each) => {
+          const within = boundsOf(given).map(({ comparison, value }) =>
+            scale.compare(each, comparison, scale.position(value)),
+          );
+          return onValue(each, and(within), given);
+        }),
+    });
+
+  const between = z
+    .object({ ...twoBounds, 'min-value': scale.bound, 'max-value': scale.bound })
+    .refine(
+      (given) => scale.position(given['min-value']).lte(scale.position(given['max-value'])),
+      inOrder('min-value', 'max-value'),
+    );
+  return [
+    range(`${prefix}-min-check`, z.object({ ...oneBound, 'min-value': scale.bound }), (given) => [
+      above(given['min-value'], given.inclusive),
+    ]),
+    range(`${prefix}-max-check`, z.object({ ...oneBound, 'max-value': scale.bound }), (given) => [
+      below(given['max-value'], given.inclusive),
+    ]),
+    range(`${prefix}-between-check`, between, (given) => [
+      above(given['min-value'], given.inclusive[0]),
+      below(given['max-value'], given.inclusive[1]),
+    ]),
+  ];
+}
+
+export const ranges = [...family('numeric', NUMBERS), ...family('date', DAYS), ...family('timestamp', TIMES)] as const;

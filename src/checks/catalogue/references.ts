@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { columnName } from '../../config/schemas';
+import { requireColumn } from '../../model/columns';
+import { and, id, or, sql, type Sql } from '../../sql/sql';
+import { type CheckContext, defineAggregateCheck, defineRowCheck } from '../definition';
+import { columnList, nullPolicy } from '../parameters';
+import { asOne, inOneType } from '../values/matching';
+
+const dataset = z.string().min(1);
+
+/** Whether the row's values occur together in a row of the reference. A null occurs nowhere. */
+function isReferenced(context: CheckContext, names: string[], reference: string, theirNames: string[]): Sql {
+  const table = context.reference(reference);
+  const pairs = names.map((name, at) => {
+    const theirs = requireColumn(table.columns, theirNames[at] ?? name, 'It', `the reference "${reference}"`);
+    return inOneType(context.column(name), { value: id(theirs.name), type: theirs.type });
+  });
+  const [ours, theirs] = [pairs.map(([value]) => value), pairs.map(([, value]) => value)];
+  const complete = and(theirs.map((value) => sql`${value} IS NOT NULL`));
+  return sql`coalesce(${asOne(ours)} IN (SELECT ${asOne(theirs)} FROM ${table.rows} WHERE ${complete}), false)`;
+}
+
+export const references = [
+  defineAggregateCheck({
+    name: 'foreign-key-check',
+    parameters: z.object({ column: columnName, 'reference-dataset': dataset, 'reference-column': columnName }),
+    describe: (given) => `every ${given.column} must be in ${given['reference-dataset']}`,
+    bind(given, context) {
+      const found = isReferenced(context, [given.column], given['reference-dataset'], [given['reference-column']]);
+      const [missing, rows] = [context.measure.count(sql`NOT ${found}`), context.measure.count()];
+      return {
+        judge: (read) => ({
+          passed: read(missing) === 0,
+          metrics: {
+            missing_foreign_keys: read(missing),
+            total_rows: read(rows),
+            missing_ratio: read(rows) > 0 ? read(missing) / read(rows) : null,
+          },
+        }),
+      };
+    },
+  }),
+  defineRowCheck({
+    name: 'reference-check',
+    parameters: z
+      .object({
+        columns: columnList,
+        'reference-dataset': dataset,
+        'reference-columns': columnList.optional(),
+        ...nullPolicy,
+      })
+      .refine((given) => (given['reference-columns'] ?? given.columns).length === given.columns.length, {
+        path: ['reference-columns'],
+        error: 'name one for each of "columns".',
+      }),
+    describe: (given) => `${given.columns.join(', ')} must be in ${given['reference-dataset']}`,
+    bind(given, context) {
+      const found = isReferenced(context, given.columns, given['reference-dataset'], given['reference-columns'] ?? []);
+      const excused = given['treat-null-as-failure'] ? [] : given.columns.map(context.column);
+      return [{ holds: or([...excused.map(({ value }) => sql`${value} IS NULL`), found]) }];
+    },
+  }),
+] as const;

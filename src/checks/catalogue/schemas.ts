@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import { parseType } from '../../datasets/parse-type';
+import { findColumn, hasName } from '../../model/columns';
+import { type DataType, isExactNumber, isNumber, typeName } from '../../model/data-type';
+import { sql, type Sql } from '../../sql/sql';
+import { typeSql } from '../../sql/types';
+import { type CheckedColumn, defineAggregateCheck } from '../definition';
+import { columnList, flag, hint, readable } from '../parameters';
+
+const KINDS = new Map<string, DataType['kind']>([
+  ['array', 'list'],
+  ['map', 'map'],
+  ['struct', 'struct'],
+  ['decimal', 'decimal'],
+]);
+
+/** A type, or a kind of type that is written without its details. */
+const parseExpected = (text: string): DataType | DataType['kind'] =>
+  KINDS.get(text.trim().toLowerCase()) ?? parseType(text);
+
+/** Spark has one timestamp, and a job stores every time with its zone. */
+const plainName = (type: DataType): string => typeName(type).replace(/\btimestamp(tz|_ns)\b(?!:)/g, 'timestamp');
+
+/**
+ * Whether the column has the type. Text does not say how wide its numbers are, so for a number that was read from text
+ * this gives a condition on each value instead.
+ */
+function fits({ type, value, inferred }: CheckedColumn, expected: DataType | DataType['kind']): boolean | Sql {
+  if (type.kind === 'null') return true;
+  if (typeof expected === 'string')
+    return type.kind === expected || (inferred && expected === 'decimal' && isNumber(type));
+  if (plainName(type) === plainName(expected)) return true;
+  if (!inferred || !isNumber(type) || !isNumber(expected)) return false;
+  if (!isExactNumber(expected)) return true;
+  if (expected.kind === 'integer' && type.kind !== 'integer' && !(type.kind === 'decimal' && type.scale === 0))
+    return false;
+  return sql`TRY_CAST(TRY_CAST(${value} AS ${typeSql(expected)}) AS ${typeSql(type)}) IS NOT DISTINCT FROM ${value}`;
+}
+
+export const schemas = [
+  defineAggregateCheck({
+    name: 'column-presence-check',
+    parameters: z.object({ 'required-columns': columnList }),
+    describe: (given) => `the columns ${given['required-columns'].join(', ')} must be there`,
+    bind(given, { columns }) {
+      const missing = given['required-columns'].filter((name) => !findColumn(columns, name));
+      const passed = missing.length === 0;
+      return { wrongColumns: !passed, judge: () => ({ passed, metrics: { missing_columns: missing } }) };
+    },
+  }),
+  defineAggregateCheck({
+    name: 'schema-check',
+    parameters: z.object({
+      'expected-schema': z
+        .record(
+          z.string(),
+          z.string().superRefine(readable(parseExpected)),
+          hint('write each column with its type, such as { id: bigint }.'),
+        )
+        .refine((schema) => Object.keys(schema).length > 0, 'name at least one column.'),
+      strict: flag.default(true),
+    }),
+    describe: ({ strict }) => `the columns must have the expected types${strict ? ', with none besides' : ''}`,
+    bind({ 'expected-schema': schema, strict }, { columns, measure }) {
+      const names = Object.keys(schema);
+      const missing = names.filter((name) => !findColumn(columns, name));
+      const unexpected = strict ? columns.map(({ name }) => name).filter((name) => !hasName(names, name)) : [];
+      const suspects = Object.entries(schema).flatMap(([name, expected]) => {
+        const column = findColumn(columns, name);
+        const fit = column ? fits(column, parseExpected(expected)) : true;
+        if (!column || fit === true) return [];
+        const misfits = fit === false ? undefined : measure.count(sql`NOT (${fit})`);
+        return [{ name, types: { expected, actual: plainName(column.type) }, misfits }];
+      });
+      return {
+        wrongColumns: missing.length > 0 || suspects.some(({ misfits }) => !misfits),
+        judge(read) {
+          const mismatches = suspects.filter(({ misfits }) => !misfits || read(misfits) > 0);
+          return {
+            passed: missing.length + mismatches.length + unexpected.length === 0,
+            metrics: {
+              missing_columns: missing,
+              type_mismatches: Object.fromEntries(mismatches.map(({ name, types }) => [name, types])),
+              unexpected_columns: unexpected,
+            },
+          };
+        },
+      };
+    },
+  }),
+] as const;

@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { columnName } from '../../config/schemas';
+import { toRe2 } from '../../sql/regex';
+import { and, raw, sql } from '../../sql/sql';
+import { defineRowCheck, type RowCheck } from '../definition';
+import { flag, flagPair, hint, inOrder, nullPolicy, readable, wholeNumber } from '../parameters';
+import { above, below, type Bound, boundsText } from '../values/bounds';
+import { asText, onValue } from '../values/matching';
+
+const shared = { column: columnName, ...nullPolicy };
+const length = wholeNumber(1);
+
+function lengthCheck<Name extends string, Schema extends z.ZodObject & z.ZodType<z.output<z.ZodObject<typeof shared>>>>(
+  name: Name,
+  parameters: Schema,
+  boundsOf: (given: z.output<Schema>) => Bound[],
+): RowCheck<Name, Schema> {
+  return defineRowCheck({
+    name,
+    parameters,
+    describe: (given) => `the length of ${given.column} must be ${boundsText(boundsOf(given))}`,
+    bind(given, context) {
+      const column = context.column(given.column);
+      const within = boundsOf(given).map(
+        ({ comparison, value }) => sql`length(${asText(column)}) ${raw(comparison)} ${Number(value)}`,
+      );
+      return [onValue(column, and(within), given)];
+    },
+  });
+}
+
+export const texts = [
+  lengthCheck(
+    'string-min-length-check',
+    z.object({ ...shared, 'min-length': length, inclusive: flag.default(true) }),
+    (given) => [above(given['min-length'], given.inclusive)],
+  ),
+  lengthCheck(
+    'string-max-length-check',
+    z.object({ ...shared, 'max-length': length, inclusive: flag.default(true) }),
+    (given) => [below(given['max-length'], given.inclusive)],
+  ),
+  lengthCheck(
+    'string-length-between-check',
+    z
+      .object({ ...shared, 'min-length': length, 'max-length': length, inclusive: flagPair.default([true, true]) })
+      .refine((given) => given['min-length'] <= given['max-length'], inOrder('min-length', 'max-length')),
+    (given) => [above(given['min-length'], given.inclusive[0]), below(given['max-length'], given.inclusive[1])],
+  ),
+  defineRowCheck({
+    name: 'regex-match-check',
+    parameters: z.object({
+      ...shared,
+      pattern: z.string(hint('write the pattern in single quotes.')).superRefine(readable(toRe2)),
+      'ignore-case': flag.default(false),
+    }),
+    describe: ({ column, pattern }) => `${column} must match ${pattern}`,
+    bind(given, context) {
+      const column = context.column(given.column);
+      const pattern = toRe2(given.pattern, given['ignore-case']);
+      return [onValue(column, sql`regexp_matches(${asText(column)}, ${pattern})`, given)];
+    },
+  }),
+] as const;

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { columnName } from '../../config/schemas';
+import { and, sql } from '../../sql/sql';
+import { defineAggregateCheck, defineRowCheck } from '../definition';
+import { columnList, hint, nullPolicy } from '../parameters';
+import { judgeRatio, ratioParameters } from '../values/ratios';
+
+export const uniqueness = [
+  defineRowCheck({
+    name: 'unique-values-check',
+    parameters: z.object({ columns: columnList, ...nullPolicy }),
+    describe: ({ columns }) => `no other row may have the same ${columns.join(', ')}`,
+    async bind(given, { column, isRepeated }) {
+      const columns = given.columns.map(column);
+      const empty = and(columns.map(({ value }) => sql`${value} IS NULL`));
+      return [
+        {
+          holds: sql`CASE WHEN ${empty} THEN ${!given['treat-null-as-failure']} ELSE NOT ${await isRepeated(columns)} END`,
+        },
+      ];
+    },
+  }),
+  defineAggregateCheck({
+    name: 'unique-rows-check',
+    parameters: z.object({
+      'subset-columns': z.array(columnName, hint('write a list of column names, such as [id].')).nullish(),
+    }),
+    describe: (given) => `no two rows may have the same ${given['subset-columns']?.join(', ') || 'values'}`,
+    bind(given, context) {
+      const columns = given['subset-columns']?.length ? given['subset-columns'].map(context.column) : context.columns;
+      const groups = context.measure.repeatedGroups(columns);
+      return {
+        judge: (read) => ({
+          passed: read(groups) === 0,
+          metrics: { duplicate_row_groups: read(groups), checked_columns: columns.map(({ name }) => name) },
+        }),
+      };
+    },
+  }),
+  defineAggregateCheck({
+    name: 'unique-ratio-check',
+    parameters: ratioParameters,
+    describe: (given) => `different values of ${given.column} must be at least ${given['min-ratio']} of all rows`,
+    bind({ column: name, 'min-ratio': least }, { column, measure }) {
+      const { value, type } = column(name);
+      const distinct = measure.distinct(column(name), type.kind === 'float' ? sql`NOT isnan(${value})` : undefined);
+      const rows = measure.count();
+      return {
+        judge(read) {
+          const { passed, actual } = judgeRatio(read(distinct), read(rows), least, 0);
+          const counts = { total_count: read(rows), unique_count: read(distinct) };
+          return { passed, metrics: { column: name, ...counts, actual_ratio: actual, min_required_ratio: least } };
+        },
+      };
+    },
+  }),
+  defineAggregateCheck({
+    name: 'distinct-ratio-check',
+    parameters: ratioParameters,
+    describe: (given) => `different values of ${given.column} must be at least ${given['min-ratio']} of its values`,
+    bind({ column: name, 'min-ratio': least }, { column, measure }) {
+      const [distinct, filled] = [
+        measure.distinct(column(name)),
+        measure.count(sql`${column(name).value} IS NOT NULL`),
+      ];
+      return {
+        judge(read) {
+          const { passed, actual } = judgeRatio(read(distinct), read(filled), least, 0);
+          const counts = { distinct_count: read(distinct), row_count: read(filled) };
+          return { passed, metrics: { ...counts, distinct_ratio: actual, min_expected_ratio: least } };
+        },
+      };
+    },
+  }),
+] as const;

@@ -1,0 +1,140 @@
+import type Decimal from 'decimal.js';
+import { hasName } from '../model/columns';
+import { present } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { and, raw, sql, type Sql } from '../sql/sql';
+import type { CheckedColumn, Figure, Measurer, ReadFigure } from './definition';
+import { Exact, type Operand } from './values/numbers';
+
+/** What each bucket measured for one figure. */
+export type Part = (string | null)[];
+
+interface Plan {
+  /** Aggregates for the shared scan. */
+  aggregates: Sql[];
+  /** For a count that needs a grouping of its own. It can be summed over buckets only if `by` covers their key. */
+  grouping?: { by: string[]; query(rows: Sql): Sql; countsRepeats: boolean };
+  merge(parts: Part[]): unknown;
+}
+
+/** The figures that a list of checks has ordered. A figure's slot is its place here. */
+export type FigurePlans = Plan[];
+
+const total = (parts: Part[]): number => parts.reduce((sum, [count]) => sum + Number(count), 0);
+
+/** DuckDB spells the floats that are no numbers `nan`, `inf` and `-inf`. */
+const parse = (text: string): Decimal => new Exact(text.replace(/-?nan/, 'NaN').replace('inf', 'Infinity'));
+
+const numbersAt = (parts: Part[], at: number): Decimal[] =>
+  parts.flatMap(({ [at]: text }) => (typeof text === 'string' ? [parse(text)] : []));
+
+const FRACTION = 1e18;
+const FLOAT_DIGITS = 15;
+
+/** Adding floats depends on their order, so they are cut into whole numbers, which add up exactly. */
+function floatSum(value: Sql, filter: Sql): Plan {
+  const small = sql`abs(${value}) < ${FRACTION}`;
+  const pieces = [
+    sql`CASE WHEN ${small} THEN CAST(trunc(${value}) AS BIGINT) WHEN ${value} IS NOT NULL THEN 0 END`,
+    sql`CASE WHEN ${small} THEN CAST((${value} - trunc(${value})) * ${FRACTION} AS BIGINT) END`,
+    sql`CASE WHEN isfinite(${value}) AND NOT ${small} THEN CAST(${value} AS BIGNUM) END`,
+    sql`CASE WHEN NOT isfinite(${value}) THEN ${value} END`,
+  ];
+  return {
+    aggregates: pieces.map((piece) => sql`sum(${piece}) ${filter}`),
+    merge(parts) {
+      const [whole = [], fractions = [], ...others] = pieces.map((_, at) => numbersAt(parts, at));
+      if (whole.length === 0) return null;
+      const sum = Exact.sum(...whole, ...fractions.map((fraction) => fraction.div(FRACTION)), ...others.flat());
+      return sum.toSignificantDigits(FLOAT_DIGITS).toString();
+    },
+  };
+}
+
+function repeatedGroups(values: Sql[], rows: Sql, scope: Sql): Sql {
+  // Grouping wide rows is slow. A hash only picks the candidates; their values decide.
+  const hash = sql`hash(${values})`;
+  const candidates = sql`${hash} IN (SELECT ${hash} FROM ${rows} WHERE ${scope} GROUP BY ALL HAVING count(*) > 1)`;
+  const kept = and(values.length > 2 ? [scope, candidates] : [scope]);
+  return sql`SELECT count(*) FROM (SELECT 1 FROM ${rows} WHERE ${kept} GROUP BY ${values} HAVING count(*) > 1)`;
+}
+
+/** Adds the figures that a check orders to `plans`. `scope` is its `where`. */
+export function measurer(plans: FigurePlans, scope?: Sql): Measurer {
+  const add = <Value>(plan: Plan): Figure<Value> => ({ slot: plans.push(plan) - 1 });
+  const within = (condition?: Sql): Sql => and([scope, condition].filter((part) => part !== undefined));
+  const filter = (condition?: Sql): Sql => ((scope ?? condition) ? sql`FILTER (${within(condition)})` : sql``);
+  const grouped = (by: CheckedColumn[], query: (rows: Sql) => Sql, countsRepeats: boolean): Figure<number> =>
+    add({ aggregates: [], grouping: { by: by.map(({ name }) => name), query, countsRepeats }, merge: total });
+
+  function fold(name: string, number: Operand, merge: (numbers: Decimal[]) => Decimal): Figure<string | null> {
+    const value = number.type.kind === 'null' ? sql`NULL::BIGINT` : number.value;
+    return add({
+      aggregates: [sql`${raw(name)}(${value}) ${filter()}`],
+      merge: (parts) => (numbersAt(parts, 0).length > 0 ? merge(numbersAt(parts, 0)).toString() : null),
+    });
+  }
+
+  return {
+    count: (condition) => add({ aggregates: [sql`count(*) ${filter(condition)}`], merge: total }),
+    sum(number) {
+      if (number.type.kind !== 'float') return fold('sum', number, (sums) => Exact.sum(...sums));
+      // Through its shortest text, or a 32-bit 0.1 would count as 0.10000000149.
+      const value = number.type.bits === 32 ? sql`CAST(CAST(${number.value} AS VARCHAR) AS DOUBLE)` : number.value;
+      return add(floatSum(value, filter()));
+    },
+    // NaN ranks above every number.
+    min: (number) => fold('min', number, (all) => all.reduce((a, b) => (a.isNaN() || b.lt(a) ? b : a))),
+    max: (number) => fold('max', number, (all) => Exact.max(...all)),
+    distinct: (column, condition) =>
+      grouped(
+        [column],
+        (rows) => sql`SELECT count(DISTINCT ${column.value}) FROM ${rows} WHERE ${within(condition)}`,
+        false,
+      ),
+    repeatedGroups: (columns) =>
+      grouped(
+        columns,
+        (rows) =>
+          repeatedGroups(
+            columns.map(({ value }) => value),
+            rows,
+            within(),
+          ),
+        true,
+      ),
+  };
+}
+
+/** What one bucket's scan selects for each figure: a list of texts, or null if a bucket cannot tell. */
+export function selectParts(
+  plans: FigurePlans,
+  rows: Sql,
+  known: { bucketKey?: string[]; uniqueBy?: string[] },
+): Sql[] {
+  return plans.map(({ aggregates, grouping }) => {
+    if (!grouping) return sql`[${aggregates.map((aggregate) => sql`CAST(${aggregate} AS VARCHAR)`)}]`;
+    const covers = (names: string[]): boolean => names.every((name) => hasName(grouping.by, name));
+    if (!covers(known.bucketKey ?? [])) return sql`NULL`;
+    if (grouping.countsRepeats && known.uniqueBy && covers(known.uniqueBy)) return sql`['0']`;
+    return sql`[CAST((${grouping.query(rows)}) AS VARCHAR)]`;
+  });
+}
+
+/** Merges what the buckets measured, and counts on the whole export what they could not. */
+export async function mergeFigures(
+  engine: Engine,
+  plans: FigurePlans,
+  buckets: (Part | null)[][],
+  wholeRows: () => Promise<Sql>,
+): Promise<ReadFigure> {
+  const values: unknown[] = [];
+  for (const [slot, { grouping, merge }] of plans.entries()) {
+    const parts = buckets.map((bucket) => bucket[slot]);
+    if (grouping && parts.includes(null)) {
+      const { n } = await engine.one<{ n: string }>(sql`SELECT (${grouping.query(await wholeRows())}) AS n`);
+      values.push(Number(n));
+    } else values.push(merge(parts.map((part) => present(part, "a bucket's figure"))));
+  }
+  return <Value>({ slot }: Figure<Value>) => values[slot] as Value;
+}

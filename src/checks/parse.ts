@@ -1,0 +1,72 @@
+import { type Config, type ConfigPath } from '../config/config-file';
+import { didYouMean, examine, problemAt } from '../config/validate';
+import type { CheckSpec } from '../model/check-result';
+import type { CheckDefinition } from './definition';
+import { checkRegistry, checkSchema } from './registry';
+
+export interface ParsedChecks {
+  /** The entries without a problem, with their keys hyphenated. */
+  checks: CheckSpec[];
+  problems: string[];
+  /** The file and line of each check, by its id. */
+  places: Map<string, string>;
+}
+
+type Entry = Record<string, unknown>;
+
+/** Validates a list of checks in SparkDQ's format, and gathers all of its problems. */
+export function parseChecks(config: Config, definitions?: readonly CheckDefinition[]): ParsedChecks {
+  const registry = checkRegistry(definitions);
+  const parsed: ParsedChecks = { checks: [], problems: [], places: new Map() };
+  const complain = (at: Config, path: ConfigPath, message: string): void =>
+    void parsed.problems.push(problemAt(at, path, message));
+  if (!Array.isArray(config.value)) {
+    complain(config, [], 'write the checks as a list, each beginning with "- check:".');
+    return parsed;
+  }
+
+  for (const [index, written] of (config.value as unknown[]).entries()) {
+    if (typeof written !== 'object' || written === null || Array.isArray(written)) {
+      complain(config, [index], 'write a check as a mapping, with the keys "check" and "check-id".');
+      continue;
+    }
+    const name = (written as Entry).check;
+    const definition = typeof name === 'string' ? registry.get(name) : undefined;
+    const entry = hyphenated(written as Entry, definition);
+    const spelling = (key: PropertyKey): PropertyKey => (key in written ? key : String(key).replaceAll('-', '_'));
+    const at: Config = {
+      value: entry,
+      placeOf: ([key, ...rest]) => config.placeOf(key === undefined ? [index] : [index, spelling(key), ...rest]),
+    };
+
+    const before = parsed.problems.length;
+    if (definition) parsed.problems.push(...examine(checkSchema(definition), at).problems);
+    else complain(at, ['check'], unknownCheck(name, [...registry.keys()]));
+
+    const id = entry['check-id'] === undefined ? undefined : String(entry['check-id']);
+    if (id === undefined) continue;
+    const first = parsed.places.get(id);
+    if (first) complain(at, ['check-id'], `"${id}" is used at ${first} already. Give each check its own id.`);
+    else parsed.places.set(id, at.placeOf([]));
+    if (parsed.problems.length === before) parsed.checks.push({ ...entry, check: String(name), 'check-id': id });
+  }
+  return parsed;
+}
+
+/** SparkDQ takes `min_value` for `min-value`, and lets the hyphen win. */
+function hyphenated(entry: Entry, definition?: CheckDefinition): Entry {
+  const known = definition ? Object.keys(checkSchema(definition).shape) : ['check-id'];
+  return Object.fromEntries(
+    Object.entries(entry).flatMap(([key, value]) => {
+      const hyphens = key.replaceAll('_', '-');
+      if (hyphens === key || !known.includes(hyphens)) return [[key, value]];
+      return hyphens in entry ? [] : [[hyphens, value]];
+    }),
+  );
+}
+
+function unknownCheck(name: unknown, names: string[]): string {
+  if (typeof name !== 'string' || name === '') return 'this is required. Name a kind of check, such as null-check.';
+  const mend = didYouMean(name, names) || didYouMean(`${name}-check`, names) || ' docs/checks.md lists the checks.';
+  return `there is no check "${name}".${mend}`;
+}

@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { rowLimit } from '../config/schemas';
+import { InputError } from '../model/errors';
+import { columnBounds } from './catalogue/column-bounds';
+import { completeness } from './catalogue/completeness';
+import { containment } from './catalogue/containment';
+import { drift } from './catalogue/drift';
+import { expressions } from './catalogue/expressions';
+import { freshness } from './catalogue/freshness';
+import { nulls } from './catalogue/nulls';
+import { ranges } from './catalogue/ranges';
+import { references } from './catalogue/references';
+import { rowCounts } from './catalogue/row-counts';
+import { schemas } from './catalogue/schemas';
+import { texts } from './catalogue/texts';
+import { uniqueness } from './catalogue/uniqueness';
+import type { CheckDefinition } from './definition';
+import { expressionText, hint } from './parameters';
+
+export const BUILT_IN_CHECKS = [
+  ...nulls,
+  ...ranges,
+  ...texts,
+  ...containment,
+  ...expressions,
+  ...references,
+  ...uniqueness,
+  ...rowCounts,
+  ...completeness,
+  ...schemas,
+  freshness,
+  ...columnBounds,
+  ...drift,
+] as const;
+
+const SEVERITY = hint('write critical or warning.');
+
+/** The keys that every check has. */
+export const commonKeys = z.object({
+  'check-id': z.union([z.string().min(1), z.number().transform(String)], hint('write a name for this check.')),
+  severity: z
+    .string(SEVERITY)
+    .toLowerCase()
+    .pipe(z.enum(['critical', 'warning'], SEVERITY))
+    .default('critical'),
+  where: expressionText().optional(),
+  description: z.string().optional(),
+});
+
+export const rowKeys = commonKeys.extend({ 'max-failed': rowLimit.optional() });
+
+/** The schema of one entry of a checks file, with hyphenated keys. */
+export function checkSchema({ name, level, parameters }: CheckDefinition): z.ZodObject {
+  return parameters.safeExtend({ check: z.literal(name), ...(level === 'row' ? rowKeys : commonKeys).shape }).strict();
+}
+
+/** The built-in checks and the user's own, by name. */
+export function checkRegistry(definitions: readonly CheckDefinition[] = []): Map<string, CheckDefinition> {
+  const registry = new Map<string, CheckDefinition>(BUILT_IN_CHECKS.map((definition) => [definition.name, definition]));
+  for (const definition of new Set(definitions)) {
+    // A module written in JavaScript may export anything.
+    const { name, level, parameters, bind } = (definition ?? {}) as Partial<CheckDefinition>;
+    if (!name || !(level === 'row' || level === 'aggregate') || !(parameters instanceof z.ZodObject) || !bind) {
+      throw new InputError(
+        `The custom check ${name ?? 'without a name'} is incomplete. ` +
+          'Make it with defineRowCheck or defineAggregateCheck, from a name, a Zod object of parameters and bind.',
+      );
+    }
+    if (registry.has(name)) throw new InputError(`There is a check named "${name}" already. Give yours another name.`);
+    registry.set(name, definition);
+  }
+  return registry;
+}

@@ -1,0 +1,33 @@
+import type { z } from 'zod';
+import type { CheckSpec, Severity } from '../model/check-result';
+import type { CheckDefinition } from './definition';
+import type { BUILT_IN_CHECKS } from './registry';
+
+interface CommonKeys {
+  'check-id': string;
+  /** Default: critical. */
+  severity?: Severity;
+  /** A SQL condition: the check looks only at the rows for which it is true. */
+  where?: string;
+  /** Shown in reports in place of the check's own description. */
+  description?: string;
+}
+
+interface RowKeys {
+  /** How many rows, or what share such as `1%`, may fail before the whole data does. */
+  'max-failed'?: number | `${number}%`;
+}
+
+type Entry<Definition> = Definition extends CheckDefinition
+  ? { check: Definition['name'] } & CommonKeys &
+      (Definition['level'] extends 'row' ? RowKeys : unknown) &
+      z.input<Definition['parameters']>
+  : never;
+
+/** One check, with the keys of a checks file. `Own` is the type of your own definitions. */
+export type Check<Own extends CheckDefinition = never> = Entry<(typeof BUILT_IN_CHECKS)[number] | Own>;
+
+/** Has the compiler judge the names and parameters of a list of checks. */
+export function defineChecks<Own extends CheckDefinition = never>(checks: NoInfer<Check<Own>>[]): CheckSpec[] {
+  return checks as CheckSpec[];
+}

@@ -1,0 +1,28 @@
+import type Decimal from 'decimal.js';
+import type { Comparison } from './numbers';
+
+export interface Bound {
+  comparison: Comparison;
+  value: string;
+}
+
+const WORDS = { '>': 'above', '>=': 'at least', '<': 'below', '<=': 'at most' };
+const METHODS = { '>': 'gt', '>=': 'gte', '<': 'lt', '<=': 'lte' } as const;
+
+export function above(value: string | number, inclusive = true): Bound {
+  return { comparison: inclusive ? '>=' : '>', value: String(value) };
+}
+
+export function below(value: string | number, inclusive = true): Bound {
+  return { comparison: inclusive ? '<=' : '<', value: String(value) };
+}
+
+/** Such as `at least 1 and below 10`. */
+export function boundsText(bounds: readonly Bound[]): string {
+  return bounds.map(({ comparison, value }) => `${WORDS[comparison]} ${value}`).join(' and ');
+}
+
+/** NaN is within no bound. */
+export function isWithin(number: Decimal, bounds: readonly Bound[]): boolean {
+  return bounds.every(({ comparison, value }) => number[METHODS[comparison]](value));
+}

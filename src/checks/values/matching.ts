@@ -1,0 +1,53 @@
+import { digitsOf, DOUBLE, isExactNumber, isNested, isNumber, sameType, widerType } from '../../model/data-type';
+import { sql, type Sql } from '../../sql/sql';
+import { cast, typeSql } from '../../sql/types';
+import type { CheckedColumn, Requirement } from '../definition';
+import { type Operand, wrongType } from './numbers';
+import { instantOf, isTime, timeText } from './times';
+
+/** A condition on the value of one column, which a null meets unless `treat-null-as-failure` is set. */
+export function onValue(column: CheckedColumn, holds: Sql, policy: { 'treat-null-as-failure': boolean }): Requirement {
+  const nulls = policy['treat-null-as-failure'] ? sql`IS NOT NULL AND` : sql`IS NULL OR`;
+  return { columns: [column], holds: sql`${column.value} ${nulls} (${holds})` };
+}
+
+/** A user's condition. A row on which it raises an error, such as a failed cast, gives `otherwise`. */
+export function attempt(condition: Sql, otherwise: boolean): Sql {
+  return sql`coalesce(TRY(${condition}), ${otherwise})`;
+}
+
+export function asText(column: CheckedColumn): Sql {
+  if (isNested(column.type)) throw wrongType(column, 'text', 'Use an expression-check for nested values.');
+  return timeText(column);
+}
+
+/** One value that is equal where all of these are, null included, and that sorts as they do. */
+export function combined(values: readonly Sql[]): Sql {
+  return sql`create_sort_key(${values.map((value) => [value, 'ASC NULLS LAST'])})`;
+}
+
+/** Like `combined`, but a single value stays as it is, which is faster to group and to join. */
+export function asOne(values: readonly Sql[]): Sql {
+  return values.length === 1 ? sql`${values}` : combined(values);
+}
+
+/** The value in the type of a number; null if it would have to be rounded or is no number. */
+function asNumber({ value }: Operand, { type }: Operand): Sql {
+  const text = sql`CAST(${value} AS VARCHAR)`;
+  const converted = sql`TRY_CAST(${text} AS ${typeSql(type)})`;
+  if (!isExactNumber(type)) return converted;
+  return sql`CASE WHEN regexp_matches(${text}, ${`^[+-]?\\d+(\\.\\d{0,${digitsOf(type).scale}}0*)?$`}) THEN ${converted} END`;
+}
+
+/** Two values in one type, so that they are equal if they mean the same. One that cannot equal the other is null. */
+export function inOneType(a: Operand, b: Operand): [Sql, Sql] {
+  if (sameType(a.type, b.type)) return [a.value, b.value];
+  const [first, second] = [a, b].map(({ type }) => isTime(type) || type.kind === 'text');
+  if (first && second) return inOneType(instantOf(a), instantOf(b));
+  const floats = isNumber(a.type) && isNumber(b.type) && !(isExactNumber(a.type) && isExactNumber(b.type));
+  const type = floats ? DOUBLE : widerType(a.type, b.type);
+  if (type) return [cast(a.value, a.type, type), cast(b.value, b.type, type)];
+  if (isNumber(b.type)) return [asNumber(a, b), b.value];
+  if (isNumber(a.type)) return [a.value, asNumber(b, a)];
+  return [timeText(a), timeText(b)];
+}

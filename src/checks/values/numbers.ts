@@ -1,0 +1,91 @@
+import Decimal from 'decimal.js';
+import {
+  type DataType,
+  type DecimalType,
+  digitsOf,
+  type IntegerType,
+  isExactNumber,
+  isNumber,
+  MAX_DECIMAL_DIGITS,
+  typeName,
+} from '../../model/data-type';
+import { InputError } from '../../model/errors';
+import { raw, sql, type Sql } from '../../sql/sql';
+import { typeSql } from '../../sql/types';
+import type { CheckedColumn } from '../definition';
+
+/** Enough digits for the sum of the largest floats. */
+export const Exact = Decimal.clone({ precision: 400, toExpNeg: -400, toExpPos: 400 });
+
+export type Comparison = '<' | '<=' | '>' | '>=';
+
+export interface Operand {
+  value: Sql;
+  type: DataType;
+}
+
+const NUMBER_TEXT = /^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$/;
+
+export function isNumberText(text: string): boolean {
+  return NUMBER_TEXT.test(text);
+}
+
+/** For metrics: a JSON number when that loses nothing, else text. */
+export function numberOrText(number: Decimal.Value | null): number | string | null {
+  if (number === null) return null;
+  const exact = new Exact(number);
+  return exact.isFinite() && exact.eq(exact.toNumber()) ? exact.toNumber() : exact.toString();
+}
+
+export function wrongType(column: CheckedColumn, wanted: string, mend: string): InputError {
+  return new InputError(
+    `The column ${JSON.stringify(column.name)} is ${typeName(column.type)}, not ${wanted}. ${mend}`,
+  );
+}
+
+export function requireNumber(column: CheckedColumn): CheckedColumn {
+  if (isNumber(column.type) || column.type.kind === 'null') return column;
+  throw wrongType(column, 'a number', 'Declare its type, so that values that do not fit are set aside.');
+}
+
+function rangeOf(type: IntegerType | DecimalType): [Decimal, Decimal] {
+  if (type.kind === 'integer') {
+    const size = Exact.pow(2, type.unsigned ? type.bits : type.bits - 1);
+    return [type.unsigned ? new Exact(0) : size.neg(), size.minus(1)];
+  }
+  const largest = Exact.pow(10, type.precision).minus(1).div(Exact.pow(10, type.scale));
+  return [largest.neg(), largest];
+}
+
+/** The number as a literal of the type, if the type can hold it. */
+export function numberLiteral(number: Decimal, type: DataType): Sql | undefined {
+  if (isExactNumber(type)) {
+    const [least, most] = rangeOf(type);
+    if (number.lt(least) || number.gt(most) || number.decimalPlaces() > digitsOf(type).scale) return undefined;
+  } else if (!Number.isFinite(typeName(type) === 'float' ? Math.fround(number.toNumber()) : number.toNumber())) {
+    return undefined;
+  }
+  return sql`CAST(${number.toFixed()} AS ${typeSql(type)})`;
+}
+
+/** Holds a number against a bound, exactly: the bound moves onto the column's own steps, and no value is converted. */
+export function compareNumber({ value, type }: Operand, comparison: Comparison, bound: Decimal): Sql {
+  const rounding = comparison === '>' || comparison === '<=' ? Exact.ROUND_FLOOR : Exact.ROUND_CEIL;
+  const literal = numberLiteral(isExactNumber(type) ? bound.toDP(digitsOf(type).scale, rounding) : bound, type);
+  if (literal) return sql`${value} ${raw(comparison)} ${literal}`;
+  // The bound lies beyond every value that the type can hold.
+  return sql`${value} IS NOT NULL AND ${bound.isNegative() === comparison.startsWith('>')}`;
+}
+
+/**
+ * Holds two numbers that are written as text against each other; null if either is no number. Floats order all pairs but
+ * the closest, which decimals with `wholeDigits` before the point settle.
+ */
+export function compareNumberTexts(a: Sql, comparison: Comparison, b: Sql, wholeDigits = 20): Sql {
+  const float = (text: Sql): Sql =>
+    sql`CASE WHEN regexp_matches(trim(${text}), ${NUMBER_TEXT.source}) THEN TRY_CAST(${text} AS DOUBLE) END`;
+  const scale = Math.max(0, MAX_DECIMAL_DIGITS - wholeDigits);
+  const decimal = (text: Sql): Sql => sql`TRY_CAST(${text} AS DECIMAL(${MAX_DECIMAL_DIGITS}, ${scale}))`;
+  return sql`CASE WHEN ${float(a)} = ${float(b)} THEN ${decimal(a)} ${raw(comparison)} ${decimal(b)}
+    ELSE ${float(a)} ${raw(comparison)} ${float(b)} END`;
+}

@@ -1,0 +1,45 @@
+import type Decimal from 'decimal.js';
+import { BIGINT, type DataType } from '../../model/data-type';
+import { parseTime } from '../../model/time';
+import { sql, type Sql } from '../../sql/sql';
+import type { CheckedColumn } from '../definition';
+import { Exact, type Operand, wrongType } from './numbers';
+
+export const MICROS_PER_DAY = 86_400_000_000;
+
+const FAR = 2n ** 63n - 1n;
+
+/** An ISO 8601 date or time as microseconds since 1970, with all of its fraction. */
+export function parseInstant(text: string): Decimal {
+  const seconds = Math.floor(Date.parse(parseTime(text, 'the value')) / 1000);
+  return new Exact(seconds).plus(/\.\d+/.exec(text)?.[0] ?? 0).times(1e6);
+}
+
+export function isTime(type: DataType): boolean {
+  return type.kind === 'date' || type.kind === 'timestamp';
+}
+
+export function requireTime(column: CheckedColumn): CheckedColumn {
+  if (isTime(column.type) || column.type.kind === 'text' || column.type.kind === 'null') return column;
+  throw wrongType(column, 'a date or a time', 'Declare its type, with date-format if it is not written as ISO 8601.');
+}
+
+/** A date, a time or ISO 8601 text as microseconds since 1970, which compare fast. Other text gives null. */
+export function instantOf({ value, type }: Operand): Operand {
+  if (type.kind === 'timestamp' && type.nanos) {
+    const micros = sql`(CAST(epoch_ns(${value}) AS DECIMAL(22, 0)) * 0.001)`;
+    return { value: micros, type: { kind: 'decimal', precision: 26, scale: 3 } };
+  }
+  if (isTime(type)) {
+    const endless = sql`CASE WHEN ${value} = 'infinity' THEN ${FAR} WHEN ${value} = '-infinity' THEN ${-FAR} END`;
+    return { value: sql`coalesce(epoch_us(${value}), ${endless})`, type: BIGINT };
+  }
+  // DuckDB alone would read 01/02/03 as a day in the year 1.
+  const iso = sql`regexp_matches(${value}, '^\\s*\\d{4}-\\d\\d?-\\d\\d?')`;
+  return { value: sql`CASE WHEN ${iso} THEN epoch_us(TRY(CAST(${value} AS TIMESTAMPTZ))) END`, type: BIGINT };
+}
+
+/** A time without the zone's suffix, as Spark writes it. */
+export function timeText({ value, type }: Operand): Sql {
+  return sql`CAST(${type.kind === 'timestamp' && type.zoned ? sql`CAST(${value} AS TIMESTAMP)` : value} AS VARCHAR)`;
+}
