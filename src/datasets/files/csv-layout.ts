@@ -1,0 +1,114 @@
+import type { DatasetSpec } from '../../model/dataset';
+import { InputError, present } from '../../model/errors';
+import { checkColumnCount } from '../limits';
+import { type CsvRecord, type Dialect, isBlank, type Line, linesOf, recordReader } from './csv-records';
+import type { LocalFile } from './file-format';
+import { findHeader, type HeaderPlace } from './header';
+import { wrongEncoding } from './plain-text';
+
+export interface Layout {
+  dialect: Dialect;
+  header: string[];
+  /** The lines above the first row, the header included. */
+  skip: number;
+  lineEnd: string;
+  /** Whether the first lines are of the sort that DuckDB reads without help. */
+  regular: boolean;
+}
+
+interface Candidate {
+  dialect: Dialect;
+  records: CsvRecord[];
+  place: HeaderPlace;
+  score: number;
+}
+
+const DELIMITERS = [',', ';', '\t', '|'];
+const HEAD_LINES = 200;
+const HEAD_CHUNK_BYTES = 1 << 16;
+
+async function readHead(file: LocalFile, skip: number): Promise<Line[]> {
+  const head: Line[] = [];
+  let filled = 0;
+  for await (const lines of linesOf(file, HEAD_CHUNK_BYTES)) {
+    for (const line of lines) {
+      head.push(line);
+      if (line.number > skip && line.text && ++filled === HEAD_LINES) return head;
+    }
+  }
+  return head;
+}
+
+function tryDialect(file: LocalFile, lines: Line[], dialect: Dialect, titles: boolean): Candidate[] {
+  const reader = recordReader(file, dialect);
+  const records = lines.flatMap((line) => reader.read(line) ?? []);
+  const place = findHeader(records.map(({ fields }) => fields), { titles });
+  if (!place) return [];
+  const header = present(records[place.at], 'the header');
+  const others = DELIMITERS.filter((other) => other !== dialect.delimiter);
+  // Below a supposed title, a "header" that holds another delimiter is more likely a row with a list in it.
+  const suspect = place.at > 0 && others.some((other) => header.fields[0]?.includes(other));
+  const strays = records.filter(({ strayAt }) => strayAt !== undefined).length;
+  const score = place.agreeing - place.disagreeing - strays + place.at / 2 - (suspect ? records.length : 0);
+  return [{ dialect, records, place, score }];
+}
+
+function best(file: LocalFile, candidates: Candidate[], preferred: string | undefined): Candidate | undefined {
+  const splitting = candidates.filter(({ place }) => place.width > 1);
+  const [first, second] = splitting.sort((a, b) => b.score - a.score || b.place.width - a.place.width);
+  const favourite = splitting.find(({ dialect }) => dialect.delimiter === preferred);
+  if (favourite || !first) return favourite ?? candidates[0];
+  if (second?.score !== first.score || second.place.width !== first.place.width) return first;
+  throw new InputError(
+    `The fields of ${file.name} could be separated by ${JSON.stringify(first.dialect.delimiter)} or by ` +
+      `${JSON.stringify(second.dialect.delimiter)}. Say which with the option delimiter.`,
+  );
+}
+
+/** Finds the delimiter and the header from the first lines. Undefined for a file with nothing in it. */
+export async function findLayout(
+  file: LocalFile,
+  spec: DatasetSpec,
+  warn: (message: string) => void,
+): Promise<Layout | undefined> {
+  const head = await readHead(file, spec.skip ?? 0);
+  if (head[0]?.text.includes('\0')) throw wrongEncoding(file, spec.encoding);
+  // Excel's way to name the delimiter.
+  const hint = /^"?sep=(.)"?$/i.exec(head[0]?.text ?? '')?.[1];
+  const lines = head.slice(spec.skip ?? (hint ? 1 : 0));
+  const quote = spec.quote === 'none' ? '' : (spec.quote ?? '"');
+  const stated = spec.delimiter ?? hint;
+  const candidates = (stated ? [stated] : DELIMITERS).flatMap((delimiter) =>
+    tryDialect(file, lines, { delimiter, quote, escape: quote && (spec.escape ?? quote) }, spec.skip === undefined),
+  );
+  const found = best(file, candidates, spec.format === 'tsv' ? '\t' : undefined);
+  if (!found) {
+    const start = lines.find(({ text }) => /[^\s,;|"]/.test(text));
+    if (start) throw unclosedQuote(file, start.number);
+    return undefined;
+  }
+
+  const { dialect, records, place } = found;
+  const header = present(records[place.at], 'the header');
+  checkColumnCount(place.width, file.name);
+  if (header.strayAt !== undefined) throw unclosedQuote(file, header.line);
+  if (place.doubtful) {
+    warn(`The header of ${file.name} was taken to be line ${header.line}. If it is another, set the option skip.`);
+  }
+  const lineEnd = head[0]?.end || '\n';
+  const regular =
+    head.every(({ number, text, end }) => (!end || end === lineEnd) && !(quote && number < header.line && text.includes(quote))) &&
+    records.slice(place.at).every(
+      ({ fields, multiline, strayAt }) =>
+        !multiline && strayAt === undefined && (fields.length === place.width || isBlank(fields, place.width)),
+    );
+  const skip = header.line + (header.text.match(/\r\n?|\n/g)?.length ?? 0);
+  return { dialect, header: header.fields, skip, lineEnd, regular };
+}
+
+export function unclosedQuote(file: LocalFile, line: number): InputError {
+  return new InputError(
+    `${file.name}, line ${line}: a quote opens a field and is not closed where the field ends. Close it, ` +
+      'or set the option quote to none if quotes are ordinary characters in this file.',
+  );
+}

@@ -1,0 +1,39 @@
+import type { DatasetSpec } from '../../model/dataset';
+import type { Engine } from '../../sql/engine';
+import { id } from '../../sql/sql';
+import type { Piece } from '../source';
+
+export interface LocalFile {
+  /** Where it came from, for messages. */
+  name: string;
+  /** Where it is on this machine. */
+  path: string;
+}
+
+/** A piece whose rows also have the column `FILE`, which holds the row's place in `files`. */
+export interface FilePiece extends Piece {
+  files: LocalFile[];
+}
+
+export const FILE = id('file');
+
+export type ReadFiles = (
+  engine: Engine,
+  files: LocalFile[],
+  spec: DatasetSpec,
+  warn: (message: string) => void,
+) => Promise<FilePiece[]>;
+
+/** Items with the same signature, in the order in which each signature first occurs. */
+export function groupBy<T>(items: readonly T[], signatureOf: (item: T) => unknown): [T, ...T[]][] {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const signature = JSON.stringify(signatureOf(item));
+    if (!groups.get(signature)?.push(item)) groups.set(signature, [item]);
+  }
+  return [...groups.values()];
+}
+
+export function nameOf([first, ...others]: readonly LocalFile[]): string {
+  return others.length > 0 ? `${first?.name} (and ${others.length} more like it)` : `${first?.name}`;
+}

@@ -1,0 +1,56 @@
+/** Where the header is among the first rows of a file or sheet, and how well the rows below agree with it. */
+export interface HeaderPlace {
+  at: number;
+  width: number;
+  agreeing: number;
+  disagreeing: number;
+  /** A row above it has several values, so that it is less plainly a title. */
+  doubtful: boolean;
+}
+
+type Row = readonly string[];
+
+const MAX_TITLE_ROWS = 20;
+
+const filled = (row: Row): string[] => row.filter((value) => value.trim() !== '');
+const isWord = (value: string): boolean => !/^\s*[-+]?[\d.,:/ -]+$/.test(value);
+
+function commonest(numbers: readonly number[]): number {
+  const counts = new Map<number, number>();
+  for (const number of numbers) counts.set(number, (counts.get(number) ?? 0) + 1);
+  return [...counts].reduce((best, entry) => (entry[1] >= best[1] ? entry : best), [0, 0])[0];
+}
+
+/**
+ * Whether `row` is a header that has only titles above it. Taking a row of data for the header would lose a row, so
+ * the less the rows above look like titles, the more this one has to look like names.
+ */
+function headsTable(row: Row, above: readonly Row[], width: number): boolean {
+  const names = filled(row);
+  const titles = above.filter((title) => filled(title).length > 0);
+  if (row.length !== width || names.length < 2 || titles.some((title) => filled(title).length >= names.length)) {
+    return false;
+  }
+  const setOff = filled(above.at(-1) ?? []).length === 0;
+  // Spreadsheets pad a title to the width of the table.
+  const single = titles.every((title) => filled(title).length === 1 && (setOff || title[0]?.trim()));
+  if (single) return setOff ? names.some(isWord) : isWord(names[0] ?? '');
+  return names.every(isWord) && (setOff || titles.every((title) => title.length < width || filled(title).length * 2 <= width));
+}
+
+/** The header is the first row that is not blank, or the first below the titles. Undefined if all rows are blank. */
+export function findHeader(rows: readonly Row[], { titles }: { titles: boolean }): HeaderPlace | undefined {
+  const used = [...rows.entries()].filter(([, row]) => filled(row).length > 0);
+  const [first] = used;
+  if (!first) return undefined;
+  const width = commonest(used.map(([, row]) => row.length));
+  const fullest = Math.max(...used.map(([, row]) => filled(row).length));
+  const candidate = used
+    .slice(0, titles ? MAX_TITLE_ROWS : 1)
+    .find(([, row]) => row.length === width && filled(row).length * 2 > Math.min(width, fullest));
+  const [at, header] = candidate && headsTable(candidate[1], rows.slice(0, candidate[0]), width) ? candidate : first;
+  const below = used.filter(([place]) => place > at);
+  const agreeing = below.filter(([, row]) => row.length === header.length).length;
+  const doubtful = used.some(([place, row]) => place < at && filled(row).length > 1);
+  return { at, width: header.length, agreeing, disagreeing: below.length - agreeing, doubtful };
+}

@@ -1,0 +1,33 @@
+import { findColumn } from '../../model/columns';
+import { sql, type Sql } from '../../sql/sql';
+import { cell, type Piece } from '../source';
+import { FILE, type FilePiece, type LocalFile } from './file-format';
+
+const NULL_VALUE = '__HIVE_DEFAULT_PARTITION__';
+
+function unescape(text: string): string {
+  return text.replace(/(%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll('%', ''), 'hex').toString());
+}
+
+/** The `name=value` folders of a relative path. */
+function partitionsOf(relative: string): { name: string; value: string | null }[] {
+  return relative.split('/').slice(0, -1).flatMap((folder) => {
+    const [, name, value] = /^([^=]+)=(.*)$/s.exec(folder) ?? [];
+    return name ? [{ name: unescape(name), value: value && value !== NULL_VALUE ? unescape(value) : null }] : [];
+  });
+}
+
+/** Adds the values in the files' folder names as columns of text, unless the files have those columns themselves. */
+export function withPartitions(piece: FilePiece, relativePath: (file: LocalFile) => string): Piece {
+  const partitions = piece.files.map((file) => partitionsOf(relativePath(file)));
+  const fields = [...piece.fields];
+  for (const { name } of partitions.flat()) if (!findColumn(fields, name)) fields.push({ name });
+  const added = fields.slice(piece.fields.length).map(({ name }, at) => {
+    const values = partitions.map((own) => findColumn(own, name)?.value ?? null);
+    return sql`([${values}]::VARCHAR[])[${FILE}::BIGINT + 1] AS ${cell(piece.fields.length + at)}`;
+  });
+  if (added.length === 0) return piece;
+  const extend = (rows: Sql): Sql => sql`(SELECT *, ${added} FROM ${rows})`;
+  const { rows, tidy } = piece;
+  return { ...piece, fields, rows: extend(rows), tidy: tidy && (async () => extend(await tidy())) };
+}

@@ -1,0 +1,25 @@
+import { InputError } from '../model/errors';
+import { formatCount } from '../model/text';
+
+/** What a dataset may hold. Each lies well above real use, and is listed in docs/datasets.md. */
+export const LIMITS = {
+  columns: 5000,
+  /** Of a CSV record or a JSON row. */
+  lineLength: 16_000_000,
+  nesting: 32,
+  /** Unpacked. A workbook is read in memory. */
+  workbookBytes: 500e6,
+  /** An Arrow file is read in memory. */
+  arrowBytes: 2e9,
+};
+
+export function checkColumnCount(count: number, dataset: string): void {
+  if (count <= LIMITS.columns) return;
+  throw new InputError(
+    `${dataset} has ${formatCount(count)} columns, and the limit is ${formatCount(LIMITS.columns)}. Export fewer.`,
+  );
+}
+
+export function nestedTooDeep(dataset: string): InputError {
+  return new InputError(`${dataset} nests values more than ${LIMITS.nesting} deep, which is the limit. Flatten them.`);
+}

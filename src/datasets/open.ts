@@ -1,0 +1,94 @@
+import type { Table as ArrowTable } from 'apache-arrow';
+import { type DatasetSpec, UNREAD, type Unread } from '../model/dataset';
+import { InputError, present } from '../model/errors';
+import { plural } from '../model/text';
+import type { Engine, Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { resolveLocation } from '../storage/location';
+import type { DatasetKind } from './kind';
+import { pinDataset, withPinned } from './pin';
+import { orColumnsOf, type Source } from './source';
+import { type Request, settle, type Settled } from './typing/settle';
+
+export { pinDataset };
+
+/** A path, glob, folder or URL; the same with options; an Arrow table; or rows as objects. */
+export type DatasetInput = string | DatasetSpec | ArrowTable | readonly object[];
+
+export type OpenTable = Table & { warnings: string[] };
+
+interface Opened {
+  source: Source;
+  spec: DatasetSpec;
+}
+
+async function withInput<T>(
+  engine: Engine,
+  input: DatasetInput,
+  kinds: readonly DatasetKind[] | undefined,
+  work: (opened: Opened) => Promise<T>,
+): Promise<T> {
+  const given = typeof input === 'string' ? { path: input } : (input as DatasetSpec);
+  const spec = { ...given, path: resolveLocation(process.cwd(), given.path) };
+  return withPinned(engine, { spec, pin: await pinDataset(spec, kinds), kinds }, (source) => work({ source, spec }));
+}
+
+function requestFor(engine: Engine, { source, spec }: Opened): Request<Sql> {
+  let copy: Sql | undefined;
+  async function keep(query: Sql): Promise<{ kept: Sql; rows: Sql }> {
+    if (source.cheap) return { kept: sql`(${query})`, rows: sql`(${query})` };
+    if (copy) await engine.run(sql`DROP TABLE IF EXISTS ${copy}`);
+    copy = await engine.materialize(query);
+    return { kept: copy, rows: copy };
+  }
+  return { source, spec, keep };
+}
+
+/** The table without UNREAD, provided that every row was read whole. */
+async function wholeTable(engine: Engine, name: string, settled: Settled<Sql> | undefined): Promise<OpenTable> {
+  const { columns, kept, warnings } = present(settled, 'an opened dataset');
+  const { count, first } = await engine.one<{ count: string; first: string | null }>(sql`
+    SELECT count(*) AS "count", arg_min(u, (coalesce((u ->> '$.ragged.line')::BIGINT, 0), u)) AS "first"
+    FROM (SELECT ${id(UNREAD)} AS u FROM ${kept}) WHERE u IS NOT NULL`);
+  if (first === null) return { columns, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})`, warnings };
+
+  const { ragged, misfits: [misfit] = [] } = JSON.parse(first) as Unread;
+  const others = Number(count) > 1 ? ` ${plural(Number(count), 'row')} in all cannot be read.` : '';
+  const safeMessage = `${ragged?.file ?? name}: ${ragged?.message ?? misfit?.message}${others}`;
+  const text = ragged?.text ?? misfit?.value ?? '';
+  const shown = JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
+  throw new InputError(`${safeMessage}\nThe ${ragged ? 'line' : 'value'} is ${shown}.`, { safeMessage });
+}
+
+/**
+ * Opens a dataset as typed rows. A ragged line or a value that does not fit its declared type is an `InputError`,
+ * unless `keepUnread` is set: then `rows` has the column UNREAD besides `columns`.
+ */
+export function openDataset(
+  engine: Engine,
+  input: DatasetInput,
+  options: { kinds?: readonly DatasetKind[]; keepUnread?: boolean } = {},
+): Promise<OpenTable> {
+  return withInput(engine, input, options.kinds, async (opened) => {
+    const [settled] = await settle(engine, [requestFor(engine, opened)]);
+    if (!options.keepUnread || !settled) return wholeTable(engine, opened.source.name, settled);
+    return { columns: settled.columns, rows: settled.kept, warnings: settled.warnings };
+  });
+}
+
+/** Opens two datasets whose columns of text get the same types. `map` gives `b`'s name for a column of `a`. */
+export function openTogether(
+  engine: Engine,
+  a: DatasetInput,
+  b: DatasetInput,
+  options: { kinds?: readonly DatasetKind[]; map?: Record<string, string> } = {},
+): Promise<[OpenTable, OpenTable]> {
+  const beside = ({ source, spec }: Opened, other: Opened): Request<Sql> =>
+    requestFor(engine, { spec, source: orColumnsOf(source, other.source.pieces[0]?.fields ?? []) });
+  return withInput(engine, a, options.kinds, (first) =>
+    withInput(engine, b, options.kinds, async (second) => {
+      const settled = await settle(engine, [beside(first, second), beside(second, first)], options.map);
+      return [await wholeTable(engine, first.source.name, settled[0]), await wholeTable(engine, second.source.name, settled[1])];
+    }),
+  );
+}

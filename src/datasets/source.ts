@@ -1,0 +1,91 @@
+import { foldName, quoteNames } from '../model/columns';
+import { type DataType, NULL } from '../model/data-type';
+import { InputError } from '../model/errors';
+import type { Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { noRows, typeSql } from '../sql/types';
+import { checkColumnCount } from './limits';
+
+/** A column as a file has it. */
+export interface Field {
+  name: string;
+  /** Absent for text whose type is yet to be found. */
+  type?: DataType;
+  /** The format marks its values as strings, so that `"12"` is a number only if something else says so. */
+  quoted?: boolean;
+  /** The header has no name for it. It is left out if it has no values either. */
+  unnamed?: boolean;
+}
+
+/** Files with the same layout, read as one relation. */
+export interface Piece {
+  /** For messages. */
+  name: string;
+  fields: Field[];
+  /** Has the column `cell(n)` for each field, and `RAGGED`. Users' names stay out of it, so none can clash. */
+  rows: Sql;
+  /** For text that people may have formatted. A semicolon hints at decimal commas. */
+  delimiter?: string;
+  /** Present when `rows` is a fast way that fails on an untidy file. Gives the same relation, the thorough way. */
+  tidy?: () => Promise<Sql>;
+}
+
+/** A dataset before its types are settled. */
+export interface Source {
+  name: string;
+  pieces: Piece[];
+  warnings: string[];
+  /** Whether scanning the pieces again costs no more than scanning a copy. */
+  cheap: boolean;
+}
+
+/** Null, or an `Unread` as JSON for a line that could not be split into its fields. */
+export const RAGGED = id('ragged');
+export const NOT_RAGGED = sql`NULL::VARCHAR AS ${RAGGED}`;
+
+export function cell(at: number): Sql {
+  return id(`c${at}`);
+}
+
+/** The select list of a piece with these values. */
+export function cells(values: readonly Sql[]): Sql[] {
+  return values.map((value, at) => sql`${value} AS ${cell(at)}`);
+}
+
+export function typedPiece(name: string, table: Table, ...extra: Sql[]): Piece {
+  // The cast turns enums into text and fixed-size arrays into lists. For other types it costs nothing.
+  const values = table.columns.map((column) => sql`${id(column.name)}::${typeSql(column.type)}`);
+  const rows = sql`(SELECT ${[...cells(values), NOT_RAGGED, ...extra]} FROM ${table.rows})`;
+  return { name, fields: table.columns, rows };
+}
+
+export function typedSource(name: string, table: Table): Source {
+  return { name, pieces: [typedPiece(name, table)], warnings: [], cheap: true };
+}
+
+/** The fields of a header row. A missing name becomes the one that Spark gives. */
+export function headerFields(header: readonly string[]): Field[] {
+  return header.map((name, at) => (name.trim() ? { name: name.trim() } : { name: `_c${at}`, unnamed: true }));
+}
+
+export function checkNames(names: readonly string[], dataset: string): void {
+  checkColumnCount(names.length, dataset);
+  const seen = new Map<string, number>();
+  for (const [at, name] of names.entries()) {
+    const first = seen.get(foldName(name));
+    if (first !== undefined) {
+      throw new InputError(
+        `${dataset} repeats the column name ${quoteNames([name])}, in columns ${first + 1} and ${at + 1}. ` +
+          'Give each column its own name; letter case does not count.',
+      );
+    }
+    seen.set(foldName(name), at);
+  }
+}
+
+/** An empty JSON file or array has no columns of its own, so it takes those that are expected. */
+export function orColumnsOf(source: Source, expected: readonly { name: string }[]): Source {
+  if (source.pieces.length > 0 || expected.length === 0) return source;
+  const columns = expected.map(({ name }) => ({ name, type: NULL }));
+  return typedSource(source.name, { columns, rows: noRows(columns) });
+}

@@ -1,0 +1,90 @@
+import { type DataType, isNested, isNumber, sameType, TEXT, widerType } from '../../model/data-type';
+import { sql, type Sql } from '../../sql/sql';
+import { cast, nullOf, typeSql } from '../../sql/types';
+import { jsonOf, textOf } from '../output/spelling';
+import type { DateFormat } from './date-format';
+import { type Findings, most } from './infer';
+import { digitsIn } from './notation';
+import { readExact, readFloat } from './numbers';
+import { matches, withValue } from './patterns';
+import { readTime } from './times';
+
+/** A value in its column's type. If `fallible`, it is null wherever the original does not fit. */
+export interface Conversion {
+  value: Sql;
+  fallible: boolean;
+}
+
+export function fromText(
+  text: Sql,
+  type: DataType,
+  { numbers, dates }: Findings,
+  { declared, spelling }: { declared: boolean; spelling?: DateFormat['spelling'] },
+): Conversion {
+  const numberStyle = { notation: numbers.notation, scale: most(digitsIn(numbers), 'scale'), declared };
+  const guarded = (pattern: string): Sql =>
+    sql`CASE WHEN ${matches(text, pattern)} THEN try_cast(${text} AS ${typeSql(type)}) END`;
+
+  function read(): Sql {
+    switch (type.kind) {
+      case 'text':
+        return text;
+      case 'null':
+        return nullOf(type);
+      case 'boolean':
+        return sql`CASE ${text} WHEN 'true' THEN true WHEN 'false' THEN false
+          ELSE ${guarded(declared ? '(?i)true|false|yes|no|[tfyn10]' : '(?i)true|false')} END`;
+      case 'integer':
+      case 'decimal':
+        return readExact(text, type, numberStyle);
+      case 'float':
+        return readFloat(text, type, numberStyle);
+      case 'date':
+      case 'timestamp': {
+        const [clock, zoned] = [dates.fitting.some((shape) => shape.clock), dates.fitting.some((shape) => shape.zoned)];
+        return readTime(text, type, { notation: dates.notation, clock, zoned, spelling });
+      }
+      case 'time':
+        return guarded('\\d\\d?:\\d\\d(?::\\d\\d(?:\\.\\d{1,6}0*)?)?');
+      case 'uuid':
+      case 'interval':
+        return sql`try_cast(${text} AS ${typeSql(type)})`;
+      case 'binary':
+        return sql`try(from_base64(${text}))`;
+      default:
+        return withValue(
+          'nested',
+          sql`try_cast(try_cast(${text} AS JSON) AS ${typeSql(type)})`,
+          (value) => sql`CASE WHEN ${jsonOf(value, type)}::VARCHAR = try(json(${text}))::VARCHAR THEN ${value} END`,
+        );
+    }
+  }
+
+  return { value: read(), fallible: type.kind !== 'text' };
+}
+
+function widens(from: DataType, to: DataType): boolean {
+  if (from.kind === 'timestamp' && to.kind === 'timestamp') return !from.nanos === !to.nanos;
+  const wider = widerType(from, to);
+  return wider !== undefined && sameType(wider, to);
+}
+
+/** Whether a typed value is best spelled out and read as text, which is where exactness and widening are decided. */
+export function goesThroughText(from: DataType, to: DataType, declared: boolean): boolean {
+  if (to.kind === 'text' || widens(from, to) || (declared && isNumber(from) && to.kind === 'float')) return false;
+  if (from.kind === to.kind && (from.kind === 'timestamp' || from.kind === 'float')) return false;
+  return from.kind === 'text' || !(isNested(from) || isNested(to) || from.kind === 'binary');
+}
+
+export function fromTyped(value: Sql, from: DataType, to: DataType, declared: boolean): Conversion {
+  if (widens(from, to)) return { value: cast(value, from, to), fallible: false };
+  if (to.kind === 'text') {
+    const text = isNested(from) || from.kind === 'binary' ? textOf(value, from) : cast(value, from, TEXT);
+    return { value: text, fallible: false };
+  }
+  const converted = sql`try_cast(${value} AS ${typeSql(to)})`;
+  if (declared && isNumber(from) && to.kind === 'float') return { value: converted, fallible: true };
+  if (from.kind !== to.kind && !(isNumber(from) && isNumber(to))) return { value: nullOf(to), fallible: true };
+  const same = sql`try_cast(${converted} AS ${typeSql(from)}) IS NOT DISTINCT FROM ${value}`;
+  return { value: sql`CASE WHEN ${same} THEN ${converted} END`, fallible: true };
+}

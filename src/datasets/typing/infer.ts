@@ -1,0 +1,76 @@
+import {
+  BIGINT,
+  BOOLEAN,
+  type DataType,
+  DATE,
+  digitsOf,
+  DOUBLE,
+  isExactNumber,
+  MAX_DECIMAL_DIGITS,
+  NULL,
+  TEXT,
+  TIMESTAMP,
+  TIMESTAMPTZ,
+  widerType,
+} from '../../model/data-type';
+import { type Choice, digitsIn } from './notation';
+import type { NumberNotation } from './numbers';
+import type { Digits, Shape } from './survey';
+import type { DateNotation } from './times';
+
+/** What is known of one column of text in one piece. */
+export interface Findings {
+  shapes: Shape[];
+  numbers: Choice<NumberNotation>;
+  dates: Choice<DateNotation>;
+}
+
+/** DuckDB holds decimals up to this size in 64 bits, which is several times faster. */
+const SMALL_DECIMAL_DIGITS = 18;
+
+export function most(digits: readonly Digits[], part: 'whole' | 'scale' | 'needed'): number {
+  return Math.max(0, ...digits.map((each) => each[part]));
+}
+
+/**
+ * The first type that holds every value without loss. More values can only move a column further down this list,
+ * so a guess from a sample is the right answer whenever all the other values turn out to fit it.
+ */
+export function inferType(columns: readonly Findings[], { quoted }: { quoted: boolean }): DataType {
+  const shapes = columns.flatMap((column) => column.shapes);
+  if (shapes.length === 0) return NULL;
+  if (columns.every((column) => column.dates.fitting.length === column.shapes.length)) {
+    return shapes.some(({ zoned }) => zoned) ? TIMESTAMPTZ : shapes.some(({ clock }) => clock) ? TIMESTAMP : DATE;
+  }
+  if (quoted || shapes.every(({ address }) => address)) return TEXT;
+  if (shapes.every((shape) => shape.boolean)) return BOOLEAN;
+  const fitting = new Set(columns.flatMap(({ numbers }) => numbers.fitting));
+  if (!shapes.every((shape) => fitting.has(shape) || shape.notFinite)) return TEXT;
+  const digits = columns.flatMap(({ numbers }) => digitsIn(numbers));
+  const exact = fitting.size === shapes.length ? exactType(digits) : undefined;
+  return exact ?? (digits.every(({ fitsDouble }) => fitsDouble) ? DOUBLE : TEXT);
+}
+
+function exactType(digits: readonly Digits[]): DataType | undefined {
+  const whole = most(digits, 'whole');
+  const scale = Math.min(most(digits, 'scale'), MAX_DECIMAL_DIGITS - whole);
+  if (scale < most(digits, 'needed')) return undefined;
+  if (scale === 0 && digits.every(({ fitsBigint }) => fitsBigint)) return BIGINT;
+  const precision = whole + scale <= SMALL_DECIMAL_DIGITS ? SMALL_DECIMAL_DIGITS : MAX_DECIMAL_DIGITS;
+  return { kind: 'decimal', precision, scale };
+}
+
+/** The type, widened as far as these values need. It stays as it is if no type could hold the old and the new. */
+export function widenFor(type: DataType, columns: readonly Findings[], { overflowed }: { overflowed: boolean }): DataType {
+  if (!isExactNumber(type)) return type;
+  const room = digitsOf(type);
+  const digits = columns.flatMap(({ numbers }) => digitsIn(numbers));
+  const [whole, scale] = [most(digits, 'whole'), most(digits, 'needed')];
+  if (type.kind === 'integer' && scale === 0 && digits.every(({ fitsBigint }) => fitsBigint)) {
+    // The count of digits cannot tell whether 2,200,000,000 fits an int. Only reading it can.
+    return whole > room.whole || (whole === room.whole && overflowed) ? (widerType(type, BIGINT) ?? type) : type;
+  }
+  if (type.kind === 'decimal' && whole <= room.whole && scale <= room.scale) return type;
+  const precision = type.kind === 'integer' && scale === 0 ? Math.max(whole, MAX_DECIMAL_DIGITS) : whole + scale;
+  return widerType(type, { kind: 'decimal', precision, scale }) ?? type;
+}

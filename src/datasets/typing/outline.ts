@@ -1,0 +1,128 @@
+import { findColumn, foldName, hasName, quoteNames, sameName } from '../../model/columns';
+import { type Column, type DataType, isNumber, TEXT, typeName, widerType } from '../../model/data-type';
+import { type DatasetSpec, UNREAD } from '../../model/dataset';
+import { InputError } from '../../model/errors';
+import { sql, type Sql } from '../../sql/sql';
+import { parseType } from '../parse-type';
+import { cell, checkNames, type Field, type Piece, type Source } from '../source';
+import { goesThroughText } from './convert';
+import { loosened } from './numbers';
+import type { Shape } from './survey';
+
+/** One field of one piece, with what has been learnt of it so far. */
+export interface Slot {
+  piece: Piece;
+  field: Field;
+  value: Sql;
+  /** Present when the value is read as text: that text, and the form of it that a survey looks at. */
+  text?: { value: Sql; surveyed: Sql };
+  shapes: Shape[];
+  /** Whether `shapes` covers every row. */
+  complete: boolean;
+}
+
+/** A column of a dataset, before any value has been looked at. */
+export interface Outline {
+  name: string;
+  slots: Slot[];
+  /** Absent when the type is to be inferred. A declared type is final; the others may widen. */
+  target?: { type: DataType; origin: 'declared' | 'established' | 'file' };
+  /** Some value did not fit on an earlier attempt. */
+  overflowed?: boolean;
+}
+
+export interface Expectations {
+  established?: readonly Column[];
+  asText?: readonly string[];
+}
+
+function lookUp(entries: Record<string, string> | undefined, name: string): string | undefined {
+  const all = Object.entries(entries ?? {});
+  return (all.find(([key]) => key === name) ?? all.find(([key]) => sameName(key, name)))?.[1];
+}
+
+/** Gathers the pieces' fields into columns, under their new names. */
+export function outline(source: Source, spec: DatasetSpec): Outline[] {
+  const columns = new Map<string, Outline>();
+  const nulls = spec['null-values'] ?? [];
+  for (const piece of source.pieces) {
+    const named = piece.fields.map((field) => ({ field, name: lookUp(spec.rename, field.name) ?? field.name }));
+    const names = named.map(({ name }) => name);
+    checkNames(names, piece.name);
+    if (hasName(names, UNREAD)) {
+      throw new InputError(
+        `${piece.name} has a column named "${UNREAD}", which is reserved. ` +
+          `Give it another name with the option rename: { ${UNREAD}: unread }.`,
+      );
+    }
+    for (const [at, { field, name }] of named.entries()) {
+      const wordy = nulls.length > 0 && (field.type ?? TEXT).kind === 'text';
+      const value = wordy ? sql`(CASE WHEN ${cell(at)} NOT IN (${nulls}) THEN ${cell(at)} END)` : cell(at);
+      const column = columns.get(foldName(name)) ?? { name, slots: [] };
+      column.slots.push({ piece, field, value, shapes: [], complete: false });
+      columns.set(foldName(name), column);
+    }
+  }
+  return [...columns.values()];
+}
+
+/** The names by which `types` may refer to a column: the new one, and the file's. */
+function namesOf(column: Outline): string[] {
+  return [column.name, ...column.slots.map(({ field }) => field.name)];
+}
+
+export function declaredType(column: Outline, { types }: DatasetSpec): DataType | undefined {
+  if (types === 'string') return TEXT;
+  const text = namesOf(column).map((name) => lookUp(types, name)).find(Boolean);
+  return text === undefined ? undefined : parseType(text);
+}
+
+/** Sets the type that the column is to have, if one is known, and decides which of its slots are read as text. */
+export function aim(column: Outline, declared: DataType | undefined, expected: Expectations): void {
+  const established = findColumn(expected.established ?? [], column.name)?.type;
+  const own = declared ? undefined : hasName(expected.asText ?? [], column.name) ? TEXT : established;
+  if (declared) column.target = { type: declared, origin: 'declared' };
+  else if (own && own.kind !== 'null') column.target = { type: own, origin: 'established' };
+  else column.target = typeInFiles(column);
+
+  const { type, origin } = column.target ?? {};
+  if (type?.kind === 'text') return;
+  for (const slot of column.slots) {
+    const from = slot.field.type;
+    if (from && !(type && goesThroughText(from, type, origin === 'declared'))) continue;
+    const value = from ? sql`${slot.value}::VARCHAR` : slot.value;
+    slot.text = { value, surveyed: declared && isNumber(declared) ? loosened(value) : value };
+  }
+}
+
+function typeInFiles({ name, slots }: Outline): Outline['target'] {
+  let found: { type: DataType; piece: Piece } | undefined;
+  for (const { field, piece } of slots) {
+    if (!field.type || field.type.kind === 'null') continue;
+    const type = found ? widerType(found.type, field.type) : field.type;
+    if (!type && found) {
+      throw new InputError(
+        `The column ${quoteNames([name])} is ${typeName(found.type)} in ${found.piece.name} and ` +
+          `${typeName(field.type)} in ${piece.name}. Declare its type with the option types.`,
+      );
+    }
+    found = type && { type, piece };
+  }
+  return found && { type: found.type, origin: 'file' };
+}
+
+/** Refuses a `types` or `rename` entry that names no column of any of the datasets, which is most likely a typo. */
+export function checkOptionNames(spec: DatasetSpec, columns: readonly Outline[], expected: Expectations): void {
+  const known = [...columns.flatMap(namesOf), ...(expected.established ?? []).map(({ name }) => name)];
+  const typed = Object.keys(typeof spec.types === 'object' ? spec.types : {});
+  // An export that already has the new name needs no renaming.
+  const renamed = Object.entries(spec.rename ?? {}).flatMap(([from, to]) => (hasName(known, to) ? [] : [from]));
+  for (const [option, names] of Object.entries({ types: typed, rename: renamed })) {
+    const unknown = names.find((name) => !hasName(known, name));
+    if (unknown === undefined || columns.length === 0) continue;
+    throw new InputError(
+      `The option ${option} names the column ${quoteNames([unknown])}, which ${columns[0]?.slots[0]?.piece.name} does not have. ` +
+        `Use one of its columns: ${quoteNames([...new Set(columns.map(({ name }) => name))])}.`,
+    );
+  }
+}

@@ -1,0 +1,45 @@
+import { type Column } from '../../model/data-type';
+import { UNREAD } from '../../model/dataset';
+import { id, join, or, sql, type Sql } from '../../sql/sql';
+import { nullOf } from '../../sql/types';
+import { type Piece, RAGGED } from '../source';
+import type { ColumnPlan } from './plan';
+
+export function columnsOf(plans: readonly ColumnPlan[]): Column[] {
+  return plans.filter(({ omitted }) => !omitted).map(({ outline, type }) => ({ name: outline.name, type }));
+}
+
+/** The typed columns and UNREAD. Converting and verifying happen in the same pass. */
+export function typedQuery(pieces: readonly Piece[], plans: readonly ColumnPlan[]): Sql {
+  return join(pieces.map((piece) => pieceQuery(piece, plans)), ' UNION ALL ');
+}
+
+function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
+  const columns = plans.map((plan, at) => ({ ...plan, typed: id(`t${at}`), conversion: plan.conversions.get(piece) }));
+  const misfits = columns.flatMap(({ outline, typed, conversion }) => {
+    if (!conversion?.fallible) return [];
+    const original = conversion.slot.value;
+    const when = sql`${typed} IS NULL AND ${original} IS NOT NULL`;
+    const entry = sql`{'column': ${outline.name}, 'value': ${original}::VARCHAR, 'message': ${conversion.complaint}}`;
+    return [{ when, entry: sql`CASE WHEN ${when} THEN ${entry} END` }];
+  });
+  const report = sql`to_json({misfits: list_filter([${misfits.map(({ entry }) => entry)}], lambda m: m IS NOT NULL)})`;
+  const unread =
+    misfits.length === 0
+      ? RAGGED
+      : sql`coalesce(${RAGGED}, CASE WHEN ${or(misfits.map(({ when }) => when))} THEN ${report}::VARCHAR END)`;
+  const converted = columns.map(({ type, typed, conversion }) => sql`${conversion?.value ?? nullOf(type)} AS ${typed}`);
+  const named = columns.filter(({ omitted }) => !omitted).map(({ outline, typed }) => sql`${typed} AS ${id(outline.name)}`);
+  return sql`SELECT ${[...named, sql`${unread} AS ${id(UNREAD)}`]} FROM (SELECT *, ${converted} FROM ${piece.rows})`;
+}
+
+/** The names of the columns that have a misfit in a row's UNREAD, as a list. */
+export const MISFIT_COLUMNS = sql`json_extract_string(${id(UNREAD)}, '$.misfits[*].column')`;
+
+/** Applies `where`. A row stays if the condition could not be judged, because a value that it needs was not read. */
+export function filtered(query: Sql, condition: Sql, columns: readonly Column[]): Sql {
+  const words = (text: string): string => ` ${text.toLowerCase().replace(/[^\p{L}\p{N}_]+/gu, ' ').trim()} `;
+  const mentioned = columns.map(({ name }) => name).filter((name) => words(condition.text).includes(words(name)));
+  const unjudged = sql`json_exists(${id(UNREAD)}, '$.ragged') OR list_has_any(${MISFIT_COLUMNS}, [${mentioned}]::VARCHAR[])`;
+  return sql`SELECT * FROM (${query}) WHERE CASE WHEN ${id(UNREAD)} IS NOT NULL AND (${unjudged}) THEN true ELSE ${condition} END`;
+}

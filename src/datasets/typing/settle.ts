@@ -1,0 +1,158 @@
+import { findColumn, quoteNames, sameName } from '../../model/columns';
+import type { Column } from '../../model/data-type';
+import { type DatasetSpec, UNREAD } from '../../model/dataset';
+import { EngineError, InputError, present } from '../../model/errors';
+import type { Engine } from '../../sql/engine';
+import { parseExpression } from '../../sql/expression';
+import { id, sql, type Sql } from '../../sql/sql';
+import type { Source } from '../source';
+import { type DateFormat, parseDateFormat } from './date-format';
+import { aim, checkOptionNames, declaredType, type Expectations, type Outline, outline } from './outline';
+import { type ColumnPlan, findingsOf, planColumn } from './plan';
+import { columnsOf, filtered, MISFIT_COLUMNS, typedQuery } from './query';
+import { survey } from './survey';
+
+export interface Request<Kept> extends Expectations {
+  source: Source;
+  spec: DatasetSpec;
+  storable?: boolean;
+  keep(query: Sql, columns: Column[]): Promise<{ kept: Kept; rows: Sql }>;
+}
+
+export interface Settled<Kept> {
+  columns: Column[];
+  kept: Kept;
+  /** The columns whose type was found from their text. */
+  inferred: string[];
+  declared: string[];
+  warnings: string[];
+}
+
+interface Side<Kept> extends Request<Kept> {
+  columns: Outline[];
+  format: DateFormat;
+  plans: ColumnPlan[];
+  /** The latest pass: its query, what it kept, and the columns with values that did not fit. */
+  pass?: { query: string; kept: Kept; misfits: string[] };
+}
+
+/**
+ * Types one dataset, or two together, and keeps their rows. Types are guessed from a sample and verified while the
+ * rows are kept. Only where that fails are all the values of a column surveyed, and the rows kept again.
+ * `map` pairs a column of the first dataset with one of another name in the second.
+ */
+export async function settle<Kept>(
+  engine: Engine,
+  requests: readonly Request<Kept>[],
+  map: Record<string, string> = {},
+): Promise<Settled<Kept>[]> {
+  const sides = requests.map((request): Side<Kept> => {
+    const format = request.spec['date-format'];
+    const columns = outline(request.source, request.spec);
+    return { ...request, columns, format: format ? parseDateFormat(format) : {}, plans: [] };
+  });
+  const partners = pair(sides[0]?.columns ?? [], sides[1]?.columns ?? [], map);
+  for (const side of sides) {
+    checkOptionNames(side.spec, [...side.columns, ...sides.flatMap(({ columns }) => columns)], side);
+    for (const column of side.columns) {
+      const partner = partners.get(column);
+      aim(column, declaredType(column, side.spec) ?? (partner && declaredType(partner, side.spec)), side);
+    }
+    // A condition would hide rows from the verification, and could fail on a wrong guess.
+    await surveySlots(engine, side, side.columns, side.spec.where !== undefined);
+  }
+
+  for (let unsettled = true; unsettled; ) {
+    const findings = new Map(sides.flatMap((side) => [...findingsOf(side.columns, side.spec, side.format)]));
+    for (const side of sides) {
+      const context = { findings, format: side.format, storable: side.storable ?? false };
+      side.plans = side.columns.map((column) => planColumn(column, partners.get(column), context));
+    }
+    unsettled = false;
+    for (const side of sides) unsettled ||= await resolveDoubts(engine, side);
+    for (const side of sides) unsettled ||= await keepAndVerify(engine, side);
+  }
+  return sides.map(resultOf);
+}
+
+function pair(first: Outline[], second: Outline[], map: Record<string, string>): Map<Outline, Outline> {
+  const partners = new Map<Outline, Outline>();
+  const mapped = Object.entries(map);
+  for (const column of first) {
+    const renamed = mapped.find(([name]) => sameName(name, column.name))?.[1];
+    const taken = mapped.some(([, name]) => sameName(name, column.name));
+    const partner = renamed === undefined && taken ? undefined : findColumn(second, renamed ?? column.name);
+    if (partner) partners.set(column, partner).set(partner, column);
+  }
+  return partners;
+}
+
+/** Runs a query on the side's pieces. If their fast way fails, it runs again on the thorough one. */
+async function tolerantly<T>({ source }: Request<unknown>, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof EngineError) || error.transient || !source.pieces.some(({ tidy }) => tidy)) throw error;
+    for (const piece of source.pieces) Object.assign(piece, { rows: (await piece.tidy?.()) ?? piece.rows, tidy: undefined });
+    return work();
+  }
+}
+
+/** Says whether anything was left to survey. */
+async function surveySlots(engine: Engine, side: Side<unknown>, columns: Outline[], all: boolean): Promise<boolean> {
+  const pending = columns.flatMap(({ slots }) => slots).filter((slot) => slot.text && !slot.complete);
+  for (const piece of new Set(pending.map((slot) => slot.piece))) {
+    const slots = pending.filter((slot) => slot.piece === piece);
+    const texts = slots.flatMap(({ text }) => text?.surveyed ?? []);
+    const found = await tolerantly(side, () => survey(engine, piece.rows, texts, { all, spelling: side.format.spelling }));
+    for (const [at, slot] of slots.entries()) Object.assign(slot, { shapes: found[at], complete: all });
+  }
+  return pending.length > 0;
+}
+
+async function resolveDoubts(engine: Engine, side: Side<unknown>): Promise<boolean> {
+  const open = side.plans.filter((plan) => plan.open).map((plan) => plan.outline);
+  if (await surveySlots(engine, side, open, true)) return true;
+  // Their own values did not settle them, so the evidence of the other columns has to be whole as well.
+  const witnesses = side.plans.filter(({ type }) => type.kind !== 'text').map((plan) => plan.outline);
+  return open.length > 0 && surveySlots(engine, side, witnesses, true);
+}
+
+/** Says whether the pass showed that the plan has to be made again. */
+async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<boolean> {
+  const { source, spec, plans } = side;
+  const columns = columnsOf(plans);
+  if (columns.length === 0) throw new InputError(`${source.name} has no columns. Check that the export is complete.`);
+  const condition = spec.where && (await parseExpression(engine, spec.where, columns, 'The option where'));
+  const pass = await tolerantly(side, async () => {
+    const typed = typedQuery(source.pieces, plans);
+    const query = condition ? filtered(typed, condition, columns) : typed;
+    if (side.pass?.query === query.text) return side.pass;
+    const { kept, rows } = await side.keep(query, columns);
+    const fallible = plans.some(({ conversions }) => [...conversions.values()].some((each) => each.fallible));
+    const found = sql`SELECT DISTINCT unnest(${MISFIT_COLUMNS}) AS name FROM ${rows} WHERE ${id(UNREAD)} IS NOT NULL`;
+    const misfits = fallible ? await engine.all<{ name: string }>(found) : [];
+    return { query: query.text, kept, misfits: misfits.map(({ name }) => name) };
+  });
+  side.pass = pass;
+  const failed = side.columns.filter(({ name, overflowed }) => !overflowed && pass.misfits.includes(name));
+  for (const column of failed) column.overflowed = true;
+  const misfitting = side.columns.filter(({ name }) => pass.misfits.includes(name));
+  return (await surveySlots(engine, side, misfitting, true)) || failed.length > 0;
+}
+
+function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
+  const shown = plans.filter(({ omitted }) => !omitted).map((plan) => plan.outline);
+  const names = (columns: Outline[]): string[] => columns.map(({ name }) => name);
+  const gaps = source.pieces.flatMap((piece) => {
+    const lacking = names(shown.filter(({ slots }) => !slots.some((slot) => slot.piece === piece)));
+    return lacking.length > 0 ? [`${piece.name} lacks ${quoteNames(lacking)}, which other files have. Its rows are null there.`] : [];
+  });
+  return {
+    columns: columnsOf(plans),
+    kept: present(pass, 'the pass over a dataset').kept,
+    inferred: names(shown.filter(({ target }) => !target)),
+    declared: names(shown.filter(({ target }) => target?.origin === 'declared')),
+    warnings: [...source.warnings, ...gaps, ...plans.flatMap(({ warnings }) => warnings)],
+  };
+}

@@ -1,0 +1,104 @@
+import type { Engine } from '../../sql/engine';
+import { id, sql, type Sql } from '../../sql/sql';
+import { RAGGED } from '../source';
+import type { DateFormat, DateOrder } from './date-format';
+import { canonical, NOT_FINITE, NUMBER_PATTERNS, survivesAsFloat, writtenOut } from './numbers';
+import { matches } from './patterns';
+import { readMoment, TIME_PATTERNS } from './times';
+
+/** What numbers need, when read in one notation. `scale` counts trailing zeros, and `needed` does not. */
+export interface Digits {
+  whole: number;
+  scale: number;
+  needed: number;
+  fitsBigint: boolean;
+  fitsDouble: boolean;
+}
+
+/** Values of one column that can be read in the same ways. */
+export interface Shape {
+  count: number;
+  boolean: boolean;
+  notFinite: boolean;
+  plain: boolean;
+  point: Digits | null;
+  comma: Digits | null;
+  /** It has a point or a comma, so that the two notations give different numbers. */
+  marked: boolean;
+  /** Such as 192.168.100.200, which is a number only if its neighbours are. */
+  address: boolean;
+  iso: boolean;
+  dayFirst: boolean;
+  monthFirst: boolean;
+  /** The two orders give different dates. */
+  yearLast: boolean;
+  shortYear: boolean;
+  clock: boolean;
+  zoned: boolean;
+}
+
+const SAMPLE_ROWS = 10_000;
+const SAMPLE_VALUES = 300;
+const OCTET = '(?:[1-9]?\\d|1\\d\\d|2[0-4]\\d|25[0-5])';
+
+/** The shapes of each of the `texts`: of all the rows, or else of some values near the top. */
+export async function survey(
+  engine: Engine,
+  rows: Sql,
+  texts: readonly Sql[],
+  options: { all: boolean; spelling?: DateFormat['spelling'] },
+): Promise<Shape[][]> {
+  const places = sql`unnest([${texts.map((_, at) => at)}]) AS place`;
+  const whole = sql`SELECT * FROM ${rows} WHERE ${RAGGED} IS NULL`;
+  // Values are taken column by column, so that a column that is mostly empty still shows its type.
+  const samples = texts.map((text) => sql`(list(${text}) FILTER (${text} IS NOT NULL))[1:${SAMPLE_VALUES}]`);
+  const values = options.all
+    ? sql`SELECT ${places}, unnest([${texts}]) AS v FROM (${whole})`
+    : sql`SELECT place, unnest(sample) AS v
+        FROM (SELECT ${places}, unnest([${samples}]) AS sample FROM (${whole} LIMIT ${SAMPLE_ROWS}))`;
+  const shapes = await engine.all<Shape & { place: number }>(shapesOf(values, options.spelling));
+  return texts.map((_, at) => shapes.filter(({ place }) => place === at));
+}
+
+function shapesOf(values: Sql, spelling: DateFormat['spelling']): Sql {
+  const v = id('v');
+  const number = (notation: 'point' | 'comma'): Sql =>
+    sql`CASE WHEN ${matches(v, NUMBER_PATTERNS[notation])} THEN ${canonical(v, notation)} END`;
+  const inFull = (name: Sql): Sql => sql`CASE WHEN contains(${name}, 'e') THEN ${writtenOut(name)} ELSE ${name} END`;
+  const stated = spelling ? matches(v, spelling.pattern) : sql`false`;
+  const ofTime = (test: Sql): Sql => sql`CASE WHEN timelike THEN ${test} ELSE false END`;
+  const valid = (notation: DateOrder): Sql =>
+    ofTime(sql`${readMoment(v, { notation, clock: true, zoned: true, spelling })} IS NOT NULL`);
+  const spelled = (pattern: string, inFormat: RegExp): Sql =>
+    ofTime(sql`CASE WHEN stated THEN ${inFormat.test(spelling?.format ?? '')} ELSE ${matches(v, pattern)} END`);
+  return sql`
+    WITH parsed AS (
+      SELECT place, v, ${number('point')} AS p, ${number('comma')} AS c, ${stated} AS stated,
+        stated OR ${matches(v, TIME_PATTERNS.any)} AS timelike
+      FROM (${values}) WHERE v IS NOT NULL
+    )
+    SELECT place, count(*)::DOUBLE AS "count",
+      ${matches(v, '(?i)true|false')} AS "boolean", ${matches(v, NOT_FINITE)} AS notFinite,
+      ${matches(v, NUMBER_PATTERNS.plain)} AS plain, contains(v, '.') OR contains(v, ',') AS marked,
+      ${matches(v, `${OCTET}(?:\\.${OCTET}){3}`)} AS address,
+      ${digitsOf(id('p'), id('p_full'))} AS point, ${digitsOf(id('c'), id('c_full'))} AS comma,
+      ${ofTime(matches(v, TIME_PATTERNS.iso))} AS iso,
+      ${valid('day-first')} AS dayFirst, ${valid('month-first')} AS monthFirst,
+      ${ofTime(sql`NOT stated AND ${matches(v, TIME_PATTERNS.yearLast)}`)} AS yearLast,
+      ${matches(v, TIME_PATTERNS.shortYear)} AS shortYear,
+      ${spelled(TIME_PATTERNS.clock, /%[HI]/)} AS clock, ${spelled(TIME_PATTERNS.zoned, /%z/)} AS zoned
+    FROM (SELECT *, ${inFull(id('p'))} AS p_full, ${inFull(id('c'))} AS c_full FROM parsed)
+    GROUP BY place, "boolean", notFinite, plain, marked, address, p IS NULL, c IS NULL,
+      iso, dayFirst, monthFirst, yearLast, shortYear, clock, zoned`;
+}
+
+function digitsOf(number: Sql, inFull: Sql): Sql {
+  const [whole, fraction] = [sql`split_part(${inFull}, '.', 1)`, sql`split_part(${inFull}, '.', 2)`];
+  return sql`CASE WHEN count(${number}) > 0 THEN {
+    whole: max(strlen(ltrim(${whole}, '-0')))::INTEGER,
+    scale: max(strlen(${fraction}))::INTEGER,
+    needed: max(strlen(rtrim(${fraction}, '0')))::INTEGER,
+    fitsBigint: bool_and(CASE WHEN strlen(${whole}) > 18 THEN try_cast(${whole} AS BIGINT) IS NOT NULL ELSE true END),
+    fitsDouble: bool_and(CASE WHEN strlen(${inFull}) > 15 THEN ${survivesAsFloat(number)} ELSE true END)
+  } END`;
+}

@@ -1,0 +1,98 @@
+import type { DataType } from '../../model/data-type';
+import { join, sql, type Sql } from '../../sql/sql';
+import type { DateFormat, DateOrder } from './date-format';
+import { matches, withValue } from './patterns';
+
+/** `iso` is ISO 8601 alone. `evident` adds the other spellings that have one meaning. An order adds `14/03/2025`. */
+export type DateNotation = 'iso' | 'evident' | DateOrder;
+
+export interface TimeStyle {
+  notation: DateNotation;
+  /** Whether a time of day, and an offset, were seen. If not, they do not fit, since they call for another type. */
+  clock: boolean;
+  zoned: boolean;
+  spelling?: DateFormat['spelling'];
+}
+
+const ISO_DATE = '\\d{4}-\\d\\d-\\d\\d';
+const ISO_CLOCK = '[T ](?:[01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d';
+const MICROS = '(?:\\.\\d{1,6}0*)?';
+const OFFSET = '[+-](?:0\\d|1[0-4])(?::?[0-5]\\d)?';
+const ISO_LOCAL = `${ISO_DATE}(?:${ISO_CLOCK}${MICROS})?`;
+const ISO_ZONED = `${ISO_DATE}${ISO_CLOCK}${MICROS}(?:Z|${OFFSET})`;
+
+const YEAR = '(?:[12]\\d{3}|9999)';
+const YEAR_LAST = `(?:\\d\\d?/\\d\\d?/|\\d\\d?-\\d\\d?-|\\d\\d?\\.\\d\\d?\\.)${YEAR}`;
+const MONTH = '[A-Za-z]{3,9}\\.?';
+const EVIDENT = [
+  ISO_DATE,
+  `${YEAR}(?:/\\d\\d?/\\d\\d?|-\\d\\d?-\\d\\d?|\\.\\d\\d\\.\\d\\d)`,
+  `\\d\\d?\\.?[-/ ]${MONTH}[-/ ]${YEAR}`,
+  `${MONTH} \\d\\d?,? ${YEAR}`,
+].join('|');
+const CLOCK = `(?:(?:T|,? +)(\\d\\d?):([0-5]\\d)(?::([0-5]\\d)(?:[.,](\\d{1,6})0*)?)?[ \u202f]?([AaPp][Mm])? ?(Z|UTC|GMT|${OFFSET})?)?`;
+const PARTS = ['date', 'hour', 'minute', 'second', 'fraction', 'half', 'zone'];
+
+/** Patterns by which a survey tells the spellings apart. */
+export const TIME_PATTERNS = {
+  iso: `${ISO_LOCAL}|${ISO_ZONED}`,
+  any: `(?:${EVIDENT}|${YEAR_LAST})${CLOCK}`,
+  yearLast: `${YEAR_LAST}.*`,
+  shortYear: `(?:\\d\\d?/\\d\\d?/|\\d\\d[-.]\\d\\d[-.]|\\d\\d?[- ][A-Za-z]{3}[- ])\\d\\d${CLOCK}`,
+  clock: '.*\\d:\\d\\d.*',
+  zoned: `.*\\d:\\d\\d.*(?:Z|UTC|GMT|${OFFSET})`,
+};
+
+function anySpelling(text: Sql, notation: DateNotation): Sql {
+  const ordered = { 'day-first': ['%d-%m-%Y'], 'month-first': ['%m-%d-%Y'], iso: [], evident: [] }[notation];
+  const formats = [...ordered, '%Y-%m-%d', '%d-%b-%Y', '%d-%B-%Y', '%b-%d-%Y', '%B-%d-%Y'];
+  const parts = sql`regexp_extract(${text}, ${`^(${EVIDENT}|${YEAR_LAST})${CLOCK}$`}, [${PARTS}])`;
+  return withValue('parts', parts, (part) => {
+    const number = (digits: Sql): Sql => sql`coalesce(try_cast(${digits} AS BIGINT), 0)`;
+    const day = sql`try_strptime(regexp_replace(${part}['date'], '[/., ]+', '-', 'g'), [${formats}])`;
+    const hour = number(sql`${part}['hour']`);
+    const hours = sql`CASE WHEN ${part}['half'] = '' AND ${hour} < 24 THEN ${hour}
+      WHEN ${hour} BETWEEN 1 AND 12 THEN ${hour} % 12 + 12 * (lower(${part}['half']) = 'pm')::INTEGER END`;
+    const offset = number(sql`rpad(replace(${part}['zone'], ':', ''), 5, '0')`);
+    const minutes = sql`(${hours} - ${offset} // 100) * 60 + ${number(sql`${part}['minute']`)} - ${offset} % 100`;
+    const seconds = sql`(${minutes}) * 60 + ${number(sql`${part}['second']`)}`;
+    return sql`${day} + to_microseconds((${seconds}) * 1000000 + ${number(sql`rpad(${part}['fraction'], 6, '0')`)})`;
+  });
+}
+
+const inUtc = (zoned: Sql): Sql => sql`make_timestamp(epoch_us(${zoned}))`;
+
+/** The text as a TIMESTAMP in UTC, or null if it does not fit. */
+export function readMoment(text: Sql, { notation, clock, zoned, spelling }: TimeStyle): Sql {
+  const lanes: [when: Sql, then: Sql][] = [];
+  if (spelling) {
+    const parsed = sql`try_strptime(${text}, ${spelling.format})`;
+    lanes.push([matches(text, spelling.pattern), spelling.format.includes('%z') ? inUtc(parsed) : parsed]);
+  }
+  lanes.push([matches(text, clock ? ISO_LOCAL : ISO_DATE), sql`try_cast(${text} AS TIMESTAMP)`]);
+  if (zoned) lanes.push([matches(text, ISO_ZONED), inUtc(sql`try_cast(${text} AS TIMESTAMPTZ)`)]);
+  if (notation === 'day-first' || notation === 'month-first') {
+    const format = notation === 'day-first' ? '%d-%m-%Y' : '%m-%d-%Y';
+    lanes.push([matches(text, YEAR_LAST), sql`try_strptime(replace(replace(${text}, '/', '-'), '.', '-'), ${format})`]);
+  }
+  if (notation !== 'iso') {
+    const unforeseen = matches(text, clock ? TIME_PATTERNS.zoned : TIME_PATTERNS.clock);
+    lanes.push([zoned ? sql`${text} IS NOT NULL` : sql`NOT ${unforeseen}`, anySpelling(text, notation)]);
+  }
+  return sql`CASE ${join(lanes.map(([when, then]) => sql`WHEN ${when} THEN ${then}`), ' ')} END`;
+}
+
+/** The text as a date or a timestamp, or null if it does not fit. A date takes no time of day but midnight. */
+export function readTime(text: Sql, type: DataType, style: TimeStyle): Sql {
+  const moment = readMoment(text, style);
+  if (type.kind !== 'timestamp') {
+    if (style.clock) return withValue('moment', moment, (at) => sql`CASE WHEN ${at}::DATE = ${at} THEN ${at}::DATE END`);
+    const iso = style.notation === 'iso' && !style.spelling;
+    return iso ? sql`CASE WHEN ${matches(text, ISO_DATE)} THEN try_cast(${text} AS DATE) END` : sql`(${moment})::DATE`;
+  }
+  if (type.nanos) {
+    const fine = matches(text, `${ISO_DATE}${ISO_CLOCK}\\.\\d{7,9}0*(?:Z|${OFFSET})?`);
+    return sql`CASE WHEN ${fine} THEN try_cast(${text} AS TIMESTAMP_NS) ELSE try(CAST(${moment} AS TIMESTAMP_NS)) END`;
+  }
+  return type.zoned ? sql`make_timestamptz(epoch_us(${moment}))` : moment;
+}
