@@ -88,7 +88,10 @@ export function openTogether(
   return withInput(engine, a, options.kinds, (first) =>
     withInput(engine, b, options.kinds, async (second) => {
       const settled = await settle(engine, [beside(first, second), beside(second, first)], options.map);
-      return [await wholeTable(engine, first.source.name, settled[0]), await wholeTable(engine, second.source.name, settled[1])];
+      return [
+        await wholeTable(engine, first.source.name, settled[0]),
+        await wholeTable(engine, second.source.name, settled[1]),
+      ];
     }),
   );
 }

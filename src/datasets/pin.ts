@@ -14,7 +14,10 @@ export async function pinDataset(spec: DatasetSpec, kinds: readonly DatasetKind[
     const wanted = spec.format === undefined ? await kind.claims(spec) : spec.format === kind.format;
     if (wanted) return { ...(await kind.pin(spec)), format: kind.format };
   }
-  return pinFiles(spec, all.map(({ format }) => format));
+  return pinFiles(
+    spec,
+    all.map(({ format }) => format),
+  );
 }
 
 /** Opens what was pinned for the length of `work`, and fails if a file has changed before that is done. */

@@ -42,7 +42,10 @@ async function readHead(file: LocalFile, skip: number): Promise<Line[]> {
 function tryDialect(file: LocalFile, lines: Line[], dialect: Dialect, titles: boolean): Candidate[] {
   const reader = recordReader(file, dialect);
   const records = lines.flatMap((line) => reader.read(line) ?? []);
-  const place = findHeader(records.map(({ fields }) => fields), { titles });
+  const place = findHeader(
+    records.map(({ fields }) => fields),
+    { titles },
+  );
   if (!place) return [];
   const header = present(records[place.at], 'the header');
   const others = DELIMITERS.filter((other) => other !== dialect.delimiter);
@@ -97,11 +100,15 @@ export async function findLayout(
   }
   const lineEnd = head[0]?.end || '\n';
   const regular =
-    head.every(({ number, text, end }) => (!end || end === lineEnd) && !(quote && number < header.line && text.includes(quote))) &&
-    records.slice(place.at).every(
-      ({ fields, multiline, strayAt }) =>
-        !multiline && strayAt === undefined && (fields.length === place.width || isBlank(fields, place.width)),
-    );
+    head.every(
+      ({ number, text, end }) => (!end || end === lineEnd) && !(quote && number < header.line && text.includes(quote)),
+    ) &&
+    records
+      .slice(place.at)
+      .every(
+        ({ fields, multiline, strayAt }) =>
+          !multiline && strayAt === undefined && (fields.length === place.width || isBlank(fields, place.width)),
+      );
   const skip = header.line + (header.text.match(/\r\n?|\n/g)?.length ?? 0);
   return { dialect, header: header.fields, skip, lineEnd, regular };
 }

@@ -85,7 +85,7 @@ export function recordReader(file: LocalFile, { delimiter, quote, escape }: Dial
     const record = open?.record ?? { line: number, text: '', fields: [], multiline: false };
     record.text += text;
     if (record.text.length > LIMITS.lineLength) throw tooLong(file, record.line);
-    for (let at = 0; ; ) {
+    for (let at = 0; ;) {
       const padded = text[at] === ' ' && delimiter !== ' ' ? 1 : 0;
       if (!open && text[at + padded] === quote) [open, at] = [{ record, value: '' }, at + padded + 1];
       if (open) at = readQuoted(text, at, open);
@@ -109,5 +109,7 @@ export function recordReader(file: LocalFile, { delimiter, quote, escape }: Dial
 
 /** Whether all the fields are empty. Spaces alone make a blank line too, unless they could be the only column's value. */
 export function isBlank(fields: readonly string[], width: number): boolean {
-  return fields.every((field) => field === '') || (width > 1 && fields.length === 1 && /^[ \t]*$/.test(fields[0] ?? ''));
+  return (
+    fields.every((field) => field === '') || (width > 1 && fields.length === 1 && /^[ \t]*$/.test(fields[0] ?? ''))
+  );
 }

@@ -61,11 +61,21 @@ function raggedLine(file: LocalFile, record: CsvRecord, { dialect, header }: Lay
   const message =
     strayAt === undefined
       ? `Line ${line} has ${plural(fields.length, 'field')}, and the header has ${header.length}. ` +
-        (fields.length > header.length ? 'Put quotes around a value that holds the delimiter.' : 'Add the missing fields.')
+        (fields.length > header.length
+          ? 'Put quotes around a value that holds the delimiter.'
+          : 'Add the missing fields.')
       : `Line ${line} has text after the closing quote of field ${strayAt + 1}. ` +
         'Double each quote inside a quoted value, or set the option escape or quote.';
   const unread: Unread = { ragged: { file: file.name, line, text, message } };
   const first = strayAt === 0 ? '' : (fields[0] ?? '');
-  const escaped = [...first].map((character) => (character === quote || character === escape ? escape : '') + character);
-  return quote + escaped.join('') + quote + delimiter.repeat(header.length) + Buffer.from(JSON.stringify(unread)).toString('hex');
+  const escaped = [...first].map(
+    (character) => (character === quote || character === escape ? escape : '') + character,
+  );
+  return (
+    quote +
+    escaped.join('') +
+    quote +
+    delimiter.repeat(header.length) +
+    Buffer.from(JSON.stringify(unread)).toString('hex')
+  );
 }

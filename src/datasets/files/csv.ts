@@ -30,10 +30,17 @@ export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
   for (const group of groupBy(found, ({ layout }) => [layout.dialect, layout.header])) {
     const { layout } = group[0];
     const [name, fields] = [nameOf(group), headerFields(layout.header)];
-    checkNames(fields.map((field) => field.name), name);
+    checkNames(
+      fields.map((field) => field.name),
+      name,
+    );
     const tidy = (): Promise<Sql> => thoroughRows(engine, group, layout);
     const piece = { name, fields, files: group, delimiter: layout.dialect.delimiter };
-    pieces.push((await canReadFast(group, layout)) ? { ...piece, rows: fastRows(group, layout), tidy } : { ...piece, rows: await tidy() });
+    pieces.push(
+      (await canReadFast(group, layout))
+        ? { ...piece, rows: fastRows(group, layout), tidy }
+        : { ...piece, rows: await tidy() },
+    );
   }
   return pieces;
 };
@@ -67,7 +74,11 @@ async function hasSpacedQuotes(path: string, quote: string): Promise<boolean> {
 }
 
 /** Reads one field more than the header has. All are text, and nothing is left for DuckDB to guess. */
-function scan(files: readonly LocalFile[], { dialect, header }: Layout, options: Sql): { rows: Sql; values: Sql[]; extra: Sql } {
+function scan(
+  files: readonly LocalFile[],
+  { dialect, header }: Layout,
+  options: Sql,
+): { rows: Sql; values: Sql[]; extra: Sql } {
   const values = header.map((_, at) => id(`f${at}`));
   const extra = id('extra');
   const rows = sql`read_csv([${files.map(({ path }) => literalPath(path))}], auto_detect = false, header = false,

@@ -32,7 +32,8 @@ const FORMATS: FileFormat[] = [
 /** The format of files whose names do not tell. Their first bytes do, once they are on this machine. */
 const UNKNOWN = 'file';
 
-const formatNamed = (name = ''): FileFormat | undefined => FORMATS.find(({ names }) => names.includes(name.toLowerCase()));
+const formatNamed = (name = ''): FileFormat | undefined =>
+  FORMATS.find(({ names }) => names.includes(name.toLowerCase()));
 
 function formatOfNames(files: readonly PinnedFile[], dataset: string): string {
   const examples = new Map<string, string>();
@@ -52,7 +53,9 @@ export async function pinFiles(spec: DatasetSpec, otherFormats: readonly string[
   const stated = formatNamed(spec.format)?.names[0];
   if (spec.format !== undefined && !stated) {
     const known = [...FORMATS.map(({ names }) => names[0]), ...otherFormats];
-    throw new InputError(`"${spec.format}" is not a format.${didYouMean(spec.format, known)} The formats are: ${known.join(', ')}.`);
+    throw new InputError(
+      `"${spec.format}" is not a format.${didYouMean(spec.format, known)} The formats are: ${known.join(', ')}.`,
+    );
   }
   const files = await findFiles(spec.path);
   return { format: stated ?? formatOfNames(files, withoutSecrets(spec.path)), files };

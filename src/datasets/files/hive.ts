@@ -11,10 +11,13 @@ function unescape(text: string): string {
 
 /** The `name=value` folders of a relative path. */
 function partitionsOf(relative: string): { name: string; value: string | null }[] {
-  return relative.split('/').slice(0, -1).flatMap((folder) => {
-    const [, name, value] = /^([^=]+)=(.*)$/s.exec(folder) ?? [];
-    return name ? [{ name: unescape(name), value: value && value !== NULL_VALUE ? unescape(value) : null }] : [];
-  });
+  return relative
+    .split('/')
+    .slice(0, -1)
+    .flatMap((folder) => {
+      const [, name, value] = /^([^=]+)=(.*)$/s.exec(folder) ?? [];
+      return name ? [{ name: unescape(name), value: value && value !== NULL_VALUE ? unescape(value) : null }] : [];
+    });
 }
 
 /** Adds the values in the files' folder names as columns of text, unless the files have those columns themselves. */

@@ -27,7 +27,16 @@ export async function readParquetPieces(engine: Engine, files: LocalFile[]): Pro
     const columns = await engine.describe(readParquet([group[0].file.path]));
     // A column of the user's can hide the virtual column that says which file a row is from.
     const piece = columns.some((column) => /^file_index$/i.test(column.name))
-      ? { name, fields: columns, rows: unionAll(own.map(({ path }, at) => sql`FROM ${typedPiece(name, { columns, rows: readParquet([path]) }, sql`${at} AS ${FILE}`).rows}`)) }
+      ? {
+          name,
+          fields: columns,
+          rows: unionAll(
+            own.map(
+              ({ path }, at) =>
+                sql`FROM ${typedPiece(name, { columns, rows: readParquet([path]) }, sql`${at} AS ${FILE}`).rows}`,
+            ),
+          ),
+        }
       : typedPiece(name, { columns, rows }, sql`file_index AS ${FILE}`);
     pieces.push({ ...piece, files: own });
   }
@@ -36,10 +45,14 @@ export async function readParquetPieces(engine: Engine, files: LocalFile[]): Pro
 
 async function schemaOf(engine: Engine, file: LocalFile): Promise<SchemaElement[]> {
   try {
-    return await engine.all(sql`SELECT * EXCLUDE (file_name) FROM parquet_schema(${literalPath(file.path)}) ORDER BY column_id`);
+    return await engine.all(
+      sql`SELECT * EXCLUDE (file_name) FROM parquet_schema(${literalPath(file.path)}) ORDER BY column_id`,
+    );
   } catch (cause) {
     if (!(cause instanceof EngineError) || cause.transient) throw cause;
-    throw new InputError(`${file.name} is cut short, damaged or not a Parquet file. Export it again, or set format.`, { cause });
+    throw new InputError(`${file.name} is cut short, damaged or not a Parquet file. Export it again, or set format.`, {
+      cause,
+    });
   }
 }
 

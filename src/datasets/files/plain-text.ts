@@ -48,7 +48,10 @@ async function unpacked(engine: Engine, file: LocalFile): Promise<LocalFile> {
   if (!packing) return file;
   const packed = createReadStream(file.path);
   try {
-    const chunks = packing === 'gzip' ? packed.compose<NodeJS.ReadWriteStream>(createGunzip({ chunkSize: CHUNK_BYTES })) : unzstd(packed);
+    const chunks =
+      packing === 'gzip'
+        ? packed.compose<NodeJS.ReadWriteStream>(createGunzip({ chunkSize: CHUNK_BYTES }))
+        : unzstd(packed);
     return await scratchCopy(engine, file, chunks);
   } catch (cause) {
     if (engine.signal?.aborted || /^E[A-Z]+$/.test(String(codeOf(cause)))) throw cause;

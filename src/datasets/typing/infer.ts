@@ -61,7 +61,11 @@ function exactType(digits: readonly Digits[]): DataType | undefined {
 }
 
 /** The type, widened as far as these values need. It stays as it is if no type could hold the old and the new. */
-export function widenFor(type: DataType, columns: readonly Findings[], { overflowed }: { overflowed: boolean }): DataType {
+export function widenFor(
+  type: DataType,
+  columns: readonly Findings[],
+  { overflowed }: { overflowed: boolean },
+): DataType {
   if (!isExactNumber(type)) return type;
   const room = digitsOf(type);
   const digits = columns.flatMap(({ numbers }) => digitsIn(numbers));

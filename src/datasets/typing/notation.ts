@@ -74,7 +74,8 @@ export function digitsIn({ notation, fitting }: Choice<NumberNotation>): Digits[
 
 export function chooseDates(shapes: readonly Shape[], { stated, proven }: Context): Choice<DateNotation> {
   const ordered = shapes.filter(({ yearLast, dayFirst, monthFirst }) => yearLast && (dayFirst || monthFirst));
-  const lead = total(ordered.filter(({ dayFirst }) => dayFirst)) - total(ordered.filter(({ monthFirst }) => monthFirst));
+  const lead =
+    total(ordered.filter(({ dayFirst }) => dayFirst)) - total(ordered.filter(({ monthFirst }) => monthFirst));
   const open = ordered.length > 0 && lead === 0 && !stated.order;
   const found = lead === 0 ? only(proven.orders) : lead > 0 ? 'day-first' : 'month-first';
   const order = ordered.length > 0 ? (stated.order ?? found) : undefined;

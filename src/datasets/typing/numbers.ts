@@ -103,7 +103,8 @@ export function readFloat(text: Sql, type: DataType & { kind: 'float' }, style: 
     withValue('number', value, (number) => {
       const float = sql`try_cast(${number} AS ${typeSql(type)})`;
       const fits = style.declared ? sql`isfinite(${float})` : survivesAsFloat(number, type);
-      const foreseen = style.scale > 0 ? sql`true` : sql`NOT ${matches(text, '.*[.,]\\d{3}')} OR NOT contains(${number}, '.')`;
+      const foreseen =
+        style.scale > 0 ? sql`true` : sql`NOT ${matches(text, '.*[.,]\\d{3}')} OR NOT contains(${number}, '.')`;
       return sql`CASE WHEN ${fits} AND (${foreseen}) THEN ${float} END`;
     }),
   );

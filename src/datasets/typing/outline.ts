@@ -73,7 +73,9 @@ function namesOf(column: Outline): string[] {
 
 export function declaredType(column: Outline, { types }: DatasetSpec): DataType | undefined {
   if (types === 'string') return TEXT;
-  const text = namesOf(column).map((name) => lookUp(types, name)).find(Boolean);
+  const text = namesOf(column)
+    .map((name) => lookUp(types, name))
+    .find(Boolean);
   return text === undefined ? undefined : parseType(text);
 }
 

@@ -29,7 +29,11 @@ export function findingsOf(columns: readonly Outline[], spec: DatasetSpec, forma
   for (const piece of new Set(slots.map((slot) => slot.piece))) {
     const own = slots.filter((slot) => slot.piece === piece);
     const stated = { mark: spec['decimal-separator'], order: format.order };
-    const context = contextOf(own.map(({ shapes }) => shapes), stated, piece.delimiter);
+    const context = contextOf(
+      own.map(({ shapes }) => shapes),
+      stated,
+      piece.delimiter,
+    );
     for (const slot of own) {
       const { shapes } = slot;
       findings.set(slot, { shapes, numbers: chooseNumbers(shapes, context), dates: chooseDates(shapes, context) });

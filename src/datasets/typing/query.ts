@@ -11,7 +11,10 @@ export function columnsOf(plans: readonly ColumnPlan[]): Column[] {
 
 /** The typed columns and UNREAD. Converting and verifying happen in the same pass. */
 export function typedQuery(pieces: readonly Piece[], plans: readonly ColumnPlan[]): Sql {
-  return join(pieces.map((piece) => pieceQuery(piece, plans)), ' UNION ALL ');
+  return join(
+    pieces.map((piece) => pieceQuery(piece, plans)),
+    ' UNION ALL ',
+  );
 }
 
 function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
@@ -29,7 +32,9 @@ function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
       ? RAGGED
       : sql`coalesce(${RAGGED}, CASE WHEN ${or(misfits.map(({ when }) => when))} THEN ${report}::VARCHAR END)`;
   const converted = columns.map(({ type, typed, conversion }) => sql`${conversion?.value ?? nullOf(type)} AS ${typed}`);
-  const named = columns.filter(({ omitted }) => !omitted).map(({ outline, typed }) => sql`${typed} AS ${id(outline.name)}`);
+  const named = columns
+    .filter(({ omitted }) => !omitted)
+    .map(({ outline, typed }) => sql`${typed} AS ${id(outline.name)}`);
   return sql`SELECT ${[...named, sql`${unread} AS ${id(UNREAD)}`]} FROM (SELECT *, ${converted} FROM ${piece.rows})`;
 }
 
@@ -38,7 +43,11 @@ export const MISFIT_COLUMNS = sql`json_extract_string(${id(UNREAD)}, '$.misfits[
 
 /** Applies `where`. A row stays if the condition could not be judged, because a value that it needs was not read. */
 export function filtered(query: Sql, condition: Sql, columns: readonly Column[]): Sql {
-  const words = (text: string): string => ` ${text.toLowerCase().replace(/[^\p{L}\p{N}_]+/gu, ' ').trim()} `;
+  const words = (text: string): string =>
+    ` ${text
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}_]+/gu, ' ')
+      .trim()} `;
   const mentioned = columns.map(({ name }) => name).filter((name) => words(condition.text).includes(words(name)));
   const unjudged = sql`json_exists(${id(UNREAD)}, '$.ragged') OR list_has_any(${MISFIT_COLUMNS}, [${mentioned}]::VARCHAR[])`;
   return sql`SELECT * FROM (${query}) WHERE CASE WHEN ${id(UNREAD)} IS NOT NULL AND (${unjudged}) THEN true ELSE ${condition} END`;

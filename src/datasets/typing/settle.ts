@@ -62,7 +62,7 @@ export async function settle<Kept>(
     await surveySlots(engine, side, side.columns, side.spec.where !== undefined);
   }
 
-  for (let unsettled = true; unsettled; ) {
+  for (let unsettled = true; unsettled;) {
     const findings = new Map(sides.flatMap((side) => [...findingsOf(side.columns, side.spec, side.format)]));
     for (const side of sides) {
       const context = { findings, format: side.format, storable: side.storable ?? false };
@@ -93,7 +93,8 @@ async function tolerantly<T>({ source }: Request<unknown>, work: () => Promise<T
     return await work();
   } catch (error) {
     if (!(error instanceof EngineError) || error.transient || !source.pieces.some(({ tidy }) => tidy)) throw error;
-    for (const piece of source.pieces) Object.assign(piece, { rows: (await piece.tidy?.()) ?? piece.rows, tidy: undefined });
+    for (const piece of source.pieces)
+      Object.assign(piece, { rows: (await piece.tidy?.()) ?? piece.rows, tidy: undefined });
     return work();
   }
 }
@@ -104,7 +105,9 @@ async function surveySlots(engine: Engine, side: Side<unknown>, columns: Outline
   for (const piece of new Set(pending.map((slot) => slot.piece))) {
     const slots = pending.filter((slot) => slot.piece === piece);
     const texts = slots.flatMap(({ text }) => text?.surveyed ?? []);
-    const found = await tolerantly(side, () => survey(engine, piece.rows, texts, { all, spelling: side.format.spelling }));
+    const found = await tolerantly(side, () =>
+      survey(engine, piece.rows, texts, { all, spelling: side.format.spelling }),
+    );
     for (const [at, slot] of slots.entries()) Object.assign(slot, { shapes: found[at], complete: all });
   }
   return pending.length > 0;
@@ -146,7 +149,9 @@ function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
   const names = (columns: Outline[]): string[] => columns.map(({ name }) => name);
   const gaps = source.pieces.flatMap((piece) => {
     const lacking = names(shown.filter(({ slots }) => !slots.some((slot) => slot.piece === piece)));
-    return lacking.length > 0 ? [`${piece.name} lacks ${quoteNames(lacking)}, which other files have. Its rows are null there.`] : [];
+    return lacking.length > 0
+      ? [`${piece.name} lacks ${quoteNames(lacking)}, which other files have. Its rows are null there.`]
+      : [];
   });
   return {
     columns: columnsOf(plans),

@@ -79,14 +79,18 @@ export function readMoment(text: Sql, { notation, clock, zoned, spelling }: Time
     const unforeseen = matches(text, clock ? TIME_PATTERNS.zoned : TIME_PATTERNS.clock);
     lanes.push([zoned ? sql`${text} IS NOT NULL` : sql`NOT ${unforeseen}`, anySpelling(text, notation)]);
   }
-  return sql`CASE ${join(lanes.map(([when, then]) => sql`WHEN ${when} THEN ${then}`), ' ')} END`;
+  return sql`CASE ${join(
+    lanes.map(([when, then]) => sql`WHEN ${when} THEN ${then}`),
+    ' ',
+  )} END`;
 }
 
 /** The text as a date or a timestamp, or null if it does not fit. A date takes no time of day but midnight. */
 export function readTime(text: Sql, type: DataType, style: TimeStyle): Sql {
   const moment = readMoment(text, style);
   if (type.kind !== 'timestamp') {
-    if (style.clock) return withValue('moment', moment, (at) => sql`CASE WHEN ${at}::DATE = ${at} THEN ${at}::DATE END`);
+    if (style.clock)
+      return withValue('moment', moment, (at) => sql`CASE WHEN ${at}::DATE = ${at} THEN ${at}::DATE END`);
     const iso = style.notation === 'iso' && !style.spelling;
     return iso ? sql`CASE WHEN ${matches(text, ISO_DATE)} THEN try_cast(${text} AS DATE) END` : sql`(${moment})::DATE`;
   }
