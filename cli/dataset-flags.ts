@@ -15,6 +15,7 @@ export interface DatasetFlags extends Pick<
 > {
   nullValues?: string[];
   dateFormat?: string;
+  timeZone?: string;
   decimalSeparator?: string;
   sheet?: string;
   rename?: Pairs;
@@ -50,6 +51,7 @@ export function addDatasetFlags(command: Command): Command {
     .option('--decimal-separator <character>', '"." or "," (default: found in each file)')
     .option('--sheet <name>', 'the sheet of a workbook, by name or by number from 1')
     .option('--version <n>', 'the version of a Delta table (default: the latest)', wholeNumber())
+    .option('--time-zone <zone>', "of a Delta table's timestamp partition values (default: UTC)")
     .option('--table <name>', 'the table of a database')
     .option('--query <sql>', 'a query on a database')
     .option('--where <condition>', 'read only the rows for which this SQL condition holds')
@@ -66,6 +68,7 @@ export function datasetFromFlags(path: string, flags: DatasetFlags): DatasetSpec
     ...{ path, format, delimiter, quote, escape, encoding, skip, sheet, version, table, query, where },
     'null-values': flags.nullValues,
     'date-format': flags.dateFormat,
+    'time-zone': flags.timeZone,
     'decimal-separator': flags.decimalSeparator,
     rename: flags.rename && Object.fromEntries(flags.rename),
     types: flags.type ? Object.fromEntries(flags.type) : flags.types,

@@ -13,8 +13,8 @@ const PACKAGES = {
 };
 
 /** Installs the tool unless it is in the cache, and returns the folder of its programs. */
-async function toolFolder(tool) {
-  const cache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'temporal-reconcile', 'tools');
+async function toolFolder(tool, caches = process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache')) {
+  const cache = join(caches, 'temporal-reconcile', 'tools');
   const prefix = join(cache, `${tool}-${createHash('sha256').update(PACKAGES[tool].join()).digest('hex').slice(0, 8)}`);
   mkdirSync(cache, { recursive: true });
   const release = await lock(prefix, { realpath: false, stale: 600_000, retries: { retries: 600, maxTimeout: 1000 } });

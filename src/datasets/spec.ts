@@ -53,6 +53,7 @@ const options = z.strictObject({
   'decimal-separator': z.enum(['.', ','], { error: 'write "." or ",".' }).optional(),
   sheet: z.union([z.string().min(1), z.int().min(1)]).optional(),
   version: z.int().min(0).optional(),
+  'time-zone': z.string().min(1).optional(),
   table: z.string().min(1).optional(),
   query: z.string().min(1).optional(),
   where: z.string().min(1).optional(),

@@ -21,6 +21,8 @@ export interface DatasetSpec {
   sheet?: string | number;
   /** The version of a Delta table or of a job's table. Default: the latest. */
   version?: number;
+  /** The zone in which a Delta table's timestamp partition values were written, if they name none. Default: UTC. */
+  'time-zone'?: string;
   /** A database table. */
   table?: string;
   /** A database query. */

@@ -1,0 +1,74 @@
+import { hasName, quoteNames } from '../../model/columns';
+import type { DatasetSpec } from '../../model/dataset';
+import { InputError } from '../../model/errors';
+import type { Snapshot } from '../../delta/actions';
+import { physicalName } from '../../delta/column-mapping';
+import { commitLocation, listLog, logLocation } from '../../delta/log';
+import { needsTimeZone, partitionText } from '../../delta/partition-values';
+import { scanSnapshot } from '../../delta/scan';
+import { parseSchema } from '../../delta/schema';
+import { chooseVersion, readSnapshot } from '../../delta/snapshot';
+import type { Engine } from '../../sql/engine';
+import { sql } from '../../sql/sql';
+import { withoutSecrets } from '../../storage/location';
+import { storageFor } from '../../storage/storage-for';
+import type { DatasetKind } from '../kind';
+
+function noTable({ path }: DatasetSpec): InputError {
+  return new InputError(
+    `${withoutSecrets(path)} is not a Delta table: its _delta_log folder holds no commit. Check the path.`,
+  );
+}
+
+/** A Delta table at one version. The pin names that version's commit, so a table that was replaced is noticed. */
+export const deltaKind: DatasetKind = {
+  format: 'delta',
+  async claims({ path }) {
+    const storage = storageFor(path);
+    // A file is not listed, as credentials may allow no more than reading it.
+    if (await storage.stat(path)) return false;
+    // Any sign of a log counts: read as a folder of Parquet files, a table would give its deleted rows too.
+    return (await storage.names(logLocation(path))).length > 0;
+  },
+  async pin(spec) {
+    const version = chooseVersion(spec.path, await listLog(spec.path), spec.version);
+    if (version === undefined) throw noTable(spec);
+    const commit = await storageFor(spec.path).stat(commitLocation(spec.path, version));
+    return { format: 'delta', files: commit ? [commit] : [], version };
+  },
+  async open(engine, spec, pin) {
+    for (const { location, size, modified } of pin.files) {
+      const now = await storageFor(location).stat(location);
+      if (now?.size === size && now.modified === modified) continue;
+      throw new InputError(`${withoutSecrets(spec.path)} was replaced while it was being read. Run again.`);
+    }
+    const snapshot = await readSnapshot(engine, spec.path, pin.version);
+    if (!snapshot) throw noTable(spec);
+    const timeZone = spec['time-zone'];
+    if (timeZone !== undefined) await checkTimeZone(engine, timeZone);
+    return {
+      ...(await scanSnapshot(engine, snapshot, { timeZone })),
+      warnings: timeZone ? [] : zoneWarnings(snapshot),
+    };
+  },
+};
+
+async function checkTimeZone(engine: Engine, zone: string): Promise<void> {
+  if ((await engine.count(sql`(FROM pg_timezone_names() WHERE name = ${zone})`)) > 0) return;
+  throw new InputError(
+    `time-zone: ${JSON.stringify(zone)} is not a time zone. Use a name such as America/Los_Angeles.`,
+  );
+}
+
+function zoneWarnings(snapshot: Snapshot): string[] {
+  return parseSchema(snapshot.metadata.schemaString)
+    .filter(({ name }) => hasName(snapshot.metadata.partitionColumns, name))
+    .filter((field) =>
+      snapshot.files.some((file) => needsTimeZone(partitionText(file, physicalName(snapshot, field)), field.type)),
+    )
+    .map(
+      ({ name }) =>
+        `${withoutSecrets(snapshot.table)} does not record the time zone of its partition column ${quoteNames([name])}, ` +
+        'so it is read as UTC. If the table was written in another zone, set "time-zone".',
+    );
+}

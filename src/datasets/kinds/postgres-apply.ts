@@ -1,0 +1,176 @@
+import { findColumn, hasName, quoteNames, sameName } from '../../model/columns';
+import type { Column } from '../../model/data-type';
+import type { DatasetSpec } from '../../model/dataset';
+import { InputError } from '../../model/errors';
+import type { Engine, Table } from '../../sql/engine';
+import { and, id, sql, type Sql } from '../../sql/sql';
+import { withoutSecrets } from '../../storage/location';
+import { isPostgres } from './postgres';
+import {
+  describeRelation,
+  findTable,
+  isDecimal,
+  plainValue,
+  type PostgresColumn,
+  type PostgresTable,
+} from './postgres-catalog';
+import { type Postgres, withPostgres } from './postgres-connection';
+import { type Pair, type Staged, stageRows } from './postgres-stage';
+
+/** A change set, with the target's column names. */
+export interface Changes {
+  job: string;
+  exportId: string;
+  key: string[];
+  /** The target's rows, as they were read, of the keys to update or delete. */
+  before: Table;
+  /** The rows to insert or update. An update has its key as the target spells it. */
+  upserts: Table;
+  /** The keys to delete. */
+  deletes: Table;
+}
+
+/** Staged rows, with the condition that pairs one of them, `s`, with a row of the target, `t`. */
+type Keyed = Staged & { matches: Sql };
+
+const LEDGER = 'reconcile_applied';
+
+/** Refuses a target that cannot be written to, or whose rows are not read as they are stored. */
+export function assertAppliable(spec: DatasetSpec): asserts spec is DatasetSpec & { table: string } {
+  if (!isPostgres(spec) || spec.table === undefined) {
+    throw new InputError(
+      `"apply" cannot write to ${withoutSecrets(spec.path)}. Give a PostgreSQL target with "table".`,
+    );
+  }
+  const option = (['types', 'null-values'] as const).find((name) => spec[name] !== undefined);
+  if (option)
+    throw new InputError(`"apply" writes the target's own types and values. Remove "${option}" from the target.`);
+}
+
+/** Applies the changes and records the export in one transaction. After `conflict`, nothing has changed. */
+export async function applyChanges(
+  engine: Engine,
+  spec: DatasetSpec,
+  changes: Changes,
+): Promise<'applied' | 'already-applied' | 'conflict'> {
+  assertAppliable(spec);
+  return withPostgres(spec.path, sql`BEGIN ISOLATION LEVEL READ COMMITTED`, engine.signal, async (db) => {
+    const table = await findTable(db, spec.table);
+    // Before all else: a second attempt waits here until the first has ended, and then finds its record.
+    if (!(await recordExport(db, table, changes))) return 'already-applied';
+    const columns = await describeRelation(db, table.relation);
+    const pairsOf = (ours: Column[]): Pair[] =>
+      ours.map((column) => ({ ours: column, theirs: targetColumn(spec, columns, column.name) }));
+    const key = changes.key.map((name) => targetColumn(spec, columns, name));
+    const read = pairsOf(changes.before.columns);
+    const written = pairsOf(changes.upserts.columns).filter(
+      ({ theirs }) => key.includes(theirs) || !table.generated.includes(theirs.name),
+    );
+    const keys = pairsOf(changes.deletes.columns.filter(({ name }) => hasName(changes.key, name)));
+    const stage = (name: 'before' | 'upserts' | 'deletes', pairs: Pair[]): Promise<Staged> =>
+      stageRows(engine, db, table, { name, rows: changes[name].rows, pairs, exact: name === 'upserts' });
+    const before = await stage('before', read);
+    const upserts = await keyed(db, await stage('upserts', written), key);
+    const deletes = await keyed(db, await stage('deletes', keys), key);
+
+    // Row locks could not stop an insert of one of our keys. Readers are not held up.
+    await db.query(sql`LOCK TABLE ${table.relation} IN SHARE ROW EXCLUSIVE MODE`);
+    if (await changedSince(db, table, before, read, [upserts, deletes])) return 'conflict';
+    const values = written.map(({ theirs }) => theirs).filter(({ name }) => !table.generated.includes(name));
+    await write(db, table, { before, upserts, deletes }, key, values);
+    await db.query(sql`COMMIT`);
+    return 'applied';
+  });
+}
+
+function targetColumn(spec: DatasetSpec, columns: PostgresColumn[], name: string): PostgresColumn {
+  const stored = Object.entries(spec.rename ?? {}).find(([, given]) => sameName(given, name))?.[0] ?? name;
+  const column = findColumn(columns, stored);
+  if (column) return column;
+  throw new InputError(
+    `The changes have the column ${quoteNames([name])}, which the table ${spec.table} lacks. Nothing was applied. ` +
+      `Add the column, or map it to one of ${quoteNames(columns.map((other) => other.name))}.`,
+  );
+}
+
+/** False when the export has been applied before. */
+async function recordExport(db: Postgres, table: PostgresTable, { job, exportId }: Changes): Promise<boolean> {
+  const ledger = id(table.schema, LEDGER);
+  // Asked first, since even IF NOT EXISTS needs the right to create tables.
+  if ((await db.query(sql`SELECT WHERE to_regclass(${ledger.text}) IS NULL`)).rowCount) {
+    await db.query(sql`SELECT pg_advisory_xact_lock(hashtext(${ledger.text}))`);
+    await db.query(sql`CREATE TABLE IF NOT EXISTS ${ledger} (target text, job text, export_id text,
+      applied_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (target, job, export_id))`);
+  }
+  const { rowCount } = await db.query(
+    sql`INSERT INTO ${ledger} (target, job, export_id) VALUES (${table.name}, ${job}, ${exportId}) ON CONFLICT DO NOTHING`,
+  );
+  return rowCount === 1;
+}
+
+async function keyed(db: Postgres, staged: Staged, key: PostgresColumn[]): Promise<Keyed> {
+  const conditions: Sql[] = [];
+  for (const column of key) {
+    const [theirs, ours] = [id('t', column.name), staged.value('s', column)];
+    const nulls = await db.query(sql`SELECT FROM ${staged.relation} s WHERE ${ours} IS NULL LIMIT 1`);
+    // Within arrays null equals null, and unlike IS NOT DISTINCT FROM they can be joined by hashing.
+    const withNulls = sql`ARRAY[${theirs}] = ARRAY[${ours}] AND (${theirs} IS NULL) = (${ours} IS NULL)`;
+    conditions.push(nulls.rowCount ? withNulls : sql`${theirs} = ${ours}`);
+  }
+  return { ...staged, matches: and(conditions) };
+}
+
+/** Whether the rows that now have the affected keys are other than `before`: changed, gone or new. */
+async function changedSince(
+  db: Postgres,
+  table: PostgresTable,
+  before: Staged,
+  read: Pair[],
+  affected: [Keyed, Keyed],
+): Promise<boolean> {
+  // As text, because some types have no equality and others a lenient one. But 1.50 is 1.5.
+  const comparable = (value: Sql, column: PostgresColumn): Sql =>
+    isDecimal(column) ? plainValue(value, column) : sql`${plainValue(value, column)}::text COLLATE "C"`;
+  const select = (value: (column: PostgresColumn) => Sql): Sql[] =>
+    read.map(({ theirs }, at) => sql`${comparable(value(theirs), theirs)} AS ${id(`c${at}`)}`);
+  const [upserted, deleted] = affected.map(
+    ({ relation, matches }) => sql`EXISTS (SELECT FROM ${relation} s WHERE ${matches})`,
+  ) as [Sql, Sql];
+  const current = sql`SELECT ${select(({ name }) => id('t', name))} FROM ${table.relation} t`;
+  const { rowCount } = await db.query(
+    sql`WITH found AS (${current} WHERE ${deleted} UNION ALL ${current} WHERE ${upserted} AND NOT ${deleted})
+      SELECT WHERE (SELECT count(*) FROM found) <> ${before.count}
+        OR EXISTS (TABLE found EXCEPT ALL SELECT ${select((column) => before.value('s', column))} FROM ${before.relation} s)`,
+  );
+  return rowCount === 1;
+}
+
+async function write(
+  db: Postgres,
+  { relation, name }: PostgresTable,
+  { before, upserts, deletes }: { before: Staged; upserts: Keyed; deletes: Keyed },
+  key: PostgresColumn[],
+  values: PostgresColumn[],
+): Promise<void> {
+  const count = async (statement: Sql): Promise<number> => (await db.query(statement)).rowCount ?? 0;
+  const assignments = values
+    .filter((column) => !key.includes(column))
+    .map((column) => sql`${id(column.name)} = ${upserts.value('s', column)}`);
+  const absent = sql`FROM ${upserts.relation} s WHERE NOT EXISTS (SELECT FROM ${relation} t WHERE ${upserts.matches})`;
+
+  // In this order, a unique value that one row gives up is free for the next.
+  const deleted = await count(sql`DELETE FROM ${relation} t USING ${deletes.relation} s WHERE ${deletes.matches}`);
+  const updated =
+    assignments.length === 0
+      ? before.count - deleted
+      : await count(sql`UPDATE ${relation} t SET ${assignments} FROM ${upserts.relation} s WHERE ${upserts.matches}`);
+  await db.query(
+    sql`INSERT INTO ${relation} (${values.map((column) => id(column.name))}) OVERRIDING SYSTEM VALUE
+      SELECT ${values.map((column) => upserts.value('s', column))} ${absent}`,
+  );
+  if (deleted + updated === before.count && (await count(sql`SELECT ${absent} LIMIT 1`)) === 0) return;
+  throw new InputError(
+    `The table ${name} at ${db.name} passed over some of the changes, so none was applied. ` +
+      'Check its triggers, rules and row security policies.',
+  );
+}

@@ -1,0 +1,74 @@
+import { findColumn, quoteNames } from '../../model/columns';
+import { InputError, present } from '../../model/errors';
+import { id, sql, type Sql } from '../../sql/sql';
+import type { Postgres } from './postgres-connection';
+
+export interface PostgresColumn {
+  name: string;
+  /** The catalog's name for a built-in type, or for that of an array's items, such as `int4`. Otherwise empty. */
+  base: string;
+  isArray: boolean;
+  /** PostgreSQL's encoding of a length or a precision; -1 for none. */
+  modifier: number;
+  /** As `\d` shows it. */
+  declared: string;
+}
+
+export interface PostgresTable {
+  schema: string;
+  name: string;
+  relation: Sql;
+  /** The columns that the database computes. */
+  generated: string[];
+}
+
+/** Takes the name as it is spelled in the catalog, or else as SQL would read it. */
+export async function findTable(db: Postgres, table: string): Promise<PostgresTable> {
+  const { rows } = await db.query<Omit<PostgresTable, 'relation'>>(
+    sql`WITH relations AS (
+        SELECT c.oid, nspname::text AS schema, relname::text AS name FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      )
+      SELECT schema, name,
+        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = relations.oid AND attgenerated <> '') AS generated
+      FROM relations WHERE oid = coalesce(
+        (SELECT max(oid) FROM relations WHERE schema || '.' || name = ${table} OR name = ${table} AND pg_table_is_visible(oid)),
+        to_regclass(${table})::oid)`,
+  );
+  const [found] = rows;
+  if (found) return { ...found, relation: id(found.schema, found.name) };
+  throw new InputError(`${db.name} has no table ${quoteNames([table])}. Check its name, or write it as schema.table.`);
+}
+
+export async function describeRelation(db: Postgres, relation: Sql): Promise<PostgresColumn[]> {
+  const { fields } = await db.query(sql`SELECT * FROM ${relation} AS rows LIMIT 0`);
+  if (fields.length === 0) throw new InputError(`The dataset at ${db.name} has no columns. Select at least one.`);
+  const repeated = fields.find((field) => findColumn(fields, field.name) !== field);
+  if (repeated) {
+    throw new InputError(
+      `The dataset at ${db.name} has two columns named ${quoteNames([repeated.name])}. ` +
+        'Use a query that gives one of them another name.',
+    );
+  }
+  const { rows } = await db.query<Omit<PostgresColumn, 'name'>>(
+    sql`SELECT modifier, format_type(whole.oid, modifier) AS declared, item.oid IS NOT NULL AS "isArray",
+        CASE WHEN coalesce(item.typnamespace, whole.typnamespace) = 'pg_catalog'::regnamespace
+          THEN coalesce(item.typname, whole.typname)::text ELSE '' END AS base
+      FROM (VALUES ${fields.map((field, at) => sql`(${at}, ${field.dataTypeID}::oid, ${field.dataTypeModifier})`)})
+        AS fields (place, type, modifier)
+      JOIN pg_type whole ON whole.oid = fields.type
+      LEFT JOIN pg_type item ON item.typarray = whole.oid AND item.typdelim = ','
+      ORDER BY place`,
+  );
+  return fields.map(({ name }, at) => ({ name, ...present(rows[at], 'the type of a column') }));
+}
+
+/** The value without what is only its display: a currency's format, and the padding of `char(n)`. */
+export function plainValue(value: Sql, { base, isArray }: PostgresColumn): Sql {
+  const brackets = isArray ? sql`[]` : sql``;
+  if (base === 'money') return sql`${value}::numeric${brackets}`;
+  return base === 'bpchar' ? sql`${value}::text${brackets}` : value;
+}
+
+export function isDecimal({ base }: PostgresColumn): boolean {
+  return base === 'numeric' || base === 'money';
+}

@@ -1,0 +1,123 @@
+import { createWriteStream } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { quoteNames } from '../../model/columns';
+import { type DataType, MAX_DECIMAL_DIGITS, TEXT } from '../../model/data-type';
+import { present } from '../../model/errors';
+import type { Engine, Table } from '../../sql/engine';
+import { literalPath } from '../../sql/parquet';
+import { id, sql, type Sql } from '../../sql/sql';
+import { describeRelation, isDecimal, plainValue, type PostgresColumn } from './postgres-catalog';
+import type { Postgres } from './postgres-connection';
+import { arrayItems, fromPostgres, scalarType, unescapeCopy } from './postgres-values';
+
+/** Rows that COPY has put into a local file, in its text format. */
+export interface Dump {
+  columns: PostgresColumn[];
+  path: string;
+  count: number;
+  /** No line has more bytes. */
+  longestLine: number;
+}
+
+/** What the values of a column turned out to need. */
+interface Extent {
+  /** An array with several dimensions, or one that does not count from 1. */
+  irregular: boolean | null;
+  /** NaN or infinity among decimals. */
+  special: boolean | null;
+  whole: number | null;
+  scale: number | null;
+}
+
+/** Up to this, a decimal is a machine word, so room to grow costs nothing. */
+const CHEAP_DIGITS = 18;
+const DEFAULT_LINE_BYTES = 2_000_000;
+
+const field = (at: number): Sql => id(`c${at}`);
+
+export async function dumpRelation(db: Postgres, relation: Sql, path: string): Promise<Dump> {
+  const columns = await describeRelation(db, relation);
+  // The leading constant keeps a row of one empty string from being a blank line.
+  const copy = db.copyOut(
+    sql`COPY (SELECT 0, ${columns.map((column, at) => plainValue(field(at), column))}
+      FROM ${relation} AS rows (${columns.map((_, at) => field(at))})) TO STDOUT`,
+  );
+  let [longestLine, unfinished] = [0, 0];
+  async function* measure(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+    for await (const chunk of chunks) {
+      longestLine = Math.max(longestLine, unfinished + chunk.length);
+      const end = chunk.lastIndexOf('\n');
+      unfinished = end < 0 ? unfinished + chunk.length : chunk.length - end;
+      yield chunk;
+    }
+  }
+  await pipeline(copy, measure, createWriteStream(path, { highWaterMark: 2 ** 20 }));
+  return { columns, path, count: copy.rowCount, longestLine };
+}
+
+/** Moves the dump into the engine, typed. A column whose values no type of ours holds stays text, with a warning. */
+export async function loadDump(engine: Engine, dump: Dump, name: string): Promise<Table & { warnings: string[] }> {
+  const lineBytes = Math.max(DEFAULT_LINE_BYTES, dump.longestLine + 2);
+  const texts = sql`(SELECT ${dump.columns.map((_, at) => sql`${unescapeCopy(field(at))} AS ${field(at)}`)}
+    FROM read_csv(${literalPath(dump.path)}, auto_detect = false, header = false, hive_partitioning = false,
+      delim = ${'\t'}, quote = '', escape = '', new_line = ${'\\n'}, nullstr = ${'\\N'}, max_line_size = ${lineBytes},
+      columns = {lead: 'VARCHAR', ${dump.columns.map((_, at) => sql`${field(at)}: 'VARCHAR'`)}}))`;
+  const extents = await measureExtents(engine, dump.columns, texts);
+  const warnings: string[] = [];
+  const columns = dump.columns.map((column, at) => {
+    const type = typeOf(column, extents[`c${at}`]);
+    if (typeof type !== 'string') return { name: column.name, type };
+    warnings.push(`The column ${quoteNames([column.name])} of ${name} is read as text, because it holds ${type}.`);
+    return { name: column.name, type: TEXT };
+  });
+  const rows = await engine.materialize(
+    sql`SELECT ${columns.map(({ name, type }, at) => sql`${fromPostgres(sql`texts.${field(at)}`, type)} AS ${id(name)}`)}
+      FROM ${texts} AS texts`,
+  );
+  await rm(dump.path);
+  const count = await engine.count(rows);
+  if (count !== dump.count) throw new Error(`${name} sent ${dump.count} rows, of which ${count} arrived.`);
+  return { columns, rows, warnings };
+}
+
+async function measureExtents(engine: Engine, columns: PostgresColumn[], texts: Sql): Promise<Record<string, Extent>> {
+  const measures = columns.flatMap((column, at) => {
+    if (!column.isArray && !isDecimal(column)) return [];
+    const most = (measure: (text: Sql) => Sql): Sql => {
+      if (!isDecimal(column)) return sql`NULL`;
+      if (!column.isArray) return sql`max(${measure(field(at))})`;
+      return sql`max(list_max(list_transform(${arrayItems(field(at))}, lambda each: ${measure(sql`each`)})))`;
+    };
+    const digits = (measure: (text: Sql) => Sql): Sql =>
+      sql`${declaredDecimal(column) ? null : most(measure)}::INTEGER`;
+    return sql`{
+      irregular: bool_or(starts_with(${field(at)}, '{{') OR starts_with(${field(at)}, '[')),
+      special: ${most((text) => sql`${text} IN ('NaN', 'Infinity', '-Infinity')`)},
+      whole: ${digits((text) => sql`strlen(ltrim(split_part(${text}, '.', 1), '-0'))`)},
+      scale: ${digits((text) => sql`strlen(rtrim(split_part(${text}, '.', 2), '0'))`)}} AS ${field(at)}`;
+  });
+  return measures.length === 0 ? {} : engine.one(sql`SELECT ${measures} FROM ${texts}`);
+}
+
+function declaredDecimal({ base, modifier }: PostgresColumn): DataType | undefined {
+  // A negative scale comes out as a large one here, and so is measured like an undeclared one.
+  const [precision, scale] = [(modifier - 4) >> 16, (modifier - 4) & 0xffff];
+  const fits = base === 'numeric' && modifier >= 4 && precision <= MAX_DECIMAL_DIGITS && scale <= precision;
+  return fits ? { kind: 'decimal', precision, scale } : undefined;
+}
+
+/** The column's type, or else what it holds that has none. */
+function typeOf(column: PostgresColumn, extent: Extent | undefined): DataType | string {
+  if (extent?.irregular) return 'an array with several dimensions or with bounds of its own';
+  const item = isDecimal(column) ? decimalOf(column, present(extent, 'an extent')) : scalarType(column);
+  return column.isArray && typeof item !== 'string' ? { kind: 'list', item } : item;
+}
+
+function decimalOf(column: PostgresColumn, extent: Extent): DataType | string {
+  if (extent.special) return 'NaN or infinity';
+  const scale = extent.scale ?? 0;
+  const precision = Math.max(CHEAP_DIGITS, (extent.whole ?? 0) + scale);
+  if (precision > MAX_DECIMAL_DIGITS) return `numbers that need more than ${MAX_DECIMAL_DIGITS} digits`;
+  return declaredDecimal(column) ?? { kind: 'decimal', precision, scale };
+}

@@ -1,0 +1,94 @@
+import { createReadStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import type { DatabaseError } from 'pg';
+import { quoteNames } from '../../model/columns';
+import { type Column, sameType, widerType } from '../../model/data-type';
+import { InputError } from '../../model/errors';
+import type { Engine } from '../../sql/engine';
+import { id, raw, sql, type Sql } from '../../sql/sql';
+import type { PostgresColumn, PostgresTable } from './postgres-catalog';
+import type { Postgres } from './postgres-connection';
+import { scalarType, toPostgres } from './postgres-values';
+
+/** A column of ours, and the table's column that it stands for. */
+export interface Pair {
+  ours: Column;
+  theirs: PostgresColumn;
+}
+
+/** A temporary table whose columns have the types of the target's. */
+export interface Staged {
+  relation: Sql;
+  count: number;
+  /** The column that stands for the target's `column`, in the relation under the name `alias`. */
+  value(alias: string, column: PostgresColumn): Sql;
+}
+
+/** Types into which PostgreSQL rounds or cuts a value without a word, each with a type that would keep it whole. */
+const KEPT_WHOLE_BY = new Map([
+  ...['numeric', 'money', 'float4', 'float8'].map((base) => [base, 'numeric'] as const),
+  ...['date', 'timestamp', 'timestamptz'].map((base) => [base, 'timestamptz'] as const),
+  ...['varchar', 'name', 'char'].map((base) => [base, 'text'] as const),
+  ...['time', 'interval'].map((base) => [base, base] as const),
+]);
+
+function mayLose({ ours: { type }, theirs }: Pair): boolean {
+  const [item, target] = [type.kind === 'list' ? type.item : type, scalarType(theirs)];
+  if (!KEPT_WHOLE_BY.has(theirs.base)) return false;
+  return theirs.modifier >= 0 || target.kind === 'text' || !sameType(widerType(target, item) ?? item, target);
+}
+
+/** Copies rows into the transaction. With `exact`, a value that its column would change is refused. */
+export async function stageRows(
+  engine: Engine,
+  db: Postgres,
+  table: PostgresTable,
+  { name, rows, pairs, exact }: { name: string; rows: Sql; pairs: Pair[]; exact: boolean },
+): Promise<Staged> {
+  const relation = id('pg_temp', `reconcile_${name}`);
+  const typed = (column: PostgresColumn): string => `c${pairs.findIndex(({ theirs }) => theirs === column)}`;
+  const risky = exact ? pairs.filter(mayLose) : [];
+  // Money goes by way of numeric, because its own spelling depends on the server's locale.
+  const definitions = pairs.map(({ theirs }) => {
+    const column = theirs.base === 'money' ? sql`${id(theirs.name)}::numeric${brackets(theirs)}` : id(theirs.name);
+    return sql`${column} AS ${id(typed(theirs))}`;
+  });
+  definitions.push(...risky.map((_, at) => sql`NULL::text AS ${id(`given${at}`)}`));
+  await db.query(
+    sql`CREATE TEMP TABLE ${relation} ON COMMIT DROP AS SELECT ${definitions} FROM ${table.relation} WITH NO DATA`,
+  );
+
+  const path = engine.scratchPath('.csv');
+  const texts = [...pairs, ...risky].map(
+    ({ ours, theirs }, at) => sql`${toPostgres(id('given', ours.name), ours.type, theirs)} AS ${id(`c${at}`)}`,
+  );
+  await engine.run(
+    sql`COPY (SELECT ${texts} FROM ${rows} AS given) TO ${path} (FORMAT csv, HEADER false, FORCE_QUOTE *)`,
+  );
+  const copy = db.copyIn(sql`COPY ${relation} FROM STDIN (FORMAT csv)`);
+  try {
+    await pipeline(createReadStream(path, { highWaterMark: 2 ** 20 }), copy);
+  } catch (error) {
+    const { code = '', where = '', message } = error as DatabaseError;
+    const pair = /^2[23]/.test(code) ? pairs[Number(/ c(\d+):/.exec(where)?.[1])] : undefined;
+    throw pair ? misfit(table, pair.theirs, message) : error;
+  }
+  for (const [at, { theirs }] of risky.entries()) {
+    const [given, whole] = [id(`given${at}`), sql`${raw(KEPT_WHOLE_BY.get(theirs.base) ?? 'text')}${brackets(theirs)}`];
+    const stored = sql`${id(typed(theirs))}::${theirs.base === 'money' ? sql`money` : sql`text`}${brackets(theirs)}`;
+    const { rows: changed } = await db.query<{ given: string }>(
+      sql`SELECT ${given} AS given FROM ${relation} WHERE ${stored}::${whole} <> ${given}::${whole} LIMIT 1`,
+    );
+    if (changed[0]) throw misfit(table, theirs, `${JSON.stringify(changed[0].given)} would be rounded or cut`);
+  }
+  await db.query(sql`ANALYZE ${relation}`);
+  return { relation, count: copy.rowCount, value: (alias, column) => id(alias, typed(column)) };
+}
+
+const brackets = ({ isArray }: PostgresColumn): Sql => (isArray ? sql`[]` : sql``);
+
+function misfit(table: PostgresTable, column: PostgresColumn, reason: string): InputError {
+  const cause = `A value does not fit the column ${quoteNames([column.name])} (${column.declared}) of ${table.name}`;
+  const mend = 'Nothing was applied. Widen the column, or quarantine such rows with a check.';
+  return new InputError(`${cause}: ${reason}. ${mend}`, { safeMessage: `${cause}. ${mend}` });
+}

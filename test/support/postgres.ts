@@ -1,0 +1,63 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, chownSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { Client } from 'pg';
+import { toolFolder } from '../../scripts/tools.cjs';
+import { folderWith } from './folder';
+import { freePort, startServer } from './server';
+
+const SECRET = 'postgres-test-secret';
+const NOBODY = 65534;
+// Unusual defaults, which must not change any result.
+const SETTINGS = [
+  'TimeZone=XYZ-5:30',
+  'DateStyle=German',
+  'bytea_output=escape',
+  'extra_float_digits=-3',
+  'IntervalStyle=iso_8601',
+];
+
+/** PostgreSQL refuses to run as root, and another user cannot enter root's home. So root uses the system's cache. */
+async function unprivileged(folder, data) {
+  if (process.getuid?.() !== 0) return { programs: await toolFolder('postgres'), user: {} };
+  chmodSync(folder, 0o755);
+  chownSync(data, NOBODY, NOBODY);
+  return { programs: await toolFolder('postgres', '/var/cache'), user: { uid: NOBODY, gid: NOBODY } };
+}
+
+/** Starts PostgreSQL with an empty database at `url`. `query` runs statements there and gives the last one's rows. */
+export async function startPostgres() {
+  const [folder, port] = [folderWith({ password: SECRET }), await freePort()];
+  const data = join(folder, 'data');
+  mkdirSync(data);
+  const { programs, user } = await unprivileged(folder, data);
+  const options = { ...user, cwd: folder, env: { PATH: process.env.PATH } };
+  const initial = ['-U', 'owner', '--pwfile', join(folder, 'password'), '-A', 'scram-sha-256', '-E', 'UTF8'];
+  execFileSync(join(programs, 'initdb'), ['-D', data, ...initial, '--no-locale', '--no-sync'], options);
+
+  const url = `postgres://owner:${SECRET}@127.0.0.1:${port}/postgres`;
+  async function connect() {
+    const client = new Client({ connectionString: url });
+    await client.connect();
+    return client;
+  }
+  async function query(text) {
+    const client = await connect();
+    try {
+      return [await client.query(`SET TIME ZONE 0; SET DateStyle = ISO; ${text}`)].flat().at(-1).rows;
+    } finally {
+      await client.end();
+    }
+  }
+  const settings = [...SETTINGS, 'listen_addresses=127.0.0.1', `port=${port}`, 'unix_socket_directories=', 'fsync=off'];
+  const stop = await startServer(
+    join(programs, 'postgres'),
+    ['-D', data, ...settings.flatMap((each) => ['-c', each])],
+    {
+      ...options,
+      stopSignal: 'SIGQUIT',
+      isReady: () => query('SELECT 1'),
+    },
+  );
+  return { url, port, secret: SECRET, connect, query, stop };
+}
