@@ -9,6 +9,8 @@ export const LIMITS = {
   nesting: 32,
   /** Unpacked. A workbook is read in memory. */
   workbookBytes: 500e6,
+  /** A workbook is also written in memory. */
+  writtenCells: 5_000_000,
   /** An Arrow file is read in memory. */
   arrowBytes: 2e9,
 };

@@ -6,8 +6,9 @@ import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { resolveLocation } from '../storage/location';
 import type { DatasetKind } from './kind';
+import { objectsPiece } from './objects';
 import { pinDataset, withPinned } from './pin';
-import { orColumnsOf, type Source } from './source';
+import { orColumnsOf, type Source, typedSource } from './source';
 import { type Request, settle, type Settled } from './typing/settle';
 
 export { pinDataset };
@@ -22,12 +23,26 @@ interface Opened {
   spec: DatasetSpec;
 }
 
+async function inMemory(engine: Engine, input: ArrowTable | object[]): Promise<Source> {
+  if (Array.isArray(input)) {
+    const name = 'the array of rows';
+    const piece = await objectsPiece(engine, input, name);
+    return { name, pieces: piece ? [piece] : [], warnings: [], cheap: false };
+  }
+  const name = 'the Arrow table';
+  return typedSource(name, await (await import('./arrow/from-arrow.js')).fromArrow(engine, input, name));
+}
+
 async function withInput<T>(
   engine: Engine,
   input: DatasetInput,
   kinds: readonly DatasetKind[] | undefined,
   work: (opened: Opened) => Promise<T>,
 ): Promise<T> {
+  if (Array.isArray(input) || (typeof input === 'object' && 'batches' in input)) {
+    const source = await inMemory(engine, input as ArrowTable | object[]);
+    return work({ source, spec: { path: source.name } });
+  }
   const given = typeof input === 'string' ? { path: input } : (input as DatasetSpec);
   const spec = { ...given, path: resolveLocation(process.cwd(), given.path) };
   return withPinned(engine, { spec, pin: await pinDataset(spec, kinds), kinds }, (source) => work({ source, spec }));

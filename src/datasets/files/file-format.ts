@@ -37,3 +37,22 @@ export function groupBy<T>(items: readonly T[], signatureOf: (item: T) => unknow
 export function nameOf([first, ...others]: readonly LocalFile[]): string {
   return others.length > 0 ? `${first?.name} (and ${others.length} more like it)` : `${first?.name}`;
 }
+
+/** For a format whose files are read one by one. */
+export function eachFile(
+  read: (
+    engine: Engine,
+    file: LocalFile,
+    spec: DatasetSpec,
+    warn: (message: string) => void,
+  ) => Promise<Piece | undefined>,
+): ReadFiles {
+  return async (engine, files, spec, warn) => {
+    const pieces: FilePiece[] = [];
+    for (const file of files) {
+      const piece = await read(engine, file, spec, warn);
+      if (piece) pieces.push({ ...piece, files: [file] });
+    }
+    return pieces;
+  };
+}

@@ -9,6 +9,7 @@ import { readCsv } from './csv';
 import type { LocalFile, ReadFiles } from './file-format';
 import { findFiles, splitGlob } from './find';
 import { withPartitions } from './hive';
+import { readJson } from './json';
 import { readParquetPieces } from './parquet';
 import { firstBytes } from './plain-text';
 
@@ -27,6 +28,19 @@ const FORMATS: FileFormat[] = [
   CSV,
   { names: ['tsv', 'tab'], read: readCsv },
   { names: ['parquet', 'parq', 'pq'], read: readParquetPieces, magic: /^PAR1/, cheap: true },
+  { names: ['json'], read: readJson, magic: /^\s*(\[\s*[{\]]|\{\s*")/ },
+  { names: ['jsonl', 'ndjson'], read: readJson },
+  {
+    names: ['arrow', 'arrows', 'feather', 'ipc'],
+    read: async (...given) => (await import('./arrow-file.js')).readArrow(...given),
+    magic: /^ARROW1/,
+    cheap: true,
+  },
+  {
+    names: ['xlsx', 'xlsm', 'xls'],
+    read: async (...given) => (await import('./xlsx.js')).readXlsx(...given),
+    magic: /^PK\p{Cc}/u,
+  },
 ];
 
 /** The format of files whose names do not tell. Their first bytes do, once they are on this machine. */

@@ -5,7 +5,7 @@ import { InputError } from '../../model/errors';
 import { sql, type Sql } from '../../sql/sql';
 import { parseType } from '../parse-type';
 import { cell, checkNames, type Field, type Piece, type Source } from '../source';
-import { goesThroughText } from './convert';
+import { goesThroughText } from './conversion';
 import { loosened } from './numbers';
 import type { Shape } from './survey';
 

@@ -3,10 +3,10 @@ import { type DataType, DOUBLE, isNumber, sameType, storableType, TEXT, typeName
 import type { DatasetSpec } from '../../model/dataset';
 import { present } from '../../model/errors';
 import type { Piece } from '../source';
-import { type Conversion, fromText, fromTyped } from './convert';
+import { type Conversion, fromText, fromTyped, type Styles } from './conversion';
 import type { DateFormat } from './date-format';
-import { type Findings, inferType, widenFor } from './infer';
-import { chooseDates, chooseNumbers, contextOf } from './notation';
+import { type Findings, inferType, most, widenFor } from './infer';
+import { chooseDates, chooseNumbers, contextOf, digitsIn } from './notation';
 import type { Outline, Slot } from './outline';
 
 /** How one column is read, given what the surveys have found so far. */
@@ -73,6 +73,15 @@ function doubtOf({ shapes, numbers, dates }: Findings, wanted: DataType | undefi
   return undefined;
 }
 
+/** Accepts no more than was seen, so that any value that could change the plan shows up as a misfit. */
+function stylesOf({ numbers, dates }: Findings, { spelling }: DateFormat, declared: boolean): Styles {
+  const [clock, zoned] = [dates.fitting.some((shape) => shape.clock), dates.fitting.some((shape) => shape.zoned)];
+  return {
+    numbers: { notation: numbers.notation, scale: most(digitsIn(numbers), 'scale'), declared },
+    times: { notation: dates.notation, clock, zoned, spelling },
+  };
+}
+
 export function planColumn(
   outline: Outline,
   partner: Outline | undefined,
@@ -88,9 +97,8 @@ export function planColumn(
 
   for (const slot of slots) {
     const findings = found(slot);
-    const options = { declared, spelling: context.format.spelling };
     const first = slot.text
-      ? fromText(slot.text.value, omitted ? { kind: 'null' } : read, findings, options)
+      ? fromText(slot.text.value, omitted ? { kind: 'null' } : read, stylesOf(findings, context.format, declared))
       : fromTyped(slot.value, slot.field.type ?? TEXT, read, declared);
     const stored = fromTyped(first.value, read, type, false);
     const doubt = doubtOf(findings, target?.type);

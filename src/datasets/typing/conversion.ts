@@ -2,12 +2,9 @@ import { type DataType, isNested, isNumber, sameType, TEXT, widerType } from '..
 import { sql, type Sql } from '../../sql/sql';
 import { cast, nullOf, typeSql } from '../../sql/types';
 import { jsonOf, textOf } from '../output/spelling';
-import type { DateFormat } from './date-format';
-import { type Findings, most } from './infer';
-import { digitsIn } from './notation';
-import { readExact, readFloat } from './numbers';
+import { type NumberStyle, readExact, readFloat } from './numbers';
 import { matches, withValue } from './patterns';
-import { readTime } from './times';
+import { readTime, type TimeStyle } from './times';
 
 /** A value in its column's type. If `fallible`, it is null wherever the original does not fit. */
 export interface Conversion {
@@ -15,13 +12,13 @@ export interface Conversion {
   fallible: boolean;
 }
 
-export function fromText(
-  text: Sql,
-  type: DataType,
-  { numbers, dates }: Findings,
-  { declared, spelling }: { declared: boolean; spelling?: DateFormat['spelling'] },
-): Conversion {
-  const numberStyle = { notation: numbers.notation, scale: most(digitsIn(numbers), 'scale'), declared };
+/** How the values of a column of text are written. */
+export interface Styles {
+  numbers: NumberStyle;
+  times: TimeStyle;
+}
+
+export function fromText(text: Sql, type: DataType, { numbers, times }: Styles): Conversion {
   const guarded = (pattern: string): Sql =>
     sql`CASE WHEN ${matches(text, pattern)} THEN try_cast(${text} AS ${typeSql(type)}) END`;
 
@@ -33,17 +30,15 @@ export function fromText(
         return nullOf(type);
       case 'boolean':
         return sql`CASE ${text} WHEN 'true' THEN true WHEN 'false' THEN false
-          ELSE ${guarded(declared ? '(?i)true|false|yes|no|[tfyn10]' : '(?i)true|false')} END`;
+          ELSE ${guarded(numbers.declared ? '(?i)true|false|yes|no|[tfyn10]' : '(?i)true|false')} END`;
       case 'integer':
       case 'decimal':
-        return readExact(text, type, numberStyle);
+        return readExact(text, type, numbers);
       case 'float':
-        return readFloat(text, type, numberStyle);
+        return readFloat(text, type, numbers);
       case 'date':
-      case 'timestamp': {
-        const [clock, zoned] = [dates.fitting.some((shape) => shape.clock), dates.fitting.some((shape) => shape.zoned)];
-        return readTime(text, type, { notation: dates.notation, clock, zoned, spelling });
-      }
+      case 'timestamp':
+        return readTime(text, type, times);
       case 'time':
         return guarded('\\d\\d?:\\d\\d(?::\\d\\d(?:\\.\\d{1,6}0*)?)?');
       case 'uuid':

@@ -1,0 +1,55 @@
+import { type Command, Option } from 'commander';
+import { jsonRows } from '../src/datasets/json-rows';
+import { formatOfName, ROW_FORMATS, type RowFormat, writeRows } from '../src/datasets/write-rows';
+import { InputError } from '../src/model/errors';
+import { formatCount, plural } from '../src/model/text';
+import { textTable } from '../src/report/text-table';
+import type { Engine, Table } from '../src/sql/engine';
+import type { Sql } from '../src/sql/sql';
+import { print } from './terminal';
+
+export interface RowFlags {
+  format?: RowFormat | 'table';
+  out?: string;
+  escapeFormulas?: boolean;
+}
+
+const TABLE_ROWS = 100;
+
+export function addRowFlags(command: Command): Command {
+  return command
+    .addOption(
+      new Option('--format <name>', 'of the rows (default: from the name after --out, else table)').choices([
+        'table',
+        ...ROW_FORMATS,
+      ]),
+    )
+    .option('--out <file>', 'write the rows to this file')
+    .option('--escape-formulas', 'in CSV, put an apostrophe before text that a spreadsheet would run');
+}
+
+export async function outputRows(engine: Engine, table: Table, flags: RowFlags, orderBy?: Sql): Promise<void> {
+  const { out, escapeFormulas } = flags;
+  const format = flags.format ?? formatOfName(out ?? '') ?? 'table';
+  if (format !== 'table') return writeRows(engine, table, { format, out, escapeFormulas, orderBy });
+  if (out !== undefined)
+    throw new InputError(`Say which format ${out} is to have, with --format ${ROW_FORMATS.join(', ')}.`);
+
+  const names = table.columns.map(({ name }) => name);
+  const rows = await jsonRows(engine, table, { limit: TABLE_ROWS, orderBy });
+  // As text, so that an id or a year gets no thousands separators.
+  const textOf = (value: unknown): string =>
+    typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value);
+  print(
+    textTable(
+      names,
+      rows.map((row) => names.map((name) => textOf(row[name]))),
+    ),
+  );
+  const count = rows.length < TABLE_ROWS ? rows.length : await engine.count(table.rows);
+  print(
+    count > rows.length
+      ? `The first ${formatCount(rows.length)} of ${plural(count, 'row')}. For all of them, add --format csv or --out rows.csv.`
+      : plural(count, 'row'),
+  );
+}

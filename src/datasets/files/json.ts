@@ -1,0 +1,57 @@
+import { EngineError, InputError } from '../../model/errors';
+import type { Engine } from '../../sql/engine';
+import { literalPath } from '../../sql/parquet';
+import { sql, type Sql } from '../../sql/sql';
+import { LIMITS } from '../limits';
+import { FILE, groupBy, type LocalFile, nameOf, type ReadFiles } from './file-format';
+import { jsonPiece } from './json-fields';
+import { decoded, firstBytes, plainText, scratchCopy, wrongEncoding } from './plain-text';
+
+/** `array` is one list of objects. `unstructured` is objects in a row, on one line each or on several. */
+type Arrangement = 'array' | 'newline_delimited' | 'unstructured';
+
+export function jsonObjects(files: readonly LocalFile[], arrangement: Arrangement): Sql {
+  return sql`(SELECT "json", file_index AS ${FILE} FROM read_json_objects([${files.map(({ path }) => literalPath(path))}],
+    format = ${arrangement}, compression = 'uncompressed', hive_partitioning = false, maximum_object_size = ${LIMITS.lineLength}))`;
+}
+
+async function prepared(engine: Engine, packed: LocalFile, encoding?: string): Promise<LocalFile & { array: boolean }> {
+  const file = await plainText(engine, packed, encoding);
+  const start = (await firstBytes(file.path, 4096)).toString();
+  if (start.includes('\0')) throw wrongEncoding(file, encoding);
+  // DuckDB refuses a byte-order mark, which decoding drops.
+  const readable = start.startsWith('\ufeff') ? await scratchCopy(engine, file, decoded(file)) : file;
+  return { ...readable, array: start.trimStart().startsWith('[') };
+}
+
+export const readJson: ReadFiles = async (engine, packed, spec) => {
+  const files = [];
+  for (const file of packed) files.push(await prepared(engine, file, spec.encoding));
+  const pieces = [];
+  for (const group of groupBy(files, ({ array }) => array)) {
+    const arrangement = group[0].array ? 'array' : spec.format === 'jsonl' ? 'newline_delimited' : 'unstructured';
+    const objects = await engine.materialize(sql`FROM ${jsonObjects(group, arrangement)}`).catch((error: unknown) => {
+      throw error instanceof EngineError && error.kind === 'Invalid Input' ? malformed(error, group) : error;
+    });
+    const piece = await jsonPiece(engine, objects, nameOf(group));
+    await engine.run(sql`DROP TABLE ${objects}`);
+    if (piece) pieces.push({ ...piece, files: group });
+  }
+  return pieces;
+};
+
+function malformed(cause: EngineError, files: [LocalFile, ...LocalFile[]]): InputError {
+  const file = files.find(({ path }) => cause.message.includes(`"${path}"`)) ?? files[0];
+  if (/utf-?8/i.test(cause.message)) return wrongEncoding(file);
+  if (cause.message.includes('maximum_object_size')) {
+    return new InputError(
+      `${file.name} has a row of more than ${LIMITS.lineLength / 1e6} MB, which is the limit. Write a list of rows, or one row a line.`,
+    );
+  }
+  const [, place = '', reason = 'it is cut short or malformed'] =
+    /in ((?:line|record\/value) \d+): ([^.]*)/.exec(cause.message) ?? [];
+  return new InputError(
+    `${file.name} is not valid JSON${place && ` in ${place.replace('record/value', 'row')}`}: ${reason}. Mend it, or export it again.`,
+    { cause },
+  );
+}

@@ -1,0 +1,43 @@
+import { types } from 'node:util';
+import { InputError } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { jsonObjects } from './files/json';
+import { jsonPiece } from './files/json-fields';
+import { scratchCopy } from './files/plain-text';
+import { LIMITS, nestedTooDeep } from './limits';
+import type { Piece } from './source';
+
+const BATCH_ROWS = 1000;
+
+/** As `JSON.stringify`, but it keeps big integers, NaN and infinities, and refuses what it would drop. */
+function jsonText(value: unknown, place: string, depth = 0): string {
+  if (value === null || value === undefined) return 'null';
+  if (typeof value === 'string') return JSON.stringify(value);
+  if (typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean') return String(value);
+  if (depth > LIMITS.nesting) throw nestedTooDeep(place);
+  const inner = (item: unknown): string => jsonText(item, place, depth + 1);
+  if (types.isUint8Array(value)) return inner(Buffer.from(value).toString('base64'));
+  if (types.isDate(value) && Number.isNaN(value.getTime()))
+    throw new InputError(`${place} holds an invalid date. Use null.`);
+  if (typeof value !== 'object')
+    throw new InputError(`${place} holds a ${typeof value}, which is not data. Leave it out.`);
+  if ('toJSON' in value && typeof value.toJSON === 'function') return inner(value.toJSON());
+  if (!types.isMap(value) && Symbol.iterator in value)
+    return `[${Array.from(value as Iterable<unknown>, inner).join()}]`;
+  const entries = types.isMap(value) ? [...value] : Object.entries(value);
+  return `{${entries.map(([key, item]) => `${JSON.stringify(String(key))}:${inner(item)}`).join()}}`;
+}
+
+/** Rows in memory are read as the JSON Lines that they would be saved as. Undefined when there are none. */
+export async function objectsPiece(engine: Engine, rows: readonly unknown[], name: string): Promise<Piece | undefined> {
+  function* batches(): Iterable<string> {
+    for (let start = 0; start < rows.length; start += BATCH_ROWS) {
+      yield Array.from(
+        rows.slice(start, start + BATCH_ROWS),
+        (row, at) => `${jsonText(row, `Row ${start + at + 1} of ${name}`)}\n`,
+      ).join('');
+    }
+  }
+  const file = await scratchCopy(engine, { name }, batches());
+  return jsonPiece(engine, jsonObjects([file], 'newline_delimited'), name);
+}

@@ -1,0 +1,53 @@
+import type { DataType } from '../../model/data-type';
+import { storableType } from '../../model/data-type';
+import type { Engine, Table } from '../../sql/engine';
+import { PARQUET_OPTIONS } from '../../sql/parquet';
+import { id, sql, type Sql } from '../../sql/sql';
+import { cast } from '../../sql/types';
+import { jsonObject, orderedRows, textOf } from './spelling';
+
+interface TextOptions {
+  orderBy?: Sql;
+  compression: Sql;
+}
+
+const FORMULA_START = '^[=+\\-@\\t\\r\\n]';
+
+export function copyCsv(
+  engine: Engine,
+  table: Table,
+  path: string,
+  options: TextOptions & { delimiter: string; escapeFormulas?: boolean },
+): Promise<void> {
+  const values = table.columns.map(({ name, type }) => {
+    const text = textOf(id(name), type);
+    if (!options.escapeFormulas) return sql`${text} AS ${id(name)}`;
+    const escaped = type.kind === 'text' ? sql`regexp_replace(${text}, ${FORMULA_START}, ${"'\\0"})` : text;
+    return sql`${escaped} AS ${id(name.replace(new RegExp(FORMULA_START), "'$&"))}`;
+  });
+  return engine.run(sql`COPY (SELECT ${values} FROM (${orderedRows(table, options.orderBy)})) TO ${path}
+    (FORMAT csv, HEADER true, DELIMITER ${options.delimiter}, COMPRESSION ${options.compression})`);
+}
+
+export function copyJsonLines(engine: Engine, table: Table, path: string, options: TextOptions): Promise<void> {
+  return engine.run(sql`COPY (SELECT ${jsonObject(table.columns)} FROM (${orderedRows(table, options.orderBy)})) TO ${path}
+    (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', COMPRESSION ${options.compression})`);
+}
+
+/** Parquet and Arrow have no 128-bit integers, and DuckDB would write them as floats. */
+export function withoutHugeIntegers(type: DataType): DataType {
+  if (type.kind === 'list') return { ...type, item: withoutHugeIntegers(type.item) };
+  if (type.kind === 'map')
+    return { ...type, key: withoutHugeIntegers(type.key), value: withoutHugeIntegers(type.value) };
+  if (type.kind === 'struct') {
+    return { ...type, fields: type.fields.map((field) => ({ ...field, type: withoutHugeIntegers(field.type) })) };
+  }
+  return type.kind === 'integer' && type.bits === 128 ? storableType(type) : type;
+}
+
+export function copyParquet(engine: Engine, table: Table, path: string, orderBy?: Sql): Promise<void> {
+  const values = table.columns.map(
+    ({ name, type }) => sql`${cast(id(name), type, withoutHugeIntegers(type))} AS ${id(name)}`,
+  );
+  return engine.run(sql`COPY (SELECT ${values} FROM (${orderedRows(table, orderBy)})) TO ${path} (${PARQUET_OPTIONS})`);
+}

@@ -1,0 +1,83 @@
+import { createReadStream } from 'node:fs';
+import { rm, writeFile } from 'node:fs/promises';
+import { createInterface } from 'node:readline';
+import { pipeline } from 'node:stream/promises';
+import { codeOf, InputError } from '../model/errors';
+import { harmless } from '../model/text';
+import type { Engine, Table } from '../sql/engine';
+import { sql, type Sql } from '../sql/sql';
+import { resolveLocation } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import { copyCsv, copyJsonLines, copyParquet } from './output/copy';
+
+export const ROW_FORMATS = ['csv', 'tsv', 'jsonl', 'parquet', 'arrow', 'xlsx'] as const;
+export type RowFormat = (typeof ROW_FORMATS)[number];
+
+export interface WriteOptions {
+  format: RowFormat;
+  /** A path or URL. Default: standard output. Text is compressed if the name ends in `.gz` or `.zst`. */
+  out?: string;
+  /** In CSV, puts an apostrophe before text that a spreadsheet would run as a formula. */
+  escapeFormulas?: boolean;
+  orderBy?: Sql;
+}
+
+const OTHER_EXTENSIONS: Record<string, RowFormat> = { ndjson: 'jsonl', feather: 'arrow', ipc: 'arrow' };
+
+/** The format that a file's name asks for. */
+export function formatOfName(name: string): RowFormat | undefined {
+  const extension = /\.(\w+)(\.gz|\.zst)?$/.exec(name.toLowerCase())?.[1] ?? '';
+  return ROW_FORMATS.find((format) => format === extension || format === OTHER_EXTENSIONS[extension]);
+}
+
+async function writeTo(path: string, engine: Engine, table: Table, options: WriteOptions): Promise<void> {
+  const { format, orderBy, out = '' } = options;
+  const compression = /\.gz$/i.test(out) ? sql`gzip` : /\.zst$/i.test(out) ? sql`zstd` : sql`none`;
+  switch (format) {
+    case 'csv':
+    case 'tsv':
+      return copyCsv(engine, table, path, { ...options, compression, delimiter: format === 'csv' ? ',' : '\t' });
+    case 'jsonl':
+      return copyJsonLines(engine, table, path, { orderBy, compression });
+    case 'parquet':
+      return copyParquet(engine, table, path, orderBy);
+    case 'arrow':
+      return (await import('./arrow/to-arrow.js')).writeArrowFile(engine, table, path, orderBy);
+    case 'xlsx':
+      return writeFile(path, await (await import('./output/xlsx.js')).workbookOf(engine, table, orderBy));
+  }
+}
+
+/** Writes the table's own columns to a file, or streams them to standard output. */
+export async function writeRows(engine: Engine, table: Table, options: WriteOptions): Promise<void> {
+  if (options.out === undefined) return printRows(engine, table, options);
+  const location = resolveLocation(process.cwd(), options.out);
+  const storage = storageFor(location);
+  const draft = await storage.draftPath(location, engine.scratchPath());
+  await writeTo(draft, engine, table, options);
+  await storage.publish(draft, location, engine.signal);
+}
+
+async function printRows(engine: Engine, table: Table, options: WriteOptions): Promise<void> {
+  const { isTTY } = process.stdout;
+  if (isTTY && !['csv', 'tsv', 'jsonl'].includes(options.format)) {
+    throw new InputError(`The format ${options.format} is not for a terminal. Name a file with --out.`);
+  }
+  const path = engine.scratchPath();
+  await writeTo(path, engine, table, options);
+  try {
+    const content = isTTY ? harmlessLines(path) : createReadStream(path);
+    await pipeline(content, process.stdout, { end: false, signal: engine.signal });
+  } catch (error) {
+    // A reader such as `head` has seen enough.
+    if (codeOf(error) !== 'EPIPE') throw error;
+  } finally {
+    await rm(path, { force: true });
+  }
+}
+
+async function* harmlessLines(path: string): AsyncIterable<string> {
+  for await (const line of createInterface({ input: createReadStream(path), crlfDelay: Infinity })) {
+    yield `${line.split('\t').map(harmless).join('\t')}\n`;
+  }
+}
