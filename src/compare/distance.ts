@@ -3,10 +3,10 @@ import { type DataType, digitsOf, isExactNumber, isNumber, MAX_DECIMAL_DIGITS } 
 import { sql, type Sql } from '../sql/sql';
 import { typeSql } from '../sql/types';
 import type { Condition } from './forms';
-import { using } from './let';
+import { using } from './using';
 import { placesOf, plainNumber, roughNumber, scaled } from './numbers';
 import type { Tolerances } from './rules';
-import { isInstant, nanoseconds, nanosecondsOfText } from './times';
+import { isInstant, readTime } from './times';
 
 /** How far apart the values of two columns of numbers or of times are. */
 export interface Distance {
@@ -27,15 +27,8 @@ export function distanceFor(base: DataType, other: DataType): Distance | undefin
   return undefined;
 }
 
-/** The later value less the earlier one's side: `other - base`, in nanoseconds. */
-export function timeShift(base: DataType, other: DataType): Condition {
-  const read = (value: Sql, own: DataType, partner: DataType): Sql =>
-    own.kind === 'text' ? nanosecondsOfText(value, partner) : nanoseconds(value, own);
-  return (a, b) => sql`(${read(b, other, base)} - ${read(a, base, other)})`;
-}
-
 function timeDistance(base: DataType, other: DataType): Distance {
-  const between: Condition = (a, b) => sql`abs(${timeShift(base, other)(a, b)})`;
+  const between: Condition = (a, b) => sql`abs(${readTime(a, base, other)} - ${readTime(b, other, base)})`;
   return {
     kind: 'time',
     between,
@@ -48,7 +41,7 @@ function timeDistance(base: DataType, other: DataType): Distance {
 }
 
 /** The digits that hold the difference of any two values of these types, if they are exact. */
-export function differenceDigits(base: DataType, other: DataType): { whole: number; scale: number } | undefined {
+function differenceDigits(base: DataType, other: DataType): { whole: number; scale: number } | undefined {
   if (!isExactNumber(base) || !isExactNumber(other)) return undefined;
   const [a, b] = [digitsOf(base), digitsOf(other)];
   return { whole: Math.max(a.whole, b.whole) + 1, scale: Math.max(a.scale, b.scale) };
@@ -57,17 +50,24 @@ export function differenceDigits(base: DataType, other: DataType): { whole: numb
 const asDecimal = (value: Sql | string, scale: number, precision = MAX_DECIMAL_DIGITS): Sql =>
   sql`CAST(${value} AS ${typeSql({ kind: 'decimal', precision, scale })})`;
 
+/** `other - base`, for types whose every difference fits a decimal. */
+export function exactShift(base: DataType, other: DataType): Condition | undefined {
+  const digits = differenceDigits(base, other);
+  if (!digits || digits.whole + digits.scale > MAX_DECIMAL_DIGITS) return undefined;
+  const widened = (value: Sql): Sql => asDecimal(value, digits.scale, digits.whole + digits.scale);
+  return (a, b) => sql`(${widened(b)} - ${widened(a)})`;
+}
+
 function numberDistance(base: DataType, other: DataType): Distance {
   const within: Distance['within'] = (tolerances) =>
     tolerances.absolute.isZero() && tolerances.relative.isZero() ? undefined : withinTolerance(base, other, tolerances);
   const digits = differenceDigits(base, other);
   if (!digits) return { kind: 'number', within, between: roughDistance(base, other), spell: spellRough };
-  const { whole, scale } = digits;
-  if (whole + scale <= MAX_DECIMAL_DIGITS) {
-    const between: Condition = (a, b) =>
-      sql`abs(${asDecimal(a, scale, whole + scale)} - ${asDecimal(b, scale, whole + scale)})`;
-    return { kind: 'number', within, between, spell: (distance) => new Decimal(distance).toFixed() };
+  const shift = exactShift(base, other);
+  if (shift) {
+    return { kind: 'number', within, between: (a, b) => sql`abs(${shift(a, b)})`, spell: (distance) => new Decimal(distance).toFixed() };
   }
+  const { scale } = digits;
   const between: Condition = (a, b) =>
     magnitude(sql`${scaled(sql`${a}::VARCHAR`, scale)} - ${scaled(sql`${b}::VARCHAR`, scale)}`);
   return { kind: 'number', within, between, spell: (distance) => new Decimal(`${distance}e-${scale}`).toFixed() };

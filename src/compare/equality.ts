@@ -24,6 +24,8 @@ export interface Equality {
   equal: Condition;
   /** Whether a rule applies, so that `equal` accepts more than `identical`. */
   lenient: boolean;
+  /** Whether values with different forms can be equal, so that the column cannot be joined on. */
+  approximate: boolean;
   hasKnownDifferences: boolean;
   /** The name of the comparator that judges the pair. */
   comparator?: string;
@@ -80,6 +82,7 @@ export async function bindEquality(
     matches: anyOf(identical, ...close),
     equal,
     lenient: equal !== identical,
+    approximate: Boolean(comparator ?? within ?? known),
     hasKnownDifferences: known !== undefined,
     comparator: comparator?.name,
     form: form && { base: (a) => form.base(tidy(a, base.type)), other: (b) => form.other(tidy(b, other.type)) },

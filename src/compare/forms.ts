@@ -14,7 +14,7 @@ import {
 } from '../model/data-type';
 import { id, sql, type Sql } from '../sql/sql';
 import { cast } from '../sql/types';
-import { using } from './let';
+import { using } from './using';
 import { gapsFrom, plainNumber } from './numbers';
 import { textForm } from './text-forms';
 import { isInstant, nanoseconds } from './times';

@@ -7,7 +7,7 @@ import type { Engine } from '../sql/engine';
 import { bindExpression } from '../sql/expression';
 import { and, or, sql, type Sql } from '../sql/sql';
 import { commonForm, type Condition, sameValue } from './forms';
-import { using } from './let';
+import { using } from './using';
 
 const INPUT = 'input';
 

@@ -1,6 +1,6 @@
 import type { DataType } from '../model/data-type';
 import { sql, type Sql } from '../sql/sql';
-import { using } from './let';
+import { using } from './using';
 
 const NUMBER = String.raw`[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?`;
 const PLAIN = String.raw`0|-?(0\.\d*[1-9]|[1-9]\d*(\.\d*[1-9])?)`;
@@ -38,10 +38,10 @@ function respelled(spelling: Sql): Sql {
 function withoutExponent(text: Sql): Sql {
   const parts = sql`regexp_extract(${text}, ${String.raw`(-?)(\d*)\.?(\d*)[eE](.*)`}, ['sign', 'whole', 'fraction', 'power'])`;
   const moved = (part: Sql): Sql => {
-    const zeros = sql`repeat('0', abs(${part}.power::INTEGER))`;
-    const digits = sql`(${zeros} || ${part}.whole || ${part}.fraction || ${zeros})`;
-    const point = sql`(length(${part}.whole) + 2 * greatest(${part}.power::INTEGER, 0))`;
-    return sql`${part}.sign || left(${digits}, ${point}) || '.' || substr(${digits}, ${point} + 1)`;
+    const zeros = sql`repeat('0', abs(${part}['power']::INTEGER))`;
+    const digits = sql`(${zeros} || ${part}['whole'] || ${part}['fraction'] || ${zeros})`;
+    const point = sql`(length(${part}['whole']) + 2 * greatest(${part}['power']::INTEGER, 0))`;
+    return sql`${part}['sign'] || left(${digits}, ${point}) || '.' || substr(${digits}, ${point} + 1)`;
   };
   return using(parts, moved, 'part');
 }

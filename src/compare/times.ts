@@ -39,3 +39,8 @@ export function nanosecondsOfText(text: Sql, type: DataType): Sql {
     THEN epoch_us(TRY_CAST(${tight} AS TIMESTAMPTZ))::HUGEINT * 1000 + ${beyondMicros}
     WHEN ${text} = 'infinity' THEN ${INFINITY} WHEN ${text} = '-infinity' THEN ${-INFINITY} END`;
 }
+
+/** Nanoseconds for a value whose partner is of the type `against`. */
+export function readTime(value: Sql, type: DataType, against: DataType): Sql {
+  return type.kind === 'text' ? nanosecondsOfText(value, against) : nanoseconds(value, type);
+}

@@ -1,0 +1,115 @@
+import { exceeds } from '../config/schemas';
+import type { CompareRules } from '../model/compare-rules';
+import type { ColumnComparison, ComparisonResult, RowCounts, SharedColumn } from '../model/comparison-result';
+import { typeName } from '../model/data-type';
+import type { RowLimit } from '../model/job';
+import { MASK } from '../model/text';
+import type { Engine, Table } from '../sql/engine';
+import { columnStats, type ColumnStats, NO_DIFFERENCES } from './column-stats';
+import { findDifferences } from './differences';
+import { explain } from './explain/explain';
+import { type Pair, type Plan, planComparison, type PlanOptions, type ValuePair } from './plan';
+import { type OrderedTable, type RowSet, rowSets } from './rows';
+import { tolerancesFor } from './rules';
+import { sampler } from './samples';
+import { controlTotals } from './totals';
+
+/** When a comparison passes. */
+export interface VerdictOptions {
+  /** Columns that only one side has do not count against `matches` or `subset`. */
+  ignoreExtraColumns?: boolean;
+  /** Passes if the compared side is contained in the base. */
+  subset?: boolean;
+  /** Passes with up to this many unequal pairs and rows without a partner. A share is of the larger side. */
+  maxUnequalRows?: RowLimit;
+  /** Rows without a partner do not count against `passed`. */
+  ignoreUniqueRows?: boolean;
+}
+
+export interface CompareTablesOptions extends PlanOptions, VerdictOptions {
+  /** The length of each sample. Default: 10. */
+  samples?: number;
+  /** Adds control totals, also by these columns if there are any. */
+  totalsBy?: readonly string[];
+}
+
+export interface TableComparison {
+  result: ComparisonResult;
+  /** All the rows behind the counts, with sensitive columns masked. They can be read until the engine closes. */
+  rows: Record<RowSet, OrderedTable>;
+}
+
+export async function compareTables(engine: Engine, base: Table, other: Table, options: CompareTablesOptions): Promise<TableComparison> {
+  const { rules, totalsBy } = options;
+  const plan = await planComparison(engine, base, other, options);
+  const totals = totalsBy && (await controlTotals(engine, plan, totalsBy, rules));
+  const differences = await findDifferences(engine, plan);
+  const stats = await columnStats(engine, plan, differences);
+  const samples = sampler(engine, plan, differences, options.samples ?? 10);
+
+  const columns: ColumnComparison[] = [];
+  for (const pair of plan.shared) {
+    const own = stats.get(pair) ?? NO_DIFFERENCES;
+    const explanation = own.mismatches > 0 ? await explain(engine, plan, pair, own, differences.rows, rules) : undefined;
+    columns.push({
+      ...columnResult(pair, own, differences.counts.common, rules),
+      ...(explanation && { explanation }),
+      samples: own.mismatches > 0 ? await samples.ofColumn(pair) : [],
+    });
+  }
+
+  const rows = rowSets(plan, differences);
+  const result: ComparisonResult = {
+    ...verdictOf(plan, differences.counts, options),
+    key: plan.keyless ? [] : plan.keys.map(sharedColumn),
+    rows: differences.counts,
+    columns,
+    columnsOnlyInBase: plan.onlyIn.base,
+    columnsOnlyInCompare: plan.onlyIn.other,
+    ignoredColumns: plan.ignored,
+    samples: await samples.ofRows(rows),
+    ...(totals && { totals }),
+    warnings: plan.warnings,
+  };
+  return { result, rows };
+}
+
+function sharedColumn({ base, other }: Pair): SharedColumn {
+  return { base: base.name, compare: other.name, baseType: typeName(base.type), compareType: typeName(other.type) };
+}
+
+function columnResult(pair: ValuePair, stats: ColumnStats, common: number, rules: CompareRules): Omit<ColumnComparison, 'samples'> {
+  const { comparable, comparator, distance } = pair.equality;
+  const { absolute, relative, milliseconds } = tolerancesFor(pair.base, pair.other, rules);
+  const tolerant = comparator === undefined ? distance?.kind : undefined;
+  return {
+    ...sharedColumn(pair),
+    comparable,
+    matches: comparable ? common - stats.mismatches - stats.known : 0,
+    knownDifferences: stats.known,
+    mismatches: stats.mismatches,
+    nullMismatches: stats.nullInBase + stats.nullInCompare,
+    matchRate: comparable && common > 0 ? (common - stats.mismatches) / common : null,
+    maxDiff: distance ? (pair.base.sensitive ? MASK : distance.spell(stats.largest ?? '0')) : null,
+    ...(tolerant === 'number' && !absolute.isZero() && { absTol: absolute.toFixed() }),
+    ...(tolerant === 'number' && !relative.isZero() && { relTol: relative.toFixed() }),
+    ...(tolerant === 'time' && !milliseconds.isZero() && { timeTol: `${milliseconds.div(1000).toFixed()}s` }),
+    ...(comparator !== undefined && { comparator }),
+  };
+}
+
+function verdictOf(plan: Plan, rows: RowCounts, options: VerdictOptions): Pick<ComparisonResult, 'matches' | 'subset' | 'passed'> {
+  const comparable = plan.shared.every((pair) => pair.equality.comparable);
+  const extra = (names: string[]): boolean => names.length > 0 && !options.ignoreExtraColumns;
+  const columnsContained = comparable && !extra(plan.onlyIn.other);
+  const columnsMatch = columnsContained && !extra(plan.onlyIn.base);
+  const aloneInBase = rows.onlyInBase + rows.unpairedInBase;
+  const aloneInCompare = rows.onlyInCompare + rows.unpairedInCompare;
+  const alone = options.ignoreUniqueRows ? 0 : aloneInCompare + (options.subset ? 0 : aloneInBase);
+  const tooMany = exceeds(options.maxUnequalRows ?? { rows: 0 }, rows.unequal + alone, Math.max(rows.base, rows.compare));
+  return {
+    matches: columnsMatch && rows.unequal + aloneInBase + aloneInCompare === 0,
+    subset: columnsContained && rows.unequal + aloneInCompare === 0,
+    passed: (options.subset ? columnsContained : columnsMatch) && !tooMany,
+  };
+}

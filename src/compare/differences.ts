@@ -1,0 +1,81 @@
+import type { RowCounts } from '../model/comparison-result';
+import { InputError } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { and, sql, type Sql } from '../sql/sql';
+import { keyForms, type Plan, type Side } from './plan';
+import { keyHash, pairRepeatedKeys, type Repeats, repeatedHashes } from './repeated-keys';
+import { judgeRows, ONLY_IN, ROW } from './verdicts';
+
+/** Everything that is known of the rows once they are paired. */
+export interface Differences {
+  /** The pairs that are not identical and the rows without a partner: both sides' fields, the verdicts, `outcome`. */
+  rows: Sql;
+  counts: RowCounts;
+  repeats?: Repeats;
+}
+
+/**
+ * One join finds the differences of all keys that occur once. It leaves out the keys that the base repeats, so it
+ * cannot multiply rows, and its counts then show whether the other side repeats any: that side is not searched for
+ * repeats unless it has some.
+ */
+export async function findDifferences(engine: Engine, plan: Plan): Promise<Differences> {
+  const sizes = { base: await engine.count(plan.base.rows), other: await engine.count(plan.other.rows) };
+  const inBase = await engine.materialize(repeatedHashes(plan, 'base', plan.base.rows));
+  const baseRepeats = (await engine.count(inBase)) > 0;
+  const joined = await engine.materialize(joinSingleKeys(plan, baseRepeats ? inBase : undefined));
+
+  if (!baseRepeats) {
+    const counts = await countRows(engine, joined, sizes);
+    const onlyInOther = sql`(FROM ${joined} WHERE outcome = ${ONLY_IN.other})`;
+    if (counts && (await engine.count(sql`(${repeatedHashes(plan, 'other', onlyInOther)})`)) === 0) {
+      return { rows: joined, counts };
+    }
+  }
+
+  const hashes = await engine.materialize(sql`FROM ${inBase} UNION (${repeatedHashes(plan, 'other', plan.other.rows)})`);
+  const { differences, repeats } = await pairRepeatedKeys(engine, plan, hashes);
+  const ownHash = sql`CASE WHEN outcome = ${ONLY_IN.other} THEN ${keyHash(plan, 'other')} ELSE ${keyHash(plan, 'base')} END`;
+  await engine.run(sql`DELETE FROM ${joined} WHERE ${ownHash} IN (FROM ${hashes})`);
+  await engine.run(sql`INSERT INTO ${joined} ${differences}`);
+  const counts = await countRows(engine, joined, sizes, repeats.duplicates);
+  if (!counts) throw new InputError('A dataset changed while it was being compared. Compare copies that hold still.');
+  return { rows: joined, counts, repeats };
+}
+
+function joinSingleKeys(plan: Plan, repeated?: Sql): Sql {
+  const side = (name: Side): Sql => sql`(SELECT *, true AS ${name === 'base' ? sql`in_base` : sql`in_other`}
+    FROM ${plan[name].rows} ${repeated ? sql`ANTI JOIN ${repeated} ON ${keyHash(plan, name)} = key_hash` : sql``})`;
+  const otherKeys = keyForms(plan, 'other');
+  const on = keyForms(plan, 'base').map((key, at) => sql`(${key}) IS NOT DISTINCT FROM (${otherKeys[at] ?? null})`);
+  const alone = sql`CASE WHEN in_other IS NULL THEN ${ONLY_IN.base} WHEN in_base IS NULL THEN ${ONLY_IN.other} END`;
+  return judgeRows(plan, sql`${side('base')} FULL JOIN ${side('other')} ON ${and(on)}`, alone);
+}
+
+/** Undefined if the two sides do not have the same number of rows left for pairs. */
+async function countRows(
+  engine: Engine,
+  differences: Sql,
+  sizes: Record<Side, number>,
+  duplicates = { base: 0, other: 0 },
+): Promise<RowCounts | undefined> {
+  const found = await engine.all<{ outcome: number; n: string }>(
+    sql`SELECT outcome, count(*) AS n FROM ${differences} GROUP BY outcome`,
+  );
+  const count = (name: keyof typeof ROW): number => Number(found.find(({ outcome }) => outcome === ROW[name])?.n ?? 0);
+  const common = sizes.base - count('onlyInBase') - count('unpairedInBase');
+  if (common !== sizes.other - count('onlyInCompare') - count('unpairedInCompare')) return undefined;
+  return {
+    base: sizes.base,
+    compare: sizes.other,
+    common,
+    equal: common - count('unequal'),
+    unequal: count('unequal'),
+    onlyInBase: count('onlyInBase'),
+    onlyInCompare: count('onlyInCompare'),
+    duplicatesInBase: duplicates.base,
+    duplicatesInCompare: duplicates.other,
+    unpairedInBase: count('unpairedInBase'),
+    unpairedInCompare: count('unpairedInCompare'),
+  };
+}

@@ -1,0 +1,115 @@
+import type { CompareRules } from '../../model/compare-rules';
+import type { Explanation } from '../../model/comparison-result';
+import { isNumber } from '../../model/data-type';
+import { InputError } from '../../model/errors';
+import type { Engine } from '../../sql/engine';
+import { id, sql, type Sql } from '../../sql/sql';
+import type { ColumnStats } from '../column-stats';
+import { bindEquality } from '../equality';
+import { type Plan, type Side, SIDES, type ValuePair } from '../plan';
+import { spellAsInFile } from '../rules-schema';
+import { readTime } from '../times';
+import { CELL } from '../verdicts';
+import { type Cause, knownDifference, opposite, SIDE_NAMES } from './cause';
+import { asFlags } from './flags';
+import { numberCauses } from './number-causes';
+import { paddingCauses, textCauses } from './text-causes';
+import { timeCauses } from './time-causes';
+
+const SAMPLE_SIZE = 200;
+
+/**
+ * Names a cause that more than half of a column's mismatches share, if there is one. Causes are guessed from a sample
+ * that is the same on every run; the best is then counted on all the mismatches, so its share is exact.
+ */
+export async function explain(
+  engine: Engine,
+  plan: Plan,
+  pair: ValuePair,
+  stats: ColumnStats,
+  differences: Sql,
+  rules: CompareRules,
+): Promise<Explanation | undefined> {
+  const isMost = (count: number): boolean => count * 2 > stats.mismatches;
+  const nulls = { base: stats.nullInBase, other: stats.nullInCompare };
+  const nullSide = SIDES.find((side) => isMost(nulls[side]));
+  const size = nullSide ? nulls[nullSide] : stats.mismatches - nulls.base - nulls.other;
+  if (!isMost(size)) return undefined;
+
+  const [a, b] = [pair.base.value, pair.other.value];
+  const verdict = nullSide ? { base: CELL.nullInBase, other: CELL.nullInCompare }[nullSide] : CELL.mismatch;
+  const cells = sql`(FROM ${differences} WHERE ${pair.verdict} = ${verdict})`;
+  const shuffled = sql`hash(${[...plan.keys.map((key) => key.base.value), a, b]})`;
+  const sample = await engine.materialize(sql`SELECT ${a}, ${b} FROM ${cells} ORDER BY ${shuffled} LIMIT ${SAMPLE_SIZE}`);
+  const causes = nullSide ? [await nullCause(engine, pair, nullSide, sample)] : await guess(engine, pair, sample, rules);
+  const counts = await countCauses(engine, pair, causes, sample);
+  const covered = Math.max(0, ...counts);
+  const best = causes[counts.indexOf(covered)];
+  if (!best || covered * 3 < Math.min(size, SAMPLE_SIZE)) return undefined;
+  const [mismatches = 0] = nullSide ? [size] : size > SAMPLE_SIZE ? await countCauses(engine, pair, [best], cells) : [covered];
+  if (!isMost(mismatches)) return undefined;
+
+  const found = { cause: best.cause, description: best.description, mismatches, share: mismatches / stats.mismatches };
+  if (pair.base.sensitive && best.discreetly) return { ...found, description: best.discreetly };
+  const remedy = await findRemedy(engine, pair, best, sample, rules);
+  return { ...found, option: asFlags(remedy), rules: spellAsInFile(remedy) };
+}
+
+async function guess(engine: Engine, pair: ValuePair, sample: Sql, rules: CompareRules): Promise<Cause[]> {
+  const read = (spell: (side: Side) => Sql): Promise<Record<Side, string>[]> =>
+    engine.all(sql`FROM (SELECT ${SIDES.map((side) => sql`${spell(side)}::VARCHAR AS ${id(side)}`)} FROM ${sample})
+      WHERE base IS NOT NULL AND other IS NOT NULL ORDER BY ALL`);
+  const values = (side: Side): Sql => pair[side].value;
+  if (SIDES.every((side) => pair[side].type.kind === 'text')) return textCauses(pair, await read(values), rules);
+  const padding = paddingCauses(pair);
+  switch (pair.equality.distance?.kind) {
+    case 'number':
+      return [...padding, ...numberCauses(pair, await read(values), rules)];
+    case 'time':
+      return [...padding, ...timeCauses(pair, await read((side) => readTime(values(side), pair[side].type, pair[opposite(side)].type)))];
+    default:
+      return padding;
+  }
+}
+
+/** A null often stands against one filler, such as 0 or an empty text, which a rule can name. */
+async function nullCause(engine: Engine, pair: ValuePair, side: Side, sample: Sql): Promise<Cause> {
+  const { value, type } = pair[opposite(side)];
+  const [only, another] = await engine.all<{ text: string }>(sql`SELECT DISTINCT ${value}::VARCHAR AS text FROM ${sample} LIMIT 2`);
+  const filler = only && !another && !pair.base.sensitive && /^[\w ./:-]{0,30}$/.test(only.text) ? only.text : undefined;
+  const literal = isNumber(type) || type.kind === 'boolean' ? filler : `'${filler}'`;
+  const remedy =
+    side === 'base'
+      ? knownDifference(pair, `nullif({input}, ${literal})`, ['nullcheck'])
+      : knownDifference(pair, `coalesce({input}, ${literal})`);
+  return {
+    cause: 'null',
+    description: `${SIDE_NAMES[side]} is null where ${SIDE_NAMES[opposite(side)]} has a value`,
+    holds: () => sql`true`,
+    remedies: filler === undefined ? [] : [remedy],
+  };
+}
+
+async function countCauses(engine: Engine, pair: ValuePair, causes: readonly Cause[], cells: Sql): Promise<number[]> {
+  if (causes.length === 0) return [];
+  const counts = causes.map(({ holds }) => sql`count(CASE WHEN ${holds(pair.base.value, pair.other.value)} THEN 1 END)`);
+  return (await engine.one<{ counts: string[] }>(sql`SELECT [${counts}] AS counts FROM ${cells}`)).counts.map(Number);
+}
+
+/** The first remedy that accepts every sampled cell of the cause. Ignoring the column always does. */
+async function findRemedy(engine: Engine, pair: ValuePair, cause: Cause, sample: Sql, rules: CompareRules): Promise<CompareRules> {
+  const [a, b] = [pair.base.value, pair.other.value];
+  const { ignoreCase, ignoreSpaces, relTo } = rules;
+  // A comparator takes the place of every rule but the known differences.
+  const usable = cause.remedies.filter((remedy) => pair.equality.comparator === undefined || remedy.knownDifferences);
+  for (const remedy of usable) {
+    const equality = await bindEquality(engine, pair.base, pair.other, { ignoreCase, ignoreSpaces, relTo, ...remedy }).catch(
+      (error: unknown) => {
+        // The expression does not suit these types.
+        if (!(error instanceof InputError)) throw error;
+      },
+    );
+    if (equality && (await engine.count(sql`${sample} WHERE ${cause.holds(a, b)} AND NOT ${equality.equal(a, b)}`)) === 0) return remedy;
+  }
+  return { ignore: [pair.base.name] };
+}

@@ -1,0 +1,122 @@
+import Decimal from 'decimal.js';
+import type { CompareRules } from '../../model/compare-rules';
+import { type DataType, digitsOf, isExactNumber, MAX_DECIMAL_DIGITS } from '../../model/data-type';
+import { plural } from '../../model/text';
+import { and, sql, type Sql } from '../../sql/sql';
+import { exactShift } from '../distance';
+import type { Condition } from '../forms';
+import { placesOf, plainNumber, roughNumber } from '../numbers';
+import { type Side, SIDES, type ValuePair } from '../plan';
+import { tolerancesFor } from '../rules';
+import { type Cause, from, knownDifference, majority, opposite, SIDE_NAMES } from './cause';
+
+const Exact = Decimal.clone({ precision: 2 * MAX_DECIMAL_DIGITS });
+
+type Cell = Record<Side, Decimal>;
+
+/** Fewer cells than this share an offset or a factor too easily by chance. */
+const FEWEST_CELLS = 3;
+
+const double = (value: Decimal.Value): Sql => sql`${value.toString()}::DOUBLE`;
+const tolerance = ({ base }: ValuePair, value: Decimal): Record<string, string> => ({ [base.name]: value.toFixed() });
+
+/** The share of a value that its type's arithmetic may have lost. */
+function noiseOf(pair: ValuePair): { digits: number; share: Sql } {
+  const single = SIDES.some((side) => pair[side].type.kind === 'float' && pair[side].type.bits === 32);
+  return single ? { digits: 4, share: double(2e-7) } : { digits: 8, share: double(1e-14) };
+}
+
+function roughly(pair: ValuePair, condition: Condition): Condition {
+  return (a, b) => {
+    const [x, y] = [roughNumber(a, pair.base.type), roughNumber(b, pair.other.type)];
+    return and([sql`isfinite(${x} - ${y})`, condition(x, y)]);
+  };
+}
+
+function offsets(pair: ValuePair, cells: readonly Cell[]): Cause[] {
+  const exact = exactShift(pair.base.type, pair.other.type);
+  const noise = noiseOf(pair);
+  const shifts = cells.map(({ base, other }) => other.minus(base));
+  const found = majority(shifts.map((shift) => (exact ? shift : shift.toSignificantDigits(noise.digits)).toFixed()));
+  if (found === undefined || Number(found) === 0) return [];
+  const size = new Exact(found).abs();
+  const [word, undo] = found.startsWith('-') ? ['minus', '+'] : ['plus', '-'];
+  const undone = `{input} ${undo} ${size.toFixed()}`;
+  return [
+    {
+      cause: 'offset',
+      description: `compare is base ${word} ${size.toFixed()}`,
+      discreetly: 'compare is base plus a constant',
+      holds: exact
+        ? (a, b) => sql`${exact(a, b)} = ${found}`
+        : roughly(pair, (x, y) => sql`abs(${y} - ${x} - ${double(found)}) <= ${noise.share} * (abs(${x}) + abs(${y}))`),
+      remedies: [...(exact ? [knownDifference(pair, undone)] : []), { absTol: tolerance(pair, size) }, { absTol: tolerance(pair, size.times(1.001)) }],
+    },
+  ];
+}
+
+/** The product may have been rounded to the compared side's scale, so the factor is sought at several precisions. */
+function factors(pair: ValuePair, cells: readonly Cell[], rules: CompareRules): Cause[] {
+  const scaleOf = (type: DataType): number | undefined => (isExactNumber(type) ? digitsOf(type).scale : undefined);
+  const [baseScale, otherScale] = [scaleOf(pair.base.type), scaleOf(pair.other.type)];
+  const ratios = cells.map(({ base, other }) => Number(other) / Number(base));
+  const found = [2, 3, 4, 6, 8].flatMap((digits) => majority(ratios.map((ratio) => Number(ratio.toPrecision(digits)))) ?? []);
+  const rounding = double(otherScale === undefined ? 0 : `5e-${otherScale + 1}`);
+  return [...new Set(found)]
+    .filter((factor) => Number.isFinite(factor) && factor !== 0 && factor !== 1)
+    .map((found) => {
+      const factor = new Decimal(found);
+      const undone = `{input} / ${factor.toFixed()}`;
+      const share = factor.minus(1).div(rules.relTo === 'compare' ? factor : 1).abs();
+      return {
+        cause: 'factor',
+        description: `compare is base times ${factor.toFixed()}`,
+        discreetly: 'compare is base times a constant',
+        holds: roughly(pair, (x, y) => sql`abs(${y} - ${x} * ${double(found)}) <= ${rounding} + ${noiseOf(pair).share} * abs(${y})`),
+        remedies: [
+          knownDifference(pair, baseScale === undefined ? undone : `round(${undone}, ${baseScale})`),
+          ...(share.lt(0.5) ? [{ relTol: tolerance(pair, share.times(1.01).toSignificantDigits(3, Decimal.ROUND_UP)) }] : []),
+        ],
+      };
+    });
+}
+
+function hasPlaces(value: Sql, type: DataType, places: number): Sql {
+  return isExactNumber(type) ? sql`round(${value}, ${places}) = ${value}` : sql`${placesOf(plainNumber(value, type))} <= ${places}`;
+}
+
+/** A side that was rounded is within half a unit of its last place, and one that was cut off within a whole unit. */
+function roundings(pair: ValuePair, cells: readonly Cell[]): Cause[] {
+  return SIDES.flatMap((side) => {
+    const shorter = cells.filter((cell) => cell[side].decimalPlaces() < cell[opposite(side)].decimalPlaces());
+    const counts = shorter.map((cell) => cell[side].decimalPlaces()).sort((a, b) => a - b);
+    const places = counts[Math.floor(counts.length * 0.75)];
+    if (places === undefined || shorter.length * 2 <= cells.length) return [];
+    const unit = new Decimal(`1e-${places}`);
+    return [['rounded to', unit.div(2)] as const, ['cut off after', unit] as const].map(([verb, limit]): Cause => {
+      const remedy = { absTol: tolerance(pair, limit) };
+      const within = pair.equality.distance?.within(tolerancesFor(pair.base, pair.other, remedy));
+      const shape = from(side, (short, long) =>
+        and([
+          hasPlaces(short, pair[side].type, places),
+          sql`NOT ${hasPlaces(long, pair[opposite(side)].type, places)}`,
+          ...(limit === unit ? [sql`abs(${roughNumber(short, pair[side].type)}) <= abs(${roughNumber(long, pair[opposite(side)].type)})`] : []),
+        ]),
+      );
+      return {
+        cause: 'rounding',
+        description: `${SIDE_NAMES[side]} is ${verb} ${plural(places, 'decimal place')}`,
+        holds: (a, b) => and([shape(a, b), within?.(a, b) ?? sql`false`]),
+        remedies: [remedy],
+      };
+    });
+  });
+}
+
+export function numberCauses(pair: ValuePair, sample: readonly Record<Side, string>[], rules: CompareRules): Cause[] {
+  const cells = sample
+    .filter((cell) => SIDES.every((side) => /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?$/i.test(cell[side])))
+    .map(({ base, other }) => ({ base: new Exact(base), other: new Exact(other) }));
+  const constants = cells.length >= FEWEST_CELLS ? [...offsets(pair, cells), ...factors(pair, cells, rules)] : [];
+  return [...constants, ...roundings(pair, cells)];
+}

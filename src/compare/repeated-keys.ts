@@ -1,0 +1,92 @@
+import { sameType } from '../model/data-type';
+import type { Engine } from '../sql/engine';
+import { and, id, sql, type Sql } from '../sql/sql';
+import { roughNumber } from './numbers';
+import { keyForms, type Plan, type Side } from './plan';
+import { judgeRows, ONLY_IN, UNPAIRED } from './verdicts';
+
+export interface Repeats {
+  /** The rows beyond the first of their key. */
+  duplicates: Record<Side, number>;
+  /** Every row whose key its own side repeats. */
+  rows: Record<Side, Sql>;
+}
+
+/** Only routes rows: keys that share a hash by chance take the slower path and are told apart there. */
+export function keyHash(plan: Plan, side: Side): Sql {
+  return sql`hash(${keyForms(plan, side)})`;
+}
+
+export function repeatedHashes(plan: Plan, side: Side, rows: Sql): Sql {
+  return sql`SELECT ${keyHash(plan, side)} AS key_hash FROM ${rows} GROUP BY key_hash HAVING count(*) > 1`;
+}
+
+const named = (prefix: string, values: readonly Sql[]): { names: Sql[]; select: Sql[] } => ({
+  names: values.map((_, at) => id(`${prefix}${at}`)),
+  select: values.map((value, at) => sql`${value} AS ${id(`${prefix}${at}`)}`),
+});
+
+const sameIn = (names: readonly Sql[]): Sql => and(names.map((name) => sql`l.${name} IS NOT DISTINCT FROM r.${name}`));
+
+function valueForms(plan: Plan, side: Side): Sql[] {
+  return plan.values.flatMap((pair) => pair.equality.form?.[side](pair[side].value) ?? []);
+}
+
+/** By the compared values, then by every column, so that the outcome does not depend on the order of the input. */
+function sortOrder(plan: Plan, side: Side): Sql[] {
+  const compared = plan.values.flatMap(({ equality, ...pair }) => {
+    const { value, type } = pair[side];
+    // The common form of two types of number may be text, in which 10 comes before 9.
+    const bySize = equality.distance?.kind === 'number' && !sameType(pair.base.type, pair.other.type);
+    return [...(bySize ? [roughNumber(value, type)] : []), equality.form?.[side](value) ?? value];
+  });
+  return [...compared, ...plan[side].fields.map((field) => field.value)];
+}
+
+/**
+ * Pairs the rows of the keys with these hashes: identical rows first, and the rest in sorted order. Rows are numbered
+ * and joined on their numbers, so the work does not grow with the square of a key's repeats.
+ */
+export async function pairRepeatedKeys(
+  engine: Engine,
+  plan: Plan,
+  hashes: Sql,
+): Promise<{ differences: Sql; repeats: Repeats }> {
+  const key = named('k', keyForms(plan, 'base')).names;
+  const whole = [...key, ...named('f', valueForms(plan, 'base')).names];
+  const fields = (side: Side): Sql[] => plan[side].fields.map((field) => field.value);
+
+  const numberCopies = (side: Side): Promise<Sql> =>
+    engine.materialize(sql`SELECT *, row_number() OVER (PARTITION BY ${whole} ORDER BY ${fields(side)}) AS copy FROM (
+      SELECT ${[...fields(side), ...named('k', keyForms(plan, side)).select, ...named('f', valueForms(plan, side)).select]}
+      FROM ${plan[side].rows} SEMI JOIN ${hashes} ON ${keyHash(plan, side)} = key_hash)`);
+  const copies = { base: await numberCopies('base'), other: await numberCopies('other') };
+
+  const sizes = await engine.materialize(sql`
+    SELECT ${key}, count_if(in_base)::BIGINT AS base, count_if(NOT in_base)::BIGINT AS other
+    FROM (SELECT ${key}, true AS in_base FROM ${copies.base} UNION ALL SELECT ${key}, false FROM ${copies.other})
+    GROUP BY ${key}`);
+
+  const leftOver = (side: Side, partner: Side): Sql => sql`(
+    SELECT l.*, CASE WHEN r.${id(partner)} = 0 AND place = 1 THEN ${ONLY_IN[side]} ELSE ${UNPAIRED[side]} END AS if_alone
+    FROM (SELECT ${[...key, ...fields(side)]}, row_number() OVER (PARTITION BY ${key} ORDER BY ${sortOrder(plan, side)}) AS place
+      FROM ${copies[side]} l ANTI JOIN ${copies[partner]} r ON ${sameIn([...whole, sql`copy`])}) l
+    JOIN ${sizes} r ON ${sameIn(key)})`;
+  const differences = judgeRows(
+    plan,
+    sql`${leftOver('base', 'other')} l FULL JOIN ${leftOver('other', 'base')} r ON ${sameIn([...key, sql`place`])}`,
+    sql`CASE WHEN r.place IS NULL THEN l.if_alone WHEN l.place IS NULL THEN r.if_alone END`,
+  );
+
+  const beyondFirst = (side: Side): Sql => sql`coalesce(sum(greatest(${id(side)} - 1, 0)), 0) AS ${id(side)}`;
+  const duplicates = await engine.one<Record<Side, string>>(sql`SELECT ${beyondFirst('base')}, ${beyondFirst('other')} FROM ${sizes}`);
+  const repeated = (side: Side): Sql =>
+    sql`(SELECT l.* FROM ${copies[side]} l SEMI JOIN (FROM ${sizes} WHERE ${id(side)} > 1) r ON ${sameIn(key)})`;
+  return {
+    differences,
+    repeats: {
+      duplicates: { base: Number(duplicates.base), other: Number(duplicates.other) },
+      rows: { base: repeated('base'), other: repeated('other') },
+    },
+  };
+}

@@ -1,0 +1,99 @@
+import { hasName } from '../model/columns';
+import { type DataType, TEXT } from '../model/data-type';
+import { MASK } from '../model/text';
+import type { Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import type { Differences } from './differences';
+import { type Field, type Plan, type Side } from './plan';
+import { mismatched, ONLY_IN, ROW, UNPAIRED } from './verdicts';
+
+/** Rows, and the order that makes them the same on every run. */
+export interface OrderedTable extends Table {
+  orderBy: Sql;
+}
+
+export const ROW_SETS = [
+  'unequal',
+  'onlyInBase',
+  'onlyInCompare',
+  'unpairedInBase',
+  'unpairedInCompare',
+  'repeatedInBase',
+  'repeatedInCompare',
+] as const;
+
+/**
+ * `unequal` has the key, `_unequal_columns`, and each compared column as `<name>_base` and `<name>_compare`. The others
+ * have their side's own columns; `repeatedIn…` holds every row of a key that its side repeats.
+ */
+export type RowSet = (typeof ROW_SETS)[number];
+
+export interface Output {
+  name: string;
+  type: DataType;
+  value: Sql;
+}
+
+/** The field as it may be shown. Every value that leaves a comparison passes through here. */
+export function shown({ name, type, value, sensitive }: Field, as = name): Output {
+  return sensitive
+    ? { name: as, type: TEXT, value: sql`CASE WHEN ${value} IS NOT NULL THEN ${MASK} END` }
+    : { name: as, type, value };
+}
+
+/** Ties are broken by the other columns, unless the key as it is shown tells all rows apart. */
+export function ordered(outputs: readonly Output[], from: Sql, key: readonly string[], unique: boolean): OrderedTable {
+  const rest = outputs.map(({ name }) => name).filter((name) => !key.includes(name));
+  return {
+    columns: outputs.map(({ name, type }) => ({ name, type })),
+    rows: sql`(SELECT ${outputs.map(({ name, value }) => sql`${value} AS ${id(name)}`)} FROM ${from})`,
+    orderBy: sql`${[...key, ...(unique && key.length > 0 ? [] : rest)].map((name) => id(name))}`,
+  };
+}
+
+export function hasUniqueKey(plan: Plan, differences: Differences): boolean {
+  return !differences.repeats && !plan.keys.some((key) => key.base.sensitive);
+}
+
+export function unequalColumns(plan: Plan): Output {
+  const names = plan.values.map((pair) => sql`CASE WHEN ${mismatched(pair)} THEN ${pair.base.name} END`);
+  return {
+    name: '_unequal_columns',
+    type: { kind: 'list', item: TEXT },
+    value: sql`list_filter([${names}]::VARCHAR[], lambda name: name IS NOT NULL)`,
+  };
+}
+
+/** A name that is taken already gains underscores. */
+function withDistinctNames(outputs: readonly Output[]): Output[] {
+  const taken: string[] = [];
+  return outputs.map((output) => {
+    let { name } = output;
+    while (hasName(taken, name)) name += '_';
+    taken.push(name);
+    return { ...output, name };
+  });
+}
+
+/** All the rows that differ. Nothing is computed until one of the tables is read. */
+export function rowSets(plan: Plan, differences: Differences): Record<RowSet, OrderedTable> {
+  const unique = hasUniqueKey(plan, differences);
+  const keyNames = (side: Side): string[] => plan.keys.map((key) => key[side].name);
+  const having = (outcome: number): Sql => sql`${differences.rows} WHERE outcome = ${outcome}`;
+  const own = (side: Side, from = sql`${differences.rows} WHERE false`): OrderedTable =>
+    ordered(plan[side].fields.map((field) => shown(field)), from, keyNames(side), unique);
+  const pairs = withDistinctNames([
+    ...plan.keys.map((key) => shown(key.base)),
+    unequalColumns(plan),
+    ...plan.values.flatMap(({ base, other }) => [shown(base, `${base.name}_base`), shown(other, `${base.name}_compare`)]),
+  ]);
+  return {
+    unequal: ordered(pairs, having(ROW.unequal), keyNames('base'), unique),
+    onlyInBase: own('base', having(ONLY_IN.base)),
+    onlyInCompare: own('other', having(ONLY_IN.other)),
+    unpairedInBase: own('base', having(UNPAIRED.base)),
+    unpairedInCompare: own('other', having(UNPAIRED.other)),
+    repeatedInBase: own('base', differences.repeats?.rows.base),
+    repeatedInCompare: own('other', differences.repeats?.rows.other),
+  };
+}

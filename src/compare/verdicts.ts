@@ -1,0 +1,38 @@
+import { or, sql, type Sql } from '../sql/sql';
+import type { Plan, Side, ValuePair } from './plan';
+
+/** What became of a row. */
+export const ROW = { equal: 0, unequal: 1, onlyInBase: 2, onlyInCompare: 3, unpairedInBase: 4, unpairedInCompare: 5 } as const;
+
+export const ONLY_IN = { base: ROW.onlyInBase, other: ROW.onlyInCompare } satisfies Record<Side, number>;
+export const UNPAIRED = { base: ROW.unpairedInBase, other: ROW.unpairedInCompare } satisfies Record<Side, number>;
+
+/** How two cells compare. Everything from `mismatch` on is a mismatch. */
+export const CELL = { identical: 0, accepted: 1, known: 2, mismatch: 3, nullInBase: 4, nullInCompare: 5 } as const;
+
+export function mismatched(pair: ValuePair): Sql {
+  return sql`${pair.verdict} >= ${CELL.mismatch}`;
+}
+
+function cellVerdict({ base, other, equality }: ValuePair): Sql {
+  const [a, b] = [base.value, other.value];
+  return sql`CASE WHEN alone IS NOT NULL OR ${equality.identical(a, b)} THEN ${CELL.identical}
+    ${equality.lenient ? sql`WHEN ${equality.matches(a, b)} THEN ${CELL.accepted}` : sql``}
+    ${equality.hasKnownDifferences ? sql`WHEN ${equality.equal(a, b)} THEN ${CELL.known}` : sql``}
+    WHEN ${a} IS NULL THEN ${CELL.nullInBase} WHEN ${b} IS NULL THEN ${CELL.nullInCompare}
+    ELSE ${CELL.mismatch} END::UTINYINT`;
+}
+
+/**
+ * Keeps the joined rows that are not identical, and adds each cell's verdict and the row's `outcome`.
+ * `alone` is the outcome of a row without a partner, and null for a pair.
+ */
+export function judgeRows(plan: Plan, joined: Sql, alone: Sql): Sql {
+  const fields = [...plan.base.fields, ...plan.other.fields].map((field) => field.value);
+  const differs = plan.values.map(({ base, other, equality }) => sql`NOT ${equality.identical(base.value, other.value)}`);
+  const verdicts = plan.values.map((pair) => sql`${cellVerdict(pair)} AS ${pair.verdict}`);
+  return sql`SELECT * EXCLUDE (alone),
+      coalesce(alone, CASE WHEN ${or(plan.values.map(mismatched))} THEN ${ROW.unequal} ELSE ${ROW.equal} END)::UTINYINT AS outcome
+    FROM (SELECT ${[sql`*`, ...verdicts]} FROM (SELECT ${fields}, ${alone} AS alone FROM ${joined})
+      WHERE ${or([sql`alone IS NOT NULL`, ...differs])})`;
+}

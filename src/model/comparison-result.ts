@@ -1,0 +1,126 @@
+/** Values by column name, spelled as in JSON Lines output. */
+export type SampleRow = Record<string, unknown>;
+
+/** For each side, `rows = common + onlyIn + unpaired`. */
+export interface RowCounts {
+  base: number;
+  compare: number;
+  /** Pairs of rows. */
+  common: number;
+  equal: number;
+  unequal: number;
+  /** One row for each key that the other side lacks. */
+  onlyInBase: number;
+  onlyInCompare: number;
+  /** The rows beyond the first of their key. */
+  duplicatesInBase: number;
+  duplicatesInCompare: number;
+  /** Rows of a repeated key that are left without a partner. */
+  unpairedInBase: number;
+  unpairedInCompare: number;
+}
+
+/** A cause that most of a column's mismatches share. */
+export interface Explanation {
+  cause: 'null' | 'case' | 'spaces' | 'case-and-spaces' | 'truncation' | 'rounding' | 'offset' | 'factor' | 'time-shift';
+  description: string;
+  /** The mismatches that it covers. */
+  mismatches: number;
+  /** Their share of the column's mismatches, from 0 to 1. */
+  share: number;
+  /** The flags that would accept them. Absent where they would give a sensitive value away. */
+  option?: string;
+  /** The same, as a job's `compare:` spells it. */
+  rules?: Record<string, unknown>;
+}
+
+/** A column that both sides have, under each side's name. */
+export interface SharedColumn {
+  base: string;
+  compare: string;
+  baseType: string;
+  compareType: string;
+}
+
+/** For a comparable column, `matches + knownDifferences + mismatches = rows.common`. */
+export interface ColumnComparison extends SharedColumn {
+  /** False when the two types have no values in common. The column is then not judged, and the tables do not match. */
+  comparable: boolean;
+  matches: number;
+  knownDifferences: number;
+  mismatches: number;
+  /** The mismatches that are null on one side. */
+  nullMismatches: number;
+  /** The share of pairs without a mismatch, from 0 to 1. Null if nothing was judged. */
+  matchRate: number | null;
+  /** The largest difference over all pairs, such as `0.01` or, for times, `3600s`. Null for other types. */
+  maxDiff: string | null;
+  /** The tolerances that apply, where they are not zero. */
+  absTol?: string;
+  relTol?: string;
+  timeTol?: string;
+  /** The name of the comparator that judged the column. */
+  comparator?: string;
+  explanation?: Explanation;
+  /** The first mismatches, by key. */
+  samples: { key: SampleRow; base: unknown; compare: unknown }[];
+}
+
+export interface UnequalSample {
+  key: SampleRow;
+  /** The compared columns of each side, both under the base's names. */
+  base: SampleRow;
+  compare: SampleRow;
+  /** The columns that mismatch. */
+  columns: string[];
+}
+
+export interface Total<Value> {
+  base: Value;
+  compare: Value;
+  /** `compare - base`. */
+  difference: Value;
+}
+
+export interface Totals {
+  rows: Total<number>;
+  /** Exact, for each shared column of numbers that is not a key. */
+  sums: ({ column: string } & Total<string>)[];
+}
+
+export interface ControlTotals extends Totals {
+  groups?: {
+    by: string[];
+    count: number;
+    unequal: number;
+    /** Those that differ come first. There may be fewer here than `count`. */
+    listed: ({ group: SampleRow; equal: boolean } & Totals)[];
+  };
+}
+
+/** The outcome of a comparison. It is the same on every run, and sensitive values are masked. */
+export interface ComparisonResult {
+  /** The columns are the same and every row has an equal partner. */
+  matches: boolean;
+  /** The compared side is contained in the base. */
+  subset: boolean;
+  /** The verdict: `matches`, unless an option asks only for a subset or allows some unequal rows. */
+  passed: boolean;
+  /** Empty when whole rows were compared. */
+  key: SharedColumn[];
+  rows: RowCounts;
+  /** Every shared column that is not a key, in the base's order. */
+  columns: ColumnComparison[];
+  columnsOnlyInBase: string[];
+  columnsOnlyInCompare: string[];
+  ignoredColumns: string[];
+  samples: {
+    unequal: UnequalSample[];
+    onlyInBase: SampleRow[];
+    onlyInCompare: SampleRow[];
+    unpairedInBase: SampleRow[];
+    unpairedInCompare: SampleRow[];
+  };
+  totals?: ControlTotals;
+  warnings: string[];
+}
