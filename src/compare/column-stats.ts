@@ -16,21 +16,36 @@ export interface ColumnStats {
 export const NO_DIFFERENCES: ColumnStats = { mismatches: 0, known: 0, nullInBase: 0, nullInCompare: 0, largest: null };
 
 /** One pass over the differences, for all columns. */
-export async function columnStats(engine: Engine, plan: Plan, differences: Differences): Promise<Map<ValuePair, ColumnStats>> {
+export async function columnStats(
+  engine: Engine,
+  plan: Plan,
+  differences: Differences,
+): Promise<Map<ValuePair, ColumnStats>> {
   if (plan.values.length === 0) return new Map();
   const measures = plan.values.map((pair) => {
     const { verdict, equality } = pair;
     const count = (cell: number) => sql`count_if(${verdict} = ${cell})`;
     const distance = equality.distance?.between(pair.base.value, pair.other.value);
     const largest = distance ? sql`max(CASE WHEN ${verdict} <> ${CELL.identical} THEN ${distance} END)` : sql`NULL`;
-    const values = [sql`count_if(${mismatched(pair)})`, ...[CELL.known, CELL.nullInBase, CELL.nullInCompare].map(count), largest];
+    const values = [
+      sql`count_if(${mismatched(pair)})`,
+      ...[CELL.known, CELL.nullInBase, CELL.nullInCompare].map(count),
+      largest,
+    ];
     return sql`[${values.map((value) => sql`${value}::VARCHAR`)}]`;
   });
-  const { stats } = await engine.one<{ stats: (string | null)[][] }>(sql`SELECT [${measures}] AS stats FROM ${differences.rows}`);
+  const { stats } = await engine.one<{ stats: (string | null)[][] }>(
+    sql`SELECT [${measures}] AS stats FROM ${differences.rows}`,
+  );
   return new Map(
     plan.values.map((pair, at) => {
       const [mismatches, known, nullInBase, nullInCompare, largest = null] = stats[at] ?? [];
-      const counts = { mismatches: Number(mismatches), known: Number(known), nullInBase: Number(nullInBase), nullInCompare: Number(nullInCompare) };
+      const counts = {
+        mismatches: Number(mismatches),
+        known: Number(known),
+        nullInBase: Number(nullInBase),
+        nullInCompare: Number(nullInCompare),
+      };
       return [pair, { ...counts, largest }];
     }),
   );

@@ -39,7 +39,12 @@ export interface TableComparison {
   rows: Record<RowSet, OrderedTable>;
 }
 
-export async function compareTables(engine: Engine, base: Table, other: Table, options: CompareTablesOptions): Promise<TableComparison> {
+export async function compareTables(
+  engine: Engine,
+  base: Table,
+  other: Table,
+  options: CompareTablesOptions,
+): Promise<TableComparison> {
   const { rules, totalsBy } = options;
   const plan = await planComparison(engine, base, other, options);
   const totals = totalsBy && (await controlTotals(engine, plan, totalsBy, rules));
@@ -50,7 +55,8 @@ export async function compareTables(engine: Engine, base: Table, other: Table, o
   const columns: ColumnComparison[] = [];
   for (const pair of plan.shared) {
     const own = stats.get(pair) ?? NO_DIFFERENCES;
-    const explanation = own.mismatches > 0 ? await explain(engine, plan, pair, own, differences.rows, rules) : undefined;
+    const explanation =
+      own.mismatches > 0 ? await explain(engine, plan, pair, own, differences.rows, rules) : undefined;
     columns.push({
       ...columnResult(pair, own, differences.counts.common, rules),
       ...(explanation && { explanation }),
@@ -78,7 +84,12 @@ function sharedColumn({ base, other }: Pair): SharedColumn {
   return { base: base.name, compare: other.name, baseType: typeName(base.type), compareType: typeName(other.type) };
 }
 
-function columnResult(pair: ValuePair, stats: ColumnStats, common: number, rules: CompareRules): Omit<ColumnComparison, 'samples'> {
+function columnResult(
+  pair: ValuePair,
+  stats: ColumnStats,
+  common: number,
+  rules: CompareRules,
+): Omit<ColumnComparison, 'samples'> {
   const { comparable, comparator, distance } = pair.equality;
   const { absolute, relative, milliseconds } = tolerancesFor(pair.base, pair.other, rules);
   const tolerant = comparator === undefined ? distance?.kind : undefined;
@@ -98,7 +109,11 @@ function columnResult(pair: ValuePair, stats: ColumnStats, common: number, rules
   };
 }
 
-function verdictOf(plan: Plan, rows: RowCounts, options: VerdictOptions): Pick<ComparisonResult, 'matches' | 'subset' | 'passed'> {
+function verdictOf(
+  plan: Plan,
+  rows: RowCounts,
+  options: VerdictOptions,
+): Pick<ComparisonResult, 'matches' | 'subset' | 'passed'> {
   const comparable = plan.shared.every((pair) => pair.equality.comparable);
   const extra = (names: string[]): boolean => names.length > 0 && !options.ignoreExtraColumns;
   const columnsContained = comparable && !extra(plan.onlyIn.other);
@@ -106,7 +121,11 @@ function verdictOf(plan: Plan, rows: RowCounts, options: VerdictOptions): Pick<C
   const aloneInBase = rows.onlyInBase + rows.unpairedInBase;
   const aloneInCompare = rows.onlyInCompare + rows.unpairedInCompare;
   const alone = options.ignoreUniqueRows ? 0 : aloneInCompare + (options.subset ? 0 : aloneInBase);
-  const tooMany = exceeds(options.maxUnequalRows ?? { rows: 0 }, rows.unequal + alone, Math.max(rows.base, rows.compare));
+  const tooMany = exceeds(
+    options.maxUnequalRows ?? { rows: 0 },
+    rows.unequal + alone,
+    Math.max(rows.base, rows.compare),
+  );
   return {
     matches: columnsMatch && rows.unequal + aloneInBase + aloneInCompare === 0,
     subset: columnsContained && rows.unequal + aloneInCompare === 0,

@@ -33,7 +33,9 @@ export async function findDifferences(engine: Engine, plan: Plan): Promise<Diffe
     }
   }
 
-  const hashes = await engine.materialize(sql`FROM ${inBase} UNION (${repeatedHashes(plan, 'other', plan.other.rows)})`);
+  const hashes = await engine.materialize(
+    sql`FROM ${inBase} UNION (${repeatedHashes(plan, 'other', plan.other.rows)})`,
+  );
   const { differences, repeats } = await pairRepeatedKeys(engine, plan, hashes);
   const ownHash = sql`CASE WHEN outcome = ${ONLY_IN.other} THEN ${keyHash(plan, 'other')} ELSE ${keyHash(plan, 'base')} END`;
   await engine.run(sql`DELETE FROM ${joined} WHERE ${ownHash} IN (FROM ${hashes})`);

@@ -65,7 +65,12 @@ function numberDistance(base: DataType, other: DataType): Distance {
   if (!digits) return { kind: 'number', within, between: roughDistance(base, other), spell: spellRough };
   const shift = exactShift(base, other);
   if (shift) {
-    return { kind: 'number', within, between: (a, b) => sql`abs(${shift(a, b)})`, spell: (distance) => new Decimal(distance).toFixed() };
+    return {
+      kind: 'number',
+      within,
+      between: (a, b) => sql`abs(${shift(a, b)})`,
+      spell: (distance) => new Decimal(distance).toFixed(),
+    };
   }
   const { scale } = digits;
   const between: Condition = (a, b) =>

@@ -96,7 +96,9 @@ function keyPair(name: string, pairs: readonly Pair[], plan: Pick<Plan, Side>, r
     );
   }
   if (isNamed(pair, rules.ignore)) {
-    throw new InputError(`The key column ${quoteNames([name])} cannot be ignored. Take it out of one of the two lists.`);
+    throw new InputError(
+      `The key column ${quoteNames([name])} cannot be ignored. Take it out of one of the two lists.`,
+    );
   }
   return { ...pair, form: bindKey(pair.base, pair.other, rules) };
 }
@@ -150,7 +152,8 @@ function warningsOf(plan: Omit<Plan, 'warnings'>, rules: CompareRules): string[]
   const idle = (option: string, names: string[], kind: 'number' | 'time'): string[] =>
     names.flatMap((name) => {
       const pair = plan.shared.find((pair) => isNamed(pair, [name]));
-      if (pair?.equality.distance?.kind === kind || (pair && SIDES.some((side) => pair[side].type.kind === 'null'))) return [];
+      if (pair?.equality.distance?.kind === kind || (pair && SIDES.some((side) => pair[side].type.kind === 'null')))
+        return [];
       const reason = pair ? `is ${typeName(pair.base.type)}. Declare its type` : 'is a key or is not compared';
       return [`${option} has no effect on ${quoteNames([name])}, which ${reason}.`];
     });
@@ -163,7 +166,9 @@ function warningsOf(plan: Omit<Plan, 'warnings'>, rules: CompareRules): string[]
     ...idle('rel-tol', columnsNamedIn(rules.relTol), 'number'),
     ...idle('time-tol', columnsNamedIn(rules.timeTol), 'time'),
     ...(unpairable.length > 0
-      ? [`Without a key, rows are paired on the exact columns and then in the sorted order of ${quoteNames(unpairable)}.`]
+      ? [
+          `Without a key, rows are paired on the exact columns and then in the sorted order of ${quoteNames(unpairable)}.`,
+        ]
       : []),
   ];
 }

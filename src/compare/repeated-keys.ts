@@ -79,7 +79,9 @@ export async function pairRepeatedKeys(
   );
 
   const beyondFirst = (side: Side): Sql => sql`coalesce(sum(greatest(${id(side)} - 1, 0)), 0) AS ${id(side)}`;
-  const duplicates = await engine.one<Record<Side, string>>(sql`SELECT ${beyondFirst('base')}, ${beyondFirst('other')} FROM ${sizes}`);
+  const duplicates = await engine.one<Record<Side, string>>(
+    sql`SELECT ${beyondFirst('base')}, ${beyondFirst('other')} FROM ${sizes}`,
+  );
   const repeated = (side: Side): Sql =>
     sql`(SELECT l.* FROM ${copies[side]} l SEMI JOIN (FROM ${sizes} WHERE ${id(side)} > 1) r ON ${sameIn(key)})`;
   return {

@@ -81,11 +81,19 @@ export function rowSets(plan: Plan, differences: Differences): Record<RowSet, Or
   const keyNames = (side: Side): string[] => plan.keys.map((key) => key[side].name);
   const having = (outcome: number): Sql => sql`${differences.rows} WHERE outcome = ${outcome}`;
   const own = (side: Side, from = sql`${differences.rows} WHERE false`): OrderedTable =>
-    ordered(plan[side].fields.map((field) => shown(field)), from, keyNames(side), unique);
+    ordered(
+      plan[side].fields.map((field) => shown(field)),
+      from,
+      keyNames(side),
+      unique,
+    );
   const pairs = withDistinctNames([
     ...plan.keys.map((key) => shown(key.base)),
     unequalColumns(plan),
-    ...plan.values.flatMap(({ base, other }) => [shown(base, `${base.name}_base`), shown(other, `${base.name}_compare`)]),
+    ...plan.values.flatMap(({ base, other }) => [
+      shown(base, `${base.name}_base`),
+      shown(other, `${base.name}_compare`),
+    ]),
   ]);
   return {
     unequal: ordered(pairs, having(ROW.unequal), keyNames('base'), unique),

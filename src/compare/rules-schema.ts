@@ -30,27 +30,30 @@ const knownDifference = z
   })
   .refine((known) => known.types ?? known.columns, { error: 'add `types` or `columns`, to say where it applies.' });
 
-/** The rules as a file spells them. */
-export const compareRulesSchema: z.ZodType<CompareRules> = z
-  .strictObject({
-    map: z.record(z.string(), columnName).optional(),
-    ignore: columnNames.optional(),
-    'abs-tol': perColumn(tolerance).optional(),
-    'rel-tol': perColumn(tolerance).optional(),
-    'rel-to': z.enum(['base', 'compare']).optional(),
-    'time-tol': perColumn(timeTolerance).optional(),
-    'ignore-case': z.boolean().optional(),
-    'ignore-spaces': z.boolean().optional(),
-    'known-differences': z.array(knownDifference).optional(),
-  })
-  .transform((rules) => respell(rules, (key) => key.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase())));
+/** The rules as code spells them. */
+export const rulesShape = {
+  map: z.record(z.string(), columnName).optional(),
+  ignore: columnNames.optional(),
+  absTol: perColumn(tolerance).optional(),
+  relTol: perColumn(tolerance).optional(),
+  relTo: z.enum(['base', 'compare']).optional(),
+  timeTol: perColumn(timeTolerance).optional(),
+  ignoreCase: z.boolean().optional(),
+  ignoreSpaces: z.boolean().optional(),
+  knownDifferences: z.array(knownDifference).optional(),
+};
 
-/** Rules from code, in the form that the schema checks. */
-export function spellAsInFile(rules: CompareRules): Record<string, unknown> {
-  return respell(rules, (key) => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`));
-}
-
-function respell(rules: object, spell: (key: string) => string): Record<string, unknown> {
+function respell<Value>(rules: Record<string, Value>, spell: (key: string) => string): Record<string, Value> {
   const given = Object.entries(rules).filter(([, value]) => value !== undefined);
   return Object.fromEntries(given.map(([key, value]) => [spell(key), value]));
 }
+
+/** `absTol` becomes `abs-tol`. */
+export function spellAsInFile<Value>(rules: Record<string, Value>): Record<string, Value> {
+  return respell(rules, (key) => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`));
+}
+
+/** The rules as a file spells them. */
+export const compareRulesSchema: z.ZodType<CompareRules> = z
+  .strictObject(spellAsInFile<z.ZodType>(rulesShape))
+  .transform((rules) => respell(rules, (key) => key.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase())));

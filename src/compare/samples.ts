@@ -25,7 +25,10 @@ export function sampler(engine: Engine, plan: Plan, differences: Differences, li
     const rows = await first(ordered(numbered, from, names.slice(0, keys.length), hasUniqueKey(plan, differences)));
     return rows.map((row) => {
       const values = names.map((name) => row[name]);
-      return { key: Object.fromEntries(keys.map(({ name }, at) => [name, values[at]])), values: values.slice(keys.length) };
+      return {
+        key: Object.fromEntries(keys.map(({ name }, at) => [name, values[at]])),
+        values: values.slice(keys.length),
+      };
     });
   }
 
@@ -46,7 +49,8 @@ export function sampler(engine: Engine, plan: Plan, differences: Differences, li
     },
     async ofRows(sets) {
       const { counts } = differences;
-      const of = async (name: RowSet & keyof typeof counts): Promise<SampleRow[]> => (counts[name] > 0 ? first(sets[name]) : []);
+      const of = async (name: RowSet & keyof typeof counts): Promise<SampleRow[]> =>
+        counts[name] > 0 ? first(sets[name]) : [];
       return {
         unequal: counts.unequal > 0 ? await unequalRows() : [],
         onlyInBase: await of('onlyInBase'),

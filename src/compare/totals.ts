@@ -34,7 +34,9 @@ async function placesIn(engine: Engine, { type, value }: Field, rows: Sql): Prom
 
 function exactSum({ type, value }: Field, places: number): Sql {
   const small = isExactNumber(type) && digitsOf(type).whole + digitsOf(type).scale <= SUMMABLE_DIGITS;
-  const sum = small ? scaled(sql`sum(${value})::VARCHAR`, places) : sql`sum(${scaled(plainNumber(value, type), places)})`;
+  const sum = small
+    ? scaled(sql`sum(${value})::VARCHAR`, places)
+    : sql`sum(${scaled(plainNumber(value, type), places)})`;
   const unbounded = type.kind === 'float' ? sql`sum(CASE WHEN NOT isfinite(${value}) THEN ${value} END)` : sql`NULL`;
   return sql`coalesce(replace(${unbounded}::VARCHAR, '-nan', 'nan'), ${sum}::VARCHAR, '0')`;
 }
@@ -74,7 +76,12 @@ function groupPairs(plan: Plan, names: readonly string[], rules: CompareRules): 
   });
 }
 
-async function groupTotals(engine: Engine, plan: Plan, summed: Summed[], by: KeyPair[]): Promise<ControlTotals['groups']> {
+async function groupTotals(
+  engine: Engine,
+  plan: Plan,
+  summed: Summed[],
+  by: KeyPair[],
+): Promise<ControlTotals['groups']> {
   const names = by.map((_, at) => id(`g${at}`));
   const grouped = (side: Side): Sql => {
     const forms = by.map((pair, at) => sql`${pair.form[side](pair[side].value)} AS ${names[at] ?? null}`);
@@ -93,12 +100,21 @@ async function groupTotals(engine: Engine, plan: Plan, summed: Summed[], by: Key
     by: by.map((pair) => pair.base.name),
     count: await engine.count(groups),
     unequal: await engine.count(sql`${groups} WHERE NOT equal`),
-    listed: listed.map((row) => ({ group: JSON.parse(row.label) as SampleRow, equal: row.equal, ...totalsOf(summed, row) })),
+    listed: listed.map((row) => ({
+      group: JSON.parse(row.label) as SampleRow,
+      equal: row.equal,
+      ...totalsOf(summed, row),
+    })),
   };
 }
 
 /** Counts and exact sums over all the rows of each side, whether or not they have a partner. */
-export async function controlTotals(engine: Engine, plan: Plan, by: readonly string[], rules: CompareRules): Promise<ControlTotals> {
+export async function controlTotals(
+  engine: Engine,
+  plan: Plan,
+  by: readonly string[],
+  rules: CompareRules,
+): Promise<ControlTotals> {
   const groups = groupPairs(plan, by, rules);
   const summed: Summed[] = [];
   for (const pair of plan.shared) {

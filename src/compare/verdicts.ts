@@ -2,7 +2,14 @@ import { or, sql, type Sql } from '../sql/sql';
 import type { Plan, Side, ValuePair } from './plan';
 
 /** What became of a row. */
-export const ROW = { equal: 0, unequal: 1, onlyInBase: 2, onlyInCompare: 3, unpairedInBase: 4, unpairedInCompare: 5 } as const;
+export const ROW = {
+  equal: 0,
+  unequal: 1,
+  onlyInBase: 2,
+  onlyInCompare: 3,
+  unpairedInBase: 4,
+  unpairedInCompare: 5,
+} as const;
 
 export const ONLY_IN = { base: ROW.onlyInBase, other: ROW.onlyInCompare } satisfies Record<Side, number>;
 export const UNPAIRED = { base: ROW.unpairedInBase, other: ROW.unpairedInCompare } satisfies Record<Side, number>;
@@ -29,7 +36,9 @@ function cellVerdict({ base, other, equality }: ValuePair): Sql {
  */
 export function judgeRows(plan: Plan, joined: Sql, alone: Sql): Sql {
   const fields = [...plan.base.fields, ...plan.other.fields].map((field) => field.value);
-  const differs = plan.values.map(({ base, other, equality }) => sql`NOT ${equality.identical(base.value, other.value)}`);
+  const differs = plan.values.map(
+    ({ base, other, equality }) => sql`NOT ${equality.identical(base.value, other.value)}`,
+  );
   const verdicts = plan.values.map((pair) => sql`${cellVerdict(pair)} AS ${pair.verdict}`);
   return sql`SELECT * EXCLUDE (alone),
       coalesce(alone, CASE WHEN ${or(plan.values.map(mismatched))} THEN ${ROW.unequal} ELSE ${ROW.equal} END)::UTINYINT AS outcome

@@ -22,7 +22,8 @@ export interface RowCounts {
 
 /** A cause that most of a column's mismatches share. */
 export interface Explanation {
-  cause: 'null' | 'case' | 'spaces' | 'case-and-spaces' | 'truncation' | 'rounding' | 'offset' | 'factor' | 'time-shift';
+  cause:
+    'null' | 'case' | 'spaces' | 'case-and-spaces' | 'truncation' | 'rounding' | 'offset' | 'factor' | 'time-shift';
   description: string;
   /** The mismatches that it covers. */
   mismatches: number;

@@ -1,3 +1,4 @@
+import { compareTables } from '../../src/compare/compare-tables';
 import { bindEquality } from '../../src/compare/equality';
 import { withEngine } from '../../src/sql/engine';
 import { raw, sql } from '../../src/sql/sql';
@@ -33,4 +34,15 @@ export async function judge(engine, pairs, rules = {}, comparators = []) {
   const equality = await bindEquality(engine, columns[1], columns[2], rules, comparators);
   const verdicts = await engine.all(sql`SELECT ${equality.equal(sql`a`, sql`b`)} AS equal FROM ${rows} ORDER BY n`);
   return verdicts.map((verdict) => verdict.equal);
+}
+
+/** Compares two tables, each given as the arguments of `table`. */
+export function comparing(shared) {
+  return async (base, other, options = {}) => {
+    const { engine } = shared;
+    return compareTables(engine, await table(engine, ...base), await table(engine, ...other), {
+      rules: {},
+      ...options,
+    });
+  };
 }

@@ -40,19 +40,27 @@ export async function explain(
   const verdict = nullSide ? { base: CELL.nullInBase, other: CELL.nullInCompare }[nullSide] : CELL.mismatch;
   const cells = sql`(FROM ${differences} WHERE ${pair.verdict} = ${verdict})`;
   const shuffled = sql`hash(${[...plan.keys.map((key) => key.base.value), a, b]})`;
-  const sample = await engine.materialize(sql`SELECT ${a}, ${b} FROM ${cells} ORDER BY ${shuffled} LIMIT ${SAMPLE_SIZE}`);
-  const causes = nullSide ? [await nullCause(engine, pair, nullSide, sample)] : await guess(engine, pair, sample, rules);
+  const sample = await engine.materialize(
+    sql`SELECT ${a}, ${b} FROM ${cells} ORDER BY ${shuffled} LIMIT ${SAMPLE_SIZE}`,
+  );
+  const causes = nullSide
+    ? [await nullCause(engine, pair, nullSide, sample)]
+    : await guess(engine, pair, sample, rules);
   const counts = await countCauses(engine, pair, causes, sample);
   const covered = Math.max(0, ...counts);
   const best = causes[counts.indexOf(covered)];
   if (!best || covered * 3 < Math.min(size, SAMPLE_SIZE)) return undefined;
-  const [mismatches = 0] = nullSide ? [size] : size > SAMPLE_SIZE ? await countCauses(engine, pair, [best], cells) : [covered];
+  const [mismatches = 0] = nullSide
+    ? [size]
+    : size > SAMPLE_SIZE
+      ? await countCauses(engine, pair, [best], cells)
+      : [covered];
   if (!isMost(mismatches)) return undefined;
 
   const found = { cause: best.cause, description: best.description, mismatches, share: mismatches / stats.mismatches };
   if (pair.base.sensitive && best.discreetly) return { ...found, description: best.discreetly };
   const remedy = await findRemedy(engine, pair, best, sample, rules);
-  return { ...found, option: asFlags(remedy), rules: spellAsInFile(remedy) };
+  return { ...found, option: asFlags(remedy), rules: spellAsInFile({ ...remedy }) };
 }
 
 async function guess(engine: Engine, pair: ValuePair, sample: Sql, rules: CompareRules): Promise<Cause[]> {
@@ -66,7 +74,10 @@ async function guess(engine: Engine, pair: ValuePair, sample: Sql, rules: Compar
     case 'number':
       return [...padding, ...numberCauses(pair, await read(values), rules)];
     case 'time':
-      return [...padding, ...timeCauses(pair, await read((side) => readTime(values(side), pair[side].type, pair[opposite(side)].type)))];
+      return [
+        ...padding,
+        ...timeCauses(pair, await read((side) => readTime(values(side), pair[side].type, pair[opposite(side)].type))),
+      ];
     default:
       return padding;
   }
@@ -75,8 +86,11 @@ async function guess(engine: Engine, pair: ValuePair, sample: Sql, rules: Compar
 /** A null often stands against one filler, such as 0 or an empty text, which a rule can name. */
 async function nullCause(engine: Engine, pair: ValuePair, side: Side, sample: Sql): Promise<Cause> {
   const { value, type } = pair[opposite(side)];
-  const [only, another] = await engine.all<{ text: string }>(sql`SELECT DISTINCT ${value}::VARCHAR AS text FROM ${sample} LIMIT 2`);
-  const filler = only && !another && !pair.base.sensitive && /^[\w ./:-]{0,30}$/.test(only.text) ? only.text : undefined;
+  const [only, another] = await engine.all<{ text: string }>(
+    sql`SELECT DISTINCT ${value}::VARCHAR AS text FROM ${sample} LIMIT 2`,
+  );
+  const filler =
+    only && !another && !pair.base.sensitive && /^[\w ./:-]{0,30}$/.test(only.text) ? only.text : undefined;
   const literal = isNumber(type) || type.kind === 'boolean' ? filler : `'${filler}'`;
   const remedy =
     side === 'base'
@@ -92,24 +106,39 @@ async function nullCause(engine: Engine, pair: ValuePair, side: Side, sample: Sq
 
 async function countCauses(engine: Engine, pair: ValuePair, causes: readonly Cause[], cells: Sql): Promise<number[]> {
   if (causes.length === 0) return [];
-  const counts = causes.map(({ holds }) => sql`count(CASE WHEN ${holds(pair.base.value, pair.other.value)} THEN 1 END)`);
+  const counts = causes.map(
+    ({ holds }) => sql`count(CASE WHEN ${holds(pair.base.value, pair.other.value)} THEN 1 END)`,
+  );
   return (await engine.one<{ counts: string[] }>(sql`SELECT [${counts}] AS counts FROM ${cells}`)).counts.map(Number);
 }
 
 /** The first remedy that accepts every sampled cell of the cause. Ignoring the column always does. */
-async function findRemedy(engine: Engine, pair: ValuePair, cause: Cause, sample: Sql, rules: CompareRules): Promise<CompareRules> {
+async function findRemedy(
+  engine: Engine,
+  pair: ValuePair,
+  cause: Cause,
+  sample: Sql,
+  rules: CompareRules,
+): Promise<CompareRules> {
   const [a, b] = [pair.base.value, pair.other.value];
   const { ignoreCase, ignoreSpaces, relTo } = rules;
   // A comparator takes the place of every rule but the known differences.
   const usable = cause.remedies.filter((remedy) => pair.equality.comparator === undefined || remedy.knownDifferences);
   for (const remedy of usable) {
-    const equality = await bindEquality(engine, pair.base, pair.other, { ignoreCase, ignoreSpaces, relTo, ...remedy }).catch(
-      (error: unknown) => {
-        // The expression does not suit these types.
-        if (!(error instanceof InputError)) throw error;
-      },
-    );
-    if (equality && (await engine.count(sql`${sample} WHERE ${cause.holds(a, b)} AND NOT ${equality.equal(a, b)}`)) === 0) return remedy;
+    const equality = await bindEquality(engine, pair.base, pair.other, {
+      ignoreCase,
+      ignoreSpaces,
+      relTo,
+      ...remedy,
+    }).catch((error: unknown) => {
+      // The expression does not suit these types.
+      if (!(error instanceof InputError)) throw error;
+    });
+    if (
+      equality &&
+      (await engine.count(sql`${sample} WHERE ${cause.holds(a, b)} AND NOT ${equality.equal(a, b)}`)) === 0
+    )
+      return remedy;
   }
   return { ignore: [pair.base.name] };
 }

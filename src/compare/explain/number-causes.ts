@@ -50,7 +50,11 @@ function offsets(pair: ValuePair, cells: readonly Cell[]): Cause[] {
       holds: exact
         ? (a, b) => sql`${exact(a, b)} = ${found}`
         : roughly(pair, (x, y) => sql`abs(${y} - ${x} - ${double(found)}) <= ${noise.share} * (abs(${x}) + abs(${y}))`),
-      remedies: [...(exact ? [knownDifference(pair, undone)] : []), { absTol: tolerance(pair, size) }, { absTol: tolerance(pair, size.times(1.001)) }],
+      remedies: [
+        ...(exact ? [knownDifference(pair, undone)] : []),
+        { absTol: tolerance(pair, size) },
+        { absTol: tolerance(pair, size.times(1.001)) },
+      ],
     },
   ];
 }
@@ -60,29 +64,41 @@ function factors(pair: ValuePair, cells: readonly Cell[], rules: CompareRules): 
   const scaleOf = (type: DataType): number | undefined => (isExactNumber(type) ? digitsOf(type).scale : undefined);
   const [baseScale, otherScale] = [scaleOf(pair.base.type), scaleOf(pair.other.type)];
   const ratios = cells.map(({ base, other }) => Number(other) / Number(base));
-  const found = [2, 3, 4, 6, 8].flatMap((digits) => majority(ratios.map((ratio) => Number(ratio.toPrecision(digits)))) ?? []);
+  const found = [2, 3, 4, 6, 8].flatMap(
+    (digits) => majority(ratios.map((ratio) => Number(ratio.toPrecision(digits)))) ?? [],
+  );
   const rounding = double(otherScale === undefined ? 0 : `5e-${otherScale + 1}`);
   return [...new Set(found)]
     .filter((factor) => Number.isFinite(factor) && factor !== 0 && factor !== 1)
     .map((found) => {
       const factor = new Decimal(found);
       const undone = `{input} / ${factor.toFixed()}`;
-      const share = factor.minus(1).div(rules.relTo === 'compare' ? factor : 1).abs();
+      const share = factor
+        .minus(1)
+        .div(rules.relTo === 'compare' ? factor : 1)
+        .abs();
       return {
         cause: 'factor',
         description: `compare is base times ${factor.toFixed()}`,
         discreetly: 'compare is base times a constant',
-        holds: roughly(pair, (x, y) => sql`abs(${y} - ${x} * ${double(found)}) <= ${rounding} + ${noiseOf(pair).share} * abs(${y})`),
+        holds: roughly(
+          pair,
+          (x, y) => sql`abs(${y} - ${x} * ${double(found)}) <= ${rounding} + ${noiseOf(pair).share} * abs(${y})`,
+        ),
         remedies: [
           knownDifference(pair, baseScale === undefined ? undone : `round(${undone}, ${baseScale})`),
-          ...(share.lt(0.5) ? [{ relTol: tolerance(pair, share.times(1.01).toSignificantDigits(3, Decimal.ROUND_UP)) }] : []),
+          ...(share.lt(0.5)
+            ? [{ relTol: tolerance(pair, share.times(1.01).toSignificantDigits(3, Decimal.ROUND_UP)) }]
+            : []),
         ],
       };
     });
 }
 
 function hasPlaces(value: Sql, type: DataType, places: number): Sql {
-  return isExactNumber(type) ? sql`round(${value}, ${places}) = ${value}` : sql`${placesOf(plainNumber(value, type))} <= ${places}`;
+  return isExactNumber(type)
+    ? sql`round(${value}, ${places}) = ${value}`
+    : sql`${placesOf(plainNumber(value, type))} <= ${places}`;
 }
 
 /** A side that was rounded is within half a unit of its last place, and one that was cut off within a whole unit. */
@@ -100,7 +116,9 @@ function roundings(pair: ValuePair, cells: readonly Cell[]): Cause[] {
         and([
           hasPlaces(short, pair[side].type, places),
           sql`NOT ${hasPlaces(long, pair[opposite(side)].type, places)}`,
-          ...(limit === unit ? [sql`abs(${roughNumber(short, pair[side].type)}) <= abs(${roughNumber(long, pair[opposite(side)].type)})`] : []),
+          ...(limit === unit
+            ? [sql`abs(${roughNumber(short, pair[side].type)}) <= abs(${roughNumber(long, pair[opposite(side)].type)})`]
+            : []),
         ]),
       );
       return {

@@ -32,7 +32,9 @@ export function textCauses(pair: ValuePair, sample: readonly Record<Side, string
     alike('spaces', 'the spaces around them', rules.ignoreCase ? both : trimmed, { ignoreSpaces: true }),
     alike('case-and-spaces', 'letter case or the spaces around them', both, { ignoreCase: true, ignoreSpaces: true }),
     ...SIDES.flatMap((side): Cause[] => {
-      const cut = sample.map((cell) => (cell[opposite(side)].startsWith(cell[side]) ? [...cell[side]].length : undefined));
+      const cut = sample.map((cell) =>
+        cell[opposite(side)].startsWith(cell[side]) ? [...cell[side]].length : undefined,
+      );
       const length = majority(cut);
       if (!length) return [];
       return [

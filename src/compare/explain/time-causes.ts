@@ -71,7 +71,11 @@ export function timeCauses(pair: ValuePair, sample: readonly Record<Side, string
       BigInt(cell[side]) % nanos === 0n && BigInt(cell[opposite(side)]) % nanos !== 0n;
     const unit = UNITS.find(({ nanos }) => sample.filter((cell) => coarser(cell, nanos)).length * 2 > sample.length);
     if (!unit) continue;
-    const coarse = from(side, (own, partner) => sql`${read(side, own)} % ${unit.nanos} = 0 AND ${read(opposite(side), partner)} % ${unit.nanos} <> 0`);
+    const coarse = from(
+      side,
+      (own, partner) =>
+        sql`${read(side, own)} % ${unit.nanos} = 0 AND ${read(opposite(side), partner)} % ${unit.nanos} <> 0`,
+    );
     causes.push({
       cause: 'rounding',
       description: `${SIDE_NAMES[side]} keeps only whole ${unit.name}s`,

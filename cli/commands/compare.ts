@@ -1,0 +1,87 @@
+import { resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import { importModules } from '../../src/config/modules';
+import { compare, type CompareOptions, OUT_FORMATS } from '../../src/library/compare';
+import { comparisonText, type ComparisonTextOptions } from '../../src/report/comparison-text';
+import { withoutSecrets } from '../../src/storage/location';
+import type { DatasetFlags } from '../dataset-flags';
+import { addEngineFlags, type EngineFlags, engineOptions, wholeNumber } from '../engine-flags';
+import { EXIT } from '../exit';
+import { addRuleFlags, names, type RuleFlags, rulesFromFlags } from '../rule-flags';
+import { addSideFlags, sideFromFlags } from '../side-flags';
+import { examples, note, print, printJson } from '../terminal';
+
+/** The flags that are options of the library's `compare` as they stand. */
+const PASSED_ON = [
+  ...(['key', 'sensitive', 'samples', 'totals', 'totalsBy', 'out', 'outFormat', 'escapeFormulas'] as const),
+  ...(['subset', 'ignoreExtraColumns', 'ignoreUniqueRows', 'maxUnequalRows'] as const),
+];
+
+interface Flags
+  extends
+    RuleFlags,
+    DatasetFlags,
+    EngineFlags,
+    ComparisonTextOptions,
+    Pick<CompareOptions, (typeof PASSED_ON)[number]> {
+  module?: string[];
+  json?: boolean;
+  quiet?: boolean;
+}
+
+async function run(base: string, other: string, flags: Flags): Promise<void> {
+  const { comparators, datasets } = await importModules(flags.module ?? []);
+  const result = await compare(sideFromFlags(base, 'base', flags), sideFromFlags(other, 'compare', flags), {
+    ...Object.fromEntries(PASSED_ON.map((name) => [name, flags[name]])),
+    ...(await rulesFromFlags(flags)),
+    ...engineOptions(flags),
+    ...({ comparators, datasets } as CompareOptions),
+  });
+  for (const warning of result.warnings) note(`warning: ${warning}`);
+  if (flags.json) printJson(result);
+  else if (!flags.quiet)
+    print(comparisonText(result, { ...flags, names: { base: withoutSecrets(base), compare: withoutSecrets(other) } }));
+  process.exitCode = result.passed ? EXIT.success : EXIT.negative;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('compare')
+    .summary('compare two datasets')
+    .description('Compare two datasets and say where, and why, they differ. Exits with 0 if they match and 1 if not.')
+    .argument('<base>', 'a file, glob, folder or URL')
+    .argument('<compare>', 'the dataset to compare with it')
+    .option('-k, --key <columns>', "the base's columns that identify a row (default: compare whole rows)", names)
+    .option('--module <file>', 'load comparators and dataset kinds (repeatable)', (file, earlier: string[] = []) => [
+      ...earlier,
+      resolve(file),
+    ]);
+  addRuleFlags(command)
+    .optionsGroup('When to pass:')
+    .option('--subset', 'pass if compare is contained in base')
+    .option('--ignore-extra-columns', 'allow columns that only one side has')
+    .option('--ignore-unique-rows', 'allow rows that have no partner')
+    .option('--max-unequal-rows <n|n%>', 'allow this many unequal pairs and rows without a partner')
+    .optionsGroup('Output:')
+    .option('--json', 'print the result as JSON')
+    .option('-q, --quiet', 'print no report')
+    .option('--sensitive <columns>', 'mask these columns in all output (repeatable)', names)
+    .option('--samples <n>', 'rows in each sample (default: 10)', wholeNumber())
+    .option('--sample-columns <n>', 'columns in a sample of whole rows (default: 10)', wholeNumber(1))
+    .option('--all-columns', 'list the equal columns too')
+    .option('--totals', 'add control totals: row counts and exact sums')
+    .option('--totals-by <columns>', 'add control totals, also for each group', names)
+    .option('--out <folder>', 'write all unequal, one-sided and repeated rows')
+    .addOption(new Option('--out-format <name>', 'of the files in --out (default: csv)').choices(OUT_FORMATS))
+    .option('--escape-formulas', 'in CSV, guard text that a spreadsheet would run');
+  addEngineFlags(addSideFlags(command))
+    .addHelpText(
+      'after',
+      examples(
+        'compare old.csv new.parquet --key id',
+        'compare old.csv new.csv --key cust --map cust=customer_id --abs-tol balance=0.01 --out differences',
+        'compare warehouse/orders warehouse/orders --base-version 3 --key id --totals-by region',
+      ),
+    )
+    .action(run);
+}

@@ -1,0 +1,116 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { compareRulesSchema, spellAsInFile } from '../src/compare/rules-schema';
+import { configAt, inlineConfig, readConfigFile } from '../src/config/config-file';
+import { validate } from '../src/config/validate';
+import type { CompareRules, KnownDifference, PerColumn } from '../src/model/compare-rules';
+
+type Pair = [string, string];
+
+export interface RuleFlags extends Pick<CompareRules, 'ignore' | 'relTo' | 'ignoreCase' | 'ignoreSpaces'> {
+  rules?: string;
+  map?: Pair[];
+  absTol?: Pair[];
+  relTol?: Pair[];
+  timeTol?: Pair[];
+  known?: Pair[];
+  knownNull?: Pair[];
+}
+
+/** Splits at commas. An item in double quotes may hold commas. */
+function items(text: string): string[] {
+  const found = [...text.matchAll(/\s*"([^"]+)"\s*(?=,|$)|[^,]+/g)].map(([item, quoted]) => quoted ?? item.trim());
+  if (found.length === 0) throw new InvalidArgumentError('Name a column.');
+  return found;
+}
+
+/** A parser for a repeatable flag that takes `a` or `a,b`. */
+export function names(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...items(text)];
+}
+
+/** `a=1,b=2` is two settings, but `a,b=2` is one, for a column named `a,b`. */
+function settings(text: string): string[] {
+  const parts = text.split(',');
+  return parts.every((part) => part.includes('=')) ? parts : [text];
+}
+
+function splitPair(text: string, pattern: RegExp, example: string): Pair {
+  const [, left, right] = pattern.exec(text) ?? [];
+  if (!left || !right) throw new InvalidArgumentError(`Write it as ${example}.`);
+  return [left.trim(), right.trim()];
+}
+
+const mappings = (text: string, earlier: Pair[] = []): Pair[] => [
+  ...earlier,
+  ...settings(text).map((item) => splitPair(item, /^(.+?)=(.+)$/s, 'base_name=compare_name')),
+];
+
+const tolerances = (text: string, earlier: Pair[] = []): Pair[] => [
+  ...earlier,
+  ...settings(text).map((item): Pair =>
+    item.includes('=') ? splitPair(item, /^(.+)=(.+)$/s, 'column=0.01') : ['default', item],
+  ),
+];
+
+const transformations = (text: string, earlier: Pair[] = []): Pair[] => [
+  ...earlier,
+  splitPair(text, /^(.+?)=(.+)$/s, "'column=trim({input})'"),
+];
+
+export function addRuleFlags(command: Command): Command {
+  return command
+    .optionsGroup('What counts as equal:')
+    .option('--map <base=compare>', 'compare two columns of different names (repeatable)', mappings)
+    .option('--ignore <columns>', 'leave these columns out (repeatable)', names)
+    .option('--abs-tol <[column=]n>', 'absolute tolerance for numbers (repeatable)', tolerances)
+    .option('--rel-tol <[column=]n>', 'relative tolerance, as a fraction (repeatable)', tolerances)
+    .addOption(
+      new Option('--rel-to <side>', 'what --rel-tol is a fraction of (default: base)').choices(['base', 'compare']),
+    )
+    .option('--time-tol <[column=]time>', 'tolerance for times, such as 2s (repeatable)', tolerances)
+    .option('--ignore-case', 'ignore letter case in values, but not in keys')
+    .option('--ignore-spaces', 'ignore spaces around values and keys')
+    .option(
+      '--known <column=sql>',
+      "accept where this SQL, on the compare side's {input}, gives the base's value",
+      transformations,
+    )
+    .option('--known-null <column=sql>', 'accept where this SQL gives null and the base is null', transformations)
+    .option('--rules <file>', 'read these rules from YAML or JSON, or from the compare: of a job file')
+    .optionsGroup('Options:');
+}
+
+async function readRules(file: string): Promise<CompareRules> {
+  const config = await readConfigFile(file, 'rules file');
+  const nested = configAt(config, 'compare');
+  return validate(compareRulesSchema, nested.value === undefined ? config : nested);
+}
+
+/** Flags add to the file's rules, and win where both speak of the same column. */
+export async function rulesFromFlags(flags: RuleFlags): Promise<CompareRules> {
+  const file = flags.rules ? await readRules(flags.rules) : {};
+  const merged = (earlier: PerColumn<string | number> | undefined, later: Pair[] | undefined): unknown => {
+    if (!later) return earlier;
+    const entries =
+      typeof earlier === 'object' ? Object.entries(earlier) : earlier === undefined ? [] : [['default', earlier]];
+    return Object.fromEntries([...entries, ...later]);
+  };
+  const known = (pairs: Pair[] = [], flags?: ['nullcheck']): KnownDifference[] =>
+    pairs.map(([column, transformation]) => ({ columns: [column], transformation, flags }));
+  const rules = {
+    map: merged(file.map, flags.map),
+    ignore: [...(file.ignore ?? []), ...(flags.ignore ?? [])],
+    absTol: merged(file.absTol, flags.absTol),
+    relTol: merged(file.relTol, flags.relTol),
+    timeTol: merged(file.timeTol, flags.timeTol),
+    relTo: flags.relTo ?? file.relTo,
+    ignoreCase: flags.ignoreCase ?? file.ignoreCase,
+    ignoreSpaces: flags.ignoreSpaces ?? file.ignoreSpaces,
+    knownDifferences: [
+      ...(file.knownDifferences ?? []),
+      ...known(flags.known),
+      ...known(flags.knownNull, ['nullcheck']),
+    ],
+  };
+  return validate(compareRulesSchema, inlineConfig(spellAsInFile(rules), 'The command line'));
+}

@@ -1,0 +1,33 @@
+import { Command, Option } from 'commander';
+import type { DatasetSpec } from '../src/model/dataset';
+import { addDatasetFlags, datasetFromFlags, type DatasetFlags } from './dataset-flags';
+
+type SideName = 'base' | 'compare';
+
+const DATASET_OPTIONS = addDatasetFlags(new Command()).options;
+
+const forSide = (option: Option, side: SideName): Option => new Option(option.flags.replace('--', `--${side}-`));
+
+/** Adds the dataset flags, which apply to both sides, and a `--base-…` and a `--compare-…` form of each. */
+export function addSideFlags(command: Command): Command {
+  addDatasetFlags(command);
+  for (const option of DATASET_OPTIONS) {
+    for (const side of ['base', 'compare'] as const) {
+      command.addOption(Object.assign(forSide(option, side).hideHelp(), { parseArg: option.parseArg }));
+    }
+  }
+  return command.addHelpText(
+    'after',
+    '\nEach flag under "Reading datasets" applies to both sides. For one side alone, put base- or compare- in front:\n' +
+      '--base-version 3, --compare-table orders, --base-where "year = 2025".',
+  );
+}
+
+export function sideFromFlags(path: string, side: SideName, flags: DatasetFlags): DatasetSpec {
+  const given = new Map<string, unknown>(Object.entries(flags));
+  const own = DATASET_OPTIONS.map((option) => {
+    const name = option.attributeName();
+    return [name, given.get(forSide(option, side).attributeName()) ?? given.get(name)];
+  });
+  return datasetFromFlags(path, Object.fromEntries(own) as DatasetFlags);
+}

@@ -1,0 +1,147 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Table as ArrowTable } from 'apache-arrow';
+import { z } from 'zod';
+import { compareTables, type TableComparison, type VerdictOptions } from '../compare/compare-tables';
+import type { Comparator } from '../compare/comparator';
+import { ROW_SETS, type RowSet } from '../compare/rows';
+import { requireOnEitherSide } from '../compare/rules';
+import { rulesShape, spellAsInFile } from '../compare/rules-schema';
+import { inlineConfig } from '../config/config-file';
+import { columnNames, rowLimit } from '../config/schemas';
+import { validate } from '../config/validate';
+import { toArrow } from '../datasets/arrow';
+import type { DatasetKind } from '../datasets/kind';
+import { type DatasetInput, openTogether } from '../datasets/open';
+import { writeRows } from '../datasets/write-rows';
+import type { CompareRules } from '../model/compare-rules';
+import type { ComparisonResult } from '../model/comparison-result';
+import { EngineError, InputError, messageOf } from '../model/errors';
+import { type Engine, type EngineOptions, withEngine } from '../sql/engine';
+
+export const OUT_FORMATS = ['csv', 'jsonl', 'parquet', 'arrow', 'xlsx'] as const;
+
+/** The rules of equality, and how to run and judge the comparison. */
+export interface CompareOptions extends CompareRules, EngineOptions, Omit<VerdictOptions, 'maxUnequalRows'> {
+  /** The columns that identify a row, by the base's names. Without a key, whole rows are compared. */
+  key?: string | string[];
+  /** Columns whose values are masked in everything that the comparison gives back. */
+  sensitive?: string[];
+  /** Passes with up to this many unequal pairs and rows without a partner: a count, or a share such as `1%`. */
+  maxUnequalRows?: number | string;
+  /** The length of each sample. Default: 10. */
+  samples?: number;
+  /** Adds control totals: row counts and exact sums. */
+  totals?: boolean;
+  /** Adds control totals, also for each group of these columns. */
+  totalsBy?: string[];
+  /** Which rows to return as Arrow tables; `true` for all. They are held in memory, so prefer `out` for very many. */
+  tables?: boolean | RowSet[];
+  /** A folder that gets one file for each set of rows. */
+  out?: string;
+  /** Default: `csv`. */
+  outFormat?: (typeof OUT_FORMATS)[number];
+  /** In CSV files, guards text that a spreadsheet would run as a formula. */
+  escapeFormulas?: boolean;
+  comparators?: Comparator[];
+  /** Further kinds of dataset. */
+  datasets?: DatasetKind[];
+}
+
+/** The result that `reconcile compare --json` prints, and the rows that `tables` asked for. */
+export interface Comparison extends ComparisonResult {
+  tables?: Partial<Record<RowSet, ArrowTable>>;
+}
+
+const flag = z.boolean().optional();
+const unchecked = z.unknown().optional();
+
+const optionsSchema = z.strictObject({
+  ...rulesShape,
+  key: columnNames
+    .refine((key) => key.length > 0, 'name a column, or leave the key out to compare whole rows.')
+    .optional(),
+  sensitive: columnNames.default([]),
+  ...{ ignoreExtraColumns: flag, subset: flag, ignoreUniqueRows: flag, totals: flag, escapeFormulas: flag },
+  maxUnequalRows: rowLimit.optional(),
+  samples: z.int().min(0).max(10_000).optional(),
+  totalsBy: columnNames.optional(),
+  tables: z.union([z.boolean(), z.array(z.enum(ROW_SETS))]).optional(),
+  out: z.string().min(1).optional(),
+  outFormat: z.enum(OUT_FORMATS).default('csv'),
+  ...{ comparators: unchecked, datasets: unchecked },
+  ...{ memory: unchecked, threads: unchecked, scratch: unchecked, signal: unchecked, onProgress: unchecked },
+});
+
+type Settings = z.output<typeof optionsSchema>;
+
+/**
+ * Compares two datasets: files, tables, Arrow tables or lists of objects. Differences are a result; a fault in the
+ * options or the files is an `InputError`.
+ */
+export async function compare(
+  base: DatasetInput,
+  other: DatasetInput,
+  options: CompareOptions = {},
+): Promise<Comparison> {
+  const settings = validate(optionsSchema, inlineConfig(options, 'The comparison'));
+  try {
+    return await withEngine(options, async (engine) => {
+      const [left, right] = await openTogether(engine, base, other, { kinds: options.datasets, map: settings.map });
+      // A misspelled name would leave the real column in the clear.
+      for (const name of settings.sensitive) requireOnEitherSide(name, 'sensitive', left.columns, right.columns);
+      const { result, rows } = await compareTables(engine, left, right, {
+        ...settings,
+        rules: settings,
+        comparators: options.comparators,
+        totalsBy: settings.totalsBy ?? (settings.totals ? [] : undefined),
+      });
+      if (settings.out) await writeRowSets(engine, rows, settings.out, settings);
+      const warnings = [...new Set([...left.warnings, ...right.warnings, ...result.warnings])];
+      return {
+        ...result,
+        warnings,
+        ...(settings.tables && { tables: await arrowTables(engine, rows, settings.tables) }),
+      };
+    });
+  } catch (error) {
+    throw settings.sensitive.length > 0 ? withoutValues(error) : error;
+  }
+}
+
+function withoutValues(error: unknown): unknown {
+  if (error instanceof InputError) return new InputError(error.safeMessage);
+  return error instanceof EngineError ? new EngineError(error.safeMessage) : error;
+}
+
+/** Empty sets are written too, so that no file of an earlier comparison is left beside the new ones. */
+async function writeRowSets(
+  engine: Engine,
+  rows: TableComparison['rows'],
+  folder: string,
+  settings: Settings,
+): Promise<void> {
+  const { outFormat: format, escapeFormulas } = settings;
+  await mkdir(folder, { recursive: true }).catch((cause: unknown) => {
+    throw new InputError(`The folder ${folder} cannot be made: ${messageOf(cause)}. Choose another.`, { cause });
+  });
+  for (const [name, table] of Object.entries(spellAsInFile(rows))) {
+    await writeRows(engine, table, {
+      format,
+      escapeFormulas,
+      out: join(folder, `${name}.${format}`),
+      orderBy: table.orderBy,
+    });
+  }
+}
+
+async function arrowTables(
+  engine: Engine,
+  rows: TableComparison['rows'],
+  wanted: true | RowSet[],
+): Promise<Comparison['tables']> {
+  const tables: Comparison['tables'] = {};
+  for (const name of wanted === true ? ROW_SETS : wanted)
+    tables[name] = await toArrow(engine, rows[name], rows[name].orderBy);
+  return tables;
+}
