@@ -97,7 +97,7 @@ function factors(pair: ValuePair, cells: readonly Cell[], rules: CompareRules): 
 
 function hasPlaces(value: Sql, type: DataType, places: number): Sql {
   return isExactNumber(type)
-    ? sql`round(${value}, ${places}) = ${value}`
+    ? sql`trunc(${value}, ${places}) = ${value}`
     : sql`${placesOf(plainNumber(value, type))} <= ${places}`;
 }
 
