@@ -13,5 +13,5 @@ export interface DatasetKind {
   /** Notes what the dataset consists of now. The pin is stored and travels through Temporal, so it holds no secret. */
   pin(spec: DatasetSpec): Promise<Pin>;
   /** The rows as they were pinned. They may be scanned more than once, for as long as the engine is open. */
-  open(engine: Engine, spec: DatasetSpec, pin: Pin): Promise<Table>;
+  open(engine: Engine, spec: DatasetSpec, pin: Pin): Promise<Table & { warnings?: string[] }>;
 }

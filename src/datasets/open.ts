@@ -16,7 +16,11 @@ export { pinDataset };
 /** A path, glob, folder or URL; the same with options; an Arrow table; or rows as objects. */
 export type DatasetInput = string | DatasetSpec | ArrowTable | readonly object[];
 
-export type OpenTable = Table & { warnings: string[] };
+export interface OpenTable extends Table {
+  /** The columns whose type was found from their text. */
+  inferred: string[];
+  warnings: string[];
+}
 
 interface Opened {
   source: Source;
@@ -61,11 +65,12 @@ function requestFor(engine: Engine, { source, spec }: Opened): Request<Sql> {
 
 /** The table without UNREAD, provided that every row was read whole. */
 async function wholeTable(engine: Engine, name: string, settled: Settled<Sql> | undefined): Promise<OpenTable> {
-  const { columns, kept, warnings } = present(settled, 'an opened dataset');
+  const { columns, kept, inferred, warnings } = present(settled, 'an opened dataset');
   const { count, first } = await engine.one<{ count: string; first: string | null }>(sql`
     SELECT count(*) AS "count", arg_min(u, (coalesce((u ->> '$.ragged.line')::BIGINT, 0), u)) AS "first"
     FROM (SELECT ${id(UNREAD)} AS u FROM ${kept}) WHERE u IS NOT NULL`);
-  if (first === null) return { columns, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})`, warnings };
+  if (first === null)
+    return { columns, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})`, inferred, warnings };
 
   const { ragged, misfits: [misfit] = [] } = JSON.parse(first) as Unread;
   const others = Number(count) > 1 ? ` ${plural(Number(count), 'row')} in all cannot be read.` : '';
@@ -87,7 +92,7 @@ export function openDataset(
   return withInput(engine, input, options.kinds, async (opened) => {
     const [settled] = await settle(engine, [requestFor(engine, opened)]);
     if (!options.keepUnread || !settled) return wholeTable(engine, opened.source.name, settled);
-    return { columns: settled.columns, rows: settled.kept, warnings: settled.warnings };
+    return { columns: settled.columns, rows: settled.kept, inferred: settled.inferred, warnings: settled.warnings };
   });
 }
 

@@ -59,8 +59,8 @@ export function typedPiece(name: string, table: Table, ...extra: Sql[]): Piece {
   return { name, fields: table.columns, rows };
 }
 
-export function typedSource(name: string, table: Table): Source {
-  return { name, pieces: [typedPiece(name, table)], warnings: [], cheap: true };
+export function typedSource(name: string, table: Table & { warnings?: string[] }): Source {
+  return { name, pieces: [typedPiece(name, table)], warnings: table.warnings ?? [], cheap: true };
 }
 
 /** The fields of a header row. A missing name becomes the one that Spark gives. */

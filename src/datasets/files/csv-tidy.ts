@@ -13,7 +13,7 @@ export interface TidyFile extends LocalFile {
 }
 
 /**
- * Copies the file's records with one kind of line end, and without its header and blank lines. Each gains a last field:
+ * Copies the file's records with one kind of line end, a stand-in for the header, and no blank lines. Each gains a last field:
  * empty, or for a ragged line its `Unread` in hexadecimal. DuckDB cannot do this itself: it forgives an extra field
  * that is empty, counts records rather than lines, and stops at mixed line ends.
  */
@@ -33,6 +33,8 @@ export async function tidyCsv(engine: Engine, file: LocalFile, layout: Layout): 
   }
 
   async function* chunks(): AsyncIterable<string> {
+    // It shows DuckDB the line end, which a break inside the first record's quotes would misrepresent.
+    yield 'header\n';
     for await (const lines of linesOf(file)) {
       let chunk = '';
       for (const line of lines) {

@@ -73,7 +73,10 @@ async function hasSpacedQuotes(path: string, quote: string): Promise<boolean> {
   }
 }
 
-/** Reads one field more than the header has. All are text, and nothing is left for DuckDB to guess. */
+/**
+ * Reads one field more than the header has, all as text. DuckDB takes the line end from the first line: told that it
+ * is CRLF, it can return no rows at all.
+ */
 function scan(
   files: readonly LocalFile[],
   { dialect, header }: Layout,
@@ -82,7 +85,7 @@ function scan(
   const values = header.map((_, at) => id(`f${at}`));
   const extra = id('extra');
   const rows = sql`read_csv([${files.map(({ path }) => literalPath(path))}], auto_detect = false, header = false,
-    hive_partitioning = false, compression = 'none', strict_mode = true,
+    hive_partitioning = false, compression = 'none',
     delim = ${dialect.delimiter}, quote = ${dialect.quote}, escape = ${dialect.escape},
     columns = {${[...values, extra].map((name) => sql`${name}: 'VARCHAR'`)}}, ${options})`;
   return { rows, values, extra };
@@ -93,8 +96,7 @@ function scan(
  * shows how many fields the line had. With padding on, DuckDB itself fails on a line break inside quotes.
  */
 function fastRows(files: readonly LocalFile[], layout: Layout): Sql {
-  const lineEnd = JSON.stringify(layout.lineEnd).slice(1, -1);
-  const options = sql`skip = ${layout.skip}, new_line = ${lineEnd}, null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false`;
+  const options = sql`skip = ${layout.skip},  null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false`;
   const { rows, values, extra } = scan(files, layout, options);
   const filled = or(values.map((value) => sql`${value} <> ''`));
   return sql`(
@@ -109,7 +111,7 @@ async function thoroughRows(engine: Engine, files: readonly CsvFile[], layout: L
   const lineBytes = tidied.reduce((most, { longest }) => Math.max(most, 3 * longest + 1), DUCKDB_LINE_BYTES);
   // A parallel reader has to guess where records begin, which line breaks inside quotes can defeat.
   const parallel = !tidied.some(({ multiline }) => multiline);
-  const options = sql`new_line = '\\n', parallel = ${parallel}, max_line_size = ${lineBytes}, buffer_size = ${4 * lineBytes}`;
+  const options = sql`skip = 1, parallel = ${parallel}, max_line_size = ${lineBytes}, buffer_size = ${4 * lineBytes}`;
   const { rows, values, extra } = scan(tidied, layout, options);
   return sql`(SELECT ${cells(values)}, decode(unhex(${extra})) AS ${RAGGED}, file_index AS ${FILE} FROM ${rows})`;
 }

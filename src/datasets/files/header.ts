@@ -35,10 +35,7 @@ function headsTable(row: Row, above: readonly Row[], width: number): boolean {
   // Spreadsheets pad a title to the width of the table.
   const single = titles.every((title) => filled(title).length === 1 && (setOff || title[0]?.trim()));
   if (single) return setOff ? names.some(isWord) : isWord(names[0] ?? '');
-  return (
-    names.every(isWord) &&
-    (setOff || titles.every((title) => title.length < width || filled(title).length * 2 <= width))
-  );
+  return names.every(isWord) && (setOff || titles.every((title) => title.length < width));
 }
 
 /** The header is the first row that is not blank, or the first below the titles. Undefined if all rows are blank. */

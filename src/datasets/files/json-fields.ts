@@ -6,7 +6,7 @@ import { id, sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
 import { LIMITS, nestedTooDeep } from '../limits';
 import { cell, cells, checkNames, type Field, NOT_RAGGED, type Piece } from '../source';
-import { canonical, survivesAsFloat } from '../typing/numbers';
+import { canonical, survivesAsFloat, withSignedExponent } from '../typing/numbers';
 import { FILE } from './file-format';
 
 /** What `json_group_structure` gives: a type's name, or the same in a list or an object. */
@@ -56,9 +56,10 @@ export async function jsonPiece(engine: Engine, objects: Sql, name: string): Pro
         ),
       });
   }
-  const values = fields.map(({ type }, at) =>
-    type && isNested(type) ? sql`${cell(at)}::JSON::${typeSql(type)}` : cell(at),
-  );
+  const values = fields.map(({ type }, at) => {
+    if (type && isNested(type)) return sql`${cell(at)}::JSON::${typeSql(type)}`;
+    return entries[at]?.[1] === 'DOUBLE' ? withSignedExponent(cell(at)) : cell(at);
+  });
   return { name, fields, rows: sql`(SELECT ${cells(values)}, ${NOT_RAGGED}, ${FILE} FROM ${texts})` };
 }
 

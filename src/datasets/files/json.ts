@@ -5,10 +5,12 @@ import { sql, type Sql } from '../../sql/sql';
 import { LIMITS } from '../limits';
 import { FILE, groupBy, type LocalFile, nameOf, type ReadFiles } from './file-format';
 import { jsonPiece } from './json-fields';
-import { decoded, firstBytes, plainText, scratchCopy, wrongEncoding } from './plain-text';
+import { decoded, firstBytes, lastBytes, plainText, scratchCopy, wrongEncoding } from './plain-text';
 
 /** `array` is one list of objects. `unstructured` is objects in a row, on one line each or on several. */
 type Arrangement = 'array' | 'newline_delimited' | 'unstructured';
+
+const EDGE_BYTES = 4096;
 
 export function jsonObjects(files: readonly LocalFile[], arrangement: Arrangement): Sql {
   return sql`(SELECT "json", file_index AS ${FILE} FROM read_json_objects([${files.map(({ path }) => literalPath(path))}],
@@ -17,11 +19,16 @@ export function jsonObjects(files: readonly LocalFile[], arrangement: Arrangemen
 
 async function prepared(engine: Engine, packed: LocalFile, encoding?: string): Promise<LocalFile & { array: boolean }> {
   const file = await plainText(engine, packed, encoding);
-  const start = (await firstBytes(file.path, 4096)).toString();
+  const start = (await firstBytes(file.path, EDGE_BYTES)).toString();
   if (start.includes('\0')) throw wrongEncoding(file, encoding);
   // DuckDB refuses a byte-order mark, which decoding drops.
   const readable = start.startsWith('\ufeff') ? await scratchCopy(engine, file, decoded(file)) : file;
-  return { ...readable, array: start.trimStart().startsWith('[') };
+  const array = start.trimStart().startsWith('[');
+  // DuckDB takes a list that was cut short after a comma for a whole one.
+  if (array && !(await lastBytes(file.path, EDGE_BYTES)).toString().trimEnd().endsWith(']')) {
+    throw new InputError(`${file.name} is not valid JSON: its list is never closed. Export it again.`);
+  }
+  return { ...readable, array };
 }
 
 export const readJson: ReadFiles = async (engine, packed, spec) => {
@@ -51,7 +58,7 @@ function malformed(cause: EngineError, files: [LocalFile, ...LocalFile[]]): Inpu
   const [, place = '', reason = 'it is cut short or malformed'] =
     /in ((?:line|record\/value) \d+): ([^.]*)/.exec(cause.message) ?? [];
   return new InputError(
-    `${file.name} is not valid JSON${place && ` in ${place.replace('record/value', 'row')}`}: ${reason}. Mend it, or export it again.`,
+    `${file.name} is not valid JSON${place && ` near ${place.replace('record/value', 'row')}`}: ${reason}. Mend it, or export it again.`,
     { cause },
   );
 }

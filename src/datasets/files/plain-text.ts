@@ -1,5 +1,6 @@
 import { createReadStream, createWriteStream } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { codeOf, InputError } from '../../model/errors';
@@ -8,14 +9,12 @@ import type { LocalFile } from './file-format';
 
 export const CHUNK_BYTES = 1 << 20;
 
-export async function firstBytes(path: string, count: number): Promise<Buffer> {
-  const handle = await open(path);
-  try {
-    const { buffer, bytesRead } = await handle.read(Buffer.alloc(count), 0, count, 0);
-    return buffer.subarray(0, bytesRead);
-  } finally {
-    await handle.close();
-  }
+export function firstBytes(path: string, count: number): Promise<Buffer> {
+  return buffer(createReadStream(path, { end: count - 1 }));
+}
+
+export async function lastBytes(path: string, count: number): Promise<Buffer> {
+  return buffer(createReadStream(path, { start: Math.max(0, (await stat(path)).size - count) }));
 }
 
 /** Writes the chunks to a new scratch file, which stands in for `file`. */

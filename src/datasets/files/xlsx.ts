@@ -65,8 +65,10 @@ async function readSheet(
 /** A workbook's times have no zone, and a date is a time at midnight. */
 function plainValue(value: Cell | undefined): Exclude<Cell, Date> {
   if (typeof value !== 'object' || value === null) return value === undefined || value === '' ? null : value;
+  // The reader cuts to milliseconds, which leaves a whole second one short.
+  const time = new Date(value.getTime() + (value.getUTCMilliseconds() === 999 ? 1 : 0));
   // Excel keeps a time of day alone as a moment of the day before its calendar begins.
-  return value.toISOString().replace(/^1899-12-3[01]T|(T00:00:00)?(\.000)?Z$/g, '');
+  return time.toISOString().replace(/^1899-12-3[01]T|(T00:00:00)?(\.000)?Z$/g, '');
 }
 
 export const readXlsx = eachFile(async (engine, file, spec, warn) => {

@@ -37,8 +37,12 @@ export const NUMBER_PATTERNS: Record<NumberNotation, string> = {
 
 /** Drops what a declared number may have and an inferred one may not: spaces around it, a plus, leading zeros. */
 export function loosened(text: Sql): Sql {
-  const bare = sql`regexp_replace(trim(${text}), '^(?:\\+|(-))?0*(\\d)', '\\1\\2')`;
-  return sql`regexp_replace(${bare}, '(\\d)[eE](\\d)', '\\1e+\\2')`;
+  return withSignedExponent(sql`regexp_replace(trim(${text}), '^(?:\\+|(-))?0*(\\d)', '\\1\\2')`);
+}
+
+/** For text that is known to be a number, in which `1e3` is no code. */
+export function withSignedExponent(text: Sql): Sql {
+  return sql`regexp_replace(${text}, '(\\d)[eE](\\d)', '\\1e+\\2')`;
 }
 
 /** A number of this notation with a point, no separators, and a small `e`. */

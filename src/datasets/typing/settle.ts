@@ -126,7 +126,8 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
   const { source, spec, plans } = side;
   const columns = columnsOf(plans);
   if (columns.length === 0) throw new InputError(`${source.name} has no columns. Check that the export is complete.`);
-  const condition = spec.where && (await parseExpression(engine, spec.where, columns, 'The option where'));
+  const condition =
+    spec.where && (await parseExpression(engine, spec.where, columns, 'The option where', { condition: true }));
   const pass = await tolerantly(side, async () => {
     const typed = typedQuery(source.pieces, plans);
     const query = condition ? filtered(typed, condition, columns) : typed;
