@@ -1,5 +1,5 @@
 import type { Engine } from '../sql/engine';
-import { sql } from '../sql/sql';
+import { sql, type Sql } from '../sql/sql';
 import type { Differences } from './differences';
 import type { Plan, ValuePair } from './plan';
 import { CELL, mismatched } from './verdicts';
@@ -24,7 +24,7 @@ export async function columnStats(
   if (plan.values.length === 0) return new Map();
   const measures = plan.values.map((pair) => {
     const { verdict, equality } = pair;
-    const count = (cell: number) => sql`count_if(${verdict} = ${cell})`;
+    const count = (cell: number): Sql => sql`count_if(${verdict} = ${cell})`;
     const distance = equality.distance?.between(pair.base.value, pair.other.value);
     const largest = distance ? sql`max(CASE WHEN ${verdict} <> ${CELL.identical} THEN ${distance} END)` : sql`NULL`;
     const values = [
