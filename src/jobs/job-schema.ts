@@ -1,0 +1,112 @@
+import { z } from 'zod';
+import { compareRulesSchema } from '../compare/rules-schema';
+import { columnName, columnNames, duration, rowLimit } from '../config/schemas';
+import { datasetSchema } from '../datasets/spec';
+import { hasName } from '../model/columns';
+import type { Guards } from '../model/job';
+import { MAX_BUCKETS } from '../table/bucket';
+import { locationShape } from '../table/locate';
+import { operationsShape } from './operations';
+
+// YAML 1.2 reads a bare `off` as text.
+const off = z.union([z.literal(false), z.literal('off').transform(() => false as const)]);
+const onOrOff = z.union([z.boolean(), z.enum(['on', 'off']).transform((word) => word === 'on')], {
+  error: 'write true or false.',
+});
+const limit = z.union([off, rowLimit], { error: 'write a number of rows such as 500, a share such as 10%, or off.' });
+
+const guards = z
+  .strictObject({
+    'max-deleted': limit.optional(),
+    'max-quarantined': limit.optional(),
+    'empty-export': onOrOff.default(true),
+    'missing-column': onOrOff.default(true),
+    'unreadable-key': onOrOff.default(true),
+    'approval-timeout': duration.refine((length) => length > 0, 'write a time above zero.').prefault('24h'),
+  })
+  .transform(
+    (given): Guards => ({
+      maxDeleted: given['max-deleted'],
+      maxQuarantined: given['max-quarantined'],
+      emptyExport: given['empty-export'],
+      missingColumn: given['missing-column'],
+      unreadableKey: given['unreadable-key'],
+      approvalTimeoutMs: given['approval-timeout'],
+    }),
+  );
+
+const MARKER_VALUES = ['true', 't', 'yes', 'y', '1', 'd', 'delete', 'deleted'];
+const markerValue = z.union([z.string().min(1), z.number().transform(String), z.boolean().transform(String)]);
+
+const deleteMarker = z.union([
+  columnName.transform((column) => ({ column, values: MARKER_VALUES })),
+  z.strictObject({ column: columnName, values: z.array(markerValue).min(1).default(MARKER_VALUES) }),
+]);
+
+const key = columnNames
+  .refine((names) => names.length > 0, 'name at least one column.')
+  .refine((names) => names.every((name, at) => !hasName(names.slice(0, at), name)), 'name each column once.');
+
+const partitions = z
+  .int()
+  .refine(
+    (count) => count >= 1 && count <= MAX_BUCKETS && Number.isInteger(Math.log2(count)),
+    `write a power of two from 1 to ${MAX_BUCKETS}.`,
+  );
+
+/** The keys of a job file. The entries of `checks` are validated on their own, since modules can add kinds of check. */
+export const jobSchema = z.strictObject(
+  {
+    $schema: z.string().optional(),
+    ...locationShape,
+    source: datasetSchema,
+    key,
+    target: datasetSchema.optional(),
+    apply: z.boolean().default(false),
+    checks: z
+      .union([z.string().min(1), z.array(z.unknown())], { error: 'write a list of checks, or the path of a file.' })
+      .nullish(),
+    references: z.record(z.string(), datasetSchema).default({}),
+    compare: compareRulesSchema.prefault({}),
+    overwrite: columnNames.default([]),
+    extract: z.enum(['full', 'partial']).default('full'),
+    scope: columnNames.default([]),
+    'keep-latest': columnName.optional(),
+    'delete-marker': deleteMarker.optional(),
+    guards: guards.prefault({}),
+    sensitive: columnNames.default([]),
+    cluster: z.strictObject({ id: columnName, name: columnName.optional() }).optional(),
+    partitions: partitions.optional(),
+    modules: z.array(z.string().min(1)).default([]),
+    ...operationsShape,
+  },
+  { error: (issue) => (issue.code === 'invalid_type' ? 'a job is a mapping with name, source and key.' : undefined) },
+);
+
+/** A job in code, with the keys of a job file. Its relative paths start at the working folder. */
+export type JobDefinition = z.input<typeof jobSchema>;
+
+export type JobSettings = z.output<typeof jobSchema>;
+
+/** Settings that are each well formed, and make no sense together: the key at fault, and why. */
+export function contradictionsIn(job: JobSettings): [key: string, problem: string][] {
+  const inKey = (names: readonly string[] = []): boolean => names.some((name) => hasName(job.key, name));
+  const marker = job['delete-marker']?.column;
+  const rules: [boolean, string, string][] = [
+    [job.apply && !job.target, 'apply', 'there is no target to apply the changes to. Add "target".'],
+    [
+      Object.keys(job.compare.map ?? {}).length > 0 && !job.target,
+      'compare',
+      '"map" pairs the columns of a target with the source\'s. Add "target", or use the source\'s "rename".',
+    ],
+    [inKey(job.overwrite), 'overwrite', 'a key column cannot be overwritten. Take it out of the list.'],
+    [inKey(job.compare.ignore), 'compare', 'a key column cannot be ignored. Take it out of the list.'],
+    [marker !== undefined && inKey([marker]), 'delete-marker', 'name a column that is not in the key.'],
+    [
+      job.extract === 'partial' && job.scope.length > 0,
+      'scope',
+      'a partial extract deletes no absent key, so a scope would do nothing. Use one or the other.',
+    ],
+  ];
+  return rules.filter(([broken]) => broken).map(([, name, problem]) => [name, problem]);
+}

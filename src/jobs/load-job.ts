@@ -1,0 +1,79 @@
+import { readdir, stat } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { parseChecks } from '../checks/parse';
+import { type Config, configAt, inlineConfig, readConfigFile } from '../config/config-file';
+import { importModules } from '../config/modules';
+import { examine, problemAt, refuseProblems } from '../config/validate';
+import { InputError, present } from '../model/errors';
+import type { Job } from '../model/job';
+import type { Operations } from '../model/operations';
+import { tableLocation } from '../table/locate';
+import type { Extensions } from './extensions';
+import { contradictionsIn, type JobDefinition, jobSchema } from './job-schema';
+import { toOperations } from './operations';
+
+export interface LoadedJob {
+  job: Job;
+  /** Absent for a job that was given in code. */
+  file?: string;
+  operations: Operations;
+  extensions: Extensions;
+}
+
+/** Reads and validates a job with its checks and modules. It reads no data. */
+export async function loadJob(source: string | JobDefinition, given: Partial<Extensions> = {}): Promise<LoadedJob> {
+  const file = typeof source === 'string' ? resolve(source) : undefined;
+  const folder = file ? dirname(file) : process.cwd();
+  const config = typeof source === 'string' ? await readConfigFile(source, 'job file') : inlineConfig(source, 'job');
+
+  const { value, problems } = examine(jobSchema, config);
+  refuseProblems(problems);
+  const settings = present(value, 'the job');
+
+  const imported = (await importModules(settings.modules.map((path) => resolve(folder, path)))) as Extensions;
+  const extensions: Extensions = {
+    checks: [...(given.checks ?? []), ...imported.checks],
+    comparators: [...(given.comparators ?? []), ...imported.comparators],
+    datasets: [...(given.datasets ?? []), ...imported.datasets],
+  };
+  const checks = parseChecks(await checksConfig(config, settings.checks, folder), extensions.checks);
+  const contradictions = contradictionsIn(settings).map(([key, problem]) => problemAt(config, [key], problem));
+  refuseProblems([...contradictions, ...checks.problems]);
+
+  const { name, key, target, apply, references, compare, overwrite, extract, scope, guards, sensitive } = settings;
+  const job: Job = {
+    ...{ name, key, target, apply, references, compare, overwrite, extract, scope, guards, sensitive },
+    folder,
+    table: tableLocation(folder, settings),
+    source: settings.source,
+    checks: checks.checks,
+    keepLatest: settings['keep-latest'],
+    deleteMarker: settings['delete-marker'],
+    cluster: settings.cluster,
+    partitions: settings.partitions,
+  };
+  return { job, file, operations: toOperations(settings), extensions };
+}
+
+async function checksConfig(job: Config, checks: unknown, folder: string): Promise<Config> {
+  if (typeof checks === 'string') return readConfigFile(resolve(folder, checks), 'checks file');
+  return checks ? configAt(job, 'checks') : inlineConfig([], 'checks');
+}
+
+/** Replaces each folder by the job files in it. Other files there, such as lists of checks, are passed over. */
+export async function findJobFiles(paths: readonly string[]): Promise<string[]> {
+  const found = await Promise.all(
+    paths.map(async (path) => ((await stat(path).catch(() => undefined))?.isDirectory() ? jobFilesIn(path) : [path])),
+  );
+  return found.flat();
+}
+
+async function jobFilesIn(folder: string): Promise<string[]> {
+  const files: string[] = [];
+  for (const name of (await readdir(folder)).sort().filter((name) => /^[^.].*\.(ya?ml|json)$/i.test(name))) {
+    const { value } = await readConfigFile(join(folder, name), 'job file');
+    if (value instanceof Object && ('source' in value || 'key' in value)) files.push(join(folder, name));
+  }
+  if (files.length > 0) return files;
+  throw new InputError(`The folder ${folder} holds no job file. Write one with "reconcile init".`);
+}

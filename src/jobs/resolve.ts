@@ -1,0 +1,46 @@
+import { substitute } from '../config/variables';
+import type { DatasetSpec } from '../model/dataset';
+import type { Job } from '../model/job';
+import { resolveLocation, withoutSecrets } from '../storage/location';
+
+/**
+ * A dataset of the job, ready to be read: its variables filled in and its path absolute.
+ * `path` takes the place of the dataset's own. It may come from a payload, so it is taken as it is.
+ */
+export function resolveDataset(job: Job, spec: DatasetSpec, path?: string): DatasetSpec {
+  const resolved = { ...spec, path: resolveLocation(job.folder, path ?? substitute(spec.path)) };
+  for (const key of ['table', 'query', 'where'] as const) {
+    const text = spec[key];
+    if (text !== undefined) resolved[key] = substitute(text);
+  }
+  return resolved;
+}
+
+function mapDatasets(job: Job, change: (spec: DatasetSpec) => DatasetSpec): Job {
+  return {
+    ...job,
+    source: change(job.source),
+    target: job.target && change(job.target),
+    references: Object.fromEntries(Object.entries(job.references).map(([name, spec]) => [name, change(spec)])),
+  };
+}
+
+/** The job as it may be stored. */
+export function pinJob(job: Job): Job {
+  return mapDatasets(job, (spec) => ({ ...spec, path: withoutSecrets(spec.path) }));
+}
+
+/** The job as it was pinned, with the folder and the credentials of the job that this worker has registered. */
+export function unpinJob(pinned: Job, registered: Job): Job {
+  const restore = (spec: DatasetSpec, own?: DatasetSpec): DatasetSpec =>
+    own && withoutSecrets(own.path) === spec.path ? { ...spec, path: own.path } : spec;
+  const references = Object.entries(pinned.references);
+  return {
+    ...pinned,
+    folder: registered.folder,
+    table: registered.table,
+    source: restore(pinned.source, registered.source),
+    target: pinned.target && restore(pinned.target, registered.target),
+    references: Object.fromEntries(references.map(([name, spec]) => [name, restore(spec, registered.references[name])])),
+  };
+}

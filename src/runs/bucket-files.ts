@@ -1,0 +1,80 @@
+import { statSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { dirname, relative, sep } from 'node:path';
+import { localCopies } from '../delta/data-files';
+import type { Column } from '../model/data-type';
+import { InputError } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { PARQUET_OPTIONS, readParquet } from '../sql/parquet';
+import { id, sql, type Sql } from '../sql/sql';
+import { fetchFiles, mapRequests, writeParquetFile } from '../storage/files';
+import { joinLocation } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import { ALL_KEYS, type Bucket, bucketIndex } from '../table/bucket';
+import { workingName } from '../table/table-columns';
+import type { BucketFile } from '../table/version-record';
+import { freshName, type RunFolder, runPath } from './run-folder';
+
+export function rowsIn(files: readonly BucketFile[]): number {
+  return files.reduce((sum, file) => sum + file.rows, 0);
+}
+
+/** Writes one bucket's rows to a new file in the run's folder. `rows` reads them back from this machine. */
+export async function writeBucketFile(
+  engine: Engine,
+  folder: RunFolder,
+  stem: string,
+  bucket: Bucket,
+  rows: Sql,
+): Promise<{ file: BucketFile; rows: Sql }> {
+  const path = runPath(folder.runId, freshName(`${stem}-${bucket.index}`, '.parquet'));
+  const written = await writeParquetFile(engine, sql`FROM ${rows}`, joinLocation(folder.table, path));
+  return { file: { path, bucket, rows: written.count }, rows: written.rows };
+}
+
+/** Splits the rows by their key into new files, in one pass. */
+export async function writeBuckets(
+  engine: Engine,
+  folder: RunFolder,
+  stem: string,
+  { key, buckets }: { key: readonly Column[]; buckets: number },
+  rows: Sql,
+): Promise<{ files: BucketFile[]; rows: Sql }> {
+  if (buckets === 1) {
+    const written = await writeBucketFile(engine, folder, stem, ALL_KEYS, rows);
+    return { files: [written.file], rows: written.rows };
+  }
+  const storage = storageFor(folder.table);
+  const root = runPath(folder.runId, freshName(stem));
+  const drafts = await storage.draftPath(joinLocation(folder.table, root), engine.scratchPath());
+  await mkdir(dirname(drafts), { recursive: true });
+  const column = id(workingName('bucket'));
+  const written = await engine.all<{ filename: string; count: string; partition_keys: { value: string }[] }>(
+    sql`COPY (SELECT *, ${bucketIndex(key, buckets)} AS ${column} FROM ${rows})
+        TO ${drafts} (${PARQUET_OPTIONS}, PARTITION_BY (${column}), RETURN_STATS)`,
+  );
+  const files = await mapRequests(written, async ({ filename, count, partition_keys: [partition] }) => {
+    const path = [root, ...relative(drafts, filename).split(sep)].join('/');
+    await storage.publish(filename, joinLocation(folder.table, path), engine.signal);
+    return { path, bucket: { index: Number(partition?.value), count: buckets }, rows: Number(count) };
+  });
+  const paths = written.map(({ filename }) => filename);
+  return { files, rows: paths.length > 0 ? readParquet(paths) : sql`(FROM ${rows} LIMIT 0)` };
+}
+
+/** Undefined when there are no files. */
+export async function readBucketFiles(
+  engine: Engine,
+  table: string,
+  files: readonly Pick<BucketFile, 'path'>[],
+): Promise<Sql | undefined> {
+  if (files.length === 0) return undefined;
+  const known = localCopies(engine);
+  const locations = files.map(({ path }) => joinLocation(table, path));
+  const wanted = locations.filter((location) => !known.has(location));
+  (await fetchFiles(engine, wanted)).forEach((path, at) => known.set(wanted[at] ?? '', path));
+  const paths = locations.map((location) => known.get(location) ?? location);
+  const gone = paths.find((path) => !statSync(path, { throwIfNoEntry: false }));
+  if (gone) throw new InputError(`The run's file ${gone} is gone. "vacuum" removes the files of old runs.`);
+  return readParquet(paths);
+}

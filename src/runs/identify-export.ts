@@ -1,0 +1,30 @@
+import { createHash } from 'node:crypto';
+import { pinDataset } from '../datasets/pin';
+import type { LoadedJob } from '../jobs/load-job';
+import { resolveDataset } from '../jobs/resolve';
+import type { Pin } from '../model/dataset';
+
+export interface ExportIdentity {
+  /** Undefined for a source that cannot tell one export from the next, such as a database. */
+  exportId?: string;
+  /** Undefined for a source without files. */
+  asOf?: string;
+}
+
+/** The id and the time that a triggered run takes from what it has pinned. */
+export function identityOf({ files, version }: Pin): ExportIdentity {
+  if (files.length === 0 && version === undefined) return {};
+  const described = JSON.stringify([version, files.map(({ location, size, modified }) => [location, size, modified])]);
+  const newest = files.reduce((latest, file) => Math.max(latest, file.modified), 0);
+  return {
+    exportId: `export-${createHash('sha256').update(described).digest('hex').slice(0, 32)}`,
+    // A store whose clock runs ahead of ours must not put the export in the future.
+    asOf: files.length > 0 ? new Date(Math.min(newest, Date.now())).toISOString() : undefined,
+  };
+}
+
+/** What a triggered run would read now. `source` takes the place of the job's own. */
+export async function identifyExport({ job, extensions }: LoadedJob, source?: string): Promise<ExportIdentity & { pin: Pin }> {
+  const pin = await pinDataset(resolveDataset(job, job.source, source), extensions.datasets);
+  return { ...identityOf(pin), pin };
+}

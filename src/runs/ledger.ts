@@ -1,0 +1,82 @@
+import { PassThrough } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { ParquetSchema, ParquetWriter } from 'parquetjs-lite';
+import type { CheckResult } from '../model/check-result';
+import type { RunFailure, RunResult } from '../model/run';
+import { joinLocation } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import { checkRunId, LEDGER_FOLDER } from './run-folder';
+
+const [TEXT, COUNT, TIME, FLAG] = ['UTF8', 'INT64', 'TIMESTAMP_MILLIS', 'BOOLEAN'];
+
+type Fields = Record<string, [type: string, value: unknown]>;
+
+/** Records a run and its checks for BI tools, without the engine, which may be what failed. A repeat replaces them. */
+export async function writeLedger(
+  table: string,
+  result: RunResult | RunFailure,
+  { startedAt, checks = [] }: { startedAt?: string; checks?: readonly CheckResult[] },
+): Promise<void> {
+  const run: Partial<RunResult> = 'rows' in result ? result : {};
+  const time = (text: string | undefined): Date | undefined => (text ? new Date(text) : undefined);
+  const shared: Fields = {
+    job: [TEXT, result.job],
+    run_id: [TEXT, result.runId],
+    status: [TEXT, result.status],
+    version: [COUNT, run.version],
+    as_of: [TIME, time(result.asOf)],
+  };
+  const file = (folder: string): string => joinLocation(table, LEDGER_FOLDER, folder, `${checkRunId(result.runId)}.parquet`);
+  await writeRows(file('runs'), [
+    {
+      ...shared,
+      export_id: [TEXT, result.exportId],
+      started_at: [TIME, time(startedAt)],
+      finished_at: [TIME, new Date()],
+      loaded: [COUNT, run.rows?.loaded],
+      accepted: [COUNT, run.rows?.accepted],
+      quarantined: [COUNT, run.rows?.quarantined],
+      duplicates: [COUNT, run.rows?.duplicates],
+      inserted: [COUNT, run.changes?.inserted],
+      updated: [COUNT, run.changes?.updated],
+      deleted: [COUNT, run.changes?.deleted],
+      unchanged: [COUNT, run.changes?.unchanged],
+      withheld: [COUNT, run.changes?.withheld],
+      overwritten: [COUNT, run.changes?.overwritten],
+      released: [COUNT, run.released],
+      reasons: [TEXT, result.reasons.join('\n') || undefined],
+      decided_by: [TEXT, run.decision?.by],
+      decision_reason: [TEXT, run.decision?.reason],
+    },
+  ]);
+  await writeRows(
+    file('checks'),
+    checks.map((check) => ({
+      ...shared,
+      check_id: [TEXT, check.id],
+      check: [TEXT, check.check],
+      level: [TEXT, check.level],
+      severity: [TEXT, check.severity],
+      passed: [FLAG, check.passed],
+      failed_rows: [COUNT, check.failedRows],
+      metrics: [TEXT, check.metrics && JSON.stringify(check.metrics)],
+    })),
+  );
+}
+
+async function writeRows(location: string, rows: readonly Fields[]): Promise<void> {
+  const [first] = rows;
+  if (!first) return;
+  const mapFields = <T>(row: Fields, pick: (field: Fields[string]) => T): Record<string, T> =>
+    Object.fromEntries(Object.entries(row).map(([name, field]) => [name, pick(field)]));
+  const stream = new PassThrough();
+  const content = buffer(stream);
+  const writer = await ParquetWriter.openStream(
+    new ParquetSchema(mapFields(first, ([type]) => ({ type, optional: true }))),
+    Object.assign(stream, { close: (done: () => void) => stream.end(done) }),
+    { useDataPageV2: false },
+  );
+  for (const row of rows) await writer.appendRow(mapFields(row, ([, value]) => value ?? undefined));
+  await writer.close();
+  await storageFor(location).write(location, await content);
+}

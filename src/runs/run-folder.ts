@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import { InputError } from '../model/errors';
+import { mapRequests, readJson, writeJson } from '../storage/files';
+import { joinLocation, schemeOf } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+
+/** The underscore keeps other engines' VACUUM away. */
+export const RUNS_FOLDER = '_runs';
+export const RESULTS_FOLDER = `${RUNS_FOLDER}/results`;
+export const LEDGER_FOLDER = `${RUNS_FOLDER}/ledger`;
+
+/** Holds what only the run's own steps need. */
+export const STAGING = 'staging';
+
+export interface RunFolder {
+  table: string;
+  runId: string;
+}
+
+/** A run id comes from a payload and names a folder, so it must not reach outside. */
+export function checkRunId(runId: string): string {
+  if (/^[\w-]{1,100}$/.test(runId) && !['results', 'ledger'].includes(runId.toLowerCase())) return runId;
+  throw new InputError(`${JSON.stringify(runId)} is not a run id. Use letters, digits and hyphens.`);
+}
+
+/** A path in the run's folder, relative to the table. */
+export function runPath(runId: string, ...names: string[]): string {
+  return [RUNS_FOLDER, checkRunId(runId), ...names].join('/');
+}
+
+export function runLocation({ table, runId }: RunFolder, ...names: string[]): string {
+  return joinLocation(table, runPath(runId, ...names));
+}
+
+/** A timed-out attempt may still be running beside its retry, so every attempt writes under new names. */
+export function freshName(stem: string, extension = ''): string {
+  return `${stem}-${randomUUID().slice(0, 8)}${extension}`;
+}
+
+/** Stores a step's findings and returns their name. */
+export async function saveNote(folder: RunFolder, stem: string, content: unknown): Promise<string> {
+  const name = freshName(stem, '.json');
+  await writeJson(runLocation(folder, name), content);
+  return name;
+}
+
+export async function readNote<T>(folder: RunFolder, name: string): Promise<T> {
+  const note = /^[\w-]+\.json$/.test(name) ? await readJson<T>(runLocation(folder, name)) : undefined;
+  if (note) return note;
+  throw new InputError(`The files of run ${folder.runId} are gone from ${runLocation(folder)}. Run the export again.`);
+}
+
+export function readNotes<T>(folder: RunFolder, names: readonly string[]): Promise<T[]> {
+  return mapRequests(names, (name) => readNote<T>(folder, name));
+}
+
+export async function removeFolder(location: string): Promise<void> {
+  if (!schemeOf(location)) return rm(location, { recursive: true, force: true, maxRetries: 3 });
+  const storage = storageFor(location);
+  await mapRequests(await storage.list(location), (file) => storage.remove(file.location));
+}

@@ -1,0 +1,83 @@
+import { bindEquality, type Comparator } from '../compare/equality';
+import { bindKey } from '../compare/key';
+import { findColumn, hasName, sameName } from '../model/columns';
+import type { CompareRules } from '../model/compare-rules';
+import { type Column, isExactNumber, NULL, sameType, typeName } from '../model/data-type';
+import { InputError } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { sql, type Sql } from '../sql/sql';
+import { canonicalText } from '../table/bucket';
+
+/** One column on both sides of a change set, under one name. */
+export interface ColumnRule {
+  before: Column;
+  after: Column;
+  role: 'key' | 'compared' | 'ignored' | 'overwrite';
+  /** Never null. */
+  same(before: Sql, after: Sql): Sql;
+}
+
+export interface ChangeSettings {
+  key: readonly string[];
+  compare: CompareRules;
+  overwrite: readonly string[];
+  comparators?: readonly Comparator[];
+}
+
+/** The name that the target has for one of the source's columns. */
+export function targetName({ map = {} }: CompareRules, name: string): string {
+  return Object.entries(map).find(([, source]) => sameName(source, name))?.[0] ?? name;
+}
+
+export function roleOf({ key, compare, overwrite }: ChangeSettings, name: string): ColumnRule['role'] {
+  if (hasName(key, name)) return 'key';
+  if (hasName(overwrite, name)) return 'overwrite';
+  return [name, targetName(compare, name)].some((each) => hasName(compare.ignore ?? [], each)) ? 'ignored' : 'compared';
+}
+
+/** A rule for each column of `after`. One that `before` lacks counts as null there. */
+export async function bindChangeRules(
+  engine: Engine,
+  beforeColumns: readonly Column[],
+  afterColumns: readonly Column[],
+  settings: ChangeSettings,
+): Promise<ColumnRule[]> {
+  const rules: ColumnRule[] = [];
+  for (const { name, type } of afterColumns) {
+    const [before, after] = [{ name, type: findColumn(beforeColumns, name)?.type ?? NULL }, { name, type }];
+    const role = roleOf(settings, name);
+    // A tolerance may go by the target's name for the column.
+    const base = { ...before, name: targetName(settings.compare, name) };
+    const same = role === 'key' ? joinOn(base, after, settings.compare) : await equalOn(engine, base, after, role, settings);
+    rules.push({ before, after, role, same });
+  }
+  return rules;
+}
+
+function joinOn(before: Column, after: Column, compare: CompareRules): ColumnRule['same'] {
+  const [from, to] = [before.type, after.type];
+  const { base, other } = bindKey(before, after, compare);
+  if (sameType(from, to) || (isExactNumber(from) && isExactNumber(to)) || [from.kind, to.kind].includes('null')) {
+    return (a, b) => sql`${base(a)} IS NOT DISTINCT FROM ${other(b)}`;
+  }
+  // Equal keys must share a bucket, and the buckets go by this text.
+  return (a, b) => sql`${canonicalText(a, from)} IS NOT DISTINCT FROM ${canonicalText(b, to)}`;
+}
+
+async function equalOn(
+  engine: Engine,
+  before: Column,
+  after: Column,
+  role: ColumnRule['role'],
+  { compare, comparators }: ChangeSettings,
+): Promise<ColumnRule['same']> {
+  if (role === 'ignored') return () => sql`true`;
+  const equality = await bindEquality(engine, before, after, compare, comparators);
+  if (!equality.comparable) {
+    throw new InputError(
+      `The column "${after.name}" is ${typeName(after.type)} in the export and ${typeName(before.type)} in the target, ` +
+        'which cannot be compared. Declare one type for both with "types", or ignore the column.',
+    );
+  }
+  return role === 'overwrite' ? equality.identical : equality.equal;
+}

@@ -1,0 +1,87 @@
+import { type Column, type DataType, sameType, TEXT, widerType } from '../model/data-type';
+import type { Table } from '../sql/engine';
+import { and, id, or, sql, type Sql } from '../sql/sql';
+import { cast } from '../sql/types';
+import { workingName } from '../table/table-columns';
+import type { ColumnRule } from './change-rules';
+
+/** A row in which only `overwrite` columns differ. It is no part of the change set that users see. */
+export const OVERWRITTEN = 'O';
+
+export interface Deletion {
+  /** Which of the earlier rows, known as `earlier`, are deleted when their key is absent. Undefined: none. */
+  absent?: Sql;
+  /** Which of the later rows, known as `later`, delete their key. */
+  marked?: Sql;
+}
+
+const HERE = workingName('here');
+const earlier = ({ before }: ColumnRule): Sql => id('earlier', before.name);
+const later = ({ after }: ColumnRule): Sql => id('later', after.name);
+
+/** The type that holds both sides' values, since a `D` shows the earlier ones. */
+function shownType({ before, after }: ColumnRule): DataType {
+  return widerType(after.type, before.type) ?? TEXT;
+}
+
+export function changeSetColumns(rules: readonly ColumnRule[]): Column[] {
+  return [
+    { name: '_etl_flag', type: TEXT },
+    ...rules.map((rule) => ({ name: rule.after.name, type: shownType(rule) })),
+    { name: '_changed_columns', type: { kind: 'list', item: TEXT } },
+    { name: '_before', type: { kind: 'struct', fields: rules.map((rule) => rule.before) } },
+  ];
+}
+
+/** The names of the compared columns that differ, as a list. */
+export function changedColumns(
+  rules: readonly ColumnRule[],
+  before: (rule: ColumnRule) => Sql,
+  after: (rule: ColumnRule) => Sql,
+): Sql {
+  const names = rules
+    .filter((rule) => rule.role === 'compared')
+    .map((rule) => sql`CASE WHEN NOT ${rule.same(before(rule), after(rule))} THEN ${rule.after.name} END`);
+  return sql`list_filter([${names}]::VARCHAR[], lambda name: name IS NOT NULL)`;
+}
+
+/** One join of two tables with unique keys. It gives the rows flagged `I`, `U`, `D` or `OVERWRITTEN`. */
+export function changeSet(before: Sql, after: Sql, rules: readonly ColumnRule[], deletion: Deletion): Table {
+  const sameIn = (role: ColumnRule['role']): Sql =>
+    and(rules.filter((rule) => rule.role === role).map((rule) => rule.same(earlier(rule), later(rule))));
+  const flag = sql`CASE
+    WHEN ${id('later', HERE)} IS NULL THEN CASE WHEN ${deletion.absent ?? false} THEN 'D' END
+    WHEN ${deletion.marked ?? false} THEN CASE WHEN ${id('earlier', HERE)} THEN 'D' END
+    WHEN ${id('earlier', HERE)} IS NULL THEN 'I'
+    WHEN NOT ${sameIn('compared')} THEN 'U'
+    WHEN NOT ${sameIn('overwrite')} THEN ${OVERWRITTEN} END`;
+  const joined = sql`
+    SELECT ${flag} AS flag,
+           ${rules.map((rule, at) => sql`${earlier(rule)} AS ${id(`b${at}`)}, ${later(rule)} AS ${id(`a${at}`)}`)}
+    FROM (SELECT *, true AS ${id(HERE)} FROM ${after}) later
+    ${deletion.absent ? sql`FULL` : sql`LEFT`} JOIN (SELECT *, true AS ${id(HERE)} FROM ${before}) earlier
+      ON ${sameIn('key')}`;
+
+  const [was, is] = (['b', 'a'] as const).map(
+    (side) => (rule: ColumnRule) => id('joined', `${side}${rules.indexOf(rule)}`),
+  ) as [(rule: ColumnRule) => Sql, (rule: ColumnRule) => Sql];
+  const values = rules.map((rule) => {
+    const [old, fresh] = [cast(was(rule), rule.before.type, shownType(rule)), cast(is(rule), rule.after.type, shownType(rule))];
+    return sql`CASE WHEN ${keepsEarlierValue(rule)} THEN ${old} ELSE ${fresh} END AS ${id(rule.after.name)}`;
+  });
+  return {
+    columns: changeSetColumns(rules),
+    rows: sql`(
+      SELECT joined.flag AS _etl_flag, ${values},
+             CASE WHEN joined.flag = 'U' THEN ${changedColumns(rules, was, is)} ELSE [] END AS _changed_columns,
+             CASE WHEN joined.flag IN ('U', ${OVERWRITTEN})
+                  THEN {${rules.map((rule) => sql`${rule.before.name}: ${was(rule)}`)}} END AS _before
+      FROM (${joined}) joined WHERE joined.flag IS NOT NULL)`,
+  };
+}
+
+function keepsEarlierValue(rule: ColumnRule): Sql {
+  // A key keeps its first spelling for life, even where spaces are ignored.
+  if (rule.role === 'key' && sameType(rule.before.type, rule.after.type)) return sql`joined.flag <> 'I'`;
+  return or([sql`joined.flag = 'D'`, ...(rule.role === 'overwrite' ? [] : [sql`joined.flag = ${OVERWRITTEN}`])]);
+}

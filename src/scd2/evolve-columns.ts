@@ -1,0 +1,69 @@
+import { findColumn, hasName, quoteNames, sameName } from '../model/columns';
+import { type Column, sameType, typeName, widerType } from '../model/data-type';
+import { InputError } from '../model/errors';
+import { type TableColumn, withColumns } from '../table/table-columns';
+import { storedType } from '../table/table-metadata';
+import type { VersionRecord } from '../table/version-record';
+
+/** What an export does to the table's columns. */
+export interface Evolution {
+  columns: TableColumn[];
+  added: string[];
+  /** Columns that the previous export had and this one lacks. */
+  missing: string[];
+  /** Columns whose stored type changes, so that every file is rewritten. */
+  retyped: string[];
+  /** The same for people. */
+  changes: string[];
+}
+
+/** The type that a stored column takes for an export's column. Undefined when the export must be read as stored. */
+export function evolvedType(stored: Column, loaded: Column, declared: readonly string[]): Column['type'] | undefined {
+  return hasName(declared, loaded.name) ? loaded.type : widerType(stored.type, loaded.type);
+}
+
+export function evolveColumns(
+  previous: VersionRecord | undefined,
+  exported: readonly Column[],
+  declared: readonly string[],
+): Evolution {
+  const stored = previous?.columns ?? [];
+  const added = exported.filter(({ name }) => !findColumn(stored, name));
+  const missing = (previous?.exportColumns ?? []).filter((name) => !findColumn(exported, name));
+  const evolved = stored.map((was) => {
+    const loaded = findColumn(exported, was.name);
+    const type = loaded ? evolvedType(was, loaded, declared) : was.type;
+    if (type) return { was, is: { ...was, type } };
+    throw new InputError(
+      `The column "${was.name}" is ${typeName(was.type)} in the table and ${typeName(loaded?.type ?? was.type)} in the export. ` +
+        'Declare the type that it should have, with "types" in the job\'s source.',
+    );
+  });
+  const changed = evolved.filter(({ was, is }) => !sameType(was.type, is.type));
+  return {
+    columns: withColumns(
+      evolved.map(({ is }) => is),
+      added,
+    ),
+    added: previous ? added.map(({ name }) => name) : [],
+    missing,
+    retyped: changed.filter(({ was, is }) => !sameType(storedType(was.type), is.type)).map(({ is }) => is.name),
+    changes: [
+      ...(previous ? added : []).map(({ name, type }) => `added "${name}" (${typeName(type)})`),
+      ...missing.map((name) => `"${name}" is missing from the export`),
+      ...changed.map(({ was, is }) => `"${is.name}" went from ${typeName(was.type)} to ${typeName(is.type)}`),
+    ],
+  };
+}
+
+/** The table's own order of the key's columns, on which its buckets depend. */
+export function unchangedKey(previous: VersionRecord | undefined, key: string[]): string[] {
+  if (!previous) return key;
+  const same = key.length === previous.key.length && key.every((name) => previous.key.some((old) => sameName(old, name)));
+  if (same) return previous.key;
+  throw new InputError(
+    `The key has changed from ${quoteNames(previous.key)} to ${quoteNames(key)}. The history is kept by the old key, ` +
+      'and its rows cannot be told apart by the new one. Put the old key back, or give the job a new name to start a new table. ' +
+      'If only the column\'s name has changed in the export, use "rename" in the source.',
+  );
+}

@@ -1,0 +1,61 @@
+import { exceeds } from '../config/schemas';
+import { quoteNames } from '../model/columns';
+import type { Guards, RowLimit } from '../model/job';
+import { formatCount, plural } from '../model/text';
+
+export interface ExportFacts {
+  loaded: number;
+  quarantined: number;
+  unreadableKeys: number;
+  /** Columns that the previous export had and this one lacks. */
+  missingColumns: string[];
+  addedColumns: string[];
+}
+
+/** One table that the export would change. */
+export interface TargetFacts {
+  /** Such as "the table". */
+  name: string;
+  rows: number;
+  deleted: number;
+}
+
+const DEFAULT_LIMIT = { percent: 25 };
+/** In a small table a few rows are a large share, so the default limit spares them. */
+const DEFAULT_FLOOR = 100;
+
+function excess(limit: RowLimit | false | undefined, count: number, total: number): string | undefined {
+  if (limit === false || (limit === undefined && count <= DEFAULT_FLOOR)) return undefined;
+  const set = limit ?? DEFAULT_LIMIT;
+  if (!exceeds(set, count, total)) return undefined;
+  const share = Number(((count / total) * 100).toPrecision(3));
+  return `(${share}%), above the limit of ${'rows' in set ? plural(set.rows, 'row') : `${set.percent}%`}`;
+}
+
+function targetReasons(guards: Guards, facts: ExportFacts, { name, rows, deleted }: TargetFacts): (string | false)[] {
+  const tooMany = excess(guards.maxDeleted, deleted, rows);
+  return [
+    guards.emptyExport && facts.loaded === 0 && rows > 0 && `empty-export: the export has no rows, and ${name} has ${formatCount(rows)}.`,
+    tooMany !== undefined && `max-deleted: ${formatCount(deleted)} of ${plural(rows, 'row')} in ${name} would be deleted ${tooMany}.`,
+    guards.unreadableKey &&
+      facts.unreadableKeys > 0 &&
+      deleted > 0 &&
+      `unreadable-key: the key of ${plural(facts.unreadableKeys, 'row')} could not be read, and may be among the ` +
+        `${formatCount(deleted)} that would be deleted from ${name}.`,
+  ];
+}
+
+/** Why a person must look at the export before it is committed. Each reason begins with its guard's name. */
+export function trippedGuards(guards: Guards, facts: ExportFacts, targets: readonly TargetFacts[]): string[] {
+  const { loaded, quarantined, missingColumns, addedColumns } = facts;
+  const tooMany = excess(guards.maxQuarantined, quarantined, loaded);
+  const renameHint = addedColumns.length > 0 ? ` If it is now called ${quoteNames(addedColumns)}, say so with "rename".` : '';
+  return [
+    ...targets.flatMap((target) => targetReasons(guards, facts, target)),
+    tooMany !== undefined && `max-quarantined: ${formatCount(quarantined)} of ${plural(loaded, 'row')} would be quarantined ${tooMany}.`,
+    guards.missingColumn &&
+      missingColumns.length > 0 &&
+      `missing-column: the export lacks ${quoteNames(missingColumns)}, which the previous one had. ` +
+        `Once approved, it is null from then on.${renameHint}`,
+  ].filter((reason) => reason !== false);
+}

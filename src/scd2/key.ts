@@ -1,0 +1,65 @@
+import { trimmed } from '../compare/text';
+import { quoteNames } from '../model/columns';
+import type { Column } from '../model/data-type';
+import { InputError } from '../model/errors';
+import { plural } from '../model/text';
+import type { Engine, Table } from '../sql/engine';
+import { and, id, sql, type Sql } from '../sql/sql';
+
+export interface Key {
+  columns: Column[];
+  /** Whether keys that differ only in the space around them are one key. */
+  trimmed: boolean;
+}
+
+export function namesOf(columns: readonly Column[], alias?: string): Sql[] {
+  return columns.map(({ name }) => (alias ? id(alias, name) : id(name)));
+}
+
+/** The values by which rows are grouped and joined. */
+export function keyValues(key: Key, alias?: string): Sql[] {
+  return key.columns.map(({ name, type }) => {
+    const value = alias ? id(alias, name) : id(name);
+    return key.trimmed && type.kind === 'text' ? trimmed(value) : value;
+  });
+}
+
+/** `keyValues` under the columns' own names. */
+export function keyColumns(key: Key): Sql[] {
+  return keyValues(key).map((value, at) => sql`${value} AS ${namesOf(key.columns.slice(at, at + 1))}`);
+}
+
+export function sameKey(key: Key, left: string, right: string): Sql {
+  const others = keyValues(key, right);
+  return and(keyValues(key, left).map((value, at) => sql`${value} IS NOT DISTINCT FROM ${others.slice(at, at + 1)}`));
+}
+
+export function isNullKey(key: Key): Sql {
+  return and(namesOf(key.columns).map((name) => sql`${name} IS NULL`));
+}
+
+export function withKeysIn(rows: Sql, keys: Sql, key: Key): Sql {
+  return sql`(SELECT r.* FROM ${rows} r SEMI JOIN ${keys} k ON ${sameKey(key, 'r', 'k')})`;
+}
+
+export function withoutKeysIn(rows: Sql, keys: Sql | undefined, key: Key): Sql {
+  return keys ? sql`(SELECT r.* FROM ${rows} r ANTI JOIN ${keys} k ON ${sameKey(key, 'r', 'k')})` : rows;
+}
+
+/** For a table that is not ours. Identical repeats collapse; rows that share a key and differ have no right answer. */
+export async function oneRowPerKey(engine: Engine, table: Table, key: Key, what: string): Promise<Table> {
+  const repeatedIn = (rows: Sql, where: Sql): Sql =>
+    sql`SELECT ${keyColumns(key)} FROM ${rows} WHERE ${where} GROUP BY ALL HAVING count(*) > 1`;
+  const repeated = await engine.materialize(repeatedIn(table.rows, sql`true`));
+  if ((await engine.count(repeated)) === 0) return table;
+  const distinct = await engine.materialize(sql`SELECT DISTINCT * FROM ${withKeysIn(table.rows, repeated, key)}`);
+  const conflicts = await engine.count(sql`(${repeatedIn(distinct, sql`NOT ${isNullKey(key)}`)})`);
+  if (conflicts > 0) {
+    throw new InputError(
+      `${what} has ${plural(conflicts, 'key')} with rows that differ, so its changes cannot be told by ` +
+        `${quoteNames(key.columns.map(({ name }) => name))}. Choose a key that is unique there, or filter it with "where". ` +
+        '"reconcile compare --out" lists the repeated rows.',
+    );
+  }
+  return { ...table, rows: sql`(FROM ${withoutKeysIn(table.rows, repeated, key)} UNION ALL FROM ${distinct})` };
+}

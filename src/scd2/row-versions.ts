@@ -1,0 +1,81 @@
+import type { Column } from '../model/data-type';
+import type { Engine } from '../sql/engine';
+import { id, sql, type Sql, unionAll } from '../sql/sql';
+import { FILE } from '../table/read-rows';
+import { SCD_COLUMNS, workingName } from '../table/table-columns';
+import { OVERWRITTEN } from './change-set';
+import { type Key, namesOf, sameKey, withoutKeysIn } from './key';
+
+const BEGAN_AS = id(workingName('began_as'));
+
+/** The version that is being written. */
+export interface Stamp {
+  version: number;
+  asOf: string;
+}
+
+/** What a change set does to the row versions. Each relation has the user's columns and the SCD2 columns. */
+export interface RowVersionChanges {
+  /** The paths of the files that hold a row that ends or is overwritten. */
+  touchedFiles: string[];
+  /** The rows of `stored` that stay as they are, with the overwritten and the new rows. */
+  current(stored: Sql): Sql;
+  /** The row versions that end. */
+  closed: Sql;
+  /** The rows of Delta's change feed, with `_change_type`, in the partitions of current and of closed rows. */
+  feed: { current: Sql; closed: Sql };
+}
+
+/** `current` has the stored rows with `FILE`; `changes` has the change set with its overwritten rows. */
+export async function applyChangeSet(
+  engine: Engine,
+  tables: { current: Sql; changes: Sql; columns: readonly Column[] },
+  keyColumns: Column[],
+  { version, asOf }: Stamp,
+): Promise<RowVersionChanges> {
+  const { current, changes, columns } = tables;
+  // A change carries its key as it is stored.
+  const key: Key = { columns: keyColumns, trimmed: false };
+  const time = sql`${asOf}::TIMESTAMPTZ`;
+  // The change set has the old values, so only the key and three more columns are read from the table here.
+  const hits = await engine.materialize(sql`
+    SELECT changed.* EXCLUDE (_changed_columns), stored._valid_from, stored._from_version, stored.${FILE},
+           stored._etl_flag AS ${BEGAN_AS}
+    FROM ${current} stored JOIN (FROM ${changes} WHERE _etl_flag <> 'I') changed ON ${sameKey(key, 'stored', 'changed')}`);
+  const oldValues = columns.map(
+    ({ name }) => sql`CASE WHEN _etl_flag = 'D' THEN ${id('hit', name)} ELSE hit._before.${id(name)} END AS ${id(name)}`,
+  );
+  const open = sql`NULL::TIMESTAMPTZ AS _valid_to, true AS _is_current, NULL::BIGINT AS _to_version, false AS _is_deleted`;
+  const fromHits = (values: Sql[], ending: Sql, where: Sql): Sql =>
+    sql`(SELECT ${values}, _valid_from, _from_version, ${BEGAN_AS} AS _etl_flag, ${ending} FROM ${hits} hit WHERE ${where})`;
+
+  const begun = sql`(
+    SELECT ${namesOf(columns)}, ${time} AS _valid_from, ${version}::BIGINT AS _from_version, _etl_flag, ${open}
+    FROM ${changes} WHERE _etl_flag IN ('I', 'U'))`;
+  const overwritten = fromHits(namesOf(columns), open, sql`hit._etl_flag = ${OVERWRITTEN}`);
+  const closed = fromHits(
+    oldValues,
+    sql`${time} AS _valid_to, false AS _is_current, ${version}::BIGINT AS _to_version, hit._etl_flag = 'D' AS _is_deleted`,
+    sql`hit._etl_flag <> ${OVERWRITTEN}`,
+  );
+  const fed = (rows: Sql, type: string): Sql => sql`SELECT *, ${type} AS _change_type FROM ${rows}`;
+  const touched = await engine.all<{ path: string }>(sql`SELECT DISTINCT ${FILE} AS path FROM ${hits}`);
+  return {
+    touchedFiles: touched.map(({ path }) => path),
+    current: (stored) =>
+      unionAll([
+        sql`SELECT ${namesOf([...columns, ...SCD_COLUMNS])} FROM ${withoutKeysIn(stored, hits, key)}`,
+        sql`FROM ${overwritten}`,
+        sql`FROM ${begun}`,
+      ]),
+    closed,
+    feed: {
+      current: unionAll([
+        fed(fromHits(oldValues, open, sql`true`), 'update_preimage'),
+        fed(overwritten, 'update_postimage'),
+        fed(begun, 'insert'),
+      ]),
+      closed: sql`(${fed(closed, 'update_postimage')})`,
+    },
+  };
+}

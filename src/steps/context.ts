@@ -1,0 +1,30 @@
+import type { LoadedJob } from '../jobs/load-job';
+import { pinJob, unpinJob } from '../jobs/resolve';
+import type { Manifest, RunRef } from '../model/steps';
+import { readNote, type RunFolder, saveNote } from '../runs/run-folder';
+import type { RunState } from '../runs/run-state';
+import type { Engine } from '../sql/engine';
+
+/** What a step has to work with: the job as this worker knows it, and an engine of its own. */
+export interface StepContext {
+  loaded: LoadedJob;
+  engine: Engine;
+}
+
+export function folderOf({ job, request }: RunState): RunFolder {
+  return { table: job.table, runId: request.runId };
+}
+
+export async function loadState({ loaded }: StepContext, run: Omit<RunRef, 'job'>): Promise<RunState> {
+  const state = await readNote<RunState>({ table: loaded.job.table, runId: run.runId }, run.state);
+  return { ...state, job: unpinJob(state.job, loaded.job) };
+}
+
+export async function saveState(state: RunState): Promise<RunRef> {
+  const name = await saveNote(folderOf(state), 'state', { ...state, job: pinJob(state.job) });
+  return { job: state.job.name, runId: state.request.runId, state: name };
+}
+
+export async function saveManifest(state: RunState, content: unknown, counts: object): Promise<Manifest> {
+  return { name: await saveNote(folderOf(state), 'manifest', content), counts: counts as Manifest['counts'] };
+}

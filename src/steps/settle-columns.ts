@@ -1,0 +1,137 @@
+import { checkRuleColumns } from '../compare/equality';
+import { readSnapshot } from '../delta/snapshot';
+import { findColumn, hasName, quoteNames, requireColumn, sameName } from '../model/columns';
+import { type Column, TEXT } from '../model/data-type';
+import { InputError, present } from '../model/errors';
+import type { Job } from '../model/job';
+import type { JoinInput, Settled } from '../model/steps';
+import { imposeTypes, isInferred, mergedColumns, warningsOf } from '../runs/merge-parts';
+import { readNotes } from '../runs/run-folder';
+import type { RunState, Shape, Staging } from '../runs/run-state';
+import { keyOf } from '../runs/staged-rows';
+import { roleOf, targetName } from '../scd2/change-rules';
+import { evolveColumns } from '../scd2/evolve-columns';
+import { refuseLostValues, refuseMergedKeys } from '../scd2/retype';
+import type { Engine, Table } from '../sql/engine';
+import { readRowVersions } from '../table/read-rows';
+import { folderOf, loadState, saveState, type StepContext } from './context';
+import type { LoadManifest } from './load';
+import { unloadedParts } from './prepare';
+
+/** Joins the loads, and decides the columns of the run and of the table after it. */
+export async function settleColumns(context: StepContext, { run, manifests }: JoinInput): Promise<Settled> {
+  const state = await loadState(context, run);
+  for (const manifest of await readNotes<LoadManifest>(folderOf(state), manifests)) {
+    if (manifest.side === 'table') state.current = manifest.current;
+    else if (manifest.side === 'references') state.references = manifest.references;
+    else present(state[manifest.side], `the ${manifest.side}`).parts[manifest.part] = manifest.staged;
+  }
+
+  const source = mergedColumns(state.source, 'the export');
+  const target = state.target && mergedColumns(state.target, 'the target');
+  if (state.target && target) typeTogether(state.job, [state.source, source], [state.target, target]);
+  state.source = imposeTypes(state.source, source);
+  state.target &&= imposeTypes(state.target, target ?? []);
+
+  const sourceParts = unloadedParts(state.source);
+  const targetParts = unloadedParts(state.target).map((part) => part + 1);
+  if (sourceParts.length + targetParts.length === 0) {
+    const shape = shapeFor(state, source, target);
+    Object.assign(state, { shape, warnings: warningsFor(state, source, target) });
+    await refuseLossyChanges(context.engine, state, shape);
+  }
+  return { run: await saveState(state), sourceParts, targetParts };
+}
+
+/** Where one text file had to keep a column as text, `02134` say, the other must not turn it into a number. */
+function typeTogether(job: Job, [source, ours]: [Staging, Column[]], [target, theirs]: [Staging, Column[]]): void {
+  for (const column of ours) {
+    const partner = findColumn(theirs, targetName(job.compare, column.name));
+    if (!partner || !isInferred(target, partner.name)) continue;
+    if (column.type.kind === 'text') partner.type = TEXT;
+    else if (partner.type.kind === 'text' && column.type.kind !== 'null' && isInferred(source, column.name)) column.type = TEXT;
+  }
+}
+
+function shapeFor(state: RunState, source: Column[], target: Column[] | undefined): Shape {
+  const { job, base } = state;
+  const isMarker = ({ name }: Column): boolean => job.deleteMarker !== undefined && sameName(name, job.deleteMarker.column);
+  const declared = state.source.parts.flatMap((part) => part?.declared ?? []);
+  const evolution = evolveColumns(base?.record, source.filter((column) => !isMarker(column)), declared);
+  const exported = source.map((column) => {
+    const { name, type } = (isMarker(column) ? undefined : findColumn(evolution.columns, column.name)) ?? column;
+    return { name, type };
+  });
+  refuseUnknownColumns(state, exported, evolution.columns, target);
+  return { ...evolution, exported, target: target && underSourceNames(job, target, evolution.columns) };
+}
+
+/** The target's columns that the table has too. One that `map` gives to another column is not also its namesake's. */
+function underSourceNames(job: Job, target: Column[], columns: Column[]): Column[] {
+  const mapped = Object.keys(job.compare.map ?? {});
+  const sources = Object.values(job.compare.map ?? {});
+  return columns.flatMap(({ name }) => {
+    const taken = hasName(mapped, name) && !hasName(sources, name);
+    const theirs = taken ? undefined : findColumn(target, targetName(job.compare, name));
+    return theirs ? [{ name, type: theirs.type }] : [];
+  });
+}
+
+function refuseUnknownColumns({ job, base }: RunState, exported: Column[], table: Column[], target: Column[] = []): void {
+  const require = (columns: Column[], role: string, names: (string | undefined)[]): void =>
+    names.forEach((name) => name === undefined || requireColumn(columns, name, role, 'the export'));
+  require(exported, 'scope', job.scope);
+  require(exported, 'keep-latest', [job.keepLatest]);
+  // The first export of a feed of changes is usually a full one, without the marker.
+  if (base) require(exported, 'delete-marker', [job.deleteMarker?.column]);
+  require(table, 'overwrite', job.overwrite);
+  require(table, 'cluster', [job.cluster?.id, job.cluster?.name]);
+  require([...table, ...target], 'sensitive', job.sensitive);
+  require([...table, ...target], 'ignore', job.compare.ignore ?? []);
+  checkRuleColumns(job.compare, job.target ? target : table, table);
+}
+
+function warningsFor(state: RunState, source: Column[], target: Column[] = []): string[] {
+  const { job } = state;
+  const matched = underSourceNames(job, target, source);
+  const counts = ({ name }: Column): boolean => roleOf(job, name) !== 'ignored' && !sameName(name, job.deleteMarker?.column ?? '');
+  const onlyInSource = source.filter((column) => job.target && counts(column) && !findColumn(matched, column.name));
+  const theirNames = matched.map(({ name }) => targetName(job.compare, name));
+  const onlyInTarget = target.filter((column) => counts(column) && !hasName(theirNames, column.name));
+  const names = (columns: Column[]): string => quoteNames(columns.map(({ name }) => name));
+  if (job.apply && onlyInSource.length > 0) {
+    throw new InputError(
+      `The target has no column for ${names(onlyInSource)}, so the changes cannot be applied. Add it there, or map or ignore it under "compare".`,
+    );
+  }
+  const staged = Object.values(state.references).flatMap((reference) => reference.staged?.warnings ?? []);
+  return [
+    ...warningsOf(state.source, source),
+    ...(state.target ? warningsOf(state.target, target) : []),
+    ...staged,
+    ...(onlyInSource.length > 0 ? [`The target lacks ${names(onlyInSource)}: a row with a value there counts as updated.`] : []),
+    ...(onlyInTarget.length > 0 ? [`Only the target has ${names(onlyInTarget)}, which is not compared.`] : []),
+  ];
+}
+
+/** A new type or a looser key must leave every stored value and every stored key as distinct as it was. */
+async function refuseLossyChanges(engine: Engine, state: RunState, shape: Shape): Promise<void> {
+  const { base, current, job } = state;
+  if (!base || !current) return;
+  const { columns, trimmedKeys } = base.record;
+  const key = keyOf(state);
+  const read = async (snapshot = current): Promise<Table> => ({
+    columns,
+    rows: await readRowVersions(engine, snapshot, columns, snapshot.files),
+  });
+  if (shape.retyped.length > 0) {
+    const everyVersion = await read(await readSnapshot(engine, job.table, base.version));
+    for (const was of columns.filter(({ name }) => hasName(shape.retyped, name))) {
+      await refuseLostValues(engine, everyVersion, was, present(findColumn(shape.columns, was.name), 'a column'));
+    }
+    if (job.key.some((name) => hasName(shape.retyped, name))) {
+      await refuseMergedKeys(engine, everyVersion, { ...key, trimmed: false }, "the key's new type");
+    }
+  }
+  if (key.trimmed && !trimmedKeys) await refuseMergedKeys(engine, await read(), key, '"ignore-spaces"');
+}

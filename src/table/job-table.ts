@@ -1,0 +1,106 @@
+import type { Snapshot } from '../delta/actions';
+import { readCommit } from '../delta/log';
+import { readSnapshot } from '../delta/snapshot';
+import { InputError, present } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { mapRequests } from '../storage/files';
+import { FORMAT_PROPERTY, FORMAT_VERSION } from './table-metadata';
+import { readRecord, type VersionEntry, versionEntries, type VersionRecord } from './version-record';
+
+/** A job's table as it stands. */
+export interface JobTable {
+  location: string;
+  /** It may be newer than `latest`, when another engine has committed since without changing data. */
+  snapshot: Snapshot;
+  /** Our versions, oldest first. */
+  entries: VersionEntry[];
+  latest: VersionRecord;
+}
+
+export function isJobTable(snapshot: Snapshot): boolean {
+  return FORMAT_PROPERTY in snapshot.metadata.configuration;
+}
+
+/** Undefined before the job's first version. */
+export async function openJobTable(engine: Engine, location: string): Promise<JobTable | undefined> {
+  const snapshot = await readSnapshot(engine, location);
+  return snapshot && jobTableOf(engine, snapshot);
+}
+
+export async function requireJobTable(engine: Engine, location: string): Promise<JobTable> {
+  const table = await openJobTable(engine, location);
+  if (table) return table;
+  throw new InputError(`There is no version yet in ${location}. Make the first with "reconcile run".`);
+}
+
+export async function jobTableOf(engine: Engine, snapshot: Snapshot): Promise<JobTable> {
+  const location = snapshot.table;
+  const entries = versionEntries(snapshot);
+  const newest = entries.at(-1);
+  if (!isJobTable(snapshot) || !newest) {
+    throw new InputError(
+      `${location} is a Delta table that no job wrote. Give the job another name or store, and name this table as its source.`,
+    );
+  }
+  const format = Number(snapshot.metadata.configuration[FORMAT_PROPERTY]);
+  if (!(format <= FORMAT_VERSION)) {
+    throw new InputError(
+      `${location} has format ${format}, and this release reads up to format ${FORMAT_VERSION}. Upgrade temporal-reconcile.`,
+    );
+  }
+  await refuseForeignChanges(engine, snapshot, newest.version);
+  return { location, snapshot, entries, latest: await readRecord(location, newest) };
+}
+
+/** The history is only true while no one else changes its rows. */
+async function refuseForeignChanges(engine: Engine, snapshot: Snapshot, ours: number): Promise<void> {
+  for (let version = ours + 1; version <= snapshot.version; version++) {
+    const actions = await readCommit(snapshot.table, version);
+    if (actions?.every(({ add, remove }) => !add?.dataChange && !remove?.dataChange)) continue;
+    if (filesOf(await readSnapshot(engine, snapshot.table, ours)) === filesOf(snapshot)) return;
+    const operation = actions?.find((action) => action.commitInfo)?.commitInfo?.operation;
+    throw new InputError(
+      `Another engine changed the rows of ${snapshot.table} in version ${version}` +
+        `${typeof operation === 'string' ? ` (${operation})` : ''}, so its history can no longer be trusted. ` +
+        `Undo that there, with RESTORE TABLE … TO VERSION AS OF ${ours}.`,
+    );
+  }
+}
+
+function filesOf(snapshot: Snapshot | undefined): string {
+  return JSON.stringify(snapshot?.files.map((file) => [file.path, file.deletionVector?.cardinality]).sort());
+}
+
+/** The records of the last versions, oldest first. */
+export function readRecords(table: JobTable, last = table.entries.length): Promise<VersionRecord[]> {
+  return mapRequests(last > 0 ? table.entries.slice(-last) : [], (entry) => readRecord(table.location, entry));
+}
+
+/** The record of a version, or of the latest version whose `as-of` is not after a time. Default: the latest. */
+export async function recordAt(table: JobTable, point?: number | string): Promise<VersionRecord> {
+  if (point === undefined) return table.latest;
+  return typeof point === 'number' ? recordOfVersion(table, point) : recordAsOf(table, point);
+}
+
+async function recordOfVersion({ location, entries, snapshot }: JobTable, version: number): Promise<VersionRecord> {
+  // Another engine's version holds the same rows as ours before it.
+  const entry = entries.findLast((candidate) => candidate.version <= version);
+  if (entry && Number.isInteger(version) && version <= snapshot.version) return readRecord(location, entry);
+  throw new InputError(`There is no version ${version}. The versions are 0 to ${snapshot.version}.`);
+}
+
+async function recordAsOf({ location, entries, latest }: JobTable, time: string): Promise<VersionRecord> {
+  const read = (at: number): Promise<VersionRecord> => readRecord(location, present(entries[at], 'a version'));
+  let found: VersionRecord | undefined;
+  // `as-of` never goes back from one version to the next.
+  for (let low = 0, high = entries.length - 1; low <= high; ) {
+    const middle = (low + high) >> 1;
+    const record = await read(middle);
+    if (record.asOf <= time) [found, low] = [record, middle + 1];
+    else high = middle - 1;
+  }
+  if (found) return found;
+  throw new InputError(
+    `There is no version as of ${time}. The versions run from ${(await read(0)).asOf} to ${latest.asOf}.`,
+  );
+}

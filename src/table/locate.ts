@@ -1,0 +1,23 @@
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import { readConfigFile } from '../config/config-file';
+import { validate } from '../config/validate';
+import { substitute } from '../config/variables';
+import { joinLocation, resolveLocation } from '../storage/location';
+
+const NAME_HINT = 'write a name of up to 100 letters, digits, hyphens, dots or underscores. It names a folder.';
+
+/** The keys of a job file that say where its table is. */
+export const locationShape = {
+  name: z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,99}$/u, NAME_HINT),
+  store: z.string().min(1).default('warehouse'),
+};
+
+export function tableLocation(folder: string, { name, store }: { name: string; store: string }): string {
+  return joinLocation(resolveLocation(folder, substitute(store)), name);
+}
+
+/** Finds another job's table, without loading that job's modules or checks. */
+export async function tableOfJobFile(file: string): Promise<string> {
+  return tableLocation(dirname(file), validate(z.object(locationShape), await readConfigFile(file, 'job file')));
+}

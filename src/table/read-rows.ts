@@ -1,0 +1,80 @@
+import type { AddFile, Snapshot } from '../delta/actions';
+import { scanSnapshot } from '../delta/scan';
+import { findColumn } from '../model/columns';
+import { type Column, sameType, typeName } from '../model/data-type';
+import { InputError, present } from '../model/errors';
+import type { Engine, Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import type { JobTable } from './job-table';
+import { SCD_COLUMNS, type TableColumn, workingName } from './table-columns';
+import { storedType } from './table-metadata';
+import type { VersionRecord } from './version-record';
+
+/** The path of the data file that a row is in. */
+export const FILE = id(workingName('file'));
+
+export function isCurrentFile(file: AddFile): boolean {
+  return file.partitionValues._is_current === 'true';
+}
+
+interface FileStats {
+  numRecords?: number;
+  minValues?: Record<string, unknown>;
+  maxValues?: Record<string, unknown>;
+}
+
+export function statsOf(file: AddFile): FileStats {
+  return JSON.parse(file.stats ?? '{}') as FileStats;
+}
+
+/** The row versions in these files, under the user's names, with the SCD2 columns and `FILE`. */
+export async function readRowVersions(
+  engine: Engine,
+  snapshot: Snapshot,
+  columns: readonly TableColumn[],
+  files: readonly AddFile[],
+): Promise<Sql> {
+  const scan = await scanSnapshot(engine, snapshot, { files: [...files], fileColumn: workingName('file') });
+  const lost = columns.find(({ stored, type }) => {
+    const field = findColumn(scan.columns, stored);
+    return !field || !sameType(field.type, storedType(type));
+  });
+  if (lost) {
+    throw new InputError(
+      `${snapshot.table} no longer has the column "${lost.stored}" as ${typeName(storedType(lost.type))}. ` +
+        'Another engine has changed its schema: undo that there.',
+    );
+  }
+  const named = columns.map(({ name, stored }) => sql`${id(stored)} AS ${id(name)}`);
+  return sql`(SELECT ${named}, ${SCD_COLUMNS.map(({ name }) => id(name))}, ${FILE} FROM ${scan.rows})`;
+}
+
+export function isAliveAt(version: number): Sql {
+  return sql`(_from_version <= ${version} AND coalesce(_to_version > ${version}, true))`;
+}
+
+/** Whether the file's statistics allow that it holds a row version that was current at `version`. */
+export function mayBeAliveAt(file: AddFile, version: number): boolean {
+  const { minValues, maxValues } = statsOf(file);
+  if (Number(minValues?._from_version) > version) return false;
+  return isCurrentFile(file) || !(Number(maxValues?._to_version ?? Infinity) <= version);
+}
+
+/** The columns that the table had at a version, in the types that it has now. */
+export function columnsAt(table: JobTable, record: VersionRecord): Column[] {
+  return record.columns.map(({ name }) => ({
+    name,
+    type: present(findColumn(table.latest.columns, name), `the column ${name}`).type,
+  }));
+}
+
+/** The rows that were current at a version. They follow from the SCD2 columns alone, so a vacuum loses none. */
+export async function readSnapshotRows(engine: Engine, table: JobTable, record: VersionRecord): Promise<Table> {
+  const files = table.snapshot.files.filter((file) => mayBeAliveAt(file, record.version));
+  const rows = await readRowVersions(engine, table.snapshot, table.latest.columns, files);
+  const columns = columnsAt(table, record);
+  return {
+    columns,
+    rows: sql`(SELECT ${columns.map(({ name }) => id(name))} FROM ${rows} WHERE ${isAliveAt(record.version)})`,
+  };
+}

@@ -1,0 +1,51 @@
+import { randomUUID } from 'node:crypto';
+import type { Action, Metadata } from '../delta/actions';
+import { parseSchema, schemaString } from '../delta/schema';
+import { findColumn } from '../model/columns';
+import { type DataType, TEXT } from '../model/data-type';
+import { SCD_COLUMNS, type TableColumn } from './table-columns';
+
+/** The version of the stored format that this release writes, and the newest that it reads. */
+export const FORMAT_VERSION = 1;
+export const FORMAT_PROPERTY = 'temporal-reconcile.formatVersion';
+
+const ORIGINAL_NAME = 'temporal-reconcile.name';
+
+/** A column that has held no value yet is stored as text. */
+export function storedType(type: DataType): DataType {
+  return type.kind === 'null' ? TEXT : type;
+}
+
+/** Comments and columns that another engine has added to `previous` are kept. */
+function schemaOf(columns: readonly TableColumn[], previous?: Metadata): string {
+  const known = previous ? parseSchema(previous.schemaString) : [];
+  const ours = [
+    ...columns.map(({ name, stored, type }) => ({
+      name: stored,
+      type: storedType(type),
+      metadata: { ...findColumn(known, stored)?.metadata, ...(name !== stored && { [ORIGINAL_NAME]: name }) },
+    })),
+    ...SCD_COLUMNS.map((column) => ({ ...column, metadata: findColumn(known, column.name)?.metadata })),
+  ];
+  return schemaString([...ours, ...known.filter((field) => !findColumn(ours, field.name))]);
+}
+
+/** The actions that create the table, or that change its schema. None when it is as it should be. */
+export function metadataActions(name: string, columns: readonly TableColumn[], previous?: Metadata): Action[] {
+  const schema = schemaOf(columns, previous);
+  if (previous) return schema === previous.schemaString ? [] : [{ metaData: { ...previous, schemaString: schema } }];
+  const metaData: Metadata = {
+    id: randomUUID(),
+    name,
+    format: { provider: 'parquet', options: {} },
+    schemaString: schema,
+    partitionColumns: ['_is_current'],
+    configuration: {
+      'delta.enableChangeDataFeed': 'true',
+      'delta.enableExpiredLogCleanup': 'false',
+      [FORMAT_PROPERTY]: String(FORMAT_VERSION),
+    },
+    createdTime: Date.now(),
+  };
+  return [{ protocol: { minReaderVersion: 1, minWriterVersion: 4 } }, { metaData }];
+}

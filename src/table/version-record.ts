@@ -1,0 +1,82 @@
+import { createHash, randomUUID } from 'node:crypto';
+import type { Snapshot, Transaction } from '../delta/actions';
+import type { Baseline } from '../model/check-result';
+import { InputError } from '../model/errors';
+import type { Version } from '../model/run';
+import { readJson, writeJson } from '../storage/files';
+import { joinLocation } from '../storage/location';
+import type { Bucket } from './bucket';
+import type { TableColumn } from './table-columns';
+
+/** A Parquet file with rows of one bucket. Its path is relative to the table. */
+export interface BucketFile {
+  path: string;
+  bucket: Bucket;
+  rows: number;
+}
+
+/** All that the next run and the history need to know of a version. */
+export interface VersionRecord extends Version {
+  key: string[];
+  /** Whether the current keys are known to differ by more than the space around them. */
+  trimmedKeys: boolean;
+  columns: TableColumn[];
+  /** The columns that the export had. */
+  exportColumns: string[];
+  buckets: number;
+  baseline: Baseline;
+  /** The keys that are in quarantine, and for how many nights. */
+  withheldKeys: BucketFile[];
+}
+
+/** Where a version's record is. */
+export interface VersionEntry {
+  version: number;
+  name: string;
+}
+
+export const RECORDS_FOLDER = '_versions';
+
+// A record is named by a transaction id, because checkpoints keep those and drop commitInfo.
+const APP_PREFIX = 'temporal-reconcile/';
+
+export function versionEntries({ transactions }: Pick<Snapshot, 'transactions'>): VersionEntry[] {
+  return transactions
+    .filter(({ appId }) => appId.startsWith(APP_PREFIX))
+    .map(({ appId, version }) => ({ version: Number(version), name: appId.slice(APP_PREFIX.length) }))
+    .sort((a, b) => a.version - b.version);
+}
+
+function digestOf(exportId: string): string {
+  return createHash('sha256').update(exportId).digest('hex').slice(0, 32);
+}
+
+export function entryOfExport(entries: readonly VersionEntry[], exportId: string): VersionEntry | undefined {
+  const digest = digestOf(exportId);
+  return entries.find(({ name }) => name.startsWith(digest));
+}
+
+export function recordLocation(table: string, name: string): string {
+  return joinLocation(table, RECORDS_FOLDER, `${name}.json`);
+}
+
+/** Writes the record under a new name. It counts once a commit holds the transaction that is returned. */
+export async function writeRecord(table: string, record: VersionRecord): Promise<Transaction> {
+  const name = `${digestOf(record.exportId)}-${randomUUID().slice(0, 8)}`;
+  await writeJson(recordLocation(table, name), record);
+  return { appId: APP_PREFIX + name, version: record.version };
+}
+
+export async function readRecord(table: string, { version, name }: VersionEntry): Promise<VersionRecord> {
+  const record = await readJson<VersionRecord>(recordLocation(table, name));
+  if (record?.version === version) return record;
+  throw new InputError(
+    `The record of version ${version}, ${recordLocation(table, name)}, is missing or damaged. Restore it from a backup.`,
+  );
+}
+
+/** The part of a record that users see. */
+export function versionOf(record: VersionRecord): Version {
+  const { key, trimmedKeys, columns, exportColumns, buckets, baseline, withheldKeys, ...version } = record;
+  return version;
+}
