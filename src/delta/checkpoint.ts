@@ -2,7 +2,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { EngineError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { literalPath, PARQUET_OPTIONS } from '../sql/parquet';
-import { sql } from '../sql/sql';
+import { id, sql } from '../sql/sql';
 import { readParquetFiles, writeJson } from '../storage/files';
 import { storageFor } from '../storage/storage-for';
 import { type Action, actionsOf, type Snapshot } from './actions';
@@ -54,14 +54,13 @@ async function readJsonPart(location: string): Promise<CheckpointAction[]> {
 }
 
 async function readParquetPart(engine: Engine, location: string): Promise<CheckpointAction[]> {
-  const columns = Object.entries({ ...ACTION_TYPES, sidecar: 'STRUCT(path VARCHAR)' }).map(
-    ([name, type]) => sql`${name}: {name: ${name}, type: ${type}, default_value: NULL}`,
-  );
+  const types = Object.entries({ ...ACTION_TYPES, sidecar: 'STRUCT(path VARCHAR)' });
+  const columns = types.map(([name, type]) => sql`${name}: {name: ${name}, type: ${type}, default_value: NULL}`);
   const rows = await readParquetFiles(engine, [location], sql`schema = MAP {${columns}}`);
+  const spelled = types.map(([name]) => sql`${`{"${name}":`} || to_json(${id(name)}) || '}'`);
   try {
-    // A patch of the empty object drops the null fields, which are most of the text.
     const { lines } = await engine.one<{ lines: string | null }>(
-      sql`SELECT string_agg(json_merge_patch('{}', to_json(action)), chr(10)) AS lines FROM ${rows} action`,
+      sql`SELECT string_agg(coalesce(${spelled}), chr(10)) AS lines FROM ${rows}`,
     );
     return lines === null ? [] : parseActions(lines, location);
   } catch (error) {

@@ -83,25 +83,28 @@ export function parseActions(text: string, location: string): Action[] {
 
 function parseAction(line: string): Action | undefined {
   try {
-    // Writers differ in whether they spell out absent fields. Only among partition values does null mean something,
-    // and there absence means the same.
-    const action = dropNulls(JSON.parse(line)) as Action;
-    if (typeof action !== 'object' || Array.isArray(action)) return undefined;
-    const file = action.add ?? action.remove;
+    const action = JSON.parse(line) as Action;
+    if (!line.trimStart().startsWith('{')) return undefined;
+    if (!action.commitInfo) dropNulls(action);
     if (action.add) action.add.partitionValues ??= {};
     if (action.metaData) {
       action.metaData.configuration ??= {};
       action.metaData.partitionColumns ??= [];
     }
+    const file = action.add ?? action.remove;
     return file && typeof file.path !== 'string' ? undefined : action;
   } catch {
     return undefined;
   }
 }
 
-function dropNulls(value: unknown): unknown {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value;
-  const kept = Object.entries(value).filter(([, field]) => field !== null);
-  return Object.fromEntries(kept.map(([name, field]) => [name, name === 'commitInfo' ? field : dropNulls(field)]));
+/** Writers differ in whether they spell out absent fields. An absent partition value is null too. */
+function dropNulls(object: object): void {
+  const fields = object as Record<string, unknown>;
+  for (const name in fields) {
+    const value = fields[name];
+    // Not deleted, which would slow every later use of the object.
+    if (value === null) fields[name] = undefined;
+    else if (typeof value === 'object') dropNulls(value);
+  }
 }

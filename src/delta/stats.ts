@@ -13,10 +13,22 @@ export interface WrittenFile {
 }
 
 /** Longer text would swell the log, and DuckDB may have cut it. */
-const LONGEST_TEXT = 64;
+const LONGEST_TEXT = 200;
 
-/** Readers skip files by these, so a bound that JSON or a reader could round is left out. */
+/** The names of those columns that can have bounds, and that `delta.dataSkippingStatsColumns` can list unquoted. */
+export function skippingColumns(columns: readonly Column[]): string[] {
+  const bounded = ['integer', 'text', 'date', 'timestamp'];
+  return columns
+    .filter(({ name, type }) => bounded.includes(type.kind) && /^[a-z_]\w*$/i.test(name))
+    .map(({ name }) => name);
+}
+
+/**
+ * Readers skip files by these, so a bound that JSON or a reader could round is not given. Then no other is given
+ * either: deltalake takes a bound that is missing among others for null, and drops the file from filtered reads.
+ */
 export function fileStats(file: WrittenFile, columns: readonly Column[]): string {
+  const numRecords = Number(file.count);
   const measured = new Map(file.column_statistics.map(({ key, value }) => [key, value]));
   const [minValues, maxValues, nullCount] = [new Map(), new Map(), new Map()];
   for (const { name, type } of columns) {
@@ -26,14 +38,15 @@ export function fileStats(file: WrittenFile, columns: readonly Column[]): string
       (what) => entries.find(({ key }) => key === what)?.value,
     );
     if (nulls !== undefined) nullCount.set(name, Number(nulls));
-    if (min === undefined || max === undefined) continue;
-    const [low, high] = [bound(min, type, 'low'), bound(max, type, 'high')];
-    if (low === undefined || high === undefined) continue;
+    if (Number(nulls) === numRecords) continue;
+    const [low, high] =
+      min === undefined || max === undefined ? [] : [bound(min, type, 'low'), bound(max, type, 'high')];
+    if (low === undefined || high === undefined) return JSON.stringify({ numRecords });
     minValues.set(name, low);
     maxValues.set(name, high);
   }
   return JSON.stringify({
-    numRecords: Number(file.count),
+    numRecords,
     minValues: Object.fromEntries(minValues),
     maxValues: Object.fromEntries(maxValues),
     nullCount: Object.fromEntries(nullCount),

@@ -20,7 +20,7 @@ export interface WriteOptions {
   /** These columns are left out of the files, if the query has them. */
   partitionValues: AddFile['partitionValues'];
   tags?: Record<string, string>;
-  /** The columns that get statistics. Default: the first 32, as in Spark. */
+  /** Must include all of the table's `delta.dataSkippingStatsColumns`. Default: the first 32, as without that. */
   statsColumns?: string[];
 }
 

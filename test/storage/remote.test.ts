@@ -1,0 +1,43 @@
+import { requirePeer } from '../../src/config/optional-peer';
+import { azureAccess } from '../../src/storage/azure-account';
+import { objectStorage } from '../../src/storage/object-storage';
+import { storageFor } from '../../src/storage/storage-for';
+
+const SPARK = 'abfss://lake@sales.dfs.core.windows.net';
+const BLOB = { container: 'lake', account: 'sales', url: 'https://sales.blob.core.windows.net' };
+const connection = (account) => ({ AZURE_STORAGE_CONNECTION_STRING: `AccountName=${account};AccountKey=k` });
+
+test.each([
+  ['az://lake', connection('hr'), { container: 'lake', connectionString: 'AccountName=hr;AccountKey=k' }],
+  [SPARK, connection('sales'), { container: 'lake', connectionString: 'AccountName=sales;AccountKey=k' }],
+  [SPARK, connection('hr'), BLOB],
+  [SPARK, { AZURE_STORAGE_ACCOUNT: 'hr', AZURE_STORAGE_KEY: 'k', AZURE_STORAGE_SAS_TOKEN: 't' }, BLOB],
+  [SPARK, { AZURE_STORAGE_SAS_TOKEN: 't' }, { ...BLOB, sasToken: 't' }],
+  ['az://lake', { AZURE_STORAGE_ACCOUNT_NAME: 'sales', AZURE_STORAGE_ACCOUNT_KEY: 'k' }, { ...BLOB, key: 'k' }],
+  ['wasbs://lake@sales.blob.core.chinacloudapi.cn', {}, { ...BLOB, url: 'https://sales.blob.core.chinacloudapi.cn' }],
+])("%s takes only its own account's settings from %j", (root, env, access) => {
+  expect(azureAccess(root, env)).toEqual(access);
+});
+
+test("an Azure location needs an account, on one of Azure's hosts", () => {
+  expect(() => azureAccess('az://lake', {})).toThrow(/Set AZURE_STORAGE_CONNECTION_STRING/);
+  expect(() => azureAccess(`${SPARK}.example`, connection('sales'))).toThrow(/names no Azure account/);
+});
+
+test.each(['s3a://key:hu/sh@lake/a.csv', 'az://lake/a.csv?sv=1&sig=hush'])(
+  'refuses the secret in %s unseen',
+  async (location) => {
+    const open = jest.fn();
+    const { message } = await objectStorage(open)
+      .read(location)
+      .catch((error) => error);
+    expect(message).toMatch(/lake\/a\.csv was given with a secret/);
+    expect(message).not.toContain('hu');
+    expect(open).not.toHaveBeenCalled();
+  },
+);
+
+test('names the stores that exist, and the package that is missing', () => {
+  expect(() => storageFor('gs://lake/a.csv')).toThrow(/Use a path, s3:\/\//);
+  expect(() => requirePeer('absent-sdk', 'This store')).toThrow(/This store needs .* npm install absent-sdk$/);
+});
