@@ -9,7 +9,6 @@ import { judge, type Judgement } from './judge';
 import { measure, type MeasureOptions, type Measures } from './measure';
 import { checkRegistry } from './registry';
 import { rowFlags, withErrors } from './row-flags';
-import { sampler } from './samples';
 
 export type { BindContext, Judgement, Measures };
 
@@ -45,7 +44,7 @@ export async function bindChecks(
     context.columns,
     context.rowChecksWhere,
   );
-  const scan = { flags, figures, samples: sampler(flags, context), bucketKey: context.bucketKey };
+  const scan = { flags, figures, context };
   const annotated = (kept: Sql) => (rows: Sql) => withErrors(flags, flags.flagged(rows), context.columns, kept);
   return {
     measure: (rows, options = {}) => measure(engine, scan, rows, options),

@@ -33,7 +33,7 @@ export function unreadErrors(unread: Sql): Sql {
   const ragged = dqError({
     check: 'ragged-line',
     id: 'ragged-line',
-    message: sql`concat('Line ', ${field(unread, '$.ragged.line')}, ': ', ${field(unread, '$.ragged.message')})`,
+    message: field(unread, '$.ragged.message'),
   });
   const misfit = dqError({
     check: 'type-misfit',

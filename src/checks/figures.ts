@@ -32,7 +32,7 @@ const FRACTION = 1e18;
 const FLOAT_DIGITS = 15;
 
 /** Adding floats depends on their order, so they are cut into whole numbers, which add up exactly. */
-function floatSum(value: Sql, filter: Sql): Plan {
+function floatSum(value: Sql): Plan {
   const small = sql`abs(${value}) < ${FRACTION}`;
   const pieces = [
     sql`CASE WHEN ${small} THEN CAST(trunc(${value}) AS BIGINT) WHEN ${value} IS NOT NULL THEN 0 END`,
@@ -41,7 +41,7 @@ function floatSum(value: Sql, filter: Sql): Plan {
     sql`CASE WHEN NOT isfinite(${value}) THEN ${value} END`,
   ];
   return {
-    aggregates: pieces.map((piece) => sql`sum(${piece}) ${filter}`),
+    aggregates: pieces.map((piece) => sql`sum(${piece})`),
     merge(parts) {
       const [whole = [], fractions = [], ...others] = pieces.map((_, at) => numbersAt(parts, at));
       if (whole.length === 0) return null;
@@ -59,29 +59,35 @@ function repeatedGroups(values: Sql[], rows: Sql, scope: Sql): Sql {
   return sql`SELECT count(*) FROM (SELECT 1 FROM ${rows} WHERE ${kept} GROUP BY ${values} HAVING count(*) > 1)`;
 }
 
+/** The number of rows that meet the given conditions. A FILTER clause would take ten times as long. */
+export function countOf(...conditions: (Sql | undefined)[]): Sql {
+  const given = conditions.filter((condition) => condition !== undefined);
+  return given.length > 0 ? sql`coalesce(count_if(${and(given)}), 0)` : sql`count(*)`;
+}
+
 /** Adds the figures that a check orders to `plans`. `scope` is its `where`. */
 export function measurer(plans: FigurePlans, scope?: Sql): Measurer {
   const add = <Value>(plan: Plan): Figure<Value> => ({ slot: plans.push(plan) - 1 });
   const within = (condition?: Sql): Sql => and([scope, condition].filter((part) => part !== undefined));
-  const filter = (condition?: Sql): Sql => ((scope ?? condition) ? sql`FILTER (${within(condition)})` : sql``);
+  const scoped = (value: Sql): Sql => (scope ? sql`(CASE WHEN ${scope} THEN ${value} END)` : value);
   const grouped = (by: CheckedColumn[], query: (rows: Sql) => Sql, countsRepeats: boolean): Figure<number> =>
     add({ aggregates: [], grouping: { by: by.map(({ name }) => name), query, countsRepeats }, merge: total });
 
   function fold(name: string, number: Operand, merge: (numbers: Decimal[]) => Decimal): Figure<string | null> {
     const value = number.type.kind === 'null' ? sql`NULL::BIGINT` : number.value;
     return add({
-      aggregates: [sql`${raw(name)}(${value}) ${filter()}`],
+      aggregates: [sql`${raw(name)}(${scoped(value)})`],
       merge: (parts) => (numbersAt(parts, 0).length > 0 ? merge(numbersAt(parts, 0)).toString() : null),
     });
   }
 
   return {
-    count: (condition) => add({ aggregates: [sql`count(*) ${filter(condition)}`], merge: total }),
+    count: (condition) => add({ aggregates: [countOf(scope, condition)], merge: total }),
     sum(number) {
       if (number.type.kind !== 'float') return fold('sum', number, (sums) => Exact.sum(...sums));
       // Through its shortest text, or a 32-bit 0.1 would count as 0.10000000149.
       const value = number.type.bits === 32 ? sql`CAST(CAST(${number.value} AS VARCHAR) AS DOUBLE)` : number.value;
-      return add(floatSum(value, filter()));
+      return add(floatSum(scoped(value)));
     },
     // NaN ranks above every number.
     min: (number) => fold('min', number, (all) => all.reduce((a, b) => (a.isNaN() || b.lt(a) ? b : a))),

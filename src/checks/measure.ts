@@ -1,9 +1,10 @@
 import { present } from '../model/errors';
 import type { Engine } from '../sql/engine';
-import { and, id, sql, type Sql } from '../sql/sql';
-import { type FigurePlans, type Part, selectParts } from './figures';
+import { id, sql, type Sql } from '../sql/sql';
+import type { BindContext } from './bind-check';
+import { countOf, type FigurePlans, type Part, selectParts } from './figures';
 import type { RowFlags } from './row-flags';
-import type { Sample, Sampler } from './samples';
+import { fetchSamples, type Sample } from './samples';
 
 export interface MeasureOptions {
   /** Columns in which the caller knows no two rows to be alike, which spares a grouping. */
@@ -25,21 +26,17 @@ export interface Measures {
 export interface Scan {
   flags: RowFlags;
   figures: FigurePlans;
-  samples: Sampler;
-  bucketKey?: string[];
+  context: BindContext;
 }
 
 /** Counts for every check in one scan. Only if rows offend does a second pass fetch their samples. */
 export async function measure(engine: Engine, scan: Scan, rows: Sql, options: MeasureOptions): Promise<Measures> {
-  const { flags, figures, samples, bucketKey } = scan;
-  const { judged } = flags;
+  const { flags, figures, context } = scan;
+  const { rowChecksWhere: judged, bucketKey } = context;
   const selected: Sql[] = [];
   const nameOf = (at: number): string => `${flags.prefix}value${at}`;
   const select = (value: Sql): string => nameOf(selected.push(sql`${value} AS ${id(nameOf(selected.length))}`) - 1);
-  const count = (...conditions: (Sql | undefined)[]): string => {
-    const given = conditions.filter((condition) => condition !== undefined);
-    return select(given.length > 0 ? sql`count(*) FILTER (${and(given)})` : sql`count(*)`);
-  };
+  const count = (...conditions: (Sql | undefined)[]): string => select(countOf(...conditions));
 
   const [totalRows, judgedRows] = [count(), count(judged)];
   const [failedRows, warnedRows] = [count(flags.failed), count(flags.warned, sql`NOT ${flags.failed}`)];
@@ -47,16 +44,13 @@ export async function measure(engine: Engine, scan: Scan, rows: Sql, options: Me
     check,
     checked: check.plan.scope ? count(judged, check.plan.scope) : judgedRows,
     failed: count(check.broken),
-    leads: select(samples.leadsOf(check)),
   }));
   const parts = selectParts(figures, rows, { bucketKey, ...options }).map(select);
   const found = await engine.one<Record<string, unknown>>(sql`SELECT ${selected} FROM ${flags.flagged(rows)}`);
 
   const number = (name: string): number => Number(present(found[name], 'a count'));
-  const offences = rowChecks
-    .map(({ check, failed, leads }) => ({ check, count: number(failed), leads: (found[leads] ?? []) as string[] }))
-    .filter((offence) => offence.count > 0);
-  const fetched = await samples.fetch(engine, rows, offences);
+  const offended = rowChecks.filter(({ failed }) => number(failed) > 0).map(({ check }) => check);
+  const samples = await fetchSamples(engine, flags.flagged(rows), offended, context);
   return {
     totalRows: number(totalRows),
     judgedRows: number(judgedRows),
@@ -65,7 +59,7 @@ export async function measure(engine: Engine, scan: Scan, rows: Sql, options: Me
     rowChecks: rowChecks.map(({ check, checked, failed }) => ({
       checked: number(checked),
       failed: number(failed),
-      samples: fetched[offences.findIndex((offence) => offence.check === check)] ?? [],
+      samples: samples[offended.indexOf(check)] ?? [],
     })),
     figures: parts.map((name) => found[name] as Part | null),
   };

@@ -19,13 +19,12 @@ export interface RowFlags {
   prefix: string;
   /** A relation with the columns of `rows` and the flags. */
   flagged(rows: Sql): Sql;
-  /** Other rows break nothing. */
-  judged?: Sql;
   failed: Sql;
   /** Whether the row breaks a check that only warns. */
   warned: Sql;
 }
 
+/** Rows outside `judged` break nothing. */
 export function rowFlags(plans: readonly RowPlan[], columns: readonly Column[], judged?: Sql): RowFlags {
   let prefix = '__dq';
   while (columns.some(({ name }) => foldName(name).startsWith(prefix))) prefix += '_';
@@ -46,7 +45,7 @@ export function rowFlags(plans: readonly RowPlan[], columns: readonly Column[], 
     return sql`(SELECT ${[sql`*`, ...selected]} FROM ${rows})`;
   }
 
-  return { checks, prefix, flagged, judged, failed: anyBroken(true), warned: anyBroken(false) };
+  return { checks, prefix, flagged, failed: anyBroken(true), warned: anyBroken(false) };
 }
 
 function errorOf({ plan, flags, broken }: FlaggedCheck): Sql {

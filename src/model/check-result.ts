@@ -32,3 +32,18 @@ export interface CheckResult {
 
 /** Figures of one export that drift checks hold later exports against, such as `rows` or `sum:balance`. */
 export type Baseline = Record<string, string | null>;
+
+/** The outcome of checking one dataset. It is the same on every run. */
+export interface ChecksResult {
+  /** Whether every row could be read, and every check that can fail rows has passed. */
+  passed: boolean;
+  /** `passed + failed = total`. Warned rows are among the passed, and unread rows among the failed. */
+  rows: { total: number; passed: number; failed: number; warned: number; unread: number };
+  /** `rows.passed / rows.total`, not rounded; 0 without rows. */
+  passRate: number;
+  checks: CheckResult[];
+  /** Why some rows could not be read: a ragged line, or a value that does not fit its declared type. */
+  unreadReasons: string[];
+  /** What was noticed while reading the data. */
+  warnings: string[];
+}

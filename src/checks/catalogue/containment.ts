@@ -9,6 +9,8 @@ import { Exact, isNumberText, numberLiteral } from '../values/numbers';
 import { instantOf, isTime, parseInstant } from '../values/times';
 
 const SHOWN_VALUES = 8;
+/** Searching a list this short is faster than the join that IN becomes. */
+const SHORT_LIST = 16;
 
 const listed = z.union([z.string(), z.number(), z.boolean(), z.null()], hint('write text, a number, true or false.'));
 
@@ -36,7 +38,8 @@ function isListed(column: CheckedColumn, values: readonly Listed[]): Sql {
   const texts = values.filter((value) => value !== null).map(String);
   const among = (value: Sql, literals: (Sql | string | boolean | undefined)[]): Sql => {
     const possible = literals.filter((literal) => literal !== undefined);
-    return possible.length > 0 ? sql`${value} IN (${possible})` : sql`false`;
+    if (possible.length === 0) return sql`false`;
+    return possible.length <= SHORT_LIST ? sql`list_contains([${possible}], ${value})` : sql`${value} IN (${possible})`;
   };
   if (isNumber(column.type)) {
     return among(

@@ -58,7 +58,8 @@ export const texts = [
     bind(given, context) {
       const column = context.column(given.column);
       const pattern = toRe2(given.pattern, given['ignore-case']);
-      return [onValue(column, sql`regexp_matches(${asText(column)}, ${pattern})`, given)];
+      // DuckDB works out a full match, unlike a search, only once for each entry of a Parquet dictionary.
+      return [onValue(column, sql`regexp_full_match(${asText(column)}, ${`(?s:.*)(?:${pattern})(?s:.*)`})`, given)];
     },
   }),
 ] as const;

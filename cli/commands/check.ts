@@ -1,0 +1,104 @@
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { CheckedTable } from '../../src/checks/check-table';
+import type { CheckDefinition } from '../../src/checks/definition';
+import { importModules } from '../../src/config/modules';
+import type { DatasetKind } from '../../src/datasets/kind';
+import { ROW_FORMATS, type RowFormat, writeRows } from '../../src/datasets/write-rows';
+import { withCheckedData } from '../../src/library/check';
+import type { Severity } from '../../src/model/check-result';
+import { InputError } from '../../src/model/errors';
+import { checksText } from '../../src/report/checks-text';
+import type { Engine } from '../../src/sql/engine';
+import { writeJson } from '../../src/storage/files';
+import { joinLocation, resolveLocation } from '../../src/storage/location';
+import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
+import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags';
+import { EXIT } from '../exit';
+import { examples, note, print, printJson } from '../terminal';
+
+interface Flags extends DatasetFlags, EngineFlags {
+  checks: string;
+  reference?: Record<string, string>;
+  asOf?: string;
+  module?: string[];
+  sensitive?: string[];
+  failLevel: Severity;
+  out?: string;
+  outFormat: RowFormat;
+  escapeFormulas?: boolean;
+  json?: boolean;
+}
+
+const VIEWS = ['passed', 'failed', 'warned'] as const;
+
+function addReference(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, path] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!name || !path) throw new InvalidArgumentError('Write it as name=path.');
+  if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError(`The reference "${name}" is given twice.`);
+  return { ...earlier, [name]: path };
+}
+
+function onlyOnce(file: string, earlier?: string): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('Give one file, with all the checks in it.');
+  return file;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('check')
+    .description('run checks on a dataset; exit status 1 if it fails them')
+    .argument('<data>', 'a file, glob, folder or URL')
+    .requiredOption('--checks <file>', "a YAML or JSON list of checks, in SparkDQ's format", onlyOnce)
+    .option('--reference <name=path>', 'a dataset that checks look values up in (repeatable)', addReference)
+    .option('--as-of <time>', 'the time that freshness and current_date go by (default: now)')
+    .option('--module <file>', 'a module with your own checks (repeatable)', (file, earlier: string[] = []) => [...earlier, resolve(file)])
+    .option('--sensitive <columns>', 'mask these in samples and metrics', (names, earlier: string[] = []) => [...earlier, ...names.split(',').map((name) => name.trim())])
+    .addOption(new Option('--fail-level <severity>', 'the lowest that fails a row').choices(['critical', 'warning']).default('critical'))
+    .option('--out <folder>', 'write the passed, failed and warned rows and summary.json there')
+    .addOption(new Option('--out-format <name>', 'of those rows').choices(ROW_FORMATS).default('csv'))
+    .option('--escape-formulas', 'in CSV, put an apostrophe before text that a spreadsheet would run')
+    .option('--json', 'print the result as JSON');
+  addEngineFlags(addDatasetFlags(command))
+    .addHelpText(
+      'after',
+      examples(
+        'check orders.csv --checks checks.yaml',
+        'check orders.parquet --checks checks.yaml --reference regions=regions.csv --out checked',
+      ),
+    )
+    .action(run);
+}
+
+async function run(data: string, flags: Flags): Promise<void> {
+  const out = flags.out === undefined ? undefined : outputFolder(flags.out, data, flags);
+  const modules = await importModules(flags.module ?? []);
+  const { checks, reference: references, asOf, sensitive, failLevel } = flags;
+  const extensions = { checks: modules.checks as CheckDefinition[], datasets: modules.datasets as DatasetKind[] };
+  const options = { ...engineOptions(flags), checks, references, asOf, sensitive, failLevel, extensions };
+  const result = await withCheckedData(datasetFromFlags(data, flags), options, async (checked, engine) => {
+    if (out !== undefined) await save(engine, checked, out, flags);
+    return checked.result;
+  });
+  for (const warning of result.warnings) note(`warning: ${warning}`);
+  if (flags.json) printJson(result);
+  else print(checksText(result));
+  process.exitCode = result.passed ? EXIT.success : EXIT.negative;
+}
+
+/** The data is read again for each file that is written, so none of them may be part of it. */
+function outputFolder(out: string, data: string, { outFormat }: Flags): string {
+  const [folder = '', source = ''] = [out, data].map((path) => resolveLocation(process.cwd(), path));
+  if ([folder, ...VIEWS.map((view) => joinLocation(folder, `${view}.${outFormat}`))].includes(source)) {
+    throw new InputError(`--out ${out} would write over the data, ${data}. Name another folder.`);
+  }
+  return folder;
+}
+
+async function save(engine: Engine, checked: CheckedTable, folder: string, flags: Flags): Promise<void> {
+  const { outFormat: format, escapeFormulas } = flags;
+  for (const view of VIEWS) {
+    await writeRows(engine, checked.rows()[view], { format, escapeFormulas, out: joinLocation(folder, `${view}.${format}`) });
+  }
+  await writeJson(joinLocation(folder, 'summary.json'), checked.result);
+}

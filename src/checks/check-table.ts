@@ -1,0 +1,94 @@
+import type { CheckResult, CheckSpec, ChecksResult } from '../model/check-result';
+import { requireColumn } from '../model/columns';
+import { BOOLEAN, type Column, TEXT, TIMESTAMPTZ } from '../model/data-type';
+import { UNREAD } from '../model/dataset';
+import type { Engine, Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { bindChecks, type BindContext } from './bind';
+import { DQ_ERROR_LIST, DQ_ERRORS, DQ_PASSED, dqError, NO_ERRORS, unreadErrors } from './dq-errors';
+import { refuseOwnNames } from './row-flags';
+
+const VALIDATED_AT = '_dq_validation_ts';
+const UNREAD_REASONS = 5;
+
+/** SparkDQ's three views. The passed rows include the warned. */
+export type CheckedRows<Rows> = Record<'passed' | 'failed' | 'warned', Rows>;
+
+export interface CheckedTable {
+  result: ChecksResult;
+  rows(): CheckedRows<Table>;
+}
+
+type Options = Omit<BindContext, 'columns' | 'baselines' | 'wholeRows' | 'rowChecksWhere' | 'bucketKey' | 'key'>;
+
+/** Checks a whole table, whose rows have the column UNREAD. A row that was not read whole fails. */
+export async function checkTable(
+  engine: Engine,
+  table: Table & { warnings: string[] },
+  checks: readonly CheckSpec[],
+  options: Options,
+): Promise<CheckedTable> {
+  for (const name of options.sensitive) requireColumn(table.columns, name, 'The list of sensitive columns', 'the data');
+  const bound = await bindChecks(engine, checks, {
+    ...options,
+    columns: table.columns,
+    baselines: [],
+    wholeRows: () => Promise.resolve(table.rows),
+    rowChecksWhere: sql`${id(UNREAD)} IS NULL`,
+  });
+  const measures = await bound.measure(table.rows);
+  const { results, rows } = await bound.judge([measures]);
+  const total = measures.totalRows;
+  const unread = total - measures.judgedRows;
+  const failed = rows.failed + unread;
+  const counts = ({ passed, severity }: CheckResult): boolean =>
+    !passed && (severity === 'critical' || options.failLevel === 'warning');
+  const result: ChecksResult = {
+    passed: unread === 0 && !results.some(counts),
+    rows: { total, passed: total - failed, failed, warned: rows.warned, unread },
+    passRate: total > 0 ? (total - failed) / total : 0,
+    checks: results,
+    unreadReasons: unread > 0 ? await unreadReasons(engine, table.rows) : [],
+    warnings: table.warnings,
+  };
+  return { result, rows: () => views(table.columns, bound.annotate(table.rows), result, options.asOf) };
+}
+
+async function unreadReasons(engine: Engine, rows: Sql): Promise<string[]> {
+  const reasons = await engine.all<{ message: string }>(sql`
+    SELECT message FROM (
+      SELECT unnest(${unreadErrors(id(UNREAD))}).message AS message, CAST(${id(UNREAD)} ->> '$.ragged.line' AS BIGINT) AS line
+      FROM (SELECT ${id(UNREAD)} FROM ${rows} WHERE ${id(UNREAD)} IS NOT NULL))
+    GROUP BY message ORDER BY min(line) NULLS FIRST, message LIMIT ${UNREAD_REASONS}`);
+  return reasons.map(({ message }) => message);
+}
+
+function views(columns: Column[], annotated: Sql, result: ChecksResult, asOf: string): CheckedRows<Table> {
+  refuseOwnNames(columns, [VALIDATED_AT]);
+  // A verdict on the whole data is told to every row.
+  const general = result.checks
+    .filter(({ passed, rejects, level }) => !passed && (rejects || level === 'aggregate'))
+    .map((check) => dqError({ ...check, message: sql`${generalMessage(check)}` }));
+  const errors = [unreadErrors(id(UNREAD)), id(DQ_ERRORS), general.length > 0 ? sql`[${general}]` : NO_ERRORS];
+  const passed = sql`${id(DQ_PASSED)} AND ${id(UNREAD)} IS NULL AND ${!result.checks.some(({ rejects }) => rejects)}`;
+  const rows = sql`(SELECT * REPLACE (list_concat(${errors}) AS ${id(DQ_ERRORS)}, ${passed} AS ${id(DQ_PASSED)}),
+    CAST(${asOf} AS TIMESTAMPTZ) AS ${id(VALIDATED_AT)} FROM ${annotated})`;
+
+  const view = (kept: Sql, ...added: Column[]): Table => {
+    const shown = [...columns, ...added];
+    return { columns: shown, rows: sql`(SELECT ${shown.map(({ name }) => id(name))} FROM ${rows} WHERE ${kept})` };
+  };
+  const errorList = { name: DQ_ERRORS, type: DQ_ERROR_LIST };
+  const time = { name: VALIDATED_AT, type: TIMESTAMPTZ };
+  // Without it, the text of a line or value that could not be read would be lost.
+  const unread = result.rows.unread > 0 ? [{ name: UNREAD, type: TEXT }] : [];
+  return {
+    passed: view(id(DQ_PASSED)),
+    failed: view(sql`NOT ${id(DQ_PASSED)}`, errorList, { name: DQ_PASSED, type: BOOLEAN }, time, ...unread),
+    warned: view(sql`${id(DQ_PASSED)} AND len(${id(DQ_ERRORS)}) > 0`, errorList, time),
+  };
+}
+
+function generalMessage({ level, notRun, description }: CheckResult): string {
+  return notRun ?? (level === 'row' ? 'more rows failed than max-failed allows' : description);
+}

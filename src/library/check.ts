@@ -1,0 +1,81 @@
+import type { Table as ArrowTable } from 'apache-arrow';
+import { type CheckedRows, type CheckedTable, checkTable } from '../checks/check-table';
+import type { CheckDefinition } from '../checks/definition';
+import { parseChecks } from '../checks/parse';
+import { inlineConfig, readConfigFile } from '../config/config-file';
+import { refuseProblems } from '../config/validate';
+import { toArrow } from '../datasets/arrow';
+import type { DatasetKind } from '../datasets/kind';
+import { type DatasetInput, openDataset } from '../datasets/open';
+import type { CheckSpec, ChecksResult, Severity } from '../model/check-result';
+import { parseTime } from '../model/time';
+import { type Engine, type EngineOptions, type Table, withEngine } from '../sql/engine';
+
+export interface CheckOptions extends EngineOptions {
+  /** The checks, or the path of a YAML or JSON file that lists them. */
+  checks: string | readonly CheckSpec[];
+  /** The datasets that reference checks look into, by name. */
+  references?: Record<string, DatasetInput>;
+  /** The time that freshness and `current_date` go by. Default: now. */
+  asOf?: string | Date;
+  /** Columns whose values are masked in samples and metrics. The returned rows keep them. */
+  sensitive?: string[];
+  /** The lowest severity that fails a row. Default: critical. */
+  failLevel?: Severity;
+  /** Your own kinds of check and of dataset. */
+  extensions?: { checks?: readonly CheckDefinition[]; datasets?: readonly DatasetKind[] };
+  /** Which rows to return. Default: all three. Each is held in memory, so ask for less when the data is large. */
+  rows?: readonly (keyof CheckedRows<unknown>)[];
+}
+
+export interface CheckOutcome {
+  /** What `reconcile check --json` prints. */
+  result: ChecksResult;
+  /** The rows that were asked for. Failed and warned rows have `_dq_errors`, and the passed include the warned. */
+  rows: Partial<CheckedRows<ArrowTable>>;
+}
+
+/** Runs checks on a dataset, without Temporal. Failed checks are a result; faulty checks or data throw an `InputError`. */
+export function check(data: DatasetInput, options: CheckOptions): Promise<CheckOutcome> {
+  return withCheckedData(data, options, async (checked, engine) => {
+    const rows: CheckOutcome['rows'] = {};
+    for (const name of options.rows ?? (['passed', 'failed', 'warned'] as const)) {
+      rows[name] = await toArrow(engine, checked.rows()[name]);
+    }
+    return { result: checked.result, rows };
+  });
+}
+
+/** Checks a dataset, and keeps the engine open while `use` takes the rows. */
+export async function withCheckedData<T>(
+  data: DatasetInput,
+  options: CheckOptions,
+  use: (checked: CheckedTable, engine: Engine) => Promise<T>,
+): Promise<T> {
+  const { checks: definitions, datasets: kinds } = options.extensions ?? {};
+  const { asOf = new Date(), sensitive = [], failLevel } = options;
+  const time = typeof asOf === 'string' ? parseTime(asOf, 'as-of') : asOf.toISOString();
+  const fromFile = typeof options.checks === 'string';
+  const { checks, problems, places } = parseChecks(
+    typeof options.checks === 'string'
+      ? await readConfigFile(options.checks, 'checks file')
+      : inlineConfig(options.checks, 'checks'),
+    definitions,
+  );
+  refuseProblems(problems);
+
+  return withEngine(options, async (engine) => {
+    const references: [string, Table][] = [];
+    for (const [name, input] of Object.entries(options.references ?? {})) {
+      references.push([name, await openDataset(engine, input, { kinds })]);
+    }
+    const table = await openDataset(engine, data, { kinds, keepUnread: true });
+    const checked = await checkTable(engine, table, checks, {
+      ...{ asOf: time, sensitive, failLevel, definitions },
+      references: Object.fromEntries(references),
+      inferred: table.inferred,
+      places: fromFile ? places : undefined,
+    });
+    return use(checked, engine);
+  });
+}

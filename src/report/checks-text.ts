@@ -1,0 +1,45 @@
+import type { CheckResult, ChecksResult } from '../model/check-result';
+import { formatCount, harmless, plural } from '../model/text';
+import { type Cell, textTable } from './text-table';
+
+const indent = (text: string): string => text.replace(/^/gm, '  ');
+
+/** The word for a check's outcome. */
+export function verdictOf({ passed, notRun, severity, failedRows }: CheckResult): string {
+  if (notRun) return 'not run';
+  if (passed) return failedRows ? 'tolerated' : 'passed';
+  return severity === 'critical' ? 'FAILED' : 'warning';
+}
+
+const cellOf = (value: unknown): Cell => (typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value));
+
+function details(check: CheckResult): string {
+  const { id, description, notRun, metrics = {}, samples = [], failedRows = 0 } = check;
+  const lines = [...(notRun ? [notRun] : []), ...Object.entries(metrics).map(([name, value]) => `${name}: ${cellOf(value)}`)].map(harmless);
+  if (check.level === 'row' && check.rejects && !notRun) lines.push('More rows failed than max-failed allows, so all rows fail.');
+  if (samples[0]) lines.push(textTable(Object.keys(samples[0]), samples.map((row) => Object.values(row).map(cellOf))));
+  if (failedRows > samples.length) lines.push(`and ${formatCount(failedRows - samples.length)} more`);
+  return [harmless(`${id}: ${description}`), ...lines.map(indent)].join('\n');
+}
+
+/** A line for each check, then the metrics or samples of those that found something. */
+export function checkResultsText(checks: readonly CheckResult[]): string {
+  const overview = textTable(
+    ['Check', 'Kind', 'Result', 'Failed rows'],
+    checks.map((check) => [check.id, check.check, verdictOf(check), check.failedRows]),
+  );
+  const notable = checks.filter((check) => verdictOf(check) !== 'passed' || check.metrics?.note);
+  return [overview, ...notable.map(details)].join('\n\n');
+}
+
+export function checksText({ passed, rows, checks, unreadReasons }: ChecksResult): string {
+  const rejecting = checks.filter(({ rejects }) => rejects).map(({ id }) => harmless(id));
+  const counts = `${formatCount(rows.passed)} passed (${formatCount(rows.warned)} with warnings), ${formatCount(rows.failed)} failed`;
+  const unread = [`${plural(rows.unread, 'row')} could not be read:`, ...unreadReasons.map(harmless).map(indent)];
+  return [
+    ...(checks.length > 0 ? [checkResultsText(checks)] : ['The list of checks is empty.']),
+    ...(rows.unread > 0 ? [unread.join('\n')] : []),
+    `${passed ? 'Passed' : 'Failed'}. ${plural(rows.total, 'row')}: ${counts}.` +
+      (rejecting.length > 0 ? ` The data fails as a whole: ${rejecting.join(', ')}.` : ''),
+  ].join('\n\n');
+}
