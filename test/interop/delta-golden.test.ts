@@ -1,0 +1,29 @@
+// Tables that Spark wrote, each beside its expected rows: https://github.com/delta-io/delta-kernel-rs
+import { execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { openDataset } from '../../src/datasets/open';
+import { withEngine } from '../../src/sql/engine';
+import { readParquet } from '../../src/sql/parquet';
+import { sql } from '../../src/sql/sql';
+import { ROOT } from '../support/cli';
+import { folderWith } from '../support/folder';
+
+const archive = process.env.DELTA_GOLDEN_TABLES ?? join(ROOT, '../shared/data/delta-golden.tar.gz');
+const folder = folderWith();
+execFileSync('tar', ['-xzf', archive, '-C', folder]);
+
+const OPTIONS = { 'data-reader-partition-values': { 'time-zone': 'America/Los_Angeles' } };
+
+test.each(readdirSync(folder))('%s equals its expected rows', (name) =>
+  withEngine({}, async (engine) => {
+    const { columns, rows } = await openDataset(engine, { path: join(folder, name, 'delta'), ...OPTIONS[name] });
+    const parts = readdirSync(join(folder, name, 'expected')).filter((part) => /^[^._].*\.parquet$/.test(part));
+    const expected = readParquet(parts.map((part) => join(folder, name, 'expected', part)));
+    // DuckDB reads Spark's INT96 times without a zone; they are UTC.
+    const shape = (each) => JSON.stringify(each).replace(/,"zoned":\w+/g, '');
+    expect(shape(columns)).toEqual(shape(await engine.describe(expected)));
+    expect(await engine.all(sql`FROM ${rows} EXCEPT ALL FROM ${expected}`)).toEqual([]);
+    expect(await engine.count(rows)).toBe(await engine.count(expected));
+  }),
+);
