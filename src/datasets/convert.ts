@@ -1,4 +1,4 @@
-import { type DataType, isExactNumber, MAX_DECIMAL_DIGITS, TEXT, widerType } from '../model/data-type';
+import type { DataType } from '../model/data-type';
 import { sql, type Sql } from '../sql/sql';
 import { fromText, fromTyped, goesThroughText, type Styles } from './typing/conversion';
 
@@ -18,15 +18,4 @@ export function convert(original: Sql, from: DataType, to: DataType): { value: S
     ? fromText(sql`${original}::VARCHAR`, to, styles)
     : fromTyped(original, from, to, false);
   return { value, fits: fallible ? sql`(${original} IS NULL OR ${value} IS NOT NULL)` : sql`true` };
-}
-
-/** A type for two parts of an export whose types were inferred apart. It is text when no other holds both. */
-export function commonType(a: DataType, b: DataType): DataType {
-  if (a.kind === 'date' && b.kind === 'timestamp') return b;
-  if (a.kind === 'timestamp' && b.kind === 'date') return a;
-  const wider = widerType(a, b);
-  if (wider || !isExactNumber(a) || !isExactNumber(b)) return wider ?? TEXT;
-  // An inferred decimal(38, s) seldom needs all its whole digits. A value that does will not fit.
-  const scale = Math.max(...[a, b].map((type) => (type.kind === 'decimal' ? type.scale : 0)));
-  return { kind: 'decimal', precision: MAX_DECIMAL_DIGITS, scale };
 }

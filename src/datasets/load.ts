@@ -12,8 +12,6 @@ export interface LoadOptions<Kept> {
   kinds?: readonly DatasetKind[];
   /** The table's types so far. Values are read as these, but numbers may widen. `spec.types` wins over them. */
   established?: readonly Column[];
-  /** Columns that stay text, because another part of the export needs that. */
-  asText?: readonly string[];
   /** Columns come as `storableType()`. A value that would be lost is a misfit. */
   storable?: boolean;
   /**

@@ -63,21 +63,25 @@ function requestFor(engine: Engine, { source, spec }: Opened): Request<Sql> {
   return { source, spec, keep };
 }
 
-/** The table without UNREAD, provided that every row was read whole. */
-async function wholeTable(engine: Engine, name: string, settled: Settled<Sql> | undefined): Promise<OpenTable> {
-  const { columns, kept, inferred, warnings } = present(settled, 'an opened dataset');
+/** Throws for the first of the `rows` that has something in UNREAD. `name` is the dataset's, for the message. */
+export async function refuseUnread(engine: Engine, name: string, rows: Sql): Promise<void> {
   const { count, first } = await engine.one<{ count: string; first: string | null }>(sql`
     SELECT count(*) AS "count", arg_min(u, (coalesce((u ->> '$.ragged.line')::BIGINT, 0), u)) AS "first"
-    FROM (SELECT ${id(UNREAD)} AS u FROM ${kept}) WHERE u IS NOT NULL`);
-  if (first === null)
-    return { columns, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})`, inferred, warnings };
-
+    FROM (SELECT ${id(UNREAD)} AS u FROM ${rows}) WHERE u IS NOT NULL`);
+  if (first === null) return;
   const { ragged, misfits: [misfit] = [] } = JSON.parse(first) as Unread;
   const others = Number(count) > 1 ? ` ${plural(Number(count), 'row')} in all cannot be read.` : '';
   const safeMessage = `${ragged?.file ?? name}: ${ragged?.message ?? misfit?.message}${others}`;
   const text = ragged?.text ?? misfit?.value ?? '';
   const shown = JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
   throw new InputError(`${safeMessage}\nThe ${ragged ? 'line' : 'value'} is ${shown}.`, { safeMessage });
+}
+
+/** The table without UNREAD, provided that every row was read whole. */
+async function wholeTable(engine: Engine, name: string, settled: Settled<Sql> | undefined): Promise<OpenTable> {
+  const { columns, kept, inferred, warnings } = present(settled, 'an opened dataset');
+  await refuseUnread(engine, name, kept);
+  return { columns, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})`, inferred, warnings };
 }
 
 /**

@@ -47,12 +47,11 @@ export async function readTogether(a, b, options = {}, map = {}) {
 }
 
 /** Loads as a run does. `unread` has an entry for each row, and `passes` counts how often the rows were written. */
-export async function load(files, { established = {}, asText, storable, ...options } = {}) {
+export async function load(files, { established = {}, storable, ...options } = {}) {
   const spec = specOf(files, options);
   let passes = 0;
   const loaded = await loadDataset(engine, spec, await pinDataset(spec), {
     established: Object.entries(established).map(([name, type]) => ({ name, type: parseType(type) })),
-    asText,
     storable,
     async keep(query) {
       const rows = await engine.materialize(query);

@@ -167,7 +167,7 @@ describe('established types', () => {
   });
 
   test('say which columns were inferred, and store times with a zone', async () => {
-    const options = { established: { a: 'int' }, types: { b: 'uuid' }, asText: ['c'], storable: true };
+    const options = { established: { a: 'int', c: 'string' }, types: { b: 'uuid' }, storable: true };
     const uuid = 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11';
     expect(await load(`a,b,c,d\n1,${uuid},3,2025-01-01 10:00:00\n`, options)).toMatchObject({
       types: { a: 'int', b: 'string', c: 'string', d: 'timestamptz' },

@@ -39,7 +39,7 @@ export async function* linesOf(file: LocalFile, chunkBytes?: number): AsyncItera
   let [rest, number] = ['', 0];
   for await (const chunk of decoded(file, 'utf-8', chunkBytes)) {
     // A carriage return at the very end may be the first half of a line end.
-    const parts = (rest + chunk).split(/(\r\n|\n|\r(?!$))/);
+    const parts = /[\r\n]/.test(chunk) ? (rest + chunk).split(/(\r\n|\n|\r(?!$))/) : [rest + chunk];
     rest = parts.pop() ?? '';
     const lines: Line[] = [];
     for (let at = 0; at < parts.length; at += 2) {
@@ -48,7 +48,7 @@ export async function* linesOf(file: LocalFile, chunkBytes?: number): AsyncItera
     if (rest.length > LIMITS.lineLength) throw tooLong(file, number + 1);
     yield lines;
   }
-  if (rest) yield [{ number: number + 1, text: rest.replace(/\r$/, ''), end: rest.endsWith('\r') ? '\r' : '' }];
+  yield rest.split('\r').flatMap((text) => (text ? { number: ++number, text, end: '' } : []));
 }
 
 export interface RecordReader {

@@ -33,7 +33,6 @@ export interface Outline {
 
 export interface Expectations {
   established?: readonly Column[];
-  asText?: readonly string[];
 }
 
 function lookUp(entries: Record<string, string> | undefined, name: string): string | undefined {
@@ -82,9 +81,8 @@ export function declaredType(column: Outline, { types }: DatasetSpec): DataType 
 /** Sets the type that the column is to have, if one is known, and decides which of its slots are read as text. */
 export function aim(column: Outline, declared: DataType | undefined, expected: Expectations): void {
   const established = findColumn(expected.established ?? [], column.name)?.type;
-  const own = declared ? undefined : hasName(expected.asText ?? [], column.name) ? TEXT : established;
   if (declared) column.target = { type: declared, origin: 'declared' };
-  else if (own && own.kind !== 'null') column.target = { type: own, origin: 'established' };
+  else if (established && established.kind !== 'null') column.target = { type: established, origin: 'established' };
   else column.target = typeInFiles(column);
 
   const { type, origin } = column.target ?? {};
