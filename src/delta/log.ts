@@ -4,6 +4,7 @@ import { storageFor } from '../storage/storage-for';
 import type { Action } from './actions';
 
 const COMMIT = /^(\d{20})\.json$/;
+const CHECKSUM = /^\d{20}\.crc$/;
 // Classic, in several parts, or named by a UUID: https://github.com/delta-io/delta/blob/master/PROTOCOL.md#checkpoints
 const CHECKPOINT = /^(\d{20})\.checkpoint(?:\.parquet|\.\d{10}\.(\d{10})\.parquet|\.[\da-f-]{36}\.(?:json|parquet))$/i;
 
@@ -18,6 +19,8 @@ export interface LogListing {
   commits: number[];
   /** The complete ones, newest first. */
   checkpoints: Checkpoint[];
+  /** The versions whose writer left a summary beside the commit, ascending. */
+  checksums: number[];
 }
 
 export function logLocation(table: string, ...names: string[]): string {
@@ -35,9 +38,11 @@ export function commitLocation(table: string, version: number): string {
 /** Lists the whole log and ignores `_last_checkpoint`, which is only a hint and could hide a gap. */
 export async function listLog(table: string): Promise<LogListing> {
   const commits: number[] = [];
+  const checksums: number[] = [];
   const checkpoints = new Map<string, Checkpoint & { parts: number }>();
   for (const name of (await storageFor(table).names(logLocation(table))).sort()) {
     if (COMMIT.test(name)) commits.push(parseInt(name, 10));
+    if (CHECKSUM.test(name)) checksums.push(parseInt(name, 10));
     const [, version, parts] = CHECKPOINT.exec(name) ?? [];
     if (!version) continue;
     const key = parts ? `${version}.${parts}` : name;
@@ -47,6 +52,7 @@ export async function listLog(table: string): Promise<LogListing> {
   }
   return {
     commits,
+    checksums,
     checkpoints: [...checkpoints.values()].filter(({ names, parts }) => names.length === parts).reverse(),
   };
 }

@@ -1,7 +1,9 @@
 import { InputError } from '../model/errors';
+import { plural } from '../model/text';
 import type { Engine } from '../sql/engine';
 import { mapRequests } from '../storage/files';
 import { withoutSecrets } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
 import {
   type Action,
   actionsOf,
@@ -15,7 +17,7 @@ import {
 import { readCheckpoint } from './checkpoint';
 import { decodePath } from './data-files';
 import { assertReadable } from './features';
-import { commitLocation, damaged, listLog, type LogListing, logLocation, readCommit } from './log';
+import { commitLocation, damaged, listLog, type LogListing, logLocation, logName, readCommit } from './log';
 
 /** The table at `version`, or at its latest. Undefined when there is no table. */
 export async function readSnapshot(engine: Engine, table: string, version?: number): Promise<Snapshot | undefined> {
@@ -31,12 +33,26 @@ export async function readSnapshot(engine: Engine, table: string, version?: numb
   });
   const snapshot = replay(table, wanted, [start.actions, ...commits]);
   assertReadable(snapshot);
+  if (log.checksums.includes(wanted)) await assertComplete(snapshot);
   return snapshot;
+}
+
+// https://github.com/delta-io/delta/blob/master/PROTOCOL.md#version-checksum-file
+/** A commit that has lost whole lines still parses. */
+async function assertComplete({ table, version, files }: Snapshot): Promise<void> {
+  const name = logName(version, 'crc');
+  const summary = await storageFor(table).read(logLocation(table, name));
+  const expected = /"numFiles":\s*(\d+)\s*[,}]/.exec(summary?.toString() ?? '')?.[1];
+  if (expected === undefined || Number(expected) === files.length) return;
+  throw damaged(
+    logLocation(table),
+    `version ${version} has ${plural(files.length, 'file')}, where ${name} counts ${expected}`,
+  );
 }
 
 /** The number of the version that `readSnapshot` would read. */
 export function chooseVersion(table: string, log: LogListing, version?: number): number | undefined {
-  const latest = Math.max(log.commits.at(-1) ?? -1, log.checkpoints[0]?.version ?? -1);
+  const latest = Math.max(log.commits.at(-1) ?? -1, log.checkpoints[0]?.version ?? -1, log.checksums.at(-1) ?? -1);
   if (latest < 0) return undefined;
   const earliest = log.commits[0] === 0 ? 0 : log.checkpoints.at(-1)?.version;
   if (earliest === undefined) throw gap(table, 0);

@@ -86,6 +86,18 @@ test.each(['', '\0\0\0', '{"add":{"path":"f', 'null', '[]', '{"add":{}}'])('a co
 );
 
 test(
+  "Spark's checksum file shows a commit that lost lines, and a lost last commit",
+  withTable(async ({ engine, table, drop }) => {
+    writeFiles(logLocation(table), { [logName(3, 'crc')]: '{"tableSizeBytes":3,"numFiles":3}' });
+    expect(await pathsAt(engine, table)).toEqual(['f1', 'f2', 'f3']);
+    writeFiles(logLocation(table), { [logName(3, 'json')]: '{"commitInfo":{}}' });
+    await expect(readSnapshot(engine, table)).rejects.toThrow(/version 3 has 2 files, where 0+3.crc counts 3/);
+    drop(3);
+    await expect(readSnapshot(engine, table)).rejects.toThrow('version 3 is missing');
+  }),
+);
+
+test(
   'a checkpoint keeps transactions, tags and tombstones, and stands in for expired commits',
   withTable(async ({ engine, table, checkpoint, drop }) => {
     const replayed = await readSnapshot(engine, table);
