@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Readable } from 'node:stream';
 import type * as Identity from '@azure/identity';
 import type * as Sdk from '@azure/storage-blob';
@@ -5,11 +6,11 @@ import { requirePeer } from '../config/optional-peer';
 import { InputError } from '../model/errors';
 import { azureAccess } from './azure-account';
 import { type Bucket, type Fault, objectStorage, perSettings, type StoredObject } from './object-storage';
+import { type SendParts, uploadFile } from './parts';
 
 const CREDENTIALS = 'Check AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN or your sign-in';
 // The SDK's own pauses add up to a quarter of a minute before a wrong address is reported.
 const OPTIONS = { retryOptions: { retryDelayInMs: 400 } };
-const UPLOAD = { blockSize: 8 * 2 ** 20, maxSingleShotSize: 16 * 2 ** 20, concurrency: 4 };
 
 function codeOfFault(error: unknown): string {
   const { code, details, statusCode, name } = error as Sdk.RestError;
@@ -62,6 +63,16 @@ function connect(root: string): Sdk.ContainerClient {
   return new sdk.ContainerClient(url, new identity.DefaultAzureCredential(), OPTIONS);
 }
 
+/** The SDK's own `uploadFile` goes on after it has failed, and ends the process if the file is gone by then. */
+async function uploadBlocks(blob: Sdk.BlockBlobClient, sendParts: SendParts, abortSignal?: AbortSignal): Promise<void> {
+  const blocks = await sendParts(async (part) => {
+    const block = btoa(randomUUID());
+    await blob.stageBlock(block, part, part.length, { abortSignal });
+    return block;
+  });
+  await blob.commitBlockList(blocks, { abortSignal });
+}
+
 function openContainer(root: string): Bucket {
   const container = connect(root);
   const blob = (key: string): Sdk.BlockBlobClient => container.getBlockBlobClient(key);
@@ -92,7 +103,12 @@ function openContainer(root: string): Bucket {
         throw error;
       }
     },
-    upload: async (key, path, abortSignal) => void (await blob(key).uploadFile(path, { ...UPLOAD, abortSignal })),
+    upload: (key, path, abortSignal) =>
+      uploadFile(
+        path,
+        (content) => blob(key).upload(content, content.length, { abortSignal }),
+        (sendParts) => uploadBlocks(blob(key), sendParts, abortSignal),
+      ),
     remove: async (key) => void (await unlessAbsent(blob(key).delete())),
     explain,
   };

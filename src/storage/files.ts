@@ -1,17 +1,11 @@
-import pLimit from 'p-limit';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { PARQUET_OPTIONS, readParquet } from '../sql/parquet';
 import { sql, type Sql } from '../sql/sql';
+import { mapRequests } from './requests';
 import { storageFor } from './storage-for';
 
-const PARALLEL_REQUESTS = 16;
-
-/** Maps with a bounded number of requests under way. */
-export function mapRequests<T, R>(items: readonly T[], request: (item: T) => Promise<R>): Promise<R[]> {
-  const limit = pLimit(PARALLEL_REQUESTS);
-  return Promise.all(items.map((item) => limit(request, item)));
-}
+export { mapRequests };
 
 export async function readJson<T>(location: string): Promise<T | undefined> {
   const content = await storageFor(location).read(location);

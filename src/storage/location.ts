@@ -26,5 +26,6 @@ export function relativeLocation(folder: string, location: string): string {
 /** The location as it may be shown or stored: without a password or a query string, which may hold a token. */
 export function withoutSecrets(location: string): string {
   if (!schemeOf(location)) return location;
-  return location.replace(/^([^/]+\/\/[^:/@]*):.*@/, '$1@').replace(/\?[\w-]+=.*$/, '');
+  // After a port, an @ belongs to the query string.
+  return location.replace(/^([^/]+\/\/[^:/@]*):(?!\d+\/[^@]*\?[\w-]+=).*@/, '$1@').replace(/\?[\w-]+=.*$/, '');
 }

@@ -3,7 +3,7 @@ import type * as Sdk from '@aws-sdk/client-s3';
 import { requirePeer } from '../config/optional-peer';
 import { codeOf } from '../model/errors';
 import { type Bucket, type Fault, objectStorage, perSettings } from './object-storage';
-import { uploadFile } from './s3-upload';
+import { type SendParts, uploadFile } from './parts';
 
 const CREDENTIALS = 'Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE';
 /** Answers with a status of 400 to 499 that another attempt may not get. */
@@ -30,6 +30,27 @@ async function unlessAbsent<T>(request: Promise<T>): Promise<T | undefined> {
     return await request;
   } catch (error) {
     if (statusOf(error) === 404 && (error as Error).name !== 'NoSuchBucket') return undefined;
+    throw error;
+  }
+}
+
+/** Readers see the object only once all of it has arrived. */
+async function uploadParts(
+  client: Sdk.S3,
+  object: { Bucket: string; Key: string },
+  sendParts: SendParts,
+  abortSignal?: AbortSignal,
+): Promise<void> {
+  const upload = { ...object, UploadId: (await client.createMultipartUpload(object, { abortSignal })).UploadId };
+  try {
+    const Parts = await sendParts(async (Body, PartNumber) => {
+      const { ETag } = await client.uploadPart({ ...upload, PartNumber, Body }, { abortSignal });
+      return { PartNumber, ETag };
+    });
+    await client.completeMultipartUpload({ ...upload, MultipartUpload: { Parts } }, { abortSignal });
+  } catch (error) {
+    // Parts that are left behind cost money. If the store is gone, the first error is the one to tell.
+    await client.abortMultipartUpload(upload).catch(() => undefined);
     throw error;
   }
 }
@@ -74,7 +95,12 @@ async function openBucket(root: string): Promise<Bucket> {
         throw error;
       }
     },
-    upload: (Key, path, signal) => uploadFile(client, { Bucket, Key }, path, signal),
+    upload: (Key, path, abortSignal) =>
+      uploadFile(
+        path,
+        (Body) => client.putObject({ Bucket, Key, Body }, { abortSignal }),
+        (sendParts) => uploadParts(client, { Bucket, Key }, sendParts, abortSignal),
+      ),
     remove: async (Key) => void (await unlessAbsent(client.deleteObject({ Bucket, Key }))),
     explain,
   };

@@ -1,6 +1,10 @@
+import { setImmediate as tick } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { requirePeer } from '../../src/config/optional-peer';
 import { azureAccess } from '../../src/storage/azure-account';
+import { withoutSecrets } from '../../src/storage/location';
 import { objectStorage } from '../../src/storage/object-storage';
+import { mapRequests } from '../../src/storage/requests';
 import { storageFor } from '../../src/storage/storage-for';
 
 const SPARK = 'abfss://lake@sales.dfs.core.windows.net';
@@ -40,4 +44,23 @@ test.each(['s3a://key:hu/sh@lake/a.csv', 'az://lake/a.csv?sv=1&sig=hush'])(
 test('names the stores that exist, and the package that is missing', () => {
   expect(() => storageFor('gs://lake/a.csv')).toThrow(/Use a path, s3:\/\//);
   expect(() => requirePeer('absent-sdk', 'This store')).toThrow(/This store needs .* npm install absent-sdk$/);
+});
+
+test.each([
+  ['postgres://me:hush@db:5432/sales', 'postgres://me@db:5432/sales'],
+  ['postgres://me:h/u?s=h@sh@db/sales', 'postgres://me@db/sales'],
+  ['postgres://db:5432/sales?user=me&password=hu@sh', 'postgres://db:5432/sales'],
+])('shows %s without its password', (location, shown) => expect(withoutSecrets(location)).toBe(shown));
+
+test('after a failed request none is started, and none is left running', async () => {
+  const ended = [];
+  async function request(item) {
+    if (item === 'fails') throw new Error('Connection lost.');
+    await tick();
+    ended.push(item);
+  }
+  await expect(mapRequests(['slow', 'fails', 'waits'], request, pLimit(2))).rejects.toThrow('Connection lost.');
+  expect(ended).toEqual(['slow']);
+  await tick();
+  expect(ended).toEqual(['slow']);
 });

@@ -1,0 +1,26 @@
+import pLimit, { type Limit } from 'p-limit';
+
+const PARALLEL_REQUESTS = 16;
+
+/**
+ * Maps with a bounded number of requests under way. After a failure it starts no more and waits for the others, so
+ * that none outlives the files it uses.
+ */
+export async function mapRequests<T, R>(
+  items: readonly T[],
+  request: (item: T) => Promise<R>,
+  limit: Limit = pLimit(PARALLEL_REQUESTS),
+): Promise<R[]> {
+  const results = new Array<R>(items.length);
+  const faults: unknown[] = [];
+  async function attempt(item: T, at: number): Promise<void> {
+    try {
+      if (faults.length === 0) results[at] = await request(item);
+    } catch (error) {
+      faults.push(error);
+    }
+  }
+  await Promise.all(items.map((item, at) => limit(attempt, item, at)));
+  if (faults.length > 0) throw faults[0];
+  return results;
+}
