@@ -42,3 +42,8 @@ export interface Job {
   /** A power of two. Default: chosen from the export's size. */
   partitions?: number;
 }
+
+/** Whether each export holds every key, so that a later one makes up for one that was not applied. */
+export function isComplete({ extract, scope }: Job): boolean {
+  return extract === 'full' && scope.length === 0;
+}

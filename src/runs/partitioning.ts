@@ -32,7 +32,7 @@ export function chooseBuckets(job: Job, datasets: readonly Pin[][], table: JobTa
 export function splitIntoParts(job: Job, pin: Pin): Pin[] {
   const bytes = sizeOf([pin]);
   const wanted = Math.min(MAX_PARTS, pin.files.length, Math.max(job.partitions ?? 1, Math.round(bytes / PART_BYTES)));
-  if (wanted <= 1) return [pin];
+  if (wanted <= 1 || pin.version !== undefined) return [pin];
   const parts: Pin[] = Array.from({ length: wanted }, () => ({ ...pin, files: [] }));
   let before = 0;
   for (const file of pin.files) {

@@ -13,6 +13,9 @@ export const LEDGER_FOLDER = `${RUNS_FOLDER}/ledger`;
 /** Holds what only the run's own steps need. */
 export const STAGING = 'staging';
 
+/** A failure's whole message, which may quote values and so stays out of Temporal. */
+export const ERROR_FILE = 'error.txt';
+
 export interface RunFolder {
   table: string;
   runId: string;
@@ -59,4 +62,13 @@ export async function removeFolder(location: string): Promise<void> {
   if (!schemeOf(location)) return rm(location, { recursive: true, force: true, maxRetries: 3 });
   const storage = storageFor(location);
   await mapRequests(await storage.list(location), (file) => storage.remove(file.location));
+}
+
+/** Removes all of a run's files but those with these paths, which are relative to the table. */
+export async function pruneFolder(folder: RunFolder, kept: readonly string[]): Promise<void> {
+  const storage = storageFor(folder.table);
+  const wanted = new Set(kept.map((path) => joinLocation(folder.table, path)));
+  await removeFolder(runLocation(folder, STAGING));
+  const files = await storage.list(runLocation(folder));
+  await mapRequests(files.filter(({ location }) => !wanted.has(location)), ({ location }) => storage.remove(location));
 }

@@ -42,7 +42,8 @@ export interface Shape extends Evolution {
 export interface CheckedBucket {
   rows: RowCounts;
   unreadableKeys: number;
-  released: number;
+  /** The keys that were in quarantine and are now accepted. */
+  released?: BucketFile;
   /** The keys that needed a closer look, and those of their rows that stand. */
   suspects?: { keys: BucketFile; survivors: BucketFile };
   quarantine: BucketFile;
@@ -129,4 +130,13 @@ export function changeCounts(buckets: readonly BucketChanges[]): ChangeCounts {
 
 export function changesRows({ inserted, updated, deleted, overwritten }: ChangeCounts): boolean {
   return inserted + updated + deleted + overwritten > 0;
+}
+
+/** The files of a change set, with its overwritten rows. */
+export function changeFiles(buckets: readonly BucketChanges[]): BucketFile[] {
+  return buckets.flatMap(({ changes, overwritten }) => (overwritten ? [changes, overwritten] : [changes]));
+}
+
+export function nextVersion({ base }: RunState): number {
+  return (base?.version ?? -1) + 1;
 }

@@ -19,6 +19,10 @@ export function shapeOf(state: RunState): Shape {
   return present(state.shape, "the run's columns");
 }
 
+export function bucketOf({ buckets }: RunState, index: number): Bucket {
+  return { index, count: buckets };
+}
+
 export function keyOf(state: RunState, columns: readonly Column[] = shapeOf(state).columns): Key {
   return {
     columns: state.job.key.map((name) => present(findColumn(columns, name), `the key column ${name}`)),

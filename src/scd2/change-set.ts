@@ -1,5 +1,5 @@
 import { type Column, type DataType, sameType, TEXT, widerType } from '../model/data-type';
-import type { Table } from '../sql/engine';
+import type { Engine, Table } from '../sql/engine';
 import { and, id, or, sql, type Sql } from '../sql/sql';
 import { cast } from '../sql/types';
 import { workingName } from '../table/table-columns';
@@ -45,6 +45,11 @@ export function changedColumns(
   return sql`list_filter([${names}]::VARCHAR[], lambda name: name IS NOT NULL)`;
 }
 
+/** Pairs a row known as `earlier` with the row of the same key that is known as `later`. */
+export function keysMatch(rules: readonly ColumnRule[]): Sql {
+  return and(rules.filter(({ role }) => role === 'key').map((rule) => rule.same(earlier(rule), later(rule))));
+}
+
 /** One join of two tables with unique keys. It gives the rows flagged `I`, `U`, `D` or `OVERWRITTEN`. */
 export function changeSet(before: Sql, after: Sql, rules: readonly ColumnRule[], deletion: Deletion): Table {
   const sameIn = (role: ColumnRule['role']): Sql =>
@@ -60,7 +65,7 @@ export function changeSet(before: Sql, after: Sql, rules: readonly ColumnRule[],
            ${rules.map((rule, at) => sql`${earlier(rule)} AS ${id(`b${at}`)}, ${later(rule)} AS ${id(`a${at}`)}`)}
     FROM (SELECT *, true AS ${id(HERE)} FROM ${after}) later
     ${deletion.absent ? sql`FULL` : sql`LEFT`} JOIN (SELECT *, true AS ${id(HERE)} FROM ${before}) earlier
-      ON ${sameIn('key')}`;
+      ON ${keysMatch(rules)}`;
 
   const [was, is] = (['b', 'a'] as const).map(
     (side) => (rule: ColumnRule) => id('joined', `${side}${rules.indexOf(rule)}`),
@@ -84,4 +89,20 @@ function keepsEarlierValue(rule: ColumnRule): Sql {
   // A key keeps its first spelling for life, even where spaces are ignored.
   if (rule.role === 'key' && sameType(rule.before.type, rule.after.type)) return sql`joined.flag <> 'I'`;
   return or([sql`joined.flag = 'D'`, ...(rule.role === 'overwrite' ? [] : [sql`joined.flag = ${OVERWRITTEN}`])]);
+}
+
+/** `byColumn` says how many updates changed each column. */
+export async function countChanges(
+  engine: Engine,
+  changes: Sql,
+): Promise<{ inserted: number; updated: number; deleted: number; byColumn: [column: string, updates: number][] }> {
+  const flagged = (flag: string): Sql => sql`(count(*) FILTER (_etl_flag = ${flag}))::DOUBLE`;
+  const counts = await engine.one<{ inserted: number; updated: number; deleted: number }>(
+    sql`SELECT ${flagged('I')} AS inserted, ${flagged('U')} AS updated, ${flagged('D')} AS deleted FROM ${changes}`,
+  );
+  const columns = await engine.all<{ name: string; updates: number }>(
+    sql`SELECT name, count(*)::DOUBLE AS updates FROM (SELECT unnest(_changed_columns) AS name FROM ${changes})
+        GROUP BY name ORDER BY name`,
+  );
+  return { ...counts, byColumn: columns.map(({ name, updates }) => [name, updates]) };
 }

@@ -25,6 +25,6 @@ export async function saveState(state: RunState): Promise<RunRef> {
   return { job: state.job.name, runId: state.request.runId, state: name };
 }
 
-export async function saveManifest(state: RunState, content: unknown, counts: object): Promise<Manifest> {
-  return { name: await saveNote(folderOf(state), 'manifest', content), counts: counts as Manifest['counts'] };
+export async function saveManifest(state: RunState, content: unknown, counts: object, stem = 'manifest'): Promise<Manifest> {
+  return { name: await saveNote(folderOf(state), stem, content), counts: counts as Manifest['counts'] };
 }

@@ -1,11 +1,12 @@
 import { baselinesNeeded } from '../checks/bind';
+import { assertAppliable } from '../datasets/kinds/postgres-apply';
 import { pinDataset } from '../datasets/pin';
 import { assertWritable } from '../delta/features';
 import { resolveDataset } from '../jobs/resolve';
 import { findColumn } from '../model/columns';
 import type { DatasetSpec, Pin } from '../model/dataset';
 import { InputError } from '../model/errors';
-import type { Job } from '../model/job';
+import { isComplete, type Job } from '../model/job';
 import type { RunRequest } from '../model/run';
 import type { Outcome, Prepared, RunRef } from '../model/steps';
 import { parseTime } from '../model/time';
@@ -48,10 +49,11 @@ export async function prepare(context: StepContext, input: { request: RunRequest
   if (known) return prepared({ ...state, committed: await readRecord(table.location, known) }, { status: 'duplicate' });
   state = placeInTime(state);
   // A partial export is staged even so: no later one makes up for it.
-  if (state.staleReason && job.extract === 'full') {
+  if (state.staleReason && isComplete(job)) {
     return prepared(state, { status: 'rejected', reasons: [state.staleReason] });
   }
 
+  if (job.apply && job.target) assertAppliable(resolveDataset(job, job.target));
   const target = job.target && stagingOf(job, await pin(context, job, job.target));
   const records = table ? await readRecords(table, baselinesNeeded(job.checks)) : [];
   return prepared({
@@ -173,7 +175,7 @@ async function prepared(state: RunState, outcome?: Outcome): Promise<Prepared> {
     outcome,
     asOf,
     exportId,
-    complete: job.extract === 'full' && job.scope.length === 0 && state.request.restore === undefined,
+    complete: isComplete(job) && state.request.restore === undefined,
     sourceParts: unloadedParts(state.source),
     // The job's own table is part 0.
     targetParts: [0, ...unloadedParts(state.target).map((part) => part + 1)],

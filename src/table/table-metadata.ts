@@ -9,6 +9,9 @@ import { SCD_COLUMNS, type TableColumn } from './table-columns';
 export const FORMAT_VERSION = 1;
 export const FORMAT_PROPERTY = 'temporal-reconcile.formatVersion';
 
+/** How long checkpoints remember that a file was replaced. */
+export const TOMBSTONE_LIFE_MS = 30 * 24 * 3600_000;
+
 const ORIGINAL_NAME = 'temporal-reconcile.name';
 
 /** A column that has held no value yet is stored as text. */

@@ -1,0 +1,60 @@
+import type { ChangeCounts, RunResult } from '../model/run';
+import { formatCount, harmless, plural } from '../model/text';
+
+/** What came of the run, in a few words. */
+export function verdictOf({ status, version }: RunResult): string {
+  return {
+    committed: `committed version ${version}`,
+    duplicate: `this export is version ${version} already, so nothing was done`,
+    planned: 'dry run, so nothing was committed',
+    'awaiting-approval': 'held for approval',
+    rejected: 'rejected, so nothing was committed',
+    superseded: 'superseded by a newer export, so nothing was committed',
+  }[status];
+}
+
+/** `3 inserted, 5 updated`. The counts in `rare` are left out when they are zero. */
+export function countsText(counts: object, rare: readonly string[] = []): string {
+  return (Object.entries(counts) as [string, number][])
+    .filter(([name, count]) => count > 0 || !rare.includes(name))
+    .map(([name, count]) => `${formatCount(count)} ${name.replace('deleteMarkers', 'marked as deleted')}`)
+    .join(', ');
+}
+
+const changesText = (counts: ChangeCounts): string => countsText(counts, ['withheld', 'overwritten']);
+
+function checksText({ checks }: RunResult): string[] {
+  const failed = checks.filter(({ passed }) => !passed);
+  if (checks.length === 0) return [];
+  return [
+    `${formatCount(checks.length - failed.length)} of ${formatCount(checks.length)} passed`,
+    ...failed.map(({ id, severity, failedRows }) => {
+      const verb = severity === 'critical' ? 'failed' : 'warns';
+      return `${id} ${verb}${failedRows === undefined ? '' : `: ${plural(failedRows, 'row')}`}`;
+    }),
+  ];
+}
+
+export function runText(result: RunResult): string {
+  const { rows, changes, recorded, released, clusters, decision, expiresAt, files } = result;
+  const compared = files.changes !== undefined;
+  const some = (text: string | false | undefined): string[] => (text ? [text] : []);
+  const sections: [string, string[]][] = [
+    ['Why', result.reasons],
+    ['Expires', some(expiresAt)],
+    [decision?.approved ? 'Approved' : 'Rejected', some(decision && `by ${[decision.by, ...some(decision.reason)].join(': ')}`)],
+    ['Rows', some(files.quarantine && countsText(rows, ['duplicates', 'deleteMarkers']))],
+    [recorded ? 'Target' : 'Changes', some(compared && changesText(changes))],
+    ['Recorded', some(compared && recorded && changesText(recorded))],
+    ['Checks', checksText(result)],
+    ['Released', some(released > 0 && `${plural(released, 'key')} from quarantine`)],
+    ['Columns', result.schemaChanges],
+    ['Clusters', some(clusters && countsText(clusters.clusters))],
+    ['Records', some(clusters && countsText(clusters.records))],
+    ['Warning', result.warnings],
+    ['Table', [files.table]],
+    ['Report', some(files.report)],
+  ];
+  const lines = sections.flatMap(([label, texts]) => texts.map((text, at) => `  ${(at === 0 ? label : '').padEnd(10)}${text}`));
+  return [`${result.job}, as of ${result.asOf}: ${verdictOf(result)}`, ...lines].map(harmless).join('\n');
+}

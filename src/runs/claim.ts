@@ -1,0 +1,14 @@
+import { storageFor } from '../storage/storage-for';
+import { type RunFolder, runLocation } from './run-folder';
+
+export const CLAIM = 'claim.txt';
+
+/**
+ * Settles for good whether a run may commit or is given up; the first to ask wins. An attempt that has timed out may
+ * still be running, and must not commit files that clean-up has deleted.
+ */
+export async function claimRun(folder: RunFolder, purpose: 'commit' | 'abandon'): Promise<boolean> {
+  const location = runLocation(folder, CLAIM);
+  const storage = storageFor(location);
+  return (await storage.createIfAbsent(location, purpose)) || (await storage.read(location))?.toString() === purpose;
+}

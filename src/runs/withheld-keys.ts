@@ -1,0 +1,44 @@
+import { isComplete } from '../model/job';
+import { keyColumns, namesOf, withKeysIn, withoutKeysIn } from '../scd2/key';
+import { retyped } from '../scd2/retype';
+import type { Engine } from '../sql/engine';
+import { sql, type Sql, unionAll } from '../sql/sql';
+import { mapRequests } from '../storage/files';
+import { joinLocation } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import { type Bucket, inBucket } from '../table/bucket';
+import { readBucketFiles } from './bucket-files';
+import type { RunState } from './run-state';
+import { keyOf } from './staged-rows';
+
+/** The bucket's keys that the base version had in quarantine, with `_withheld_nights`. */
+export async function previouslyWithheld(engine: Engine, state: RunState, bucket: Bucket): Promise<Sql | undefined> {
+  const { job, base, request } = state;
+  const files = request.restore === undefined ? (base?.record.withheldKeys ?? []) : [];
+  // Someone may have deleted old runs' folders by hand. That only starts the count of nights again.
+  const found = await mapRequests(files, ({ path }) => storageFor(job.table).stat(joinLocation(job.table, path)));
+  const rows = await readBucketFiles(engine, job.table, files.filter((_, at) => found[at]));
+  if (!rows) return undefined;
+  const key = keyOf(state);
+  const typed = retyped({ columns: await engine.describe(rows), rows }, key.columns);
+  return engine.materialize(
+    sql`SELECT ${keyColumns(key)}, max(_withheld_nights) AS _withheld_nights
+        FROM ${typed} WHERE ${inBucket(key.columns, bucket)} GROUP BY ALL`,
+  );
+}
+
+/** The keys that are in quarantine after this export. One that a partial export does not mention stays there. */
+export function nowWithheld(state: RunState, tables: { quarantined: Sql; exported: Sql; previous?: Sql }): Sql {
+  const { quarantined, exported, previous } = tables;
+  const key = keyOf(state);
+  const unmentioned = previous && !isComplete(state.job) ? [withoutKeysIn(previous, exported, key)] : [];
+  return unionAll(
+    [quarantined, ...unmentioned].map((rows) => sql`SELECT DISTINCT ${namesOf(key.columns)}, _withheld_nights FROM ${rows}`),
+  );
+}
+
+/** The keys that this export has mended. */
+export function nowReleased(state: RunState, tables: { quarantined: Sql; exported: Sql; previous: Sql }): Sql {
+  const key = keyOf(state);
+  return withoutKeysIn(withKeysIn(tables.previous, tables.exported, key), tables.quarantined, key);
+}

@@ -1,0 +1,49 @@
+import { InputError } from '../model/errors';
+import type { RunFailure, RunResult } from '../model/run';
+import type { RunRef } from '../model/steps';
+import { CLAIM, claimRun } from '../runs/claim';
+import { writeLedger } from '../runs/ledger';
+import { readResult, writeResult } from '../runs/results';
+import { ERROR_FILE, pruneFolder, readNotes, type RunFolder, runLocation, runPath } from '../runs/run-folder';
+import { storageFor } from '../storage/storage-for';
+import { openJobTable } from '../table/job-table';
+import { ownVersion, removeWritten } from './commit';
+import { loadState, saveState, type StepContext } from './context';
+import { leavesGap, report } from './report';
+import { type WriteManifest, WRITTEN } from './write-files';
+
+/** Records a failed or cancelled run and removes its files. If its commit had landed, reports that instead. */
+export async function abandon(
+  context: StepContext,
+  { failure, run }: { failure: RunFailure; run?: RunRef },
+): Promise<RunResult | RunFailure> {
+  const folder: RunFolder = { table: context.loaded.job.table, runId: failure.runId };
+  const stored = await readResult(folder.table, folder.runId);
+  if (stored?.result.status === 'committed') return stored.result;
+  const state = run && (await loadState(context, run).catch(unlessGone));
+
+  const cannotCommit = await claimRun(folder, 'abandon');
+  if (!cannotCommit && state) {
+    const table = await openJobTable(context.engine, folder.table);
+    const committed = await ownVersion(table, { runId: folder.runId, exportId: state.exportId });
+    const outcome = { status: 'committed', decision: committed?.decision } as const;
+    if (committed) return report(context, { run: await saveState({ ...state, committed }), outcome });
+  }
+
+  const result = { ...failure, asOf: failure.asOf ?? state?.asOf, exportId: failure.exportId ?? state?.exportId };
+  const gap = state !== undefined && leavesGap(state);
+  await writeLedger(folder.table, result, { startedAt: state?.startedAt, checks: state?.checked?.results });
+  await writeResult(folder.table, { result, at: new Date().toISOString(), state: gap ? run?.state : undefined, gap });
+  // Otherwise a commit may still be on its way, and the files are left to `vacuum`.
+  if (cannotCommit) {
+    const names = (await storageFor(folder.table).names(runLocation(folder))).filter((name) => name.startsWith(`${WRITTEN}-`));
+    await removeWritten(folder.table, await readNotes<WriteManifest>(folder, names));
+    if (!gap) await pruneFolder(folder, [CLAIM, ERROR_FILE].map((name) => runPath(folder.runId, name)));
+  }
+  return result;
+}
+
+function unlessGone(error: unknown): undefined {
+  if (error instanceof InputError) return undefined;
+  throw error;
+}

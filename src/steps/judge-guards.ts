@@ -1,0 +1,59 @@
+import type { ClusterSummary } from '../model/clusters';
+import { present } from '../model/errors';
+import type { Judged, JoinInput } from '../model/steps';
+import { jsonRows } from '../datasets/json-rows';
+import { hasName } from '../model/columns';
+import { readBucketFiles } from '../runs/bucket-files';
+import { readNotes } from '../runs/run-folder';
+import { type BucketChanges, changeCounts, changeFiles, type ComputedBucket, recordedChanges, reportedChanges, rowCounts, type RunState } from '../runs/run-state';
+import { keyOf, readStored, shapeOf } from '../runs/staged-rows';
+import { compareClusters } from '../scd2/clusters';
+import { type TargetFacts, trippedGuards } from '../scd2/guards';
+import { namesOf, withoutKeysIn } from '../scd2/key';
+import type { Engine } from '../sql/engine';
+import { sql, unionAll } from '../sql/sql';
+import { ALL_KEYS } from '../table/bucket';
+import { folderOf, loadState, saveState, type StepContext } from './context';
+
+const LISTED_CLUSTERS = 50;
+
+/** Joins the buckets' changes, and says whether a person must approve them. */
+export async function judgeGuards(context: StepContext, { run, manifests }: JoinInput): Promise<Judged> {
+  const state = await loadState(context, run);
+  state.computed = { buckets: await readNotes<ComputedBucket>(folderOf(state), manifests) };
+  state.computed.clusters = await summarizeClusters(context.engine, state);
+
+  const { missing, added } = shapeOf(state);
+  const unreadableKeys = state.checked?.buckets.reduce((sum, bucket) => sum + bucket.unreadableKeys, 0) ?? 0;
+  const facts = { ...rowCounts(state), unreadableKeys, missingColumns: missing, addedColumns: added };
+  const targets = [
+    ...(state.target ? [factsOf('the target', reportedChanges(state))] : []),
+    factsOf("the job's table", recordedChanges(state)),
+  ];
+  const tripped = [...trippedGuards(state.job.guards, facts, targets), ...(state.lateReason ? [state.lateReason] : [])];
+  const { approve } = state.request;
+  if (approve) state.warnings.push(...tripped);
+  return { run: await saveState(state), holdReasons: approve ? [] : tripped, appliesToTarget: state.job.apply };
+}
+
+function factsOf(name: string, buckets: readonly BucketChanges[]): TargetFacts {
+  const rows = buckets.reduce((sum, { targetRows }) => sum + targetRows, 0);
+  return { name, rows, deleted: changeCounts(buckets).deleted };
+}
+
+/** A cluster's records lie in any bucket, so this looks at all of them. */
+async function summarizeClusters(engine: Engine, state: RunState): Promise<ClusterSummary | undefined> {
+  const { cluster, table, sensitive } = state.job;
+  if (!cluster) return undefined;
+  const key = keyOf(state);
+  const before = await readStored(engine, state, ALL_KEYS);
+  const changes = present(await readBucketFiles(engine, table, changeFiles(recordedChanges(state))), 'the changes');
+  const parts = [withoutKeysIn(before.rows, changes, key), sql`(FROM ${changes} WHERE _etl_flag <> 'D')`];
+  const after = { ...before, rows: unionAll(parts.map((rows) => sql`SELECT ${namesOf(before.columns)} FROM ${rows}`)) };
+  const { counts, clusters } = await compareClusters(engine, { before, after }, key, cluster);
+  const mask = [
+    ...(hasName(sensitive, cluster.id) ? ['cluster', 'came_from', 'went_to'] : []),
+    ...(hasName(sensitive, cluster.name ?? '') ? ['name', 'earlier_name'] : []),
+  ];
+  return { ...counts, changed: await jsonRows(engine, clusters, { limit: LISTED_CLUSTERS, orderBy: sql`cluster`, mask }) };
+}

@@ -1,0 +1,31 @@
+import { isComplete } from '../model/job';
+import type { RunResult } from '../model/run';
+import type { Outcome, RunRef } from '../model/steps';
+import { CLAIM } from '../runs/claim';
+import { writeLedger } from '../runs/ledger';
+import { writeResult } from '../runs/results';
+import { pruneFolder, runPath } from '../runs/run-folder';
+import { outputsOf, REPORT_FILE, resultOf } from '../runs/run-result';
+import type { RunState } from '../runs/run-state';
+import { folderOf, loadState, type StepContext } from './context';
+
+/** Whether no later export makes up for this one, so that it must stay staged if it is not applied. */
+export function leavesGap({ job, request }: RunState): boolean {
+  return !isComplete(job) && !request.dryRun;
+}
+
+/** Writes the report, the ledger and the result, and removes what only the run's own steps needed. */
+export async function report(context: StepContext, { run, outcome }: { run: RunRef; outcome: Outcome }): Promise<RunResult> {
+  const state = await loadState(context, run);
+  const { table } = state.job;
+  const result = resultOf(state, outcome);
+  const gap = leavesGap(state) && (result.status === 'rejected' || result.status === 'superseded');
+
+  await writeLedger(table, result, { startedAt: state.startedAt, checks: state.checked?.results });
+  await writeResult(table, { result, at: new Date().toISOString(), state: run.state, gap });
+  if (!gap && result.status !== 'awaiting-approval') {
+    const outputs = Object.values(outputsOf(state)).flatMap((files) => files.map(({ path }) => path));
+    await pruneFolder(folderOf(state), [...outputs, ...[run.state, REPORT_FILE, CLAIM].map((name) => runPath(run.runId, name))]);
+  }
+  return result;
+}

@@ -1,0 +1,37 @@
+import type { Version } from '../model/run';
+import type { RunSteps, UpkeepSteps } from '../model/steps';
+import { openJobTable, readRecords } from '../table/job-table';
+import { versionOf } from '../table/version-record';
+import { abandon } from './abandon';
+import { applyToTarget } from './apply-to-target';
+import { check } from './check';
+import { commit } from './commit';
+import { computeChanges } from './compute-changes';
+import type { StepContext } from './context';
+import { judgeChecks } from './judge-checks';
+import { judgeGuards } from './judge-guards';
+import { loadReferences, loadSource, loadTarget } from './load';
+import { prepare } from './prepare';
+import { report } from './report';
+import { settleColumns } from './settle-columns';
+import { vacuum } from './vacuum';
+import { writeFiles } from './write-files';
+
+export type { StepContext };
+
+type Steps = RunSteps & UpkeepSteps;
+
+async function listVersions({ engine, loaded }: StepContext, { last }: { last: number }): Promise<Version[]> {
+  const table = await openJobTable(engine, loaded.job.table);
+  return table ? (await readRecords(table, last)).map(versionOf) : [];
+}
+
+/** Every step, in the order of a run. */
+export const steps: {
+  [Name in keyof Steps]: (context: StepContext, input: Parameters<Steps[Name]>[0]) => ReturnType<Steps[Name]>;
+} = {
+  ...{ prepare, loadSource, loadTarget, loadReferences, settleColumns },
+  ...{ check, judgeChecks, computeChanges, judgeGuards },
+  ...{ applyToTarget, writeFiles, commit, report },
+  ...{ abandon, listVersions, vacuum },
+};

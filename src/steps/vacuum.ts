@@ -1,0 +1,113 @@
+import { decodePath } from '../delta/data-files';
+import type { VacuumRequest, VacuumResult } from '../model/run';
+import { gapsIn, listStoredResults, type StoredResult } from '../runs/results';
+import { LEDGER_FOLDER, removeFolder, RESULTS_FOLDER, RUNS_FOLDER, runLocation, STAGING } from '../runs/run-folder';
+import { mapRequests } from '../storage/files';
+import { relativeLocation } from '../storage/location';
+import type { StoredFile } from '../storage/storage';
+import { storageFor } from '../storage/storage-for';
+import { type JobTable, openJobTable } from '../table/job-table';
+import { TOMBSTONE_LIFE_MS } from '../table/table-metadata';
+import { RECORDS_FOLDER } from '../table/version-record';
+import { FEED_FOLDER } from '../table/write-rows';
+import type { StepContext } from './context';
+
+type Kind = keyof VacuumResult['removed'];
+/** `path` is relative to the table. */
+type TableFile = StoredFile & { path: string };
+/** A file that nothing needs, and since when. */
+type Unused = { file: TableFile; kind: Kind; since: number };
+
+/** A run without a result may be one that another Temporal server is still driving. */
+const SILENCE_MS = 24 * 3600_000;
+
+/** Removes the files that fell out of use before the retention period. It touches only folders that runs write. */
+export async function vacuum({ engine, loaded }: StepContext, request: VacuumRequest): Promise<VacuumResult> {
+  const location = loaded.job.table;
+  const storage = storageFor(location);
+  const now = Date.now();
+  // In this order, a run that commits meanwhile is either in the log or still counts as active.
+  const files = (await storage.list(location)).map((file) => ({ ...file, path: relativeLocation(location, file.location) }));
+  const results = await listStoredResults(location);
+  const table = await openJobTable(engine, location);
+
+  const runs = filesByRun(files);
+  const active = [...runs].filter(([runId, own]) => request.activeRuns?.includes(runId) || isActive(runId, own, results, now));
+  const cutoff = active.flatMap(([, own]) => own).reduce((time, file) => Math.min(time, file.modified - 1), now - request.retainMs);
+  const needed = new Set([...active.map(([runId]) => runId), ...runsStillNeeded(table, results)]);
+  const spentRuns = [...runs].filter(([runId]) => !needed.has(runId));
+  const doomed = [
+    ...unusedTableFiles(table, files, now).filter(({ since }) => since <= cutoff),
+    ...spentRuns.flatMap(([, own]) => unusedRunFiles(own)).filter(({ since }) => since <= now - request.retainMs),
+  ];
+
+  if (!request.dryRun) {
+    await mapRequests(doomed, ({ file }) => storage.remove(file.location));
+    const gone = new Set(doomed.map(({ file }) => file));
+    const emptied = spentRuns.filter(([, own]) => own.every((file) => gone.has(file)));
+    await mapRequests(emptied, ([runId]) => removeFolder(runLocation({ table: location, runId })));
+  }
+  const sum = (kind: Kind): { files: number; bytes: number } => {
+    const own = doomed.filter((unused) => unused.kind === kind);
+    return { files: own.length, bytes: own.reduce((bytes, { file }) => bytes + file.size, 0) };
+  };
+  return { dryRun: request.dryRun ?? false, removed: { replaced: sum('replaced'), abandoned: sum('abandoned'), runFiles: sum('runFiles') } };
+}
+
+function runOf(path: string): string | undefined {
+  const [top, runId = '', ...rest] = path.split('/');
+  const isRun = top === RUNS_FOLDER && rest.length > 0 && /^[\w-]{1,100}$/.test(runId);
+  return isRun && ![RESULTS_FOLDER, LEDGER_FOLDER].includes(`${top}/${runId}`) ? runId : undefined;
+}
+
+function filesByRun(files: readonly TableFile[]): Map<string, TableFile[]> {
+  const runs = new Map<string, TableFile[]>();
+  for (const file of files) {
+    const runId = runOf(file.path);
+    if (runId) runs.get(runId)?.push(file) ?? runs.set(runId, [file]);
+  }
+  return runs;
+}
+
+function lastWrite(files: readonly TableFile[]): number {
+  return files.reduce((latest, file) => Math.max(latest, file.modified), 0);
+}
+
+function isActive(runId: string, files: readonly TableFile[], results: readonly StoredResult[], now: number): boolean {
+  const result = results.find((stored) => stored.result.runId === runId)?.result;
+  if (result && result.status !== 'awaiting-approval') return false;
+  const expiry = result?.expiresAt ? Date.parse(result.expiresAt) : 0;
+  return Math.max(lastWrite(files), expiry) + SILENCE_MS > now;
+}
+
+/** The latest run and the latest version answer for the quarantine, and a gap's export lies with its first try. */
+function runsStillNeeded(table: JobTable | undefined, results: readonly StoredResult[]): (string | undefined)[] {
+  const gaps = new Set(gapsIn(results).map(({ exportId }) => exportId));
+  return [
+    results.at(-1)?.result.runId,
+    table?.latest.runId,
+    ...(table?.latest.withheldKeys.map(({ path }) => runOf(path)) ?? []),
+    ...results.filter(({ gap, result }) => gap && gaps.has(result.exportId)).map(({ result }) => result.runId),
+  ];
+}
+
+function unusedRunFiles(files: readonly TableFile[]): Unused[] {
+  const since = lastWrite(files);
+  return files.map((file) => ({ file, since, kind: file.path.split('/')[2] === STAGING ? 'abandoned' : 'runFiles' }));
+}
+
+function unusedTableFiles(table: JobTable | undefined, files: readonly TableFile[], now: number): Unused[] {
+  const { files: data = [], tombstones = [] } = table?.snapshot ?? {};
+  const records = table?.entries.map(({ name }) => `${RECORDS_FOLDER}/${name}.json`) ?? [];
+  const live = new Set([...data.map(({ path }) => decodePath(path)), ...records]);
+  const replacedAt = new Map(tombstones.map(({ path, deletionTimestamp }) => [decodePath(path), deletionTimestamp]));
+  return files.flatMap((file): Unused[] => {
+    const [top = ''] = file.path.split('/');
+    if (live.has(file.path) || !(top.startsWith('_is_current=') || [FEED_FOLDER, RECORDS_FOLDER].includes(top))) return [];
+    if (top === FEED_FOLDER) return [{ file, kind: 'replaced', since: file.modified }];
+    const replaced = replacedAt.get(file.path);
+    if (replaced !== undefined) return [{ file, kind: 'replaced', since: replaced }];
+    // An old file may be one that was replaced just before checkpoints forgot it.
+    return [{ file, kind: 'abandoned', since: Math.max(file.modified, now - TOMBSTONE_LIFE_MS) }];
+  });
+}
