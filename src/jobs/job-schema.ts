@@ -24,16 +24,14 @@ const guards = z
     'unreadable-key': onOrOff.default(true),
     'approval-timeout': duration.refine((length) => length > 0, 'write a time above zero.').prefault('24h'),
   })
-  .transform(
-    (given): Guards => ({
-      maxDeleted: given['max-deleted'],
-      maxQuarantined: given['max-quarantined'],
-      emptyExport: given['empty-export'],
-      missingColumn: given['missing-column'],
-      unreadableKey: given['unreadable-key'],
-      approvalTimeoutMs: given['approval-timeout'],
-    }),
-  );
+  .transform((given): Guards => ({
+    maxDeleted: given['max-deleted'],
+    maxQuarantined: given['max-quarantined'],
+    emptyExport: given['empty-export'],
+    missingColumn: given['missing-column'],
+    unreadableKey: given['unreadable-key'],
+    approvalTimeoutMs: given['approval-timeout'],
+  }));
 
 const MARKER_VALUES = ['true', 't', 'yes', 'y', '1', 'd', 'delete', 'deleted'];
 const markerValue = z.union([z.string().min(1), z.number().transform(String), z.boolean().transform(String)]);

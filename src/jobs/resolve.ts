@@ -41,6 +41,8 @@ export function unpinJob(pinned: Job, registered: Job): Job {
     table: registered.table,
     source: restore(pinned.source, registered.source),
     target: pinned.target && restore(pinned.target, registered.target),
-    references: Object.fromEntries(references.map(([name, spec]) => [name, restore(spec, registered.references[name])])),
+    references: Object.fromEntries(
+      references.map(([name, spec]) => [name, restore(spec, registered.references[name])]),
+    ),
   };
 }

@@ -42,7 +42,10 @@ export function runText(result: RunResult): string {
   const sections: [string, string[]][] = [
     ['Why', result.reasons],
     ['Expires', some(expiresAt)],
-    [decision?.approved ? 'Approved' : 'Rejected', some(decision && `by ${[decision.by, ...some(decision.reason)].join(': ')}`)],
+    [
+      decision?.approved ? 'Approved' : 'Rejected',
+      some(decision && `by ${[decision.by, ...some(decision.reason)].join(': ')}`),
+    ],
     ['Rows', some(files.quarantine && countsText(rows, ['duplicates', 'deleteMarkers']))],
     [recorded ? 'Target' : 'Changes', some(compared && changesText(changes))],
     ['Recorded', some(compared && recorded && changesText(recorded))],
@@ -55,6 +58,8 @@ export function runText(result: RunResult): string {
     ['Table', [files.table]],
     ['Report', some(files.report)],
   ];
-  const lines = sections.flatMap(([label, texts]) => texts.map((text, at) => `  ${(at === 0 ? label : '').padEnd(10)}${text}`));
+  const lines = sections.flatMap(([label, texts]) =>
+    texts.map((text, at) => `  ${(at === 0 ? label : '').padEnd(10)}${text}`),
+  );
   return [`${result.job}, as of ${result.asOf}: ${verdictOf(result)}`, ...lines].map(harmless).join('\n');
 }

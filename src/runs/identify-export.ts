@@ -24,7 +24,10 @@ export function identityOf({ files, version }: Pin): ExportIdentity {
 }
 
 /** What a triggered run would read now. `source` takes the place of the job's own. */
-export async function identifyExport({ job, extensions }: LoadedJob, source?: string): Promise<ExportIdentity & { pin: Pin }> {
+export async function identifyExport(
+  { job, extensions }: LoadedJob,
+  source?: string,
+): Promise<ExportIdentity & { pin: Pin }> {
   const pin = await pinDataset(resolveDataset(job, job.source, source), extensions.datasets);
   return { ...identityOf(pin), pin };
 }

@@ -26,7 +26,8 @@ export async function writeLedger(
     version: [COUNT, run.version],
     as_of: [TIME, time(result.asOf)],
   };
-  const file = (folder: string): string => joinLocation(table, LEDGER_FOLDER, folder, `${checkRunId(result.runId)}.parquet`);
+  const file = (folder: string): string =>
+    joinLocation(table, LEDGER_FOLDER, folder, `${checkRunId(result.runId)}.parquet`);
   await writeRows(file('runs'), [
     {
       ...shared,

@@ -1,5 +1,16 @@
 import { findColumn, hasName } from '../model/columns';
-import { type Column, type DataType, DOUBLE, isNumber, NULL, sameType, TEXT, TIMESTAMPTZ, typeName, widerType } from '../model/data-type';
+import {
+  type Column,
+  type DataType,
+  DOUBLE,
+  isNumber,
+  NULL,
+  sameType,
+  TEXT,
+  TIMESTAMPTZ,
+  typeName,
+  widerType,
+} from '../model/data-type';
 import { InputError, present } from '../model/errors';
 import type { StagedPart, Staging } from './run-state';
 

@@ -12,6 +12,10 @@ declare module 'parquetjs-lite' {
   }
 
   export const ParquetWriter: {
-    openStream(schema: ParquetSchema, stream: Writable & { close(done: () => void): void }, options?: object): Promise<Writer>;
+    openStream(
+      schema: ParquetSchema,
+      stream: Writable & { close(done: () => void): void },
+      options?: object,
+    ): Promise<Writer>;
   };
 }

@@ -21,7 +21,12 @@ function sizeOf(pins: readonly Pin[]): number {
 }
 
 /** Enough buckets that each fits in memory. A table never gets fewer than it has, unless the job says so. */
-export function chooseBuckets(job: Job, datasets: readonly Pin[][], table: JobTable | undefined, memory: number): number {
+export function chooseBuckets(
+  job: Job,
+  datasets: readonly Pin[][],
+  table: JobTable | undefined,
+  memory: number,
+): number {
   if (job.partitions) return job.partitions;
   const stored = table?.snapshot.files.filter(isCurrentFile).reduce((sum, file) => sum + file.size * EXPANSION, 0);
   const needed = Math.max(stored ?? 0, ...datasets.map(sizeOf)) / Math.min(BUCKET_BYTES, memory / 2.5);

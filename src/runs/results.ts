@@ -50,7 +50,10 @@ export async function findResult(
 }
 
 /** Oldest first. */
-export async function listRunResults(table: string, options: { last?: number } = {}): Promise<(RunResult | RunFailure)[]> {
+export async function listRunResults(
+  table: string,
+  options: { last?: number } = {},
+): Promise<(RunResult | RunFailure)[]> {
   return (await listStoredResults(table, options.last)).map(({ result }) => result);
 }
 

@@ -27,7 +27,12 @@ export async function readKeyedRows(engine: Engine, state: RunState, bucket: Buc
   const { keepLatest } = state.job;
   const loaded = await readExport(engine, state, bucket);
   const key = keyOf(state);
-  const suspects = await judgeKeys(engine, loaded, key, keepLatest ? findColumn(loaded.columns, keepLatest) : undefined);
+  const suspects = await judgeKeys(
+    engine,
+    loaded,
+    key,
+    keepLatest ? findColumn(loaded.columns, keepLatest) : undefined,
+  );
   const plain = sql`SELECT *, true AS ${STANDS} FROM ${withoutKeysIn(loaded.rows, suspects?.keys, key)}`;
   if (!suspects) return { rows: sql`(${plain})` };
   const judged = sql`SELECT ${namesOf(loaded.columns)}, ${id(UNREAD)}, ${FATE} = 'stands' AS ${STANDS}

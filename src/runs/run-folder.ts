@@ -70,5 +70,8 @@ export async function pruneFolder(folder: RunFolder, kept: readonly string[]): P
   const wanted = new Set(kept.map((path) => joinLocation(folder.table, path)));
   await removeFolder(runLocation(folder, STAGING));
   const files = await storage.list(runLocation(folder));
-  await mapRequests(files.filter(({ location }) => !wanted.has(location)), ({ location }) => storage.remove(location));
+  await mapRequests(
+    files.filter(({ location }) => !wanted.has(location)),
+    ({ location }) => storage.remove(location),
+  );
 }

@@ -39,7 +39,9 @@ export function resultOf(state: RunState, { status, reasons = [], decision, expi
     changes: changeCounts(reportedChanges(state)),
     recorded: state.target && changeCounts(recordedChanges(state)),
     released: rowsIn(outputs.released),
-    checks: state.checked?.results.map(({ id, severity, passed, failedRows }) => ({ id, severity, passed, failedRows })) ?? [],
+    checks:
+      state.checked?.results.map(({ id, severity, passed, failedRows }) => ({ id, severity, passed, failedRows })) ??
+      [],
     schemaChanges: state.shape?.changes ?? [],
     clusters: computed?.clusters && { clusters: computed.clusters.clusters, records: computed.clusters.records },
     decision,

@@ -97,7 +97,14 @@ export interface RunState {
 }
 
 export const NO_ROWS: RowCounts = { loaded: 0, accepted: 0, quarantined: 0, duplicates: 0 };
-export const NO_CHANGES: ChangeCounts = { inserted: 0, updated: 0, deleted: 0, unchanged: 0, withheld: 0, overwritten: 0 };
+export const NO_CHANGES: ChangeCounts = {
+  inserted: 0,
+  updated: 0,
+  deleted: 0,
+  unchanged: 0,
+  withheld: 0,
+  overwritten: 0,
+};
 
 /** Adds up the buckets' counts. */
 export function total<Counts extends object>(zero: Counts, all: readonly Counts[]): Counts {

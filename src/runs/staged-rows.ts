@@ -91,7 +91,11 @@ export async function readChecked(
 ): Promise<{ table: Table; quarantined?: Sql }> {
   const key = keyOf(state);
   const read = (...files: ({ path: string } | false | undefined)[]): Promise<Sql | undefined> =>
-    readBucketFiles(engine, state.job.table, files.filter((file) => !!file));
+    readBucketFiles(
+      engine,
+      state.job.table,
+      files.filter((file) => !!file),
+    );
   const { columns, rows } = await readExport(engine, state, quarantine.bucket);
   const survivors = await read(suspects?.survivors);
   const standing = unionAll(

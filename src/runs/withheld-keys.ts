@@ -17,7 +17,11 @@ export async function previouslyWithheld(engine: Engine, state: RunState, bucket
   const files = request.restore === undefined ? (base?.record.withheldKeys ?? []) : [];
   // Someone may have deleted old runs' folders by hand. That only starts the count of nights again.
   const found = await mapRequests(files, ({ path }) => storageFor(job.table).stat(joinLocation(job.table, path)));
-  const rows = await readBucketFiles(engine, job.table, files.filter((_, at) => found[at]));
+  const rows = await readBucketFiles(
+    engine,
+    job.table,
+    files.filter((_, at) => found[at]),
+  );
   if (!rows) return undefined;
   const key = keyOf(state);
   const typed = retyped({ columns: await engine.describe(rows), rows }, key.columns);
@@ -33,7 +37,9 @@ export function nowWithheld(state: RunState, tables: { quarantined: Sql; exporte
   const key = keyOf(state);
   const unmentioned = previous && !isComplete(state.job) ? [withoutKeysIn(previous, exported, key)] : [];
   return unionAll(
-    [quarantined, ...unmentioned].map((rows) => sql`SELECT DISTINCT ${namesOf(key.columns)}, _withheld_nights FROM ${rows}`),
+    [quarantined, ...unmentioned].map(
+      (rows) => sql`SELECT DISTINCT ${namesOf(key.columns)}, _withheld_nights FROM ${rows}`,
+    ),
   );
 }
 

@@ -44,11 +44,15 @@ export async function bindChangeRules(
 ): Promise<ColumnRule[]> {
   const rules: ColumnRule[] = [];
   for (const { name, type } of afterColumns) {
-    const [before, after] = [{ name, type: findColumn(beforeColumns, name)?.type ?? NULL }, { name, type }];
+    const [before, after] = [
+      { name, type: findColumn(beforeColumns, name)?.type ?? NULL },
+      { name, type },
+    ];
     const role = roleOf(settings, name);
     // A tolerance may go by the target's name for the column.
     const base = { ...before, name: targetName(settings.compare, name) };
-    const same = role === 'key' ? joinOn(base, after, settings.compare) : await equalOn(engine, base, after, role, settings);
+    const same =
+      role === 'key' ? joinOn(base, after, settings.compare) : await equalOn(engine, base, after, role, settings);
     rules.push({ before, after, role, same });
   }
   return rules;

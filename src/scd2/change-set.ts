@@ -71,7 +71,10 @@ export function changeSet(before: Sql, after: Sql, rules: readonly ColumnRule[],
     (side) => (rule: ColumnRule) => id('joined', `${side}${rules.indexOf(rule)}`),
   ) as [(rule: ColumnRule) => Sql, (rule: ColumnRule) => Sql];
   const values = rules.map((rule) => {
-    const [old, fresh] = [cast(was(rule), rule.before.type, shownType(rule)), cast(is(rule), rule.after.type, shownType(rule))];
+    const [old, fresh] = [
+      cast(was(rule), rule.before.type, shownType(rule)),
+      cast(is(rule), rule.after.type, shownType(rule)),
+    ];
     return sql`CASE WHEN ${keepsEarlierValue(rule)} THEN ${old} ELSE ${fresh} END AS ${id(rule.after.name)}`;
   });
   return {

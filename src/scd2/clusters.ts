@@ -33,7 +33,10 @@ export async function compareClusters(
 ): Promise<ClusterChanges> {
   const common = (name: string, role: string): Column => {
     const column = requireColumn(tables.after.columns, name, role, 'the table');
-    return { name: column.name, type: widerType(column.type, findColumn(tables.before.columns, name)?.type ?? NULL) ?? TEXT };
+    return {
+      name: column.name,
+      type: widerType(column.type, findColumn(tables.before.columns, name)?.type ?? NULL) ?? TEXT,
+    };
   };
   const idColumn = common(cluster.id, 'cluster.id');
   const nameColumn = cluster.name === undefined ? undefined : common(cluster.name, 'cluster.name');
@@ -71,7 +74,11 @@ export async function compareClusters(
       rows: picked,
     },
     moves: {
-      columns: [...key.columns, { name: '_from_cluster', type: idColumn.type }, { name: '_to_cluster', type: idColumn.type }],
+      columns: [
+        ...key.columns,
+        { name: '_from_cluster', type: idColumn.type },
+        { name: '_to_cluster', type: idColumn.type },
+      ],
       rows: sql`(
         SELECT ${namesOf(key.columns, 'now')}, was.${CLUSTER} AS _from_cluster, now.${CLUSTER} AS _to_cluster FROM ${joined}
         WHERE was.${HERE} AND now.${HERE} AND was.${CLUSTER} IS DISTINCT FROM now.${CLUSTER}

@@ -59,7 +59,8 @@ export function evolveColumns(
 /** The table's own order of the key's columns, on which its buckets depend. */
 export function unchangedKey(previous: VersionRecord | undefined, key: string[]): string[] {
   if (!previous) return key;
-  const same = key.length === previous.key.length && key.every((name) => previous.key.some((old) => sameName(old, name)));
+  const same =
+    key.length === previous.key.length && key.every((name) => previous.key.some((old) => sameName(old, name)));
   if (same) return previous.key;
   throw new InputError(
     `The key has changed from ${quoteNames(previous.key)} to ${quoteNames(key)}. The history is kept by the old key, ` +

@@ -35,8 +35,12 @@ function excess(limit: RowLimit | false | undefined, count: number, total: numbe
 function targetReasons(guards: Guards, facts: ExportFacts, { name, rows, deleted }: TargetFacts): (string | false)[] {
   const tooMany = excess(guards.maxDeleted, deleted, rows);
   return [
-    guards.emptyExport && facts.loaded === 0 && rows > 0 && `empty-export: the export has no rows, and ${name} has ${formatCount(rows)}.`,
-    tooMany !== undefined && `max-deleted: ${formatCount(deleted)} of ${plural(rows, 'row')} in ${name} would be deleted ${tooMany}.`,
+    guards.emptyExport &&
+      facts.loaded === 0 &&
+      rows > 0 &&
+      `empty-export: the export has no rows, and ${name} has ${formatCount(rows)}.`,
+    tooMany !== undefined &&
+      `max-deleted: ${formatCount(deleted)} of ${plural(rows, 'row')} in ${name} would be deleted ${tooMany}.`,
     guards.unreadableKey &&
       facts.unreadableKeys > 0 &&
       deleted > 0 &&
@@ -49,10 +53,12 @@ function targetReasons(guards: Guards, facts: ExportFacts, { name, rows, deleted
 export function trippedGuards(guards: Guards, facts: ExportFacts, targets: readonly TargetFacts[]): string[] {
   const { loaded, quarantined, missingColumns, addedColumns } = facts;
   const tooMany = excess(guards.maxQuarantined, quarantined, loaded);
-  const renameHint = addedColumns.length > 0 ? ` If it is now called ${quoteNames(addedColumns)}, say so with "rename".` : '';
+  const renameHint =
+    addedColumns.length > 0 ? ` If it is now called ${quoteNames(addedColumns)}, say so with "rename".` : '';
   return [
     ...targets.flatMap((target) => targetReasons(guards, facts, target)),
-    tooMany !== undefined && `max-quarantined: ${formatCount(quarantined)} of ${plural(loaded, 'row')} would be quarantined ${tooMany}.`,
+    tooMany !== undefined &&
+      `max-quarantined: ${formatCount(quarantined)} of ${plural(loaded, 'row')} would be quarantined ${tooMany}.`,
     guards.missingColumn &&
       missingColumns.length > 0 &&
       `missing-column: the export lacks ${quoteNames(missingColumns)}, which the previous one had. ` +

@@ -52,7 +52,10 @@ export async function judgeKeys(
 
 function fates({ columns, rows }: Table, key: Key, keepLatest?: Column): Sql {
   // Only the first column of a ragged line is filled, so its key is there exactly when it can be trusted.
-  const unreadable = or([hasMisfit(key.columns), sql`${IS_RAGGED} AND (${key.columns.length > 1} OR ${isNullKey(key)})`]);
+  const unreadable = or([
+    hasMisfit(key.columns),
+    sql`${IS_RAGGED} AND (${key.columns.length > 1} OR ${isNullKey(key)})`,
+  ]);
   const rivalry = sql`WINDOW rivalry AS (PARTITION BY ${keyValues(key)}, ${KEYED}, ${COPY} = 1)`;
   const latest = keepLatest && id(keepLatest.name);
   const numbered = sql`

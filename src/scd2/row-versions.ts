@@ -43,7 +43,8 @@ export async function applyChangeSet(
            stored._etl_flag AS ${BEGAN_AS}
     FROM ${current} stored JOIN (FROM ${changes} WHERE _etl_flag <> 'I') changed ON ${sameKey(key, 'stored', 'changed')}`);
   const oldValues = columns.map(
-    ({ name }) => sql`CASE WHEN _etl_flag = 'D' THEN ${id('hit', name)} ELSE hit._before.${id(name)} END AS ${id(name)}`,
+    ({ name }) =>
+      sql`CASE WHEN _etl_flag = 'D' THEN ${id('hit', name)} ELSE hit._before.${id(name)} END AS ${id(name)}`,
   );
   const open = sql`NULL::TIMESTAMPTZ AS _valid_to, true AS _is_current, NULL::BIGINT AS _to_version, false AS _is_deleted`;
   const fromHits = (values: Sql[], ending: Sql, where: Sql): Sql =>

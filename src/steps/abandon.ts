@@ -36,9 +36,15 @@ export async function abandon(
   await writeResult(folder.table, { result, at: new Date().toISOString(), state: gap ? run?.state : undefined, gap });
   // Otherwise a commit may still be on its way, and the files are left to `vacuum`.
   if (cannotCommit) {
-    const names = (await storageFor(folder.table).names(runLocation(folder))).filter((name) => name.startsWith(`${WRITTEN}-`));
+    const names = (await storageFor(folder.table).names(runLocation(folder))).filter((name) =>
+      name.startsWith(`${WRITTEN}-`),
+    );
     await removeWritten(folder.table, await readNotes<WriteManifest>(folder, names));
-    if (!gap) await pruneFolder(folder, [CLAIM, ERROR_FILE].map((name) => runPath(folder.runId, name)));
+    if (!gap)
+      await pruneFolder(
+        folder,
+        [CLAIM, ERROR_FILE].map((name) => runPath(folder.runId, name)),
+      );
   }
   return result;
 }

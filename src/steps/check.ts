@@ -90,7 +90,13 @@ async function countRows(
   const deleteMarkers = marker ? await engine.count(sql`(FROM ${exported} WHERE ${STANDS} AND ${marker})`) : 0;
   const accepted = loaded - quarantine.rows - duplicates - deleteMarkers;
   return {
-    rows: { loaded, accepted, quarantined: quarantine.rows, duplicates, ...(state.job.deleteMarker && { deleteMarkers }) },
+    rows: {
+      loaded,
+      accepted,
+      quarantined: quarantine.rows,
+      duplicates,
+      ...(state.job.deleteMarker && { deleteMarkers }),
+    },
     unreadableKeys: await among(KEY_UNREADABLE),
   };
 }

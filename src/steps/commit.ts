@@ -34,7 +34,8 @@ export async function commit(context: StepContext, input: JoinInput & { decision
 
   let table = await openJobTable(engine, state.job.table);
   if (table?.snapshot.version === state.base?.version && table?.snapshot.metadata.id === state.base?.tableId) {
-    if (!(await claimRun(folderOf(state), 'commit'))) throw new InputError(`Run ${run.runId} was given up. Run the export again.`);
+    if (!(await claimRun(folderOf(state), 'commit')))
+      throw new InputError(`Run ${run.runId} was given up. Run the export again.`);
     const record = await recordOf(state, table, decision);
     const actions = actionsOf(state, written, table?.snapshot, await writeRecord(state.job.table, record));
     engine.signal?.throwIfAborted();
@@ -80,7 +81,9 @@ async function recordOf(state: RunState, table: JobTable | undefined, decision?:
     key: job.key,
     trimmedKeys: job.compare.ignoreSpaces ?? false,
     columns: shape.columns,
-    exportColumns: shape.columns.map(({ name }) => name).filter((name) => shape.exported.some((column) => column.name === name)),
+    exportColumns: shape.columns
+      .map(({ name }) => name)
+      .filter((name) => shape.exported.some((column) => column.name === name)),
     buckets,
     baseline: checked.baseline,
     withheldKeys: checked.buckets.flatMap(({ withheldKeys }) => withheldKeys),
@@ -91,7 +94,12 @@ async function recordOf(state: RunState, table: JobTable | undefined, decision?:
   return { ...record, restoredFrom: version, exportColumns, baseline, withheldKeys: table.latest.withheldKeys };
 }
 
-function actionsOf(state: RunState, written: readonly WriteManifest[], base: Snapshot | undefined, txn: Transaction): Action[] {
+function actionsOf(
+  state: RunState,
+  written: readonly WriteManifest[],
+  base: Snapshot | undefined,
+  txn: Transaction,
+): Action[] {
   const { job, request, asOf, exportId } = state;
   const timestamp = Date.now();
   const counts = changeCounts(recordedChanges(state));
@@ -121,7 +129,9 @@ function actionsOf(state: RunState, written: readonly WriteManifest[], base: Sna
 /** A checkpoint only saves readers time, so a failure to write one is a warning. */
 async function checkpoint(engine: Engine, snapshot: Snapshot): Promise<string[]> {
   if (snapshot.version === 0 || snapshot.version % CHECKPOINT_INTERVAL !== 0) return [];
-  const tombstones = snapshot.tombstones.filter((file) => (file.deletionTimestamp ?? 0) > Date.now() - TOMBSTONE_LIFE_MS);
+  const tombstones = snapshot.tombstones.filter(
+    (file) => (file.deletionTimestamp ?? 0) > Date.now() - TOMBSTONE_LIFE_MS,
+  );
   return writeCheckpoint(engine, { ...snapshot, tombstones }).then(
     () => [],
     (error: unknown) => [`The checkpoint of version ${snapshot.version} was not written: ${safeMessageOf(error)}`],

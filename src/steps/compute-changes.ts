@@ -45,10 +45,15 @@ async function changesAgainst(
   const settings = { ...state.job, comparators: loaded.extensions.comparators };
   const rules = await bindChangeRules(engine, target.columns, columns, settings);
   const { table: exported, quarantined } = await readChecked(engine, state, checked);
-  const before = retyped(target, rules.map((rule) => rule.before));
+  const before = retyped(
+    target,
+    rules.map((rule) => rule.before),
+  );
   // A quarantined row is never a delete: its stored row takes no part in the comparison.
   const [compared, withheld] = [sql`ANTI`, sql`SEMI`].map(
-    (kind) => quarantined && sql`(SELECT earlier.* FROM ${before} earlier ${kind} JOIN ${quarantined} later ON ${keysMatch(rules)})`,
+    (kind) =>
+      quarantined &&
+      sql`(SELECT earlier.* FROM ${before} earlier ${kind} JOIN ${quarantined} later ON ${keysMatch(rules)})`,
   );
   const changes = changeSet(compared ?? before, retyped(exported, columns), rules, {
     absent: await deletedIfAbsent(engine, state, rules),
@@ -59,7 +64,8 @@ async function changesAgainst(
     writeBucketFile(engine, folderOf(state), name, checked.quarantine.bucket, rows);
   const all = state.job.overwrite.length > 0 ? await engine.materialize(sql`FROM ${changes.rows}`) : undefined;
   const written = await write(stem, all ? sql`(FROM ${all} WHERE _etl_flag <> ${OVERWRITTEN})` : changes.rows);
-  const overwritten = all && (await write(`${STAGING}/overwritten`, sql`(FROM ${all} WHERE _etl_flag = ${OVERWRITTEN})`));
+  const overwritten =
+    all && (await write(`${STAGING}/overwritten`, sql`(FROM ${all} WHERE _etl_flag = ${OVERWRITTEN})`));
   const { byColumn, inserted, updated, deleted } = await countChanges(engine, written.rows);
   return {
     counts: {
@@ -75,19 +81,28 @@ async function changesAgainst(
 }
 
 /** Which of the target's rows, known as `earlier`, this export speaks for. */
-async function deletedIfAbsent(engine: Engine, state: RunState, rules: readonly ColumnRule[]): Promise<Sql | undefined> {
+async function deletedIfAbsent(
+  engine: Engine,
+  state: RunState,
+  rules: readonly ColumnRule[],
+): Promise<Sql | undefined> {
   const { job, checked } = state;
   if (job.extract === 'partial') return undefined;
   const values = await readBucketFiles(engine, job.table, checked?.scope ? [checked.scope] : []);
   if (!values) return sql`true`;
   const lacking = job.scope.filter((name) => shapeOf(state).target?.every((column) => !sameName(column.name, name)));
   if (lacking.length > 0) {
-    throw new InputError(`scope names ${quoteNames(lacking)}, which the target lacks. Pair it with "map" under "compare".`);
+    throw new InputError(
+      `scope names ${quoteNames(lacking)}, which the target lacks. Pair it with "map" under "compare".`,
+    );
   }
   const same = rules
     .filter(({ after }) => job.scope.some((name) => sameName(name, after.name)))
     .map(({ before, after }) => {
-      const [stored, held] = [canonicalText(id('earlier', before.name), before.type), canonicalText(id('held', after.name), after.type)];
+      const [stored, held] = [
+        canonicalText(id('earlier', before.name), before.type),
+        canonicalText(id('held', after.name), after.type),
+      ];
       return sql`${stored} IS NOT DISTINCT FROM ${held}`;
     });
   return sql`EXISTS (FROM ${values} held WHERE ${and(same)})`;

@@ -25,6 +25,11 @@ export async function saveState(state: RunState): Promise<RunRef> {
   return { job: state.job.name, runId: state.request.runId, state: name };
 }
 
-export async function saveManifest(state: RunState, content: unknown, counts: object, stem = 'manifest'): Promise<Manifest> {
+export async function saveManifest(
+  state: RunState,
+  content: unknown,
+  counts: object,
+  stem = 'manifest',
+): Promise<Manifest> {
   return { name: await saveNote(folderOf(state), stem, content), counts: counts as Manifest['counts'] };
 }

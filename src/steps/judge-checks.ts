@@ -27,9 +27,20 @@ export async function judgeChecks(context: StepContext, { run, manifests }: Join
   for (const { checked } of found) {
     buckets.push(rejecting.length > 0 ? await failEveryRow(engine, state, checked, rejecting) : checked);
   }
-  const scopes = await readBucketFiles(engine, state.job.table, found.flatMap(({ scope }) => scope ?? []));
+  const scopes = await readBucketFiles(
+    engine,
+    state.job.table,
+    found.flatMap(({ scope }) => scope ?? []),
+  );
   const scope =
-    scopes && (await writeBucketFile(engine, folderOf(state), `${STAGING}/scope`, ALL_KEYS, sql`(SELECT DISTINCT * FROM ${scopes})`));
+    scopes &&
+    (await writeBucketFile(
+      engine,
+      folderOf(state),
+      `${STAGING}/scope`,
+      ALL_KEYS,
+      sql`(SELECT DISTINCT * FROM ${scopes})`,
+    ));
 
   const reasons = [...(state.staleReason ? [state.staleReason] : []), ...rejecting.map(reasonOf)];
   return {
@@ -59,5 +70,10 @@ async function failEveryRow(
   const rows = sql`(SELECT * REPLACE (list_concat(${id(DQ_ERRORS)}, [${errors}]) AS ${id(DQ_ERRORS)}) FROM ${all})`;
   const { file } = await writeBucketFile(engine, folderOf(state), 'quarantine/part', checked.quarantine.bucket, rows);
   const { loaded, duplicates } = checked.rows;
-  return { ...checked, rows: { loaded, accepted: 0, quarantined: file.rows, duplicates }, quarantine: file, released: undefined };
+  return {
+    ...checked,
+    rows: { loaded, accepted: 0, quarantined: file.rows, duplicates },
+    quarantine: file,
+    released: undefined,
+  };
 }

@@ -5,7 +5,16 @@ import { jsonRows } from '../datasets/json-rows';
 import { hasName } from '../model/columns';
 import { readBucketFiles } from '../runs/bucket-files';
 import { readNotes } from '../runs/run-folder';
-import { type BucketChanges, changeCounts, changeFiles, type ComputedBucket, recordedChanges, reportedChanges, rowCounts, type RunState } from '../runs/run-state';
+import {
+  type BucketChanges,
+  changeCounts,
+  changeFiles,
+  type ComputedBucket,
+  recordedChanges,
+  reportedChanges,
+  rowCounts,
+  type RunState,
+} from '../runs/run-state';
 import { keyOf, readStored, shapeOf } from '../runs/staged-rows';
 import { compareClusters } from '../scd2/clusters';
 import { type TargetFacts, trippedGuards } from '../scd2/guards';
@@ -55,5 +64,8 @@ async function summarizeClusters(engine: Engine, state: RunState): Promise<Clust
     ...(hasName(sensitive, cluster.id) ? ['cluster', 'came_from', 'went_to'] : []),
     ...(hasName(sensitive, cluster.name ?? '') ? ['name', 'earlier_name'] : []),
   ];
-  return { ...counts, changed: await jsonRows(engine, clusters, { limit: LISTED_CLUSTERS, orderBy: sql`cluster`, mask }) };
+  return {
+    ...counts,
+    changed: await jsonRows(engine, clusters, { limit: LISTED_CLUSTERS, orderBy: sql`cluster`, mask }),
+  };
 }

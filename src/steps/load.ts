@@ -46,7 +46,13 @@ async function stage({ engine, loaded }: StepContext, state: RunState, load: Loa
       if (load.key) refuseReservedNames(columns, name);
       const key = load.key?.map((column) => requireColumn(columns, column, 'The key', name)) ?? [];
       const buckets = load.key ? state.buckets : 1;
-      const written = await writeBuckets(engine, folderOf(state), `${STAGING}/${load.stem}`, { key, buckets }, sql`(${query})`);
+      const written = await writeBuckets(
+        engine,
+        folderOf(state),
+        `${STAGING}/${load.stem}`,
+        { key, buckets },
+        sql`(${query})`,
+      );
       return { kept: written, rows: written.rows };
     },
   });
@@ -79,7 +85,13 @@ async function stageSnapshot({ engine }: StepContext, state: RunState, { version
   const snapshot = retyped(await readSnapshotRows(engine, table, await recordAt(table, version)), columns);
   const rows: Sql = sql`(SELECT *, NULL::VARCHAR AS ${id(UNREAD)} FROM ${snapshot})`;
   const key = state.job.key.map((name) => requireColumn(columns, name, 'The key', 'the table'));
-  const { files } = await writeBuckets(engine, folderOf(state), `${STAGING}/source`, { key, buckets: state.buckets }, rows);
+  const { files } = await writeBuckets(
+    engine,
+    folderOf(state),
+    `${STAGING}/source`,
+    { key, buckets: state.buckets },
+    rows,
+  );
   return { columns, inferred: [], declared: [], warnings: [], files };
 }
 
@@ -103,7 +115,12 @@ export async function loadTarget(context: StepContext, { run, part }: PartInput)
 
 async function listCurrentFiles({ engine }: StepContext, state: RunState): Promise<Manifest> {
   const snapshot = state.base && (await readSnapshot(engine, state.job.table, state.base.version));
-  const current = snapshot && { ...snapshot, files: snapshot.files.filter(isCurrentFile), tombstones: [], transactions: [] };
+  const current = snapshot && {
+    ...snapshot,
+    files: snapshot.files.filter(isCurrentFile),
+    tombstones: [],
+    transactions: [],
+  };
   const rows = current?.files.reduce((sum, file) => sum + (statsOf(file).numRecords ?? 0), 0) ?? 0;
   return saveManifest(state, { side: 'table', current } satisfies LoadManifest, { rows });
 }
@@ -116,5 +133,7 @@ export async function loadReferences(context: StepContext, { run }: { run: RunRe
     staged.push([name, { pin, staged: await stage(context, state, { stem: 'reference', spec, pin, whole: true }) }]);
   }
   const rows = rowsIn(staged.flatMap(([, reference]) => reference.staged?.files ?? []));
-  return saveManifest(state, { side: 'references', references: Object.fromEntries(staged) } satisfies LoadManifest, { rows });
+  return saveManifest(state, { side: 'references', references: Object.fromEntries(staged) } satisfies LoadManifest, {
+    rows,
+  });
 }

@@ -74,7 +74,12 @@ function stagingOf(job: Job, pinned: Pin): Staging {
   return { pins, parts: pins.map(() => null), imposed: [] };
 }
 
-async function findExport(context: StepContext, request: RunRequest, table?: JobTable, earlier?: RunState): Promise<Export> {
+async function findExport(
+  context: StepContext,
+  request: RunRequest,
+  table?: JobTable,
+  earlier?: RunState,
+): Promise<Export> {
   if (earlier) return stagedExport(earlier);
   const { job } = context.loaded;
   const asOf = request.asOf === undefined ? undefined : timeInThePast(request.asOf);
@@ -106,11 +111,15 @@ function now(table: JobTable | undefined): string {
 function timeInThePast(text: string): string {
   const time = parseTime(text, 'as-of');
   if (Date.parse(time) <= Date.now() + CLOCK_SKEW_MS) return time;
-  throw new InputError(`as-of ${time} is in the future. Give the time that the export describes; a time without a zone is UTC.`);
+  throw new InputError(
+    `as-of ${time} is in the future. Give the time that the export describes; a time without a zone is UTC.`,
+  );
 }
 
 async function pinReferences(context: StepContext, job: Job): Promise<RunState['references']> {
-  const pinned = Object.entries(job.references).map(async ([name, spec]) => [name, { pin: await pin(context, job, spec) }] as const);
+  const pinned = Object.entries(job.references).map(
+    async ([name, spec]) => [name, { pin: await pin(context, job, spec) }] as const,
+  );
   return Object.fromEntries(await Promise.all(pinned));
 }
 

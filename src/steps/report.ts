@@ -15,7 +15,10 @@ export function leavesGap({ job, request }: RunState): boolean {
 }
 
 /** Writes the report, the ledger and the result, and removes what only the run's own steps needed. */
-export async function report(context: StepContext, { run, outcome }: { run: RunRef; outcome: Outcome }): Promise<RunResult> {
+export async function report(
+  context: StepContext,
+  { run, outcome }: { run: RunRef; outcome: Outcome },
+): Promise<RunResult> {
   const state = await loadState(context, run);
   const { table } = state.job;
   const result = resultOf(state, outcome);
@@ -25,7 +28,10 @@ export async function report(context: StepContext, { run, outcome }: { run: RunR
   await writeResult(table, { result, at: new Date().toISOString(), state: run.state, gap });
   if (!gap && result.status !== 'awaiting-approval') {
     const outputs = Object.values(outputsOf(state)).flatMap((files) => files.map(({ path }) => path));
-    await pruneFolder(folderOf(state), [...outputs, ...[run.state, REPORT_FILE, CLAIM].map((name) => runPath(run.runId, name))]);
+    await pruneFolder(folderOf(state), [
+      ...outputs,
+      ...[run.state, REPORT_FILE, CLAIM].map((name) => runPath(run.runId, name)),
+    ]);
   }
   return result;
 }

@@ -49,15 +49,21 @@ function typeTogether(job: Job, [source, ours]: [Staging, Column[]], [target, th
     const partner = findColumn(theirs, targetName(job.compare, column.name));
     if (!partner || !isInferred(target, partner.name)) continue;
     if (column.type.kind === 'text') partner.type = TEXT;
-    else if (partner.type.kind === 'text' && column.type.kind !== 'null' && isInferred(source, column.name)) column.type = TEXT;
+    else if (partner.type.kind === 'text' && column.type.kind !== 'null' && isInferred(source, column.name))
+      column.type = TEXT;
   }
 }
 
 function shapeFor(state: RunState, source: Column[], target: Column[] | undefined): Shape {
   const { job, base } = state;
-  const isMarker = ({ name }: Column): boolean => job.deleteMarker !== undefined && sameName(name, job.deleteMarker.column);
+  const isMarker = ({ name }: Column): boolean =>
+    job.deleteMarker !== undefined && sameName(name, job.deleteMarker.column);
   const declared = state.source.parts.flatMap((part) => part?.declared ?? []);
-  const evolution = evolveColumns(base?.record, source.filter((column) => !isMarker(column)), declared);
+  const evolution = evolveColumns(
+    base?.record,
+    source.filter((column) => !isMarker(column)),
+    declared,
+  );
   const exported = source.map((column) => {
     const { name, type } = (isMarker(column) ? undefined : findColumn(evolution.columns, column.name)) ?? column;
     return { name, type };
@@ -77,7 +83,12 @@ function underSourceNames(job: Job, target: Column[], columns: Column[]): Column
   });
 }
 
-function refuseUnknownColumns({ job, base }: RunState, exported: Column[], table: Column[], target: Column[] = []): void {
+function refuseUnknownColumns(
+  { job, base }: RunState,
+  exported: Column[],
+  table: Column[],
+  target: Column[] = [],
+): void {
   const require = (columns: Column[], role: string, names: (string | undefined)[]): void =>
     names.forEach((name) => name === undefined || requireColumn(columns, name, role, 'the export'));
   require(exported, 'scope', job.scope);
@@ -94,7 +105,8 @@ function refuseUnknownColumns({ job, base }: RunState, exported: Column[], table
 function warningsFor(state: RunState, source: Column[], target: Column[] = []): string[] {
   const { job } = state;
   const matched = underSourceNames(job, target, source);
-  const counts = ({ name }: Column): boolean => roleOf(job, name) !== 'ignored' && !sameName(name, job.deleteMarker?.column ?? '');
+  const counts = ({ name }: Column): boolean =>
+    roleOf(job, name) !== 'ignored' && !sameName(name, job.deleteMarker?.column ?? '');
   const onlyInSource = source.filter((column) => job.target && counts(column) && !findColumn(matched, column.name));
   const theirNames = matched.map(({ name }) => targetName(job.compare, name));
   const onlyInTarget = target.filter((column) => counts(column) && !hasName(theirNames, column.name));
@@ -109,7 +121,9 @@ function warningsFor(state: RunState, source: Column[], target: Column[] = []): 
     ...warningsOf(state.source, source),
     ...(state.target ? warningsOf(state.target, target) : []),
     ...staged,
-    ...(onlyInSource.length > 0 ? [`The target lacks ${names(onlyInSource)}: a row with a value there counts as updated.`] : []),
+    ...(onlyInSource.length > 0
+      ? [`The target lacks ${names(onlyInSource)}: a row with a value there counts as updated.`]
+      : []),
     ...(onlyInTarget.length > 0 ? [`Only the target has ${names(onlyInTarget)}, which is not compared.`] : []),
   ];
 }

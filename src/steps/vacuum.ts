@@ -27,13 +27,20 @@ export async function vacuum({ engine, loaded }: StepContext, request: VacuumReq
   const storage = storageFor(location);
   const now = Date.now();
   // In this order, a run that commits meanwhile is either in the log or still counts as active.
-  const files = (await storage.list(location)).map((file) => ({ ...file, path: relativeLocation(location, file.location) }));
+  const files = (await storage.list(location)).map((file) => ({
+    ...file,
+    path: relativeLocation(location, file.location),
+  }));
   const results = await listStoredResults(location);
   const table = await openJobTable(engine, location);
 
   const runs = filesByRun(files);
-  const active = [...runs].filter(([runId, own]) => request.activeRuns?.includes(runId) || isActive(runId, own, results, now));
-  const cutoff = active.flatMap(([, own]) => own).reduce((time, file) => Math.min(time, file.modified - 1), now - request.retainMs);
+  const active = [...runs].filter(
+    ([runId, own]) => request.activeRuns?.includes(runId) || isActive(runId, own, results, now),
+  );
+  const cutoff = active
+    .flatMap(([, own]) => own)
+    .reduce((time, file) => Math.min(time, file.modified - 1), now - request.retainMs);
   const needed = new Set([...active.map(([runId]) => runId), ...runsStillNeeded(table, results)]);
   const spentRuns = [...runs].filter(([runId]) => !needed.has(runId));
   const doomed = [
@@ -51,7 +58,10 @@ export async function vacuum({ engine, loaded }: StepContext, request: VacuumReq
     const own = doomed.filter((unused) => unused.kind === kind);
     return { files: own.length, bytes: own.reduce((bytes, { file }) => bytes + file.size, 0) };
   };
-  return { dryRun: request.dryRun ?? false, removed: { replaced: sum('replaced'), abandoned: sum('abandoned'), runFiles: sum('runFiles') } };
+  return {
+    dryRun: request.dryRun ?? false,
+    removed: { replaced: sum('replaced'), abandoned: sum('abandoned'), runFiles: sum('runFiles') },
+  };
 }
 
 function runOf(path: string): string | undefined {
@@ -103,7 +113,8 @@ function unusedTableFiles(table: JobTable | undefined, files: readonly TableFile
   const replacedAt = new Map(tombstones.map(({ path, deletionTimestamp }) => [decodePath(path), deletionTimestamp]));
   return files.flatMap((file): Unused[] => {
     const [top = ''] = file.path.split('/');
-    if (live.has(file.path) || !(top.startsWith('_is_current=') || [FEED_FOLDER, RECORDS_FOLDER].includes(top))) return [];
+    if (live.has(file.path) || !(top.startsWith('_is_current=') || [FEED_FOLDER, RECORDS_FOLDER].includes(top)))
+      return [];
     if (top === FEED_FOLDER) return [{ file, kind: 'replaced', since: file.modified }];
     const replaced = replacedAt.get(file.path);
     if (replaced !== undefined) return [{ file, kind: 'replaced', since: replaced }];

@@ -49,7 +49,11 @@ async function writeBucket(engine: Engine, state: RunState, bucket: Bucket): Pro
   const kept = await readStored(engine, state, bucket, current && { ...current, files: replaced });
   const to: Destination = { table: job.table, columns, key: job.key, bucket };
   const closes = own.counts.updated + own.counts.deleted > 0;
-  const written: WriteManifest = { added: await writeRowVersions(engine, to, 'current', versions.current(kept.rows)), replaced, feed: [] };
+  const written: WriteManifest = {
+    added: await writeRowVersions(engine, to, 'current', versions.current(kept.rows)),
+    replaced,
+    feed: [],
+  };
   if (closes) written.added.push(...(await writeRowVersions(engine, to, 'closed', versions.closed)));
 
   const history = retyped.length > 0 ? await closedFiles(engine, state, bucket) : undefined;

@@ -93,7 +93,7 @@ async function recordAsOf({ location, entries, latest }: JobTable, time: string)
   const read = (at: number): Promise<VersionRecord> => readRecord(location, present(entries[at], 'a version'));
   let found: VersionRecord | undefined;
   // `as-of` never goes back from one version to the next.
-  for (let low = 0, high = entries.length - 1; low <= high; ) {
+  for (let low = 0, high = entries.length - 1; low <= high;) {
     const middle = (low + high) >> 1;
     const record = await read(middle);
     if (record.asOf <= time) [found, low] = [record, middle + 1];
