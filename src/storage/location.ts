@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 
 /** The lower-case scheme of a URL; undefined for a path. */
 export function schemeOf(location: string): string | undefined {
-  return /^([a-z][a-z0-9+.-]+):\/\//i.exec(location)?.[1]?.toLowerCase();
+  return /^((?:jdbc:)?[a-z][a-z0-9+.-]+):\/\//i.exec(location)?.[1]?.toLowerCase();
 }
 
 /** Makes a path absolute against `folder`. URLs stay as they are. */
@@ -27,5 +27,7 @@ export function relativeLocation(folder: string, location: string): string {
 export function withoutSecrets(location: string): string {
   if (!schemeOf(location)) return location;
   // After a port, an @ belongs to the query string.
-  return location.replace(/^([^/]+\/\/[^:/@]*):(?!\d+\/[^@]*\?[\w-]+=).*@/, '$1@').replace(/\?[\w-]+=.*$/, '');
+  return location
+    .replace(/^([^/]+\/\/[^:/@]*):(?!\d+\/[^@]*\?[\w-]+=).*@/, '$1@')
+    .replace(/(\?|(?<=^jdbc:.*);)[\w-]+=.*$/, '');
 }

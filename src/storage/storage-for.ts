@@ -15,6 +15,6 @@ export function storageFor(location: string): Storage {
   if (S3_SCHEMES.includes(scheme)) return s3Storage;
   if (AZURE_SCHEMES.includes(scheme)) return azureStorage;
   throw new InputError(
-    `${withoutSecrets(location)} is not on a store that can be read. Use a path, s3://, az://, abfss:// or wasbs://.`,
+    `${withoutSecrets(location)} is not on a store that can be read. Use a path, s3://, az://, abfss:// or wasbs://; for a database, postgres://.`,
   );
 }

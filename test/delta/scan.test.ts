@@ -2,6 +2,7 @@ import { rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { deltaKind } from '../../src/datasets/kinds/delta';
+import { pinDataset } from '../../src/datasets/pin';
 import { fileLocation } from '../../src/delta/scan';
 import { withEngine } from '../../src/sql/engine';
 import { sql } from '../../src/sql/sql';
@@ -164,6 +165,16 @@ describe('as a dataset', () => {
       await expect(open(engine, spec, pin)).rejects.toThrow(/was replaced/);
     }),
   );
+
+  test('is not read as plain files, unless the format says so', async () => {
+    const folder = folderWith({ 't/_delta_log/0.json': '', 't/a=1/b=2/f.parquet': '', 't/_runs/r/f.parquet': '' });
+    for (const part of ['t/a=1', 't/a=1/b=2/', 't/a=1/*/*.parquet', 't/**/*.parquet', 't/_delta_log']) {
+      await expect(pinDataset({ path: join(folder, part) })).rejects.toThrow(`of the Delta table ${folder}/t,`);
+    }
+    await expect(pinDataset({ path: folder })).rejects.toThrow('holds the Delta table t.');
+    expect((await pinDataset({ path: join(folder, 't/a=1'), format: 'parquet' })).files).toHaveLength(1);
+    expect((await pinDataset({ path: join(folder, 't/_runs/*/f.parquet') })).files).toHaveLength(1);
+  });
 
   test(
     'warns of partition times without a zone, until it is told the zone',

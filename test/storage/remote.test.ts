@@ -50,6 +50,8 @@ test.each([
   ['postgres://me:hush@db:5432/sales', 'postgres://me@db:5432/sales'],
   ['postgres://me:h/u?s=h@sh@db/sales', 'postgres://me@db/sales'],
   ['postgres://db:5432/sales?user=me&password=hu@sh', 'postgres://db:5432/sales'],
+  ['jdbc:postgresql://db/sales?password=hush', 'jdbc:postgresql://db/sales'],
+  ['jdbc:sqlserver://db;password=hush', 'jdbc:sqlserver://db'],
 ])('shows %s without its password', (location, shown) => expect(withoutSecrets(location)).toBe(shown));
 
 test('after a failed request none is started, and none is left running', async () => {

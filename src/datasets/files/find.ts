@@ -16,6 +16,13 @@ function isBookkeeping(relative: string): boolean {
   return relative.split('/').some((name) => /^(\.|_(?!.*=)|~\$)|_\$folder\$$/.test(name)) || relative.endsWith('/');
 }
 
+/** Read as plain files, a Delta table would give its deleted rows too. */
+function refuseNestedTable(folder: string, files: readonly PinnedFile[]): void {
+  const tables = files.map(({ location }) => /^(.+)\/_delta_log\//.exec(relativeLocation(folder, location))?.[1]);
+  const table = tables.find((name) => name && !isBookkeeping(name));
+  if (table) throw new InputError(`${withoutSecrets(folder)} holds the Delta table ${table}. Name that table itself.`);
+}
+
 /** The file at `path`, or the data files of that folder or glob. */
 export async function findFiles(path: string): Promise<PinnedFile[]> {
   const storage = storageFor(path);
@@ -24,7 +31,9 @@ export async function findFiles(path: string): Promise<PinnedFile[]> {
   const under = async (folder: string, wanted: (relative: string) => boolean): Promise<PinnedFile[]> =>
     (await storage.list(folder)).filter(({ location }) => wanted(relativeLocation(folder, location)));
 
-  const inFolder = await under(path, (relative) => !isBookkeeping(relative));
+  const all = await storage.list(path);
+  refuseNestedTable(path, all);
+  const inFolder = all.filter(({ location }) => !isBookkeeping(relativeLocation(path, location)));
   if (inFolder.length > 0) return inFolder;
   const { folder, pattern } = splitGlob(path);
   if (!pattern) {

@@ -12,6 +12,7 @@ import type { Engine } from '../../sql/engine';
 import { sql } from '../../sql/sql';
 import { withoutSecrets } from '../../storage/location';
 import { storageFor } from '../../storage/storage-for';
+import { splitGlob } from '../files/find';
 import type { DatasetKind } from '../kind';
 
 function noTable({ path }: DatasetSpec): InputError {
@@ -24,11 +25,11 @@ function noTable({ path }: DatasetSpec): InputError {
 export const deltaKind: DatasetKind = {
   format: 'delta',
   async claims({ path }) {
-    const storage = storageFor(path);
     // A file is not listed, as credentials may allow no more than reading it.
-    if (await storage.stat(path)) return false;
-    // Any sign of a log counts: read as a folder of Parquet files, a table would give its deleted rows too.
-    return (await storage.names(logLocation(path))).length > 0;
+    if (await storageFor(path).stat(path)) return false;
+    if (await hasLog(path)) return true;
+    await refusePartOfTable(path);
+    return false;
   },
   async pin(spec) {
     const version = chooseVersion(spec.path, await listLog(spec.path), spec.version);
@@ -52,6 +53,28 @@ export const deltaKind: DatasetKind = {
     };
   },
 };
+
+/** Any sign of a log counts: read as a folder of Parquet files, a table would give its deleted rows too. */
+async function hasLog(folder: string): Promise<boolean> {
+  return (await storageFor(folder).names(logLocation(folder))).length > 0;
+}
+
+/** For a table's log, one of its partition folders, or a pattern for its files. */
+async function refusePartOfTable(path: string): Promise<void> {
+  const table = splitGlob(path).folder.replace(/([\\/]([^\\/]+=[^\\/]*|_delta_log))+[\\/]?$/, '');
+  const inTable = table !== path && (await hasLog(table).catch(unlessRefused));
+  if (!inTable) return;
+  throw new InputError(
+    `${withoutSecrets(path)} is part of the Delta table ${withoutSecrets(table)}, whose files also hold deleted rows. ` +
+      'Name the table and pick rows with "where", or set "format" to read the files as they are.',
+  );
+}
+
+/** Credentials may reach no further up than the path that was given. */
+function unlessRefused(error: unknown): false {
+  if (error instanceof InputError) return false;
+  throw error;
+}
 
 async function checkTimeZone(engine: Engine, zone: string): Promise<void> {
   if ((await engine.count(sql`(FROM pg_timezone_names() WHERE name = ${zone})`)) > 0) return;
