@@ -15,7 +15,8 @@ const LAYERS = [
   ['src/runs'],
   ['src/history', 'src/report'],
   ['src/steps', 'src/library'],
-  ['activities', 'workflows'],
+  ['workflows'],
+  ['activities'],
   ['worker'],
   ['cli'],
 ];

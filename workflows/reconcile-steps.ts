@@ -8,6 +8,8 @@ const MAX_TRIES = 5;
 export interface Overseer {
   /** Told what the run is about, each time it is computed. */
   prepared(prepared: Prepared): void;
+  /** Waits while another run is held. After `resume`, the run computes again, since the table may have moved on. */
+  awaitTurn?(announce: (reason: string) => Promise<RunResult>): Promise<'now' | 'resume' | Outcome>;
   /** Publishes the hold through `announce`, and waits. The outcome is `committed` if the run may go on. */
   hold(announce: (expiresAt: string) => Promise<RunResult>): Promise<Outcome>;
 }
@@ -44,6 +46,11 @@ async function attempt(steps: RunSteps, prepared: Prepared, request: RunRequest,
   const computed = await inBuckets(steps.computeChanges, checked.run);
   const { run, holdReasons, appliesToTarget } = await steps.judgeGuards(computed);
   if (request.dryRun) return { run, outcome: { status: 'planned', reasons: holdReasons } };
+
+  const turn = await overseer.awaitTurn?.((reason) =>
+    steps.report({ run, outcome: { status: 'awaiting-approval', reasons: [reason] } }),
+  );
+  if (turn && turn !== 'now') return turn === 'resume' ? { run } : { run, outcome: turn };
 
   let approval: Outcome | undefined;
   if (holdReasons.length > 0) {

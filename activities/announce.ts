@@ -1,0 +1,59 @@
+import { substitute } from '../src/config/variables';
+import type { Announcement } from '../src/model/activities';
+import { codeOf, InputError } from '../src/model/errors';
+import type { Notification } from '../src/model/operations';
+import { formatCount } from '../src/model/text';
+
+const TIMEOUT_MS = 10_000;
+
+/** Posts one event. The address is often a secret, so no message names more than its host. */
+export async function announce(notification: Notification, { event, outcome }: Announcement): Promise<void> {
+  const url = URL.parse(substitute(notification.url));
+  if (!url || !/^https?:$/.test(url.protocol)) throw new InputError("A notification's url is not an http address.");
+  const headers: Record<string, string> = { 'content-type': 'application/json' };
+  if (url.username || url.password) {
+    const credentials = decodeURIComponent(`${url.username}:${url.password}`);
+    headers.authorization = `Basic ${Buffer.from(credentials).toString('base64')}`;
+    url.username = url.password = '';
+  }
+  const text = sentenceOf({ event, outcome });
+  const body = notification.format === 'slack' ? { text: slackText(text), mrkdwn: false } : { event, text, ...outcome };
+
+  const response = await fetch(url, {
+    method: 'POST',
+    headers,
+    body: JSON.stringify(body),
+    // Nothing goes to an address that the job does not name.
+    redirect: 'manual',
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch((error: unknown) => {
+    throw new Error(`${url.host} could not be notified (${String(codeOf((error as Error).cause) ?? 'no answer')}).`);
+  });
+  await response.body?.cancel();
+  if (response.ok) return;
+  const message = `${url.host} answered a notification with status ${response.status}.`;
+  throw response.status >= 500 || [408, 429].includes(response.status) ? new Error(message) : new InputError(message);
+}
+
+function sentenceOf({ event, outcome }: Announcement): string {
+  const headline = {
+    committed: `version ${'version' in outcome ? outcome.version : ''} is committed`,
+    held: 'a run is held for approval',
+    rejected: `a run was ${outcome.status}`,
+    late: 'the export is late',
+    failed: outcome.status === 'cancelled' ? 'a run was cancelled' : 'a run failed',
+  }[event];
+  const sentences = [`${outcome.job}: ${headline}.`, ...outcome.reasons];
+  if ('changes' in outcome && event !== 'rejected') {
+    const { inserted, updated, deleted } = outcome.changes;
+    const counts = Object.entries({ inserted, updated, deleted, quarantined: outcome.rows.quarantined });
+    sentences.push(`${counts.map(([what, count]) => `${formatCount(count)} ${what}`).join(', ')}.`);
+  }
+  if ('runId' in outcome) sentences.push(`Run ${outcome.runId}.`);
+  return sentences.join(' ');
+}
+
+/** Keeps a column's name or a person's reason from becoming a link or a mention. */
+function slackText(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}

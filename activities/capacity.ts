@@ -1,0 +1,66 @@
+import { availableParallelism } from 'node:os';
+import { defaultMemory, type EngineOptions } from '../src/sql/engine';
+
+/** DuckDB keeps this many cores busy on one bucket. A larger machine works on several. */
+const THREADS_PER_LANE = 4;
+const MEMORY_PER_LANE = 2e9;
+/** Below this, DuckDB's threads run out of memory before they can spill. */
+const MEMORY_PER_THREAD = 200e6;
+
+export type Limits = Pick<EngineOptions, 'memory' | 'threads' | 'scratch'>;
+
+/** Shares a process's memory among the steps of all its jobs. */
+export interface Capacity {
+  /** The most steps that can work at once. */
+  slots: number;
+  /** Waits in line until the memory is free. Two `load`s fit where one other `step` does. */
+  use<T>(kind: 'load' | 'step', signal: AbortSignal, work: (options: EngineOptions) => Promise<T>): Promise<T>;
+}
+
+export function createCapacity(limits: Limits): Capacity {
+  const { memory = defaultMemory(), threads = availableParallelism(), scratch } = limits;
+  const lanes = Math.max(1, Math.floor(Math.min(threads / THREADS_PER_LANE, memory / MEMORY_PER_LANE)));
+  const perLane = threads > 1 && memory >= 4 * MEMORY_PER_THREAD ? 2 : 1;
+  const slots = lanes * perLane;
+  const line: { need: number; admit(): void }[] = [];
+  let free = slots;
+
+  function admitNext(): void {
+    for (let first = line[0]; first && first.need <= free; first = line[0]) {
+      free -= first.need;
+      line.shift();
+      first.admit();
+    }
+  }
+
+  function take(need: number, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const place = { need, admit: resolve };
+      signal.addEventListener('abort', () => {
+        if (line.includes(place)) line.splice(line.indexOf(place), 1);
+        reject(signal.reason as Error);
+        admitNext();
+      });
+      line.push(place);
+      admitNext();
+    });
+  }
+
+  return {
+    slots,
+    async use(kind, signal, work) {
+      const need = kind === 'load' ? 1 : perLane;
+      const share = Math.floor((memory * need) / slots);
+      // Threads are not divided, so that a step that works alone has every core.
+      const fitting = Math.max(1, Math.min(threads, Math.floor(share / MEMORY_PER_THREAD)));
+      await take(need, signal);
+      try {
+        return await work({ memory: share, threads: fitting, scratch, signal });
+      } finally {
+        free += need;
+        admitNext();
+      }
+    },
+  };
+}

@@ -1,0 +1,78 @@
+import { Context } from '@temporalio/activity';
+import { type Activities, ACTIVITY_PREFIX, type Errands } from '../src/model/activities';
+import { withEngine } from '../src/sql/engine';
+import type { StepContext } from '../src/steps/context';
+import { checkDataset, compareDatasets } from '../src/steps/inspect';
+import { steps } from '../src/steps/steps';
+import { announce } from './announce';
+import type { Capacity } from './capacity';
+import { handIn } from './hand-in';
+import { withHeartbeats } from './heartbeat';
+import { addressOf } from './job-address';
+import { lookAtSource, prepareIfUnchanged } from './look-at-source';
+import { type AnyInput, type Handler, perform, type Surroundings } from './perform';
+
+type All = Activities & Errands;
+
+/** The plugin's activities, under their prefixed names. */
+export function createActivities(surroundings: Surroundings, capacity: Capacity): object {
+  function onEngine<Input, Result>(
+    step: (context: StepContext, input: Input) => Promise<Result>,
+    kind: 'load' | 'step' = 'step',
+  ): Handler<Input, Result> {
+    return (loaded, input) => {
+      const activity = Context.current();
+      return withHeartbeats(activity, (input as AnyInput).rows, (onProgress) =>
+        capacity.use(kind, activity.cancellationSignal, (options) =>
+          withEngine({ ...options, onProgress }, (engine) => step({ loaded, engine }, input)),
+        ),
+      );
+    };
+  }
+
+  const handlers: { [Name in keyof All]: Handler<Parameters<All[Name]>[0], Awaited<ReturnType<All[Name]>>> } = {
+    prepare: onEngine(prepareIfUnchanged),
+    loadSource: onEngine(steps.loadSource, 'load'),
+    loadTarget: onEngine(steps.loadTarget, 'load'),
+    loadReferences: onEngine(steps.loadReferences, 'load'),
+    settleColumns: onEngine(steps.settleColumns),
+    check: onEngine(steps.check),
+    judgeChecks: onEngine(steps.judgeChecks),
+    computeChanges: onEngine(steps.computeChanges),
+    judgeGuards: onEngine(steps.judgeGuards),
+    applyToTarget: onEngine(steps.applyToTarget),
+    writeFiles: onEngine(steps.writeFiles),
+    commit: onEngine(steps.commit),
+    report: onEngine(steps.report),
+    abandon: onEngine(steps.abandon),
+    listVersions: onEngine(steps.listVersions, 'load'),
+    vacuum: onEngine(steps.vacuum),
+    findUncommitted: onEngine(findUncommitted, 'load'),
+    compare: onEngine(compareDatasets),
+    checkDataset: onEngine(checkDataset),
+    lookAtSource,
+    async handIn(loaded, news) {
+      await handIn(Context.current().client, addressOf(loaded), news);
+      return addressOf(loaded).datasetId;
+    },
+    findRecipients: async ({ operations }, { event }) =>
+      operations.notifications.flatMap(({ on }, place) => (on.includes(event) ? [place] : [])),
+    async announce({ operations }, { recipient, ...announcement }) {
+      const notification = operations.notifications[recipient];
+      if (notification) await announce(notification, announcement);
+    },
+  };
+
+  return Object.fromEntries(
+    Object.entries(handlers).map(([name, handler]) => [
+      ACTIVITY_PREFIX + name,
+      (input: AnyInput) => perform(surroundings, name, handler as Handler<AnyInput, unknown>, input),
+    ]),
+  );
+}
+
+async function findUncommitted(context: StepContext, input: { job: string; exportIds: string[] }): Promise<number[]> {
+  const versions = await steps.listVersions(context, { job: input.job, last: Number.MAX_SAFE_INTEGER });
+  const committed = new Set(versions.map(({ exportId }) => exportId));
+  return input.exportIds.flatMap((exportId, place) => (committed.has(exportId) ? [] : [place]));
+}

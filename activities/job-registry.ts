@@ -1,0 +1,72 @@
+import { stat } from 'node:fs/promises';
+import type { Extensions } from '../src/jobs/extensions';
+import type { JobDefinition } from '../src/jobs/job-schema';
+import { findJobFiles, type LoadedJob, loadJob } from '../src/jobs/load-job';
+import { InputError } from '../src/model/errors';
+import { addressOf } from './job-address';
+
+/** A job file, a folder of them, a job file's content as an object, or a job that is loaded already. */
+export type JobSource = string | JobDefinition | LoadedJob;
+
+/** The jobs that a worker serves. A payload names one of them, and never brings a definition or a module. */
+export interface JobRegistry {
+  /** The job as its files are now. A mistake in them is an error. */
+  fresh(name: string): Promise<LoadedJob>;
+  /** For a run that has begun: a mistake that was made in the job file since then must not stop it. */
+  current(name: string): Promise<LoadedJob>;
+}
+
+export function isLoaded(source: JobSource): source is LoadedJob {
+  return typeof source === 'object' && 'operations' in source && 'extensions' in source;
+}
+
+export async function loadJobs(sources: readonly JobSource[], extensions?: Partial<Extensions>): Promise<LoadedJob[]> {
+  const jobs: LoadedJob[] = [];
+  for (const source of sources) {
+    if (isLoaded(source)) jobs.push(source);
+    else {
+      const each = typeof source === 'string' ? await findJobFiles([source]) : [source];
+      for (const one of each) jobs.push(await loadJob(one, extensions));
+    }
+  }
+  return jobs.filter(({ file }, at) => !file || jobs.findIndex((other) => other.file === file) === at);
+}
+
+export function createRegistry(jobs: readonly LoadedJob[], extensions?: Partial<Extensions>): JobRegistry {
+  const byName = new Map<string, { loaded: LoadedJob; readAt: number }>();
+  for (const loaded of jobs) {
+    const twin = byName.get(loaded.job.name)?.loaded;
+    if (twin) {
+      const places = [twin, loaded].map(({ file }) => file ?? 'a job given in code').join(' and ');
+      throw new InputError(`${places} are both named "${loaded.job.name}". Give each job of a worker its own name.`);
+    }
+    byName.set(loaded.job.name, { loaded, readAt: Date.now() });
+  }
+
+  function find(name: string): { loaded: LoadedJob; readAt: number } {
+    const known = byName.get(name);
+    if (known) return known;
+    throw new InputError(`This worker has no job named "${name}". Its jobs are: ${[...byName.keys()].join(', ')}.`);
+  }
+
+  async function fresh(name: string): Promise<LoadedJob> {
+    const known = find(name);
+    const { file } = known.loaded;
+    if (!file) return known.loaded;
+    const readAt = Date.now();
+    const loaded = await loadJob(file, extensions);
+    if (addressOf(loaded).datasetId !== addressOf(known.loaded).datasetId) {
+      throw new InputError(`${file} has a new name, store or task queue. Restart the worker to serve it.`);
+    }
+    byName.set(name, { loaded, readAt });
+    return loaded;
+  }
+
+  async function current(name: string): Promise<LoadedJob> {
+    const { loaded, readAt } = find(name);
+    const file = loaded.file ? await stat(loaded.file).catch(() => undefined) : undefined;
+    return file && file.ctimeMs > readAt ? fresh(name).catch(() => loaded) : loaded;
+  }
+
+  return { fresh, current };
+}

@@ -1,0 +1,106 @@
+import { dirname } from 'node:path';
+import picomatch from 'picomatch';
+import { substitute } from '../src/config/variables';
+import type { LoadedJob } from '../src/jobs/load-job';
+import { resolveDataset } from '../src/jobs/resolve';
+import type { Activities, Errands, Sighting } from '../src/model/activities';
+import type { Pin } from '../src/model/dataset';
+import { InputError } from '../src/model/errors';
+import { DEFAULT_QUIET_MS } from '../src/model/operations';
+import type { Prepared } from '../src/model/steps';
+import { type ExportIdentity, identifyExport } from '../src/runs/identify-export';
+import { listRunResults } from '../src/runs/results';
+import type { StepContext } from '../src/steps/context';
+import { steps } from '../src/steps/steps';
+import { joinLocation, resolveLocation, withoutSecrets } from '../src/storage/location';
+import { storageFor } from '../src/storage/storage-for';
+
+/** Enough to look past the failures and dry runs since the last export. */
+const RESULTS_TO_READ = 20;
+
+/** Changes whenever the source's files do. Undefined for a database. */
+export async function fingerprintOf(loaded: LoadedJob, source?: string): Promise<string | undefined> {
+  return (await identifyExport(loaded, source)).exportId;
+}
+
+/** A run may wait long for its turn. If the exporter has begun to write again by then, the files are not read. */
+export async function prepareIfUnchanged(
+  context: StepContext,
+  { request, again, expect }: Parameters<Activities['prepare']>[0],
+): Promise<Prepared> {
+  const prepared = await steps.prepare(context, { request, again });
+  if (!expect || again || prepared.outcome) return prepared;
+  if (expect === (await fingerprintOf(context.loaded, request.source))) return prepared;
+  const reasons = ["The export's files changed before this run had its turn, so it did not read them."];
+  return { ...prepared, outcome: { status: 'superseded', reasons } };
+}
+
+export async function lookAtSource(
+  loaded: LoadedJob,
+  { source, wait }: Parameters<Errands['lookAtSource']>[0],
+): Promise<Sighting> {
+  const { job, operations } = loaded;
+  const { marker, deadlineMs = 0, pollMs = 0, quietMs = DEFAULT_QUIET_MS } = operations.waitFor ?? {};
+  const timing = { deadlineMs, pollMs, quietMs: 0 };
+  // What is wrong with the source is left for the run to find, since a run's failure is recorded and announced.
+  if (!wait) return { ...timing, fingerprint: await fingerprintOf(loaded, source).catch(() => undefined) };
+
+  const found = await identifyExport(loaded, source).catch((error: unknown) => {
+    if (error instanceof InputError) return error;
+    throw error;
+  });
+  if (found instanceof InputError) return { ...timing, lack: found.safeMessage };
+
+  const fingerprint = found.exportId;
+  const lack =
+    (marker && (await markerLack(loaded, marker, resolveDataset(job, job.source, source).path, found.pin))) ||
+    (fingerprint && (await noveltyLack(job.table, found))) ||
+    undefined;
+  return {
+    ...timing,
+    fingerprint,
+    lack,
+    quietMs: marker || found.pin.version !== undefined || !fingerprint ? 0 : quietMs,
+  };
+}
+
+async function markerLack(loaded: LoadedJob, marker: string, source: string, pin: Pin): Promise<string | undefined> {
+  const named = substitute(marker);
+  // A bare name lies beside the export.
+  const location =
+    /[\\/]/.test(named) || pin.files.length === 0
+      ? resolveLocation(loaded.job.folder, named)
+      : joinLocation(await folderOf(source), named);
+  const found = await storageFor(location).stat(location);
+  if (!found) return `The marker ${withoutSecrets(location)} is not there.`;
+  if (pin.files.length === 0) {
+    // A database shows no sign of a new export but the marker.
+    const last = (await listRunResults(loaded.job.table, { last: RESULTS_TO_READ })).findLast(
+      ({ status }) => status === 'committed',
+    );
+    const used = last?.asOf !== undefined && Date.parse(last.asOf) >= found.modified;
+    return used ? `The marker ${withoutSecrets(location)} is older than the latest version.` : undefined;
+  }
+  // Last night's marker may still lie beside files that are being written again.
+  const stale = pin.files.some(({ modified }) => modified > found.modified);
+  return stale ? `The marker ${withoutSecrets(location)} is older than the export's files.` : undefined;
+}
+
+async function folderOf(source: string): Promise<string> {
+  const { base, glob } = picomatch.scan(source);
+  if (await storageFor(source).stat(source)) return dirname(source);
+  return glob ? base : source;
+}
+
+/** An export that was held or rejected is no news either: running it again would only ask the same person again. */
+async function noveltyLack(table: string, found: ExportIdentity): Promise<string | undefined> {
+  const results = await listRunResults(table, { last: RESULTS_TO_READ });
+  const seen = results.some(
+    ({ status, exportId, asOf = '' }) =>
+      (exportId === found.exportId && !['failed', 'cancelled', 'planned'].includes(status)) ||
+      (status === 'committed' && found.asOf !== undefined && asOf > found.asOf),
+  );
+  return seen
+    ? `There is no new export${found.asOf ? `: the source's files date from ${found.asOf}` : ''}.`
+    : undefined;
+}

@@ -1,0 +1,77 @@
+import { Context } from '@temporalio/activity';
+import type { LoadedJob } from '../src/jobs/load-job';
+import { messageOf } from '../src/model/errors';
+import type { RunFailure } from '../src/model/run';
+import type { RunRef } from '../src/model/steps';
+import { keepFullMessage } from './full-message';
+import type { JobRegistry } from './job-registry';
+import { toFailure } from './to-failure';
+
+/** One attempt at one activity, once it has ended. It holds counts and references, and no cell values. */
+export interface StepEvent {
+  job: string;
+  step: string;
+  runId?: string;
+  attempt: number;
+  seconds: number;
+  /** What the activity returned. For `report`, a `RunResult`; for `abandon`, a `RunResult` or a `RunFailure`. */
+  result?: unknown;
+  error?: string;
+}
+
+export interface Surroundings {
+  jobs: JobRegistry;
+  onStep?: (event: StepEvent) => void;
+}
+
+/** Every input names its job in one of these ways. */
+export interface AnyInput {
+  job?: string;
+  run?: RunRef;
+  request?: { job: string; runId: string };
+  failure?: RunFailure;
+  outcome?: { job?: string };
+  again?: RunRef;
+  rows?: number;
+}
+
+export type Handler<Input, Result> = (loaded: LoadedJob, input: Input) => Promise<Result>;
+
+/** These begin something, and so read the job's files again: an edit takes effect with the next run. */
+const BEGINNINGS = ['prepare', 'compare', 'checkDataset'];
+
+/** What every activity does around its work: finds the job, tells the observer, and translates an error. */
+export async function perform(
+  { jobs, onStep }: Surroundings,
+  step: string,
+  handler: Handler<AnyInput, unknown>,
+  input: AnyInput,
+): Promise<unknown> {
+  const { cancellationSignal, info, log } = Context.current();
+  const run = input.run ?? input.request ?? input.failure;
+  const job = run?.job ?? input.job ?? input.outcome?.job ?? '';
+  const began = performance.now();
+
+  function tell(end: Pick<StepEvent, 'result' | 'error'>): void {
+    const seconds = (performance.now() - began) / 1000;
+    try {
+      onStep?.({ job, step, runId: run?.runId, attempt: info.attempt, seconds, ...end });
+    } catch (error) {
+      log.warn(`onStep threw: ${messageOf(error)}`);
+    }
+  }
+
+  let loaded: LoadedJob | undefined;
+  try {
+    loaded = await (BEGINNINGS.includes(step) && !input.again ? jobs.fresh(job) : jobs.current(job));
+    const result = await handler(loaded, input);
+    tell({ result });
+    return result;
+  } catch (error) {
+    cancellationSignal.throwIfAborted();
+    if (loaded && run) await keepFullMessage(loaded.job.table, run.runId, error).catch(() => undefined);
+    const failure = toFailure(error);
+    tell({ error: failure.message });
+    throw failure;
+  }
+}

@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import { loadJob } from '../../src/jobs/load-job';
+import { harmless, plural } from '../../src/model/text';
+import { type BackfillResult, isFailure } from '../../src/model/work';
+import { findDatedExports } from '../../worker/dated-exports';
+import { attend, withJobSession } from '../job-session';
+import { exitStatusOf, showOutcome } from '../run-outcome';
+import { addWorkFlags, type WorkFlags } from '../temporal-flags';
+import { examples, note, print, printJson } from '../terminal';
+
+export function register(program: Command): void {
+  const command = program
+    .command('backfill')
+    .description('Turn dated exports into history, oldest first. Run it again to resume')
+    .argument('<job>', 'the job file')
+    .argument('<exports...>', 'files or folders with a date such as 2025-03-14 in their names, or a folder of them')
+    .option('--approve', 'guards only warn');
+  addWorkFlags(command)
+    .addHelpText('after', examples('backfill customers.yaml exports/', 'backfill customers.yaml exports/2025-*.csv'))
+    .action(async (file: string, paths: string[], flags: WorkFlags & { approve?: boolean }) => {
+      const loaded = await loadJob(file);
+      const exports = await findDatedExports(paths, (text) => note(`warning: ${text}`));
+      await withJobSession(loaded, flags, async (session) => {
+        const { resultOf } = await import('../../worker/dataset-client.js');
+        let started: ReturnType<typeof session.job.backfill> | undefined;
+        await attend(session, flags, {
+          work: async () => resultOf(await (started = session.job.backfill({ exports, approve: flags.approve }))),
+          cancel: async () => (await started)?.cancel(),
+          async show(result) {
+            const { last, remaining } = result;
+            if (flags.json) printJson(result);
+            else print(backfillText(result));
+            if (last && remaining > 0) {
+              note(`Stopped at ${exports.find(({ exportId }) => exportId === last.exportId)?.source ?? last.runId}.`);
+              if (isFailure(last) || !flags.json) await showOutcome(loaded, last, flags);
+            }
+            process.exitCode = exitStatusOf(result.status);
+          },
+        });
+      });
+    });
+}
+
+function backfillText({ job, committed, skipped, remaining }: BackfillResult): string {
+  const sentences = [
+    `${job}: ${plural(committed, 'export')} committed.`,
+    skipped > 0 && `${plural(skipped, 'was', 'were')} in the history already.`,
+    remaining > 0 && `${plural(remaining, 'is', 'are')} left: run the backfill again to resume.`,
+  ];
+  return harmless(sentences.filter(Boolean).join(' '));
+}

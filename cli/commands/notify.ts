@@ -1,0 +1,61 @@
+import type { Command } from 'commander';
+import { loadJob } from '../../src/jobs/load-job';
+import { parseTime } from '../../src/model/time';
+import type { ExportInput, LateExport, RunOutcome } from '../../src/model/work';
+import { EXIT } from '../exit';
+import { attend, type JobSession, withJobSession } from '../job-session';
+import { showOutcome } from '../run-outcome';
+import { addWorkFlags, type WorkFlags } from '../temporal-flags';
+import { examples, print, printJson } from '../terminal';
+import { harmless } from '../../src/model/text';
+
+interface Flags extends WorkFlags {
+  source?: string;
+  asOf?: string;
+  exportId?: string;
+  whenReady?: boolean;
+  wait?: boolean;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('notify')
+    .description('Say that an export is complete. Repeats give one version')
+    .argument('<job>', 'the job file')
+    .option('--source <path>', "read this in place of the job's source")
+    .option('--as-of <time>', "the time that it describes (default: its files')", (text) => parseTime(text, '--as-of'))
+    .option('--export-id <id>', "its id (default: from its files' paths, sizes and times)")
+    .option('--when-ready', "it is not complete yet: wait for it, as the job's wait-for says")
+    .option('--wait', 'wait for the result. Without a worker, the command always does');
+  addWorkFlags(command)
+    .addHelpText('after', examples('notify customers.yaml', 'notify customers.yaml --when-ready --wait'))
+    .action(async (file: string, flags: Flags) => {
+      await withJobSession(await loadJob(file), flags, (session) => notify(session, flags));
+    });
+}
+
+async function notify(session: JobSession, flags: Flags): Promise<void> {
+  const { serviceAnswers } = await import('../../worker/stand-in.js');
+  const { exportOutcome } = await import('../../worker/dataset-client.js');
+  const { client, job, loaded } = session;
+  const { source, asOf, exportId, whenReady: wait } = flags;
+  const input: Omit<ExportInput, 'job'> = { source, asOf, exportId: exportId || undefined, wait, returnWhenHeld: true };
+
+  if (!flags.wait && (loaded.operations.taskQueue !== undefined || (await serviceAnswers(client, job.address)))) {
+    const { workflowId } = await job.notify(input);
+    if (flags.json) return printJson({ status: 'queued', job: loaded.job.name, workflowId });
+    return print(`${loaded.job.name}: the export is queued for the worker. Follow it with \`reconcile status\`.`);
+  }
+
+  let started: ReturnType<typeof job.notify> | undefined;
+  await attend<RunOutcome | LateExport>(session, flags, {
+    work: async () => exportOutcome(await (started = job.notify(input)), loaded.job.name),
+    cancel: async () => (await started)?.cancel(),
+    async show(outcome) {
+      if (outcome.status !== 'late') return showOutcome(loaded, outcome, flags);
+      process.exitCode = EXIT.negative;
+      if (flags.json) printJson(outcome);
+      else print(harmless(`${outcome.job}: the export is late. ${outcome.reasons.join(' ')}`));
+    },
+  });
+}

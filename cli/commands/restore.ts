@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { loadJob } from '../../src/jobs/load-job';
+import { wholeNumber } from '../engine-flags';
+import { runOnce } from '../run-once';
+import { addWorkFlags, type WorkFlags } from '../temporal-flags';
+import { examples } from '../terminal';
+
+export function register(program: Command): void {
+  const command = program
+    .command('restore')
+    .description('Make an old snapshot current, as a new version')
+    .argument('<job>', 'the job file')
+    .requiredOption('--version <n>', 'the version whose rows become current', wholeNumber())
+    .option('--dry-run', 'show what would change, and commit nothing');
+  addWorkFlags(command)
+    .addHelpText('after', examples('restore customers.yaml --version 3'))
+    .action(async (file: string, flags: WorkFlags & { version: number; dryRun?: boolean }) => {
+      await runOnce(await loadJob(file), { restore: flags.version, dryRun: flags.dryRun }, flags);
+    });
+}

@@ -1,0 +1,45 @@
+import { type Command, Option } from 'commander';
+import { loadJob } from '../../src/jobs/load-job';
+import { InputError } from '../../src/model/errors';
+import { parseTime } from '../../src/model/time';
+import { runOnce } from '../run-once';
+import { addWorkFlags, type WorkFlags } from '../temporal-flags';
+import { examples } from '../terminal';
+
+interface Flags extends WorkFlags {
+  source?: string;
+  asOf?: string;
+  exportId?: string;
+  approve?: boolean;
+  dryRun?: boolean;
+  replay?: string;
+}
+
+export function register(program: Command): void {
+  const replay = new Option('--replay <runId>', 'apply the staged export of a partial run that was not applied');
+  const command = program
+    .command('run')
+    .description('Reconcile one export: check it, work out what changed, and commit one version')
+    .argument('<job>', 'the job file')
+    .option('--source <path>', "read this in place of the job's source")
+    .option('--as-of <time>', 'the time that the export describes (default: now)', (text) => parseTime(text, '--as-of'))
+    .option('--export-id <id>', 'an id that was committed is not applied again')
+    .option('--approve', 'guards only warn')
+    .option('--dry-run', 'show what would change, and commit nothing')
+    .addOption(replay.conflicts('source'));
+  addWorkFlags(command)
+    .addHelpText(
+      'after',
+      examples(
+        'run customers.yaml',
+        'run customers.yaml --source exports/2025-03-02.csv --as-of 2025-03-02',
+        'run customers.yaml --dry-run --json',
+      ),
+    )
+    .action(async (file: string, flags: Flags) => {
+      const { source, asOf, exportId, approve, dryRun, replay } = flags;
+      // A script whose variable was not set would otherwise give every night the same id.
+      if (exportId?.trim() === '') throw new InputError('--export-id is empty. Give an id, or leave the option out.');
+      await runOnce(await loadJob(file), { source, asOf, exportId, approve, dryRun, replay }, flags);
+    });
+}

@@ -1,0 +1,69 @@
+import type { Command } from 'commander';
+import { loadJobs } from '../../activities/job-registry';
+import ms from 'ms';
+import { InputError } from '../../src/model/errors';
+import type { Schedule } from '../../src/model/operations';
+import { textTable } from '../../src/report/text-table';
+import type { ScheduleState } from '../../worker/schedules';
+import { clockChangeWarnings } from '../../worker/summer-time';
+import { type JobSession, mapJobSessions } from '../job-session';
+import { addTemporalFlags, type TemporalFlags } from '../temporal-flags';
+import { examples, note, print, printJson } from '../terminal';
+
+const VERBS = {
+  apply: "Create, update or delete the schedules, to agree with the jobs' files",
+  list: 'Show the schedules and their next runs',
+  pause: 'Start no runs until resumed',
+  resume: 'Undo a pause',
+  trigger: 'Look for a new export now',
+  delete: 'Remove the schedules. A worker puts them back at its start, unless it has --no-schedules',
+};
+
+type Verb = keyof typeof VERBS;
+
+export function register(program: Command): void {
+  const schedule = program
+    .command('schedule')
+    .description('Manage the Temporal Schedules that run jobs at the times in their files')
+    .addHelpText('after', examples('schedule apply jobs/', 'schedule list jobs/', 'schedule pause customers.yaml'));
+  for (const [verb, description] of Object.entries(VERBS)) {
+    const command = schedule
+      .command(verb, { isDefault: verb === 'apply' })
+      .description(description)
+      .argument('<jobs...>', 'job files, or folders of them');
+    if (verb === 'apply') command.aliases(['create', 'update']);
+    addTemporalFlags(command).action((paths: string[], flags: TemporalFlags) => manage(verb as Verb, paths, flags));
+  }
+}
+
+async function manage(verb: Verb, paths: string[], flags: TemporalFlags): Promise<void> {
+  const jobs = await loadJobs(paths);
+  const rows = await mapJobSessions(jobs, flags, (session) => act(verb, session, jobs.length === 1));
+  if (flags.json) return printJson({ schedules: rows });
+  const cells = rows.map(({ job, when, state, nextRun, lastRun }) => [job, when, state, nextRun, lastRun]);
+  print(textTable(['Job', 'When', 'State', 'Next run', 'Last run'], cells));
+}
+
+async function act(verb: Verb, session: JobSession, alone: boolean): Promise<ScheduleState & { when?: string }> {
+  const { serviceAnswers } = await import('../../worker/stand-in.js');
+  const { client, job, loaded } = session;
+  const { schedule } = loaded.operations;
+  const exists = (await job.schedule.describe()).state !== 'none';
+  if (verb === 'apply' && alone && !schedule && !exists) {
+    throw new InputError(`${loaded.file} has no schedule. Add one, such as: schedule: { cron: "0 2 * * *" }`);
+  }
+  // Among several jobs, those without a schedule are passed over.
+  if (verb !== 'list' && (verb === 'apply' || exists || alone)) await job.schedule[verb]();
+
+  const state = await job.schedule.describe();
+  const warnings = schedule && verb === 'apply' ? clockChangeWarnings(schedule) : [];
+  if (state.state === 'active' && verb !== 'list' && !(await serviceAnswers(client, job.address))) {
+    warnings.push('No worker serves it, so nothing runs until `reconcile worker` is started.');
+  }
+  warnings.forEach((warning) => note(`warning: ${state.job}: ${warning}`));
+  return { ...state, when: schedule && whenText(schedule) };
+}
+
+function whenText(schedule: Schedule): string {
+  return 'cron' in schedule ? `${schedule.cron} (${schedule.timezone})` : `every ${ms(schedule.everyMs)}`;
+}

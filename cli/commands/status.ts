@@ -1,0 +1,112 @@
+import type { Command } from 'commander';
+import { loadJobs } from '../../activities/job-registry';
+import { messageOf } from '../../src/model/errors';
+import { harmless } from '../../src/model/text';
+import type { ActiveRun, LateExport, RunOutcome } from '../../src/model/work';
+import { type Cell, textTable } from '../../src/report/text-table';
+import { findGaps, listRunResults } from '../../src/runs/results';
+import type { RunProgress } from '../../worker/progress';
+import type { ScheduleState } from '../../worker/schedules';
+import { EXIT } from '../exit';
+import { type JobSession, mapJobSessions } from '../job-session';
+import { progressText } from '../progress';
+import { addTemporalFlags, type TemporalFlags } from '../temporal-flags';
+import { examples, print, printJson } from '../terminal';
+
+/** Enough to look past the dry runs and repeats that followed the last real run. */
+const RESULTS_TO_READ = 20;
+
+interface JobStatus {
+  job: string;
+  last?: RunOutcome;
+  runs: (ActiveRun & { progress?: RunProgress })[];
+  late?: LateExport;
+  /** Partial exports that are staged and were not applied. */
+  gaps: RunOutcome[];
+  schedule: ScheduleState;
+  /** Why the job's table could not be read. */
+  error?: string;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('status')
+    .description("Show each job's last result, and what is running, queued, held or late")
+    .argument('<jobs...>', 'job files, or folders of them');
+  addTemporalFlags(command)
+    .addHelpText('after', examples('status customers.yaml', 'status jobs/ --json'))
+    .action(async (paths: string[], flags: TemporalFlags) => {
+      const jobs = await mapJobSessions(await loadJobs(paths), flags, statusOf);
+      if (flags.json) printJson({ jobs });
+      else print(statusText(jobs));
+      if (jobs.some(({ error }) => error)) process.exitCode = EXIT.error;
+    });
+}
+
+async function statusOf({ client, job, loaded }: JobSession): Promise<JobStatus> {
+  const { readProgress } = await import('../../worker/progress.js');
+  const [{ runs: active, late }, schedule] = await Promise.all([job.status(), job.schedule.describe()]);
+  const runs = await Promise.all(
+    active.map(async (run) =>
+      run.state === 'running' ? { ...run, progress: await readProgress(client, job.address, run.runId) } : run,
+    ),
+  );
+  const status = { job: loaded.job.name, runs, late, gaps: [], schedule };
+  try {
+    const ended = ({ runId }: RunOutcome): boolean => !runs.some((run) => run.runId === runId);
+    const results = (await listRunResults(loaded.job.table, { last: RESULTS_TO_READ })).filter(ended);
+    const last = results.findLast(({ status }) => status !== 'planned' && status !== 'duplicate') ?? results.at(-1);
+    return { ...status, last, gaps: (await findGaps(loaded.job.table)).filter(ended) };
+  } catch (error) {
+    return { ...status, error: messageOf(error) };
+  }
+}
+
+function statusText(jobs: JobStatus[]): string {
+  const header = [
+    'Job',
+    'Last result',
+    'Version',
+    'As of',
+    'Inserted',
+    'Updated',
+    'Deleted',
+    'Quarantined',
+    'Now',
+    'Next run',
+  ];
+  const details = jobs.flatMap((status) => detailsOf(status).map((detail) => harmless(`${status.job}: ${detail}`)));
+  return [textTable(header, jobs.map(rowOf)), ...(details.length > 0 ? ['', ...details] : [])].join('\n');
+}
+
+function rowOf({ job, last, runs, late, schedule }: JobStatus): Cell[] {
+  const result = last && 'changes' in last ? last : undefined;
+  const { inserted, updated, deleted } = result?.changes ?? {};
+  const now = [...new Set(runs.map(({ state }) => state)), ...(late ? ['late'] : [])].join(', ');
+  const next = schedule.state === 'paused' ? 'paused' : minuteOf(schedule.nextRun);
+  const counts = [inserted, updated, deleted, result?.rows.quarantined];
+  return [job, last?.status ?? 'none', result?.version, minuteOf(last?.asOf), ...counts, now || 'idle', next];
+}
+
+function minuteOf(time: string | undefined): string | undefined {
+  return time && `${time.slice(0, 16)}Z`;
+}
+
+function detailsOf({ last, runs, late, gaps, error }: JobStatus): string[] {
+  return [
+    error,
+    last && last.status !== 'committed' && last.reasons.length > 0 && `run ${last.runId}: ${last.reasons.join(' ')}`,
+    ...runs.map((run) => `run ${run.runId} ${runDetail(run)}`),
+    late && `the export was late at ${minuteOf(late.at)}. ${late.reasons.join(' ')}`,
+    ...gaps.map(({ runId }) => `a partial export was not applied. Apply it with \`reconcile run --replay ${runId}\`.`),
+  ].filter((detail) => typeof detail === 'string');
+}
+
+function runDetail({ state, since, reasons = [], expiresAt, progress }: JobStatus['runs'][number]): string {
+  if (state === 'running')
+    return progress ? `is running. ${progressText(progress)}` : 'has begun. No worker reports on it.';
+  if (state === 'queued') return `has been queued since ${minuteOf(since)}.`;
+  if (!expiresAt) return `is waiting. ${reasons.join(' ')}`;
+  const expired = Date.parse(expiresAt) <= Date.now();
+  return `${expired ? 'was held, and expired at' : 'is held until'} ${minuteOf(expiresAt)}. ${reasons.join(' ')}`;
+}

@@ -1,0 +1,37 @@
+import type { Command } from 'commander';
+import { loadJob } from '../../src/jobs/load-job';
+import type { VacuumResult } from '../../src/model/run';
+import { textTable } from '../../src/report/text-table';
+import { durationOption } from '../duration-flag';
+import { attend, withJobSession } from '../job-session';
+import { addWorkFlags, type WorkFlags } from '../temporal-flags';
+import { examples, print, printJson } from '../terminal';
+
+const KINDS = { replaced: 'Replaced data files', abandoned: 'Abandoned staging', runFiles: 'Files of old runs' };
+
+function vacuumText({ dryRun, removed }: VacuumResult): string {
+  const rows = Object.entries(KINDS).map(([kind, title]) => {
+    const { files, bytes } = removed[kind as keyof typeof KINDS];
+    return [title, files, bytes];
+  });
+  return textTable([dryRun ? 'Would remove' : 'Removed', 'Files', 'Bytes'], rows);
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('vacuum')
+    .description('Remove files that no version and no run needs')
+    .argument('<job>', 'the job file')
+    .addOption(durationOption('--retain <time>', 'keep files that fell out of use more recently than this', '7d'))
+    .option('--dry-run', 'count the files, and remove none');
+  addWorkFlags(command)
+    .addHelpText('after', examples('vacuum customers.yaml --dry-run', 'vacuum customers.yaml --retain 30d'))
+    .action(async (file: string, flags: WorkFlags & { retain: number; dryRun?: boolean }) => {
+      await withJobSession(await loadJob(file), flags, (session) =>
+        attend(session, flags, {
+          work: () => session.job.vacuum({ retainMs: flags.retain, dryRun: flags.dryRun }),
+          show: (result) => (flags.json ? printJson(result) : print(vacuumText(result))),
+        }),
+      );
+    });
+}

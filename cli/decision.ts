@@ -1,0 +1,43 @@
+import { userInfo } from 'node:os';
+import type { Command } from 'commander';
+import { loadJob } from '../src/jobs/load-job';
+import { attend, withJobSession } from './job-session';
+import { showOutcome } from './run-outcome';
+import { addWorkFlags, type WorkFlags } from './temporal-flags';
+
+interface Flags extends WorkFlags {
+  run?: string;
+  by?: string;
+  reason?: string;
+}
+
+/** Makes `command` one that approves or rejects the held run. */
+export function decides(command: Command, approved: boolean): Command {
+  command
+    .argument('<job>', 'the job file')
+    .option('--run <id>', 'refuse unless this is the run that is held')
+    .option('--by <name>', 'who decides (default: your user name)')
+    .option('--reason <text>', 'why, for the record');
+  return addWorkFlags(command).action(async (file: string, flags: Flags) => {
+    await withJobSession(await loadJob(file), flags, async (session) => {
+      const { decide, findHeldRun } = await import('../worker/dataset-client.js');
+      const { client, job, loaded } = session;
+      // Settled before any wait, so that the decision cannot fall on a run that was held in the meantime.
+      const { runId } = await findHeldRun(client, job.address, flags.run);
+      await attend(session, flags, {
+        work: () => decide(client, job.address, { runId, approved, by: flags.by || userName(), reason: flags.reason }),
+        cancel: approved ? () => job.cancel(runId) : undefined,
+        show: (outcome) => showOutcome(loaded, outcome, flags),
+      });
+    });
+  });
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user often has no name.
+    return `user ${process.getuid?.()}`;
+  }
+}

@@ -1,0 +1,99 @@
+import { addressOf, shortHash } from '../activities/job-address';
+import type { LoadedJob } from '../src/jobs/load-job';
+import { mapRequests } from '../src/storage/files';
+import { cachePath, withLock } from '../worker/cache';
+import type { ReconcileClient } from '../worker/client';
+import { externalServer, type Temporal, withTemporal } from '../worker/connect';
+import { interruption } from './exit';
+import { showProgress } from './progress';
+import { connectOptions, type TemporalFlags, type WorkFlags } from './temporal-flags';
+import { note } from './terminal';
+
+export interface JobSession extends Temporal {
+  loaded: LoadedJob;
+  job: ReconcileClient;
+}
+
+/** Connects to the job's Temporal server. Nothing of the SDK is loaded until the embedded server is starting. */
+export function withJobSession<T>(
+  loaded: LoadedJob,
+  flags: TemporalFlags,
+  work: (session: JobSession) => Promise<T>,
+): Promise<T> {
+  return withTemporal(loaded.job.folder, connectOptions(flags), async (temporal) =>
+    work(await sessionOf(temporal, loaded)),
+  );
+}
+
+/** The same for several jobs, in their order, with one connection for each server. */
+export async function mapJobSessions<T>(
+  jobs: readonly LoadedJob[],
+  flags: TemporalFlags,
+  work: (session: JobSession) => Promise<T>,
+): Promise<T[]> {
+  const external = externalServer(flags.address);
+  const serverOf = ({ job }: LoadedJob): string => (external ? '' : job.folder);
+  const results = new Map<LoadedJob, T>();
+  for (const server of new Set(jobs.map(serverOf))) {
+    await withTemporal(server, connectOptions(flags), (temporal) =>
+      mapRequests(
+        jobs.filter((loaded) => serverOf(loaded) === server),
+        async (loaded) => results.set(loaded, await work(await sessionOf(temporal, loaded))),
+      ),
+    );
+  }
+  return jobs.map((loaded) => results.get(loaded) as T);
+}
+
+async function sessionOf(temporal: Temporal, loaded: LoadedJob): Promise<JobSession> {
+  const { reconcileClient } = await import('../worker/client.js');
+  return { ...temporal, loaded, job: await reconcileClient(temporal.client, loaded) };
+}
+
+/** A path that belongs to this user's commands for one job. */
+export function commandPath(loaded: LoadedJob): string {
+  return cachePath('commands', shortHash(addressOf(loaded).datasetId));
+}
+
+export interface Errand<T> {
+  /** `standingIn`: no lasting worker serves the job, so this process does. */
+  work(standingIn: boolean): Promise<T>;
+  /** Called on Ctrl-C. `work` is then expected to end. Without it, the command leaves the work to go on later. */
+  cancel?(): Promise<unknown>;
+  /** Called as soon as there is an outcome, while the command may still have to finish up. */
+  show(outcome: T): Promise<void> | void;
+}
+
+/**
+ * Has the job's work done and waits for it. Commands for one job take turns on a machine, so that each run gets the
+ * environment and the limits of the command that asked for it.
+ */
+export async function attend<T>(session: JobSession, flags: WorkFlags, errand: Errand<T>): Promise<void> {
+  const { withJobServed } = await import('../worker/stand-in.js');
+  const { loaded } = session;
+  const { memory, threads, scratch } = flags;
+  const onWait = (): void => note(`Waiting for another command that works on ${loaded.job.name}.`);
+
+  await withLock(commandPath(loaded), { staleMs: 5000, signal: interruption, onWait }, () =>
+    withJobServed(session, loaded, { memory, threads, scratch, signal: interruption }, async (standingIn) => {
+      if (!standingIn && (memory ?? threads ?? scratch) !== undefined) {
+        note('warning: a worker serves this job, so its --memory, --threads and --scratch hold.');
+      }
+      interruption.throwIfAborted();
+      const hideProgress = showProgress(session);
+      await errand.show(await untilInterrupted(errand.work(standingIn), errand).finally(hideProgress));
+    }),
+  );
+}
+
+function untilInterrupted<T>(working: Promise<T>, { cancel }: Errand<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stop = (): void => {
+      if (!cancel) return reject(interruption.reason as Error);
+      note('Cancelling. Press Ctrl-C again to leave at once.');
+      cancel().catch(reject);
+    };
+    interruption.addEventListener('abort', stop);
+    working.then(resolve, reject).finally(() => interruption.removeEventListener('abort', stop));
+  });
+}

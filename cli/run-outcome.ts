@@ -1,0 +1,37 @@
+import { relative } from 'node:path';
+import { readFullMessage } from '../activities/full-message';
+import type { LoadedJob } from '../src/jobs/load-job';
+import { isFailure, type RunOutcome } from '../src/model/work';
+import { runText } from '../src/report/run-text';
+import { EXIT, interruption } from './exit';
+import type { TemporalFlags } from './temporal-flags';
+import { note, print, printJson } from './terminal';
+
+export function exitStatusOf(status: RunOutcome['status']): number {
+  return {
+    committed: EXIT.success,
+    duplicate: EXIT.success,
+    planned: EXIT.success,
+    rejected: EXIT.negative,
+    superseded: EXIT.negative,
+    'awaiting-approval': EXIT.held,
+    failed: EXIT.error,
+    cancelled: interruption.aborted ? EXIT.interrupted : EXIT.error,
+  }[status];
+}
+
+/** Prints what came of a run, and sets the exit status. */
+export async function showOutcome(loaded: LoadedJob, outcome: RunOutcome, { json }: TemporalFlags): Promise<void> {
+  process.exitCode = exitStatusOf(outcome.status);
+  if (isFailure(outcome)) {
+    const full = await readFullMessage(loaded.job.table, outcome.runId).catch(() => undefined);
+    const message = full ?? outcome.reasons.join('\n');
+    return note(outcome.status === 'failed' ? `error: ${message}` : `${message} Nothing was committed.`);
+  }
+  if (json) printJson(outcome);
+  else print(runText(outcome));
+  if (outcome.status === 'awaiting-approval') {
+    const file = relative('.', loaded.file ?? '');
+    note(`Decide with \`reconcile approve ${file}\` or \`reconcile reject ${file}\`.`);
+  }
+}

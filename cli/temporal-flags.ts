@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+import type { ConnectOptions } from '../worker/connect';
+import { addEngineFlags, type EngineFlags } from './engine-flags';
+import { interruption } from './exit';
+import { note } from './terminal';
+
+export interface TemporalFlags {
+  address?: string;
+  json?: boolean;
+}
+
+/** The flags of a command that may have to do a job's work itself. */
+export type WorkFlags = TemporalFlags & EngineFlags;
+
+export function addAddressFlag(command: Command): Command {
+  return command.option(
+    '--address <host:port>',
+    "Temporal's address (default: from Temporal's environment variables and profiles, else the embedded server)",
+  );
+}
+
+export function addTemporalFlags(command: Command): Command {
+  return addAddressFlag(command).option('--json', 'print one JSON document');
+}
+
+export function addWorkFlags(command: Command): Command {
+  return addEngineFlags(addTemporalFlags(command));
+}
+
+export function connectOptions({ address }: TemporalFlags): ConnectOptions {
+  return { address, signal: interruption, say: note };
+}

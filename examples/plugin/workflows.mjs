@@ -1,0 +1,19 @@
+import { executeChild, proxyActivities } from '@temporalio/workflow';
+import { reconcileCheck, reconcileExport } from 'temporal-reconcile/workflows';
+
+// The plugin's workflows go into the same bundle as yours.
+export * from 'temporal-reconcile/workflows';
+
+const { exportCustomers } = proxyActivities({ startToCloseTimeout: '10m' });
+
+/** Your own workflow: it makes the export, and then has it reconciled. */
+export async function nightlyExport(day) {
+  const source = await exportCustomers(day);
+  return executeChild(reconcileExport, { args: [{ job: 'customers', source, asOf: day }] });
+}
+
+/** Checks alone, with nothing committed. */
+export async function trialExport(day) {
+  const source = await exportCustomers(day);
+  return executeChild(reconcileCheck, { args: [{ job: 'customers', source }] });
+}

@@ -1,0 +1,44 @@
+import type { CheckInput, CheckSummary, CompareInput, CompareSummary } from './inspection';
+import type { EventName } from './operations';
+import type { RunRequest } from './run';
+import type { Prepared, RunRef, RunSteps, UpkeepSteps } from './steps';
+import type { LateExport, RunOutcome, Work } from './work';
+
+/** Before the name of every activity, so that none can replace one of a host's. */
+export const ACTIVITY_PREFIX = 'reconcile.';
+
+/** What one look at a job's source found. */
+export interface Sighting {
+  /** Changes whenever the files do. Undefined for a database, and when there are no files yet. */
+  fingerprint?: string;
+  /** Why there is nothing to run yet. */
+  lack?: string;
+  /** How long the fingerprint must hold before the export counts as whole. */
+  quietMs: number;
+  /** Zero when the job has no `wait-for`. */
+  deadlineMs: number;
+  pollMs: number;
+}
+
+export type Announcement = { event: EventName; outcome: RunOutcome | LateExport };
+
+/** Short activities, which run in the workflow's own task and so never queue behind a long step. */
+export interface Errands {
+  /** With `wait`, also judges whether the export is new and marked as whole. */
+  lookAtSource(input: { job: string; source?: string; wait: boolean }): Promise<Sighting>;
+  /** Tells the job's dataset workflow, and starts it if need be. Returns its id. */
+  handIn(input: { job: string; work: Work } | { job: string; late: LateExport }): Promise<string>;
+  /** The places, in the job's `notifications`, of those who want this event. */
+  findRecipients(input: { job: string; event: EventName }): Promise<number[]>;
+}
+
+/** The activities of the plugin. A host's workflow can chain them itself. */
+export interface Activities extends RunSteps, UpkeepSteps {
+  /** With `expect`, the run is superseded unless the export's files still have that fingerprint. */
+  prepare(input: { request: RunRequest; again?: RunRef; expect?: string }): Promise<Prepared>;
+  /** The places of those export ids that the table does not hold. */
+  findUncommitted(input: { job: string; exportIds: string[] }): Promise<number[]>;
+  announce(input: Announcement & { recipient: number }): Promise<void>;
+  compare(input: CompareInput): Promise<CompareSummary>;
+  checkDataset(input: CheckInput): Promise<CheckSummary>;
+}

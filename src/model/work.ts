@@ -1,0 +1,125 @@
+import type { RunFailure, RunRequest, RunResult, VacuumRequest, VacuumResult, Version } from './run';
+
+/** An export to reconcile, as a schedule, a notification or a host's workflow gives it. */
+export interface ExportInput {
+  /** The name of a job that the worker has registered. */
+  job: string;
+  /** Read in place of the job's source. It is taken literally: `${VAR}` is not resolved. */
+  source?: string;
+  /** Default: the newest modification time of the export's files. */
+  asOf?: string;
+  /** Default: derived from the files' paths, sizes and modification times, so that repeats give one version. */
+  exportId?: string;
+  /** Guards only warn. */
+  approve?: boolean;
+  /** Computes the changes and commits nothing. */
+  dryRun?: boolean;
+  /** Waits for a new, whole export, as the job's `wait-for` says. Default: the export is whole already. */
+  wait?: boolean;
+  /** Returns as soon as the run is held for approval. Default: returns once it has been decided. */
+  returnWhenHeld?: boolean;
+}
+
+/** No new, whole export came before the deadline. */
+export interface LateExport {
+  status: 'late';
+  job: string;
+  at: string;
+  reasons: string[];
+}
+
+export type RunOutcome = RunResult | RunFailure;
+
+/** A workflow that wants to be told what came of its run. */
+export interface Listener {
+  workflowId: string;
+  ticket: string;
+}
+
+export interface RunWork {
+  request: RunRequest;
+  /** The fingerprint that the export's files had when they were known to be whole. */
+  expect?: string;
+  listener?: Listener;
+}
+
+export interface VacuumWork {
+  id: string;
+  vacuum: VacuumRequest;
+}
+
+/** What a job's dataset workflow does, one at a time. Handing in the same work again does not repeat it. */
+export type Work = RunWork | VacuumWork;
+
+export type WorkOutcome = RunOutcome | VacuumResult;
+
+export function idOfWork(work: Work): string {
+  return 'request' in work ? work.request.runId : work.id;
+}
+
+export function isFailure(outcome: object): outcome is RunFailure {
+  return 'status' in outcome && (outcome.status === 'failed' || outcome.status === 'cancelled');
+}
+
+/** A run that has not ended. One that is `waiting` is staged, and goes on once the held one is decided. */
+export interface ActiveRun {
+  runId: string;
+  state: 'queued' | 'running' | 'held' | 'waiting';
+  since: string;
+  reasons?: string[];
+  expiresAt?: string;
+}
+
+/** What a job's dataset workflow is doing. */
+export interface DatasetStatus {
+  runs: ActiveRun[];
+  late?: LateExport;
+}
+
+export type VersionSummary = Pick<Version, 'version' | 'asOf' | 'exportId' | 'runId' | 'rows' | 'changes'>;
+
+/** How far one step of a run has come. */
+export interface Progress {
+  step: string;
+  /** The export's rows, once they are loaded. */
+  rows?: number;
+  /** The step's parts or buckets. */
+  parts: number;
+  partsDone: number;
+  startedAt: string;
+}
+
+/** What an activity says in its heartbeats. `share` and `secondsLeft` describe the query that is running. */
+export interface Heartbeat {
+  /** Of the whole export. */
+  rows?: number;
+  share?: number;
+  secondsLeft?: number;
+}
+
+export interface DatedExport {
+  source: string;
+  asOf: string;
+  exportId: string;
+}
+
+export interface BackfillInput {
+  job: string;
+  /** Oldest first. */
+  exports: DatedExport[];
+  /** Guards only warn. */
+  approve?: boolean;
+}
+
+export interface BackfillResult {
+  /** `committed` when every export is in the history; otherwise the status of the one that stopped the backfill. */
+  status: RunOutcome['status'];
+  job: string;
+  committed: number;
+  /** Exports that an earlier backfill had committed. */
+  skipped: number;
+  /** Exports that are not in the history yet, the one that stopped the backfill included. */
+  remaining: number;
+  /** The last run that was made. */
+  last?: RunOutcome;
+}

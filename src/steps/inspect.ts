@@ -1,0 +1,109 @@
+import { randomUUID } from 'node:crypto';
+import { checkTable } from '../checks/check-table';
+import { compareTables } from '../compare/compare-tables';
+import { spellAsInFile } from '../compare/rules-schema';
+import { loadDataset } from '../datasets/load';
+import { openDataset, openTogether, pinDataset, refuseUnread } from '../datasets/open';
+import { writeRows } from '../datasets/write-rows';
+import { resolveDataset } from '../jobs/resolve';
+import { UNREAD } from '../model/dataset';
+import type { CheckInput, CheckSummary, CompareInput, CompareSummary } from '../model/inspection';
+import { runIdAt } from '../model/run';
+import { runLocation } from '../runs/run-folder';
+import { targetName } from '../scd2/change-rules';
+import type { Table } from '../sql/engine';
+import { id, sql } from '../sql/sql';
+import { writeJson } from '../storage/files';
+import { withoutSecrets } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import { requireJobTable } from '../table/job-table';
+import { readSnapshotRows } from '../table/read-rows';
+import type { StepContext } from './context';
+
+/** Compares two datasets by the job's key and rules. */
+export async function compareDatasets(context: StepContext, input: CompareInput): Promise<CompareSummary> {
+  const { job, extensions } = context.loaded;
+  const [base, other] = await openSides(context, input);
+  const { result, rows } = await compareTables(context.engine, base, other, {
+    key: job.key.map((name) => targetName(job.compare, name)),
+    rules: job.compare,
+    sensitive: job.sensitive,
+    comparators: extensions.comparators,
+  });
+  const { matches, subset, columnsOnlyInBase, columnsOnlyInCompare } = result;
+  return {
+    ...{ matches, subset, columnsOnlyInBase, columnsOnlyInCompare },
+    rows: result.rows,
+    columns: result.columns.map(({ base, compare, matches, mismatches }) => ({ base, compare, matches, mismatches })),
+    files: await keep(context, result, spellAsInFile(rows)),
+  };
+}
+
+async function openSides({ engine, loaded }: StepContext, input: CompareInput): Promise<[Table, Table]> {
+  const { job } = loaded;
+  const kinds = loaded.extensions.datasets;
+  const other = resolveDataset(job, job.source, input.compare);
+  if (job.target || input.base) {
+    const base = resolveDataset(job, job.target ?? job.source, input.base);
+    return openTogether(engine, base, other, { kinds, map: job.compare.map });
+  }
+  const table = await requireJobTable(engine, job.table);
+  const stored = await readSnapshotRows(engine, table, table.latest);
+  // As in a run, the table's types hold: `7` is text where the table has `007`.
+  const { columns, kept } = await loadDataset(engine, other, await pinDataset(other, kinds), {
+    kinds,
+    established: stored.columns.filter(({ type }) => type.kind !== 'null'),
+    storable: true,
+    keep: (query) => engine.materialize(query).then((rows) => ({ kept: rows, rows })),
+  });
+  await refuseUnread(engine, withoutSecrets(other.path), kept);
+  return [stored, { columns, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})` }];
+}
+
+/** Runs the job's checks on a dataset. */
+export async function checkDataset(context: StepContext, input: CheckInput): Promise<CheckSummary> {
+  const { engine, loaded } = context;
+  const { job } = loaded;
+  const { checks: definitions, datasets: kinds } = loaded.extensions;
+  const references: [string, Table][] = [];
+  for (const [name, spec] of Object.entries(job.references)) {
+    references.push([name, await openDataset(engine, resolveDataset(job, spec), { kinds })]);
+  }
+  const table = await openDataset(engine, resolveDataset(job, job.source, input.source), { kinds, keepUnread: true });
+  const { result, rows } = await checkTable(engine, table, job.checks, {
+    asOf: new Date().toISOString(),
+    sensitive: job.sensitive,
+    definitions,
+    references: Object.fromEntries(references),
+    inferred: table.inferred,
+  });
+  const { failed, warned } = rows();
+  return {
+    passed: result.passed,
+    rows: result.rows,
+    checks: result.checks.map(({ id, check, severity, passed, failedRows }) => {
+      return { id, check, severity, passed, failedRows };
+    }),
+    files: await keep(context, result, { failed, warned }),
+  };
+}
+
+/** Stores what may not go into a payload, in a folder that `vacuum` treats as a run's. */
+async function keep(
+  context: StepContext,
+  result: object,
+  tables: Record<string, Table>,
+): Promise<Record<string, string>> {
+  const { engine, loaded } = context;
+  const folder = { table: loaded.job.table, runId: runIdAt(new Date(), randomUUID()) };
+  const storage = storageFor(folder.table);
+  const files: Record<string, string> = {};
+  for (const [name, table] of Object.entries(tables)) {
+    const location = (files[name] = runLocation(folder, `${name}.parquet`));
+    const out = await storage.draftPath(location, engine.scratchPath('.parquet'));
+    await writeRows(engine, table, { format: 'parquet', out });
+    await storage.publish(out, location, engine.signal);
+  }
+  await writeJson((files.result = runLocation(folder, 'result.json')), result);
+  return files;
+}

@@ -1,0 +1,49 @@
+// A host of the plugin with faults put in. Its argument is JSON: { jobs, address, scratch, faults }.
+// Each fault is { job?, step, does }, and strikes once. `does` is:
+//   die-before, die-after   SIGKILL, before the step's work or between its work and its acknowledgement
+//   throw-after             the step's work is done, and Temporal hears that it failed
+//   stall                   the step heartbeats and does nothing, until it is cancelled
+const { Context } = require('@temporalio/activity');
+const { Worker } = require('@temporalio/worker');
+const { workflowBundle } = require('../../dist/worker/bundle');
+const { withTemporal } = require('../../dist/worker/connect');
+const { addressOf } = require('../../dist/activities/job-address');
+const { loadJobs } = require('../../dist/activities/job-registry');
+const { ReconcilePlugin } = require('../../dist/worker');
+
+const { jobs: files, address, scratch, faults = [] } = JSON.parse(process.argv[2]);
+
+function die() {
+  process.kill(process.pid, 'SIGKILL');
+}
+
+async function execute(input, next) {
+  const { info, heartbeat, sleep } = Context.current();
+  const job = (input.args[0].run ?? input.args[0].request)?.job;
+  const at = faults.findIndex((fault) => `reconcile.${fault.step}` === info.activityType && (fault.job ?? job) === job);
+  const { does } = at < 0 ? {} : faults.splice(at, 1)[0];
+  if (does) console.error(`fault: ${does} ${info.activityType} ${job}`);
+  if (does === 'die-before') die();
+  while (does === 'stall') await sleep(200).then(() => heartbeat());
+  const result = await next(input);
+  if (does === 'die-after') die();
+  if (does === 'throw-after') throw new Error('The acknowledgement was lost.');
+  return result;
+}
+
+withTemporal(process.cwd(), { address }, async ({ connection }) => {
+  const jobs = await loadJobs(files);
+  const onStep = ({ job, step, error }) => console.error(`step: ${job} ${step} ${error ?? 'done'}`);
+  const worker = await Worker.create({
+    connection,
+    taskQueue: addressOf(jobs[0]).taskQueue,
+    debugMode: true,
+    workflowBundle: await workflowBundle(),
+    interceptors: { activity: [() => ({ inbound: { execute } })] },
+    plugins: [new ReconcilePlugin({ jobs, scratch, onStep })],
+  });
+  await worker.runUntil(() => {
+    console.log('{}');
+    return new Promise((resolve) => process.on('SIGTERM', resolve));
+  });
+});

@@ -1,0 +1,48 @@
+import { join } from 'node:path';
+import { findDatedExports, timeInName } from '../../worker/dated-exports';
+import { folderWith } from '../support/folder';
+
+const folderOf = (...names) => folderWith(Object.fromEntries(names.map((name) => [name, 'id\n1\n'])));
+const idsIn = async (paths, warn = jest.fn()) => (await findDatedExports(paths, warn)).map(({ exportId }) => exportId);
+
+test.each([
+  ['2025-03-14.csv', '2025-03-14T00:00:00.000Z'],
+  ['customers_20250314.parquet', '2025-03-14T00:00:00.000Z'],
+  ['v2_2025_03_14_v2.csv', '2025-03-14T00:00:00.000Z'],
+  ['dt=2025-03-14', '2025-03-14T00:00:00.000Z'],
+  ['x-20250314-0230.csv', '2025-03-14T02:30:00.000Z'],
+  ['20250314023015.csv', '2025-03-14T02:30:15.000Z'],
+  ['2025-03-14T02-30-15Z.csv', '2025-03-14T02:30:15.000Z'],
+  ['2025-03-14T02:30+01:00.csv', '2025-03-14T01:30:00.000Z'],
+  ['14-03-2025.csv', undefined],
+  ['order-9920250314.csv', undefined],
+])('the time in %s is %s', (name, time) => {
+  expect(timeInName(name)).toBe(time);
+});
+
+test('exports are ordered by date, whatever their names and the order given', async () => {
+  const folder = folderOf('b-2025-01-02.csv', 'a-2025-01-10.csv', 'c-2024-12-31.csv', 'README.md', '_SUCCESS');
+  const warn = jest.fn();
+  const ordered = ['c-2024-12-31.csv', 'b-2025-01-02.csv', 'a-2025-01-10.csv'];
+  expect(await idsIn([join(folder, 'a-2025-01-10.csv'), folder], warn)).toEqual(ordered);
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('README.md')]]);
+  expect(await idsIn([join(folder, '*-2025-*.csv')])).toEqual(ordered.slice(1));
+});
+
+test('a dated folder is one export', async () => {
+  const folder = folderOf('dt=2025-01-02/a.csv', 'dt=2025-01-02/b.csv', 'dt=2025-01-01/a.csv');
+  expect(await idsIn([folder])).toEqual(['dt=2025-01-01', 'dt=2025-01-02']);
+  expect(await idsIn([join(folder, 'dt=2025-01-02')])).toEqual(['dt=2025-01-02']);
+  expect(await idsIn([join(folder, '*/a.csv')])).toEqual(['dt=2025-01-01/a.csv', 'dt=2025-01-02/a.csv']);
+});
+
+test.each([
+  [['2025-01-01.csv', 'latest.csv'], /latest.csv has no date/],
+  [['a-2025-01-01.csv', 'b-2025-01-01.csv'], /same date/],
+  [['2025-02-30.csv'], /2025-02-30.* is not a time/],
+  [['2025-01-01_2025-01-31.csv'], /more than one date/],
+  [['export.csv'], /Nothing in .* has a date/],
+  [[], /There is no export/],
+])('a folder of %j is refused', async (names, message) => {
+  await expect(idsIn([folderOf(...names)])).rejects.toThrow(message);
+});

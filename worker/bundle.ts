@@ -1,0 +1,43 @@
+import { createHash } from 'node:crypto';
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { DataConverter } from '@temporalio/common';
+import { bundleWorkflowCode, DefaultLogger, type WorkflowBundle } from '@temporalio/worker';
+import { localStorage } from '../src/storage/local';
+import { cachePath } from './cache';
+
+const WORKFLOWS = join(__dirname, '../workflows');
+const MODEL = join(__dirname, '../src/model');
+
+/** Our workflows as one script. Building it takes seconds, so it is kept for each SDK version and state of the code. */
+export async function workflowBundle(converter: DataConverter = {}): Promise<WorkflowBundle> {
+  const { payloadConverterPath, failureConverterPath } = converter;
+  const build = (): Promise<WorkflowBundle> =>
+    bundleWorkflowCode({
+      workflowsPath: join(WORKFLOWS, 'index.js'),
+      payloadConverterPath,
+      failureConverterPath,
+      logger: new DefaultLogger('ERROR'),
+    });
+  // A host's converters become part of the bundle, and we cannot tell when they change.
+  if (payloadConverterPath || failureConverterPath) return build();
+
+  const path = cachePath('bundles', `${await codeHash()}.js`);
+  const cached = await localStorage.read(path).catch(() => undefined);
+  if (cached) return { code: cached.toString() };
+  const { code } = await build();
+  // A container may have no folder to write to, and then only starts more slowly.
+  await localStorage.write(path, code).catch(() => undefined);
+  return { code };
+}
+
+async function codeHash(): Promise<string> {
+  const paths = ['worker', 'workflow'].map((name) => require.resolve(`@temporalio/${name}/package.json`));
+  for (const folder of [WORKFLOWS, MODEL]) {
+    const names = (await readdir(folder)).filter((name) => name.endsWith('.js'));
+    paths.push(...names.sort().map((name) => join(folder, name)));
+  }
+  const hash = createHash('sha256');
+  for (const content of await Promise.all(paths.map((path) => readFile(path)))) hash.update(content);
+  return hash.digest('hex').slice(0, 32);
+}

@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import { type Client, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
+import { addressOf, type JobAddress, shortHash } from '../activities/job-address';
+import { isLoaded, type JobSource } from '../activities/job-registry';
+import type { Extensions } from '../src/jobs/extensions';
+import { loadJob } from '../src/jobs/load-job';
+import { InputError } from '../src/model/errors';
+import type { CheckInput, CheckSummary, CompareInput, CompareSummary } from '../src/model/inspection';
+import { type RunRequest, runIdAt, type VacuumResult } from '../src/model/run';
+import { parseTime } from '../src/model/time';
+import type { BackfillInput, DatasetStatus, ExportInput, RunOutcome, VersionSummary } from '../src/model/work';
+import { isFailure } from '../src/model/work';
+import { resolveLocation, withoutSecrets } from '../src/storage/location';
+import type * as workflows from '../workflows/index';
+import { cancelSignal, versionsQuery } from '../workflows/messages';
+import { decide, findHeldRun, perform, readStatus } from './dataset-client';
+import { type JobSchedule, scheduleOf } from './schedules';
+
+type Workflows = Omit<typeof workflows, 'reconcileActivities'>;
+
+export type RunOptions = Partial<Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'restore'>>;
+
+export interface DecisionOptions {
+  /** Who decides. It is recorded with the version. */
+  by: string;
+  reason?: string;
+  /** Refuses unless this is the run that is held. */
+  runId?: string;
+}
+
+/** One job's runs. A relative path starts at the working folder. Some worker must serve the job. */
+export interface ReconcileClient {
+  readonly address: JobAddress;
+  readonly schedule: JobSchedule;
+  /** Reconciles the export as a new one, and waits until the run ends or is held. */
+  run(options?: RunOptions): Promise<RunOutcome>;
+  /** Says that the export is complete, or with `wait` that it will be. Repeats give one version. */
+  notify(options?: Omit<ExportInput, 'job'>): Promise<WorkflowHandle<Workflows['reconcileExport']>>;
+  /** Starts a backfill, or joins the one that is running for the same exports. */
+  backfill(options: Omit<BackfillInput, 'job'>): Promise<WorkflowHandle<Workflows['reconcileBackfill']>>;
+  /** Lets the held run commit what it staged, and waits for it. */
+  approve(options: DecisionOptions): Promise<RunOutcome>;
+  reject(options: DecisionOptions): Promise<RunOutcome>;
+  /** Stops a run. Nothing is committed, unless the commit had landed already. */
+  cancel(runId: string): Promise<void>;
+  /** Makes an old snapshot current, as a new version. */
+  restore(version: number, options?: { runId?: string; dryRun?: boolean }): Promise<RunOutcome>;
+  vacuum(options: { retainMs: number; dryRun?: boolean }): Promise<VacuumResult>;
+  compare(options?: Omit<CompareInput, 'job'>): Promise<CompareSummary>;
+  check(options?: Omit<CheckInput, 'job'>): Promise<CheckSummary>;
+  /** What is running, queued, held or late. This needs no worker. */
+  status(): Promise<DatasetStatus>;
+  /** The last 100 versions that Temporal knows of, oldest first. The table's own `history` has them all. */
+  versions(): Promise<VersionSummary[]>;
+}
+
+export function newRunId(): string {
+  return runIdAt(new Date(), randomUUID());
+}
+
+/** A client for one job, given as its file or as that file's content. */
+export async function reconcileClient(
+  client: Client,
+  source: JobSource,
+  extensions?: Partial<Extensions>,
+): Promise<ReconcileClient> {
+  const loaded = isLoaded(source) ? source : await loadJob(source, extensions);
+  const address = addressOf(loaded);
+  const { job, datasetId, taskQueue } = address;
+  const dataset = client.workflow.getHandle(datasetId);
+
+  function start<Name extends keyof Workflows>(
+    name: Name,
+    id: string,
+    input: Parameters<Workflows[Name]>[0],
+  ): Promise<WorkflowHandle<Workflows[Name]>> {
+    const options = { workflowId: `${datasetId}/${id}`, taskQueue, args: [input] };
+    return client.workflow.start(name, { ...options, workflowIdConflictPolicy: 'USE_EXISTING' });
+  }
+
+  function run({ runId = newRunId(), ...options }: Partial<RunRequest>): Promise<RunOutcome> {
+    return perform(client, address, { request: { ...checked(options), job, runId } }) as Promise<RunOutcome>;
+  }
+
+  async function decideHeld(approved: boolean, { by, reason, runId }: DecisionOptions): Promise<RunOutcome> {
+    const held = await findHeldRun(client, address, runId);
+    return decide(client, address, { runId: held.runId, approved, by, reason });
+  }
+
+  return {
+    address,
+    schedule: scheduleOf(client, loaded),
+    run: async (options = {}) => run(options),
+    restore: (version, options) => run({ ...options, restore: version }),
+    notify: async (options = {}) => start('reconcileExport', `export-${newRunId()}`, { ...checked(options), job }),
+    async backfill({ exports, approve }) {
+      const input = { job, exports: exports.map(checked), approve };
+      return start('reconcileBackfill', `backfill-${shortHash(input)}`, input);
+    },
+    approve: (options) => decideHeld(true, options),
+    reject: (options) => decideHeld(false, options),
+    cancel: (runId) => dataset.signal(cancelSignal, runId),
+    async vacuum(options) {
+      const outcome = await perform(client, address, { id: `vacuum-${newRunId()}`, vacuum: { ...options, job } });
+      if (isFailure(outcome)) throw new Error(outcome.reasons.join('\n'));
+      return outcome as VacuumResult;
+    },
+    async compare({ base, compare } = {}) {
+      const input = { job, base: payloadPath(base), compare: payloadPath(compare) };
+      return (await start('reconcileCompare', `compare-${newRunId()}`, input)).result();
+    },
+    async check({ source: data } = {}) {
+      const input = { job, source: payloadPath(data) };
+      return (await start('reconcileCheck', `check-${newRunId()}`, input)).result();
+    },
+    status: () => readStatus(client, address),
+    versions: () =>
+      dataset.query(versionsQuery).catch((error: unknown) => {
+        if (error instanceof WorkflowNotFoundError) return [];
+        throw error;
+      }),
+  };
+}
+
+/** What a payload may hold of an export: an absolute location without secrets, and a time in one spelling. */
+export function checked<Options extends { source?: string; asOf?: string }>(options: Options): Options {
+  const asOf = options.asOf === undefined ? undefined : parseTime(options.asOf, 'as-of');
+  return { ...options, source: payloadPath(options.source), asOf };
+}
+
+function payloadPath(path: string | undefined): string | undefined {
+  if (path === undefined) return undefined;
+  if (path.trim() === '') throw new InputError('The path of a dataset is empty. Name one, or leave the option out.');
+  if (withoutSecrets(path) === path) return resolveLocation(process.cwd(), path);
+  throw new InputError(
+    `${withoutSecrets(path)} has a password or a query string, which Temporal would keep in its history. ` +
+      'Put the address in the job file, as a ${VAR}.',
+  );
+}

@@ -1,0 +1,25 @@
+import { Worker, type WorkerOptions } from '@temporalio/worker';
+import { addressOf } from '../activities/job-address';
+import type { LoadedJob } from '../src/jobs/load-job';
+import { present } from '../src/model/errors';
+import { workflowBundle } from './bundle';
+import type { Temporal } from './connect';
+import { ReconcilePlugin, type ReconcilePluginOptions } from './plugin';
+
+/** Our own worker: a host with nothing but the plugin. */
+export async function createWorker(
+  { connection, client }: Temporal,
+  plugin: ReconcilePluginOptions & { jobs: LoadedJob[] },
+  options: Pick<WorkerOptions, 'identity' | 'shutdownGraceTime'>,
+): Promise<Worker> {
+  return Worker.create({
+    ...options,
+    connection,
+    namespace: client.options.namespace,
+    taskQueue: addressOf(present(plugin.jobs[0], 'the first job')).taskQueue,
+    // Runs workflows on the main thread. A thread of their own costs 0.4 s and 45 MB for each job.
+    debugMode: true,
+    workflowBundle: await workflowBundle(),
+    plugins: [new ReconcilePlugin(plugin)],
+  });
+}

@@ -1,0 +1,88 @@
+import { extname } from 'node:path';
+import { InputError } from '../src/model/errors';
+import { parseTime } from '../src/model/time';
+import type { DatedExport } from '../src/model/work';
+import { joinLocation, relativeLocation, resolveLocation } from '../src/storage/location';
+import { storageFor } from '../src/storage/storage-for';
+
+/** So many fit in one payload. */
+const MAX_EXPORTS = 2000;
+
+const DAY = String.raw`(?<!\d)((?:19|20)\d\d)([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])`;
+const TIME = String.raw`(?:[T_ -]?([01]\d|2[0-3])([-_.:]?)([0-5]\d)(?:\6([0-5]\d)(?:\.?\d{3,6})?)?(Z|\+\d\d:?\d\d)?)?`;
+const DATE_IN_NAME = new RegExp(String.raw`${DAY}${TIME}(?!\d)`, 'gi');
+
+/** The time in a name such as `customers_2025-03-14.csv`, `dt=20250314` or `2025-03-14T0200Z.parquet`. */
+export function timeInName(name: string): string | undefined {
+  const times = [...name.matchAll(DATE_IN_NAME)].map(([, year, , month, day, hour, , minute, second, zone]) => {
+    const clock = hour ? `T${hour}:${minute}:${second ?? '00'}${zone ?? ''}` : '';
+    return parseTime(`${year}-${month}-${day}${clock}`, name);
+  });
+  if (new Set(times).size > 1) throw new InputError(`${name} has more than one date in its name. Keep one.`);
+  return times[0];
+}
+
+/**
+ * The exports among files, folders and globs, oldest first. A folder with a date in its name is one export; any
+ * other folder holds exports. An export's id is its path from the dated name on, so it survives a move or a copy.
+ */
+export async function findDatedExports(paths: readonly string[], warn: (text: string) => void): Promise<DatedExport[]> {
+  const sources = new Set<string>();
+  for (const path of paths) {
+    for (const source of await exportsAt(resolveLocation(process.cwd(), path), warn)) sources.add(source);
+  }
+  if (sources.size > MAX_EXPORTS) {
+    throw new InputError(`A backfill takes at most ${MAX_EXPORTS} exports, and these are ${sources.size}. Split it.`);
+  }
+  const exports = [...sources].map(dated).sort((a, b) => Date.parse(a.asOf) - Date.parse(b.asOf));
+  exports.forEach(({ source, asOf }, at) => {
+    if (asOf !== exports[at + 1]?.asOf) return;
+    throw new InputError(
+      `${source} and ${exports[at + 1]?.source} have the same date, so their order is unknown. ` +
+        'Leave one out, or add a time to their names. If they are parts of one export, name their dated folder.',
+    );
+  });
+  return exports;
+}
+
+function dated(source: string): DatedExport {
+  const names = source.split(/[\\/]/).filter(Boolean);
+  // A date further up, such as that of a backup, says nothing about this export.
+  for (const at of [-1, -2]) {
+    const asOf = timeInName(names.at(at) ?? '');
+    if (asOf) return { source, asOf, exportId: names.slice(at).join('/') };
+  }
+  throw new InputError(`${source} has no date in its name. Name it like customers-2025-03-14.csv, year first.`);
+}
+
+async function exportsAt(location: string, warn: (text: string) => void): Promise<string[]> {
+  const storage = storageFor(location);
+  if (await storage.stat(location)) return [location];
+  const files = await storage.list(location);
+  if (files.length === 0) return expand(location);
+
+  const names = new Set(files.map((file) => relativeLocation(location, file.location).split('/')[0] ?? ''));
+  const visible = [...names].filter((name) => !/^[._~]/.test(name));
+  const datedNames = visible.filter((name) => timeInName(name));
+  const ownName = location.split(/[\\/]/).findLast(Boolean) ?? '';
+  if (timeInName(ownName) && datedNames.every((name) => timeInName(name) === timeInName(ownName))) return [location];
+  if (datedNames.length === 0)
+    throw new InputError(`Nothing in ${location} has a date, such as 2025-03-14, in its name.`);
+
+  // A file of the exports' own kind is kept, and so refused for want of a date, rather than left out of the history.
+  const kinds = new Set(datedNames.map((name) => extname(name)));
+  const kept = visible.filter((name) => kinds.has(extname(name)));
+  for (const name of visible.filter((other) => !kept.includes(other))) warn(`${name} has no date, and is passed over.`);
+  return kept.map((name) => joinLocation(location, name));
+}
+
+/** A glob that the shell left alone. */
+async function expand(pattern: string): Promise<string[]> {
+  const { default: picomatch } = await import('picomatch');
+  const { base, glob } = picomatch.scan(pattern);
+  const matches = glob ? picomatch(glob) : () => false;
+  const files = glob ? await storageFor(base).list(base) : [];
+  const found = files.map(({ location }) => location).filter((location) => matches(relativeLocation(base, location)));
+  if (found.length === 0) throw new InputError(`There is no export at ${pattern}. Check the path.`);
+  return found;
+}

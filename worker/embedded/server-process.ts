@@ -1,0 +1,76 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync } from 'node:fs';
+import { type AddressInfo, connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LOOPBACK, type Ports } from './protocol';
+
+export interface ServerProcess {
+  pid: number;
+  /** True once the server listens; false if it ended first. */
+  listening: Promise<boolean>;
+  ended: Promise<void>;
+  kill(): void;
+}
+
+export async function freePorts(): Promise<Ports> {
+  const holders = [createServer(), createServer()].map((holder) => holder.listen(0, LOOPBACK));
+  await Promise.all(holders.map((holder) => once(holder, 'listening')));
+  const [port = 0, uiPort = 0] = holders.map((holder) => (holder.address() as AddressInfo).port);
+  await Promise.all(holders.map((holder) => once(holder.close(), 'close')));
+  return { port, uiPort };
+}
+
+export function logPath(folder: string): string {
+  return join(folder, 'server.log');
+}
+
+export function spawnServer(program: string, folder: string, { port, uiPort }: Ports): ServerProcess {
+  const args = [
+    ...['server', 'start-dev', '--ip', LOOPBACK, '--port', String(port), '--ui-port', String(uiPort)],
+    ...['--db-filename', join(folder, 'temporal.db'), '--log-level', 'error'],
+    // With a write-ahead log the server can be killed at any moment, which saves the second that stopping it takes.
+    ...['--sqlite-pragma', 'journal_mode=wal', '--sqlite-pragma', 'synchronous=normal'],
+  ];
+  const log = openSync(logPath(folder), 'w');
+  // The server gets none of the job's secrets, and none of the user's settings for other Temporal servers.
+  const { PATH, HOME, SystemRoot, TMPDIR, TEMP, APPDATA } = process.env;
+  const env = { PATH, HOME, SystemRoot, TMPDIR, TEMP, APPDATA, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+  const server = spawn(program, args, { env, stdio: ['ignore', log, log], windowsHide: true });
+  closeSync(log);
+
+  const watchdog = watch(server);
+  let running = true;
+  const ended = once(server, 'exit')
+    .catch(() => undefined)
+    .then(() => {
+      running = false;
+      watchdog?.kill('SIGKILL');
+    });
+
+  async function listening(): Promise<boolean> {
+    while (running && !(await accepts(port))) await sleep(15);
+    return running;
+  }
+  return { pid: server.pid ?? 0, listening: listening(), ended, kill: () => void server.kill('SIGKILL') };
+}
+
+/** Ends the server when this process dies in any way, since that closes the pipe. Windows does so by itself. */
+function watch(server: ChildProcess): ChildProcess | undefined {
+  if (process.platform === 'win32' || server.pid === undefined) return undefined;
+  const script = 'read -r _; kill -9 "$0"';
+  return spawn('/bin/sh', ['-c', script, String(server.pid)], { stdio: ['pipe', 'ignore', 'ignore'] });
+}
+
+async function accepts(port: number): Promise<boolean> {
+  const socket = connect(port, LOOPBACK);
+  try {
+    await once(socket, 'connect');
+    return socket.localPort !== port;
+  } catch {
+    return false;
+  } finally {
+    socket.destroy();
+  }
+}

@@ -1,0 +1,33 @@
+import { Client } from '@temporalio/client';
+import type { ClientConnectConfig } from '@temporalio/envconfig';
+import { DefaultLogger, type Logger, NativeConnection, Runtime } from '@temporalio/worker';
+import { InputError, messageOf } from '../src/model/errors';
+
+let installed = false;
+
+function installRuntime(logger?: Logger): void {
+  if (installed) return;
+  installed = true;
+  Runtime.install({
+    logger: logger ?? new DefaultLogger('INFO', process.env.RECONCILE_DEBUG ? undefined : () => undefined),
+    // The commands stop their workers themselves, after they have cleaned up.
+    shutdownSignals: [],
+    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
+  });
+}
+
+export async function open(
+  { connectionOptions, namespace }: ClientConnectConfig,
+  logger?: Logger,
+): Promise<{ connection: NativeConnection; client: Client }> {
+  installRuntime(logger);
+  const connection = await NativeConnection.connect(connectionOptions).catch((cause: unknown) => {
+    const why = /message: "([^"]+)"/.exec(messageOf(cause))?.[1] ?? messageOf(cause);
+    throw new InputError(
+      `Temporal does not answer at ${connectionOptions.address}: ${why}. ` +
+        'Check the address, or give none to use the embedded server.',
+      { cause },
+    );
+  });
+  return { connection, client: new Client({ connection, namespace }) };
+}

@@ -1,0 +1,117 @@
+import { Worker, type WorkerOptions, type WorkerPlugin } from '@temporalio/worker';
+import { type Capacity, createCapacity, type Limits } from '../activities/capacity';
+import { createActivities } from '../activities/create-activities';
+import { addressOf } from '../activities/job-address';
+import { createRegistry, type JobSource, loadJobs } from '../activities/job-registry';
+import type { StepEvent } from '../activities/perform';
+import type { Extensions } from '../src/jobs/extensions';
+import { InputError, present } from '../src/model/errors';
+import { workflowBundle } from './bundle';
+
+/** `memory`, `threads` and `scratch` hold for all of the plugin's steps together, however many jobs run. */
+export interface ReconcilePluginOptions extends Limits {
+  /** Job files, folders of them, or their content as objects. Workflows refer to a job by its `name`. */
+  jobs: JobSource[];
+  /** Checks, comparators and kinds of dataset that every job may use. */
+  extensions?: Partial<Extensions>;
+  /** Called after each attempt at each activity, for logs and metrics. */
+  onStep?: (event: StepEvent) => void;
+}
+
+/** What a worker on a job's queue shares with the host's: its connection, encryption and manner of running. */
+const INHERITED = [
+  ...['connection', 'namespace', 'identity', 'dataConverter', 'codecHeaders'],
+  ...['debugMode', 'shutdownGraceTime', 'shutdownForceTime'],
+] as (keyof WorkerOptions)[];
+
+interface Setup {
+  activities: object;
+  taskQueues: string[];
+}
+
+/**
+ * Makes a Temporal worker serve reconciliation jobs. It adds the `reconcile.*` activities to the worker, and for as
+ * long as the worker runs it also polls each job's own task queue, over the same connection. That is where the
+ * `reconcile` commands and schedules send their work. The worker's own workflows and options stay as they are.
+ */
+export class ReconcilePlugin implements WorkerPlugin {
+  readonly name = 'temporal-reconcile';
+  readonly #options: ReconcilePluginOptions;
+  readonly #capacity: Capacity;
+  readonly #hosts = new Map<string, WorkerOptions>();
+  #setup?: Promise<Setup>;
+
+  constructor(options: ReconcilePluginOptions) {
+    this.#options = options;
+    this.#capacity = createCapacity(options);
+  }
+
+  async configureWorker(host: WorkerOptions): Promise<WorkerOptions> {
+    const { activities, taskQueues } = await (this.#setup ??= this.#setUp());
+    const ownQueue = taskQueues.includes(host.taskQueue) && !host.tuner;
+    const options = { ...(ownQueue && this.#tuning()), ...host, activities: { ...host.activities, ...activities } };
+    this.#hosts.set(host.taskQueue, options);
+    return options;
+  }
+
+  async runWorker(worker: Worker, next: (worker: Worker) => Promise<void>): Promise<void> {
+    const workers = [worker];
+    const stopAll = (): void => workers.forEach((each) => each.getState() === 'RUNNING' && each.shutdown());
+    const running = [next(worker)];
+    // The SDK has no event for the start of a shutdown.
+    const watch = setInterval(() => workers.some((each) => each.getState() !== 'RUNNING') && stopAll(), 100);
+
+    const host = present(this.#hosts.get(worker.options.taskQueue), "the worker's options");
+    const startOthers = async (): Promise<void> => {
+      const { activities, taskQueues } = await present(this.#setup, 'the jobs');
+      const others = taskQueues.filter((taskQueue) => taskQueue !== host.taskQueue);
+      if (others.length === 0) return;
+      const options = { ...this.#tuning(), ...(await inherited(host)), activities };
+      for (const taskQueue of others) {
+        if (worker.getState() !== 'RUNNING') return;
+        const other = await Worker.create({ ...options, taskQueue });
+        workers.push(other);
+        running.push(other.run());
+        running.at(-1)?.catch(stopAll);
+      }
+    };
+    const started = startOthers();
+    started.catch(stopAll);
+    await Promise.allSettled([started, ...running]);
+    stopAll();
+    await Promise.allSettled(running);
+    clearInterval(watch);
+    await Promise.all([started, ...running]);
+  }
+
+  async #setUp(): Promise<Setup> {
+    const { jobs: sources, extensions, onStep } = this.#options;
+    const loaded = await loadJobs(sources, extensions);
+    if (loaded.length === 0) throw new InputError('ReconcilePlugin was given no job. Name a job file in `jobs`.');
+    const jobs = createRegistry(loaded, extensions);
+    return {
+      activities: createActivities({ jobs, onStep }, this.#capacity),
+      taskQueues: [...new Set(loaded.map((job) => addressOf(job).taskQueue))],
+    };
+  }
+
+  #tuning(): Partial<WorkerOptions> {
+    return {
+      // A step that cannot start here is left for another worker.
+      maxConcurrentActivityTaskExecutions: this.#capacity.slots,
+      maxCachedWorkflows: 50,
+      // Cancellation and progress both travel with heartbeats.
+      maxHeartbeatThrottleInterval: '1s',
+      stickyQueueScheduleToStartTimeout: '2s',
+    };
+  }
+}
+
+async function inherited(host: WorkerOptions): Promise<Partial<WorkerOptions>> {
+  const { activity, client } = host.interceptors ?? {};
+  return {
+    ...Object.fromEntries(INHERITED.flatMap((name) => (host[name] === undefined ? [] : [[name, host[name]]]))),
+    interceptors: { activity, client },
+    workflowBundle: await workflowBundle(host.dataConverter),
+  };
+}

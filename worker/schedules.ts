@@ -1,0 +1,109 @@
+import {
+  type Client,
+  ScheduleAlreadyRunning,
+  type ScheduleHandle,
+  ScheduleNotFoundError,
+  type ScheduleOptions,
+  type ScheduleSpec,
+} from '@temporalio/client';
+import { addressOf } from '../activities/job-address';
+import type { LoadedJob } from '../src/jobs/load-job';
+import { InputError } from '../src/model/errors';
+import type { Schedule } from '../src/model/operations';
+import type { ExportInput } from '../src/model/work';
+
+export interface ScheduleState {
+  job: string;
+  state: 'active' | 'paused' | 'none';
+  nextRun?: string;
+  lastRun?: string;
+}
+
+/** A job's Temporal Schedule. */
+export interface JobSchedule {
+  /** Makes it agree with the job's `schedule`: creates, updates or deletes it. A paused one stays paused. */
+  apply(): Promise<void>;
+  describe(): Promise<ScheduleState>;
+  pause(): Promise<void>;
+  resume(): Promise<void>;
+  /** Acts now as it would at its time. */
+  trigger(): Promise<void>;
+  delete(): Promise<void>;
+}
+
+export function scheduleOf(client: Client, loaded: LoadedJob): JobSchedule {
+  const { job, datasetId: scheduleId, taskQueue } = addressOf(loaded);
+  const handle = client.schedule.getHandle(scheduleId);
+
+  const unlessAbsent = <T>(call: Promise<T>): Promise<T | undefined> =>
+    call.catch((error: unknown) => {
+      if (error instanceof ScheduleNotFoundError) return undefined;
+      throw error;
+    });
+
+  const existing = (act: (schedule: ScheduleHandle) => Promise<void>) => async (): Promise<void> => {
+    if (await unlessAbsent(act(handle).then(() => true))) return;
+    throw new InputError(
+      `${job} has no schedule on this server. Add "schedule" to the job and run \`reconcile schedule apply\`.`,
+    );
+  };
+
+  async function apply(): Promise<void> {
+    const { schedule } = loaded.operations;
+    if (!schedule) return unlessAbsent(handle.delete());
+    // A slot says only "look now": the run reads the files that are there, and takes its time from them. So one
+    // catch-up after an outage gets the newest export, and a held run does not keep the next slot from starting.
+    const input: ExportInput = { job, wait: true, returnWhenHeld: true };
+    const print = JSON.stringify([schedule, input]);
+    const options = {
+      spec: specOf(schedule),
+      policies: { overlap: 'SKIP', catchupWindow: '365 days' },
+      action: {
+        type: 'startWorkflow',
+        workflowType: 'reconcileExport',
+        workflowId: `${scheduleId}/slot`,
+        taskQueue,
+        args: [input],
+        memo: { reconcileSchedule: print },
+      },
+    } satisfies Partial<ScheduleOptions>;
+    try {
+      await client.schedule.create({ scheduleId, ...options });
+    } catch (error) {
+      if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+      // An update forgets the slots that were missed, so a worker that restarts must not make one for nothing.
+      if ((await handle.describe()).action.memo?.reconcileSchedule === print) return;
+      await handle.update(({ state }) => ({ ...options, state }));
+    }
+  }
+
+  return {
+    apply,
+    async describe() {
+      const found = await unlessAbsent(handle.describe());
+      if (!found) return { job, state: 'none' };
+      const { paused } = found.state;
+      return {
+        job,
+        state: paused ? 'paused' : 'active',
+        nextRun: paused ? undefined : found.info.nextActionTimes[0]?.toISOString(),
+        lastRun: found.info.recentActions.at(-1)?.takenAt.toISOString(),
+      };
+    },
+    pause: existing((schedule) => schedule.pause()),
+    resume: existing((schedule) => schedule.unpause()),
+    trigger: existing((schedule) => schedule.trigger('ALLOW_ALL')),
+    delete: existing((schedule) => schedule.delete()),
+  };
+}
+
+function specOf(schedule: Schedule): ScheduleSpec {
+  if ('everyMs' in schedule) return { intervals: [{ every: schedule.everyMs }] };
+  const [minute, hour, day = '*', month, weekday = '*'] = schedule.cron.replaceAll('?', '*').split(/ +/);
+  // Given both a day and a weekday, cron runs on either and Temporal only where they meet.
+  const cronExpressions =
+    day.startsWith('*') || weekday.startsWith('*')
+      ? [schedule.cron.replaceAll('?', '*')]
+      : [`${minute} ${hour} ${day} ${month} *`, `${minute} ${hour} * ${month} ${weekday}`];
+  return { cronExpressions, timezone: schedule.timezone };
+}

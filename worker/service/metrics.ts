@@ -1,0 +1,59 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { StepEvent } from '../../activities/perform';
+import type { DatasetStatus, RunOutcome } from '../../src/model/work';
+
+export interface Metrics {
+  registry: Registry;
+  step(event: StepEvent): void;
+  run(outcome: RunOutcome): void;
+  /** What the table and Temporal say, which holds whichever worker did the work. */
+  state(job: string, state: DatasetStatus & { lastSuccess?: string }): void;
+}
+
+export function createMetrics(): Metrics {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  const about = (
+    name: string,
+    help: string,
+    ...labels: string[]
+  ): { name: string; help: string; labelNames: string[]; registers: Registry[] } => ({
+    name: `reconcile_${name}`,
+    help,
+    // Prometheus keeps the label `job` for itself.
+    labelNames: ['dataset', ...labels],
+    registers: [registry],
+  });
+
+  const runs = new Counter(about('runs_total', 'Runs that ended or were held.', 'status'));
+  const rows = new Counter(about('rows_total', 'Rows of committed exports.', 'kind'));
+  const changes = new Counter(about('changes_total', 'Committed changes.', 'kind'));
+  const failures = new Counter(about('step_failures_total', 'Attempts at a step that failed.', 'step'));
+  const buckets = [0.1, 0.5, 2, 10, 30, 120, 600, 1800, 7200];
+  const times = new Histogram({ ...about('step_duration_seconds', 'The time that a step took.', 'step'), buckets });
+  const success = new Gauge(about('last_success_timestamp_seconds', 'When the latest version was committed.'));
+  const active = new Gauge(about('active_runs', 'Runs that have not ended.', 'state'));
+  const lateness = new Gauge(about('late', '1 while the export is late.'));
+
+  return {
+    registry,
+    step({ job: dataset, step, seconds, error }) {
+      if (error === undefined) times.observe({ dataset, step }, seconds);
+      else failures.inc({ dataset, step });
+    },
+    run(outcome) {
+      const dataset = outcome.job;
+      runs.inc({ dataset, status: outcome.status });
+      if (outcome.status !== 'committed') return;
+      for (const [kind, count] of Object.entries(outcome.rows)) rows.inc({ dataset, kind }, count as number);
+      for (const [kind, count] of Object.entries(outcome.changes)) changes.inc({ dataset, kind }, count as number);
+    },
+    state(dataset, { runs: activeRuns, late, lastSuccess }) {
+      if (lastSuccess) success.set({ dataset }, Date.parse(lastSuccess) / 1000);
+      lateness.set({ dataset }, late ? 1 : 0);
+      for (const state of ['queued', 'running', 'held', 'waiting']) {
+        active.set({ dataset, state }, activeRuns.filter((run) => run.state === state).length);
+      }
+    },
+  };
+}

@@ -1,0 +1,133 @@
+import type { Worker } from '@temporalio/worker';
+import type { Limits } from '../../activities/capacity';
+import { createRegistry } from '../../activities/job-registry';
+import type { StepEvent } from '../../activities/perform';
+import type { LoadedJob } from '../../src/jobs/load-job';
+import { messageOf } from '../../src/model/errors';
+import type { RunOutcome } from '../../src/model/work';
+import { withEngine } from '../../src/sql/engine';
+import { steps } from '../../src/steps/steps';
+import { type ReconcileClient, reconcileClient } from '../client';
+import type { Temporal } from '../connect';
+import { createWorker } from '../create-worker';
+import { clockChangeWarnings } from '../summer-time';
+import { type Endpoint, listen, type Listening, refuse, type Reply } from './http';
+import { log } from './log';
+import { createMetrics, type Metrics } from './metrics';
+import { webhook, type WebhookJob } from './webhook';
+
+const ANSWER_WITHIN_MS = 3000;
+
+export interface ServiceOptions extends Limits {
+  /** Serves /metrics and /health. */
+  monitor?: Endpoint;
+  webhook?: Endpoint & { secret: string };
+  /** Whether the jobs' schedules are applied at the start. */
+  schedules: boolean;
+  /** How long a step may take to finish after `signal`. One that needs longer starts again on the next worker. */
+  graceMs: number;
+  signal: AbortSignal;
+  onReady(addresses: { monitor?: string; webhook?: string }): void;
+}
+
+interface Served {
+  loaded: LoadedJob;
+  client: ReconcileClient;
+}
+
+/** Serves the jobs until `signal` is aborted. */
+export async function runService(temporal: Temporal, jobs: LoadedJob[], options: ServiceOptions): Promise<void> {
+  const { memory, threads, scratch, signal } = options;
+  const served = await Promise.all(
+    jobs.map(async (loaded) => ({ loaded, client: await reconcileClient(temporal.client, loaded) })),
+  );
+  const metrics = createMetrics();
+  const listening: Partial<Record<'monitor' | 'webhook', Listening>> = {};
+  const state: { worker?: Worker } = {};
+  try {
+    if (options.monitor) {
+      listening.monitor = await listen(options.monitor, async (_, path) => {
+        if (path === '/health') return health(temporal, state.worker);
+        return path === '/metrics' ? scrape(metrics, served) : refuse(404, 'Ask for /health or /metrics.');
+      });
+    }
+    if (options.webhook) {
+      listening.webhook = await listen(options.webhook, webhook(options.webhook.secret, webhookJobs(served)));
+    }
+    if (options.schedules) await Promise.all(served.map(applySchedule));
+
+    const plugin = { jobs, memory, threads, scratch, onStep: (event: StepEvent) => observe(metrics, event) };
+    const worker = (state.worker = await createWorker(temporal, plugin, { shutdownGraceTime: options.graceMs }));
+    await worker.runUntil(async () => {
+      options.onReady({ monitor: listening.monitor?.url, webhook: listening.webhook?.url });
+      log('info', 'The worker is running', { jobs: jobs.map(({ job }) => job.name) });
+      if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+      log('info', 'Stopping once the running steps have finished');
+    });
+  } finally {
+    Object.values(listening).forEach((server) => server.close());
+  }
+}
+
+async function applySchedule({ loaded: { job, operations }, client }: Served): Promise<void> {
+  await client.schedule.apply();
+  if (!operations.schedule) return;
+  clockChangeWarnings(operations.schedule).forEach((warning) => log('warn', warning, { job: job.name }));
+  log('info', 'The schedule is in place', { ...(await client.schedule.describe()) });
+}
+
+function webhookJobs(served: Served[]): Map<string, WebhookJob> {
+  const registry = createRegistry(served.map(({ loaded }) => loaded));
+  return new Map(
+    served.map(
+      ({
+        loaded: {
+          job: { name },
+        },
+        client,
+      }) => [name, { job: async () => (await registry.current(name)).job, notify: client.notify }],
+    ),
+  );
+}
+
+function observe(metrics: Metrics, event: StepEvent): void {
+  const { job, step, runId, attempt, seconds, result, error } = event;
+  metrics.step(event);
+  if (error !== undefined) return log('warn', 'A step failed', { job, runId, step, attempt, error });
+  if (!runId) return;
+  const { counts } = result as { counts?: object };
+  log('info', 'A step is done', { job, runId, step, seconds: Number(seconds.toFixed(3)), counts });
+  if (step !== 'report' && step !== 'abandon') return;
+  const outcome = result as RunOutcome;
+  metrics.run(outcome);
+  const figures = 'rows' in outcome ? { version: outcome.version, rows: outcome.rows, changes: outcome.changes } : {};
+  const { status, reasons } = outcome;
+  log(status === 'failed' ? 'error' : 'info', 'A run has its result', { job, runId, status, reasons, ...figures });
+}
+
+async function health({ client }: Temporal, worker?: Worker): Promise<Reply> {
+  const { namespace } = client.options;
+  const temporal = await client
+    .withDeadline(Date.now() + ANSWER_WITHIN_MS, () => client.workflowService.describeNamespace({ namespace }))
+    .then(
+      () => 'reachable',
+      () => 'unreachable',
+    );
+  const state = worker?.getState().toLowerCase() ?? 'starting';
+  return { status: state === 'running' && temporal === 'reachable' ? 200 : 503, body: { worker: state, temporal } };
+}
+
+async function scrape(metrics: Metrics, served: Served[]): Promise<Reply> {
+  await withEngine({ threads: 1, memory: 256e6 }, async (engine) => {
+    for (const { loaded, client } of served) {
+      const job = loaded.job.name;
+      try {
+        const [latest] = await steps.listVersions({ loaded, engine }, { job, last: 1 });
+        metrics.state(job, { ...(await client.status()), lastSuccess: latest?.committedAt });
+      } catch (error) {
+        log('warn', "A job's state could not be read", { job, error: messageOf(error) });
+      }
+    }
+  });
+  return { status: 200, body: await metrics.registry.metrics(), type: metrics.registry.contentType };
+}

@@ -1,0 +1,92 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { realpath } from 'node:fs/promises';
+import type { IncomingMessage } from 'node:http';
+import picomatch from 'picomatch';
+import { z } from 'zod';
+import { inlineConfig } from '../../src/config/config-file';
+import { validate } from '../../src/config/validate';
+import type { Job } from '../../src/model/job';
+import { InputError } from '../../src/model/errors';
+import type { ExportInput } from '../../src/model/work';
+import { resolveDataset } from '../../src/jobs/resolve';
+import { relativeLocation, resolveLocation, schemeOf } from '../../src/storage/location';
+import { refuse, type Reply } from './http';
+
+const SECRET_VARIABLE = 'RECONCILE_WEBHOOK_SECRET';
+const MIN_SECRET_LENGTH = 16;
+const MAX_BODY_BYTES = 8192;
+
+const text = z.string().min(1).optional();
+const bodySchema = z.strictObject({ source: text, asOf: text, exportId: text });
+
+export interface WebhookJob {
+  job(): Promise<Job>;
+  notify(input: Omit<ExportInput, 'job'>): Promise<{ workflowId: string }>;
+}
+
+export function webhookSecret(): string {
+  const secret = process.env[SECRET_VARIABLE] ?? '';
+  if (secret.length >= MIN_SECRET_LENGTH) return secret;
+  throw new InputError(`--webhook needs a secret of at least ${MIN_SECRET_LENGTH} characters in ${SECRET_VARIABLE}.`);
+}
+
+/** Answers `POST /jobs/<name>/exports`, by which an exporter says that its export is complete. */
+export function webhook(
+  secret: string,
+  jobs: ReadonlyMap<string, WebhookJob>,
+): (request: IncomingMessage, path: string) => Promise<Reply> {
+  // Digests have one length, which a comparison in constant time needs.
+  const digest = (value: string): Buffer => createHash('sha256').update(value).digest();
+
+  return async (request, path) => {
+    const given = /^Bearer +(.*)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
+    if (!timingSafeEqual(digest(given), digest(secret))) return refuse(401, 'Send the secret as a Bearer token.');
+    const name = [...jobs.keys()].find((known) => path === `/jobs/${encodeURIComponent(known)}/exports`);
+    const target = jobs.get(name ?? '');
+    if (!target) return refuse(404, `Post to /jobs/<name>/exports. The jobs are: ${[...jobs.keys()].join(', ')}.`);
+    if (request.method !== 'POST') return refuse(405, 'Use POST.');
+    const body = await readBody(request);
+    if (body === undefined) return refuse(413, `The body may have at most ${MAX_BODY_BYTES} bytes.`);
+
+    const { source: named, asOf, exportId } = validate(bodySchema, inlineConfig(parseJson(body), 'body'));
+    const job = await target.job();
+    const source = named && resolveLocation(job.folder, named);
+    if (source && !(await liesUnder(source, resolveDataset(job, job.source).path))) {
+      return refuse(403, "source does not exist under the job's source.");
+    }
+    const { workflowId } = await target.notify({ source, asOf, exportId, returnWhenHeld: true });
+    return { status: 202, body: { status: 'queued', job: job.name, workflowId } };
+  };
+}
+
+async function readBody(request: IncomingMessage): Promise<string | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > MAX_BODY_BYTES) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+function parseJson(body: string): unknown {
+  try {
+    return body.trim() === '' ? {} : JSON.parse(body);
+  } catch {
+    throw new InputError('The body is not JSON. Send none, or an object with any of source, asOf and exportId.');
+  }
+}
+
+/** Whether `path` is the source's file, lies in its folder or matches its glob, once links have been followed. */
+export async function liesUnder(path: string, source: string): Promise<boolean> {
+  if (path === source) return true;
+  if (/[*?{}[\]]|(^|[\\/])\.\.([\\/]|$)/.test(path)) return false;
+  const { base, glob } = picomatch.scan(source);
+  const [real, root] = await Promise.all(
+    [path, base].map((location) => (schemeOf(location) ? location : realpath(location).catch(() => undefined))),
+  );
+  if (!real || !root) return false;
+  const folder = root.replace(/[\\/]+$/, '');
+  const inside = real.startsWith(folder) && /^[\\/]./.test(real.slice(folder.length));
+  return inside ? !glob || picomatch.isMatch(relativeLocation(folder, real), glob) : real === root && !glob;
+}

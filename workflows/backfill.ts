@@ -1,0 +1,27 @@
+import { continueAsNew, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
+import { present } from '../src/model/errors';
+import type { BackfillInput, BackfillResult, RunOutcome } from '../src/model/work';
+import { reconcileActivities } from './activities';
+import { handIn } from './hand-in';
+
+/**
+ * Turns dated exports into history, oldest first, and passes over those that the table holds. It stops at the first
+ * that is not committed, because none can be slipped in before a later one.
+ */
+export async function reconcileBackfill(input: BackfillInput, committedBefore = 0): Promise<BackfillResult> {
+  const { job, exports, approve } = input;
+  const due = await reconcileActivities.findUncommitted({ job, exportIds: exports.map(({ exportId }) => exportId) });
+  let committed = committedBefore;
+  let remaining = due.length;
+  let last: RunOutcome | undefined;
+  for (const place of due) {
+    if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof reconcileBackfill>(input, committed);
+    setCurrentDetails(`Export ${place + 1} of ${exports.length}`);
+    last = await handIn({ job, approve, ...present(exports[place], 'the export') }, { returnWhenHeld: true });
+    if (last.status !== 'committed' && last.status !== 'duplicate') break;
+    if (last.status === 'committed') committed++;
+    remaining--;
+  }
+  const status = last && remaining > 0 ? last.status : 'committed';
+  return { status, job, committed, skipped: exports.length - committed - remaining, remaining, last };
+}

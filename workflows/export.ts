@@ -1,0 +1,52 @@
+import { continueAsNew, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
+import type { Sighting } from '../src/model/activities';
+import type { RunResult } from '../src/model/run';
+import { type ExportInput, isFailure, type LateExport } from '../src/model/work';
+import { errands } from './activities';
+import { runFailed } from './failures';
+import { handIn } from './hand-in';
+
+/** How long files that keep changing are watched, in a job that sets no deadline. */
+const STILL_WRITTEN_MS = 6 * 3_600_000;
+
+/**
+ * Reconciles one export, in its turn among the job's other runs. Schedules and notifications start this workflow,
+ * and so can yours, as a child. Bad data is a result; the workflow fails only if the run does.
+ */
+export async function reconcileExport(input: ExportInput, since = Date.now()): Promise<RunResult | LateExport> {
+  const { job, source, asOf, exportId, approve, dryRun, returnWhenHeld } = input;
+  const { fingerprint, lack } = input.wait
+    ? await awaitExport(input, since)
+    : await errands.lookAtSource({ job, source, wait: false });
+  if (lack) {
+    const late: LateExport = { status: 'late', job, at: new Date().toISOString(), reasons: [lack] };
+    await errands.handIn({ job, late });
+    return late;
+  }
+  const request = { job, source, asOf, exportId, approve, dryRun, triggered: true };
+  const outcome = await handIn(request, { expect: fingerprint, returnWhenHeld });
+  if (isFailure(outcome)) throw runFailed(outcome);
+  return outcome;
+}
+
+/** Looks until the export is new and whole. At the deadline, returns what is lacking. */
+async function awaitExport(input: ExportInput, since: number): Promise<Sighting> {
+  let before: string | undefined;
+  for (;;) {
+    const seen = await errands.lookAtSource({ job: input.job, source: input.source, wait: true });
+    const waited = Date.now() - since;
+    if (seen.lack) {
+      if (waited >= seen.deadlineMs) return seen;
+      setCurrentDetails(seen.lack);
+      await sleep(Math.min(seen.pollMs, seen.deadlineMs - waited));
+    } else {
+      if (seen.quietMs === 0 || seen.fingerprint === before) return seen;
+      if (before && waited >= (seen.deadlineMs || STILL_WRITTEN_MS)) {
+        return { ...seen, lack: 'The export is still being written.' };
+      }
+      await sleep(seen.quietMs);
+    }
+    before = seen.lack ? undefined : seen.fingerprint;
+    if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof reconcileExport>(input, since);
+  }
+}

@@ -1,0 +1,98 @@
+import { condition, setCurrentDetails } from '@temporalio/workflow';
+import type { Activities } from '../src/model/activities';
+import type { Manifest, RunRef, RunSteps } from '../src/model/steps';
+import { formatCount } from '../src/model/text';
+import type { Progress } from '../src/model/work';
+import { callActivity } from './activities';
+
+/** Far below the 2,000 pending activities that Temporal allows, and enough to keep a large fleet busy. */
+const MAX_PENDING = 128;
+
+const TITLES: Record<keyof RunSteps, string> = {
+  prepare: 'Pin the export',
+  loadSource: 'Load the source',
+  loadTarget: 'Load the target',
+  loadReferences: 'Load the references',
+  settleColumns: 'Settle the columns',
+  check: 'Check and quarantine',
+  judgeChecks: 'Judge the checks',
+  computeChanges: 'Compute the changes',
+  judgeGuards: 'Judge the guards',
+  applyToTarget: 'Apply to the target',
+  writeFiles: 'Write the version',
+  commit: 'Commit',
+  report: 'Report',
+};
+
+export interface TrackedSteps {
+  steps: RunSteps;
+  progress(): Progress;
+  /** The latest state of the run that a step has seen. */
+  run(): RunRef | undefined;
+  /** Resolves when no step is under way. */
+  quiet(): Promise<void>;
+}
+
+interface Phase extends Progress {
+  counts: Record<string, number>;
+}
+
+/** The steps as activities, with a bound on how many are pending, and a tally for progress and the web UI. */
+export function trackSteps(expect: string | undefined): TrackedSteps {
+  let phases: Phase[] = [];
+  let run: RunRef | undefined;
+  let rows: number | undefined;
+  let called = 0;
+  let ended = 0;
+
+  function phaseOf(step: string): Phase {
+    const known = phases.find((phase) => phase.step === step && phase.partsDone < phase.parts);
+    if (known) return known;
+    const phase = { step, parts: 0, partsDone: 0, startedAt: new Date().toISOString(), counts: {} };
+    phases = [...phases.filter((other) => other.step !== step), phase];
+    return phase;
+  }
+
+  async function call(name: keyof RunSteps, input: { run?: RunRef; part?: number; bucket?: number }): Promise<unknown> {
+    const phase = phaseOf(TITLES[name]);
+    const place = called++;
+    phase.parts++;
+    try {
+      if (place >= ended + MAX_PENDING) await condition(() => place < ended + MAX_PENDING);
+      const whole = { ...input, ...(name === 'prepare' ? { expect } : { rows }) };
+      const result = await callActivity(name, whole as Parameters<Activities[typeof name]>[0], summary(name, input));
+      if ('run' in result) run = result.run;
+      for (const [key, count] of Object.entries((result as Partial<Manifest>).counts ?? {})) {
+        phase.counts[key] = (phase.counts[key] ?? 0) + count;
+      }
+      if (++phase.partsDone === phase.parts) {
+        if (name === 'loadSource') rows = Math.max(rows ?? 0, phase.counts.rows ?? 0);
+        setCurrentDetails(phases.map(describe).join('\n'));
+      }
+      return result;
+    } finally {
+      ended++;
+    }
+  }
+
+  function summary(name: keyof RunSteps, { part, bucket }: { part?: number; bucket?: number }): string {
+    const piece = part ? `, part ${part + 1}` : bucket ? `, bucket ${bucket + 1}` : '';
+    return `${TITLES[name]}${piece}${rows === undefined ? '' : ` (export of ${formatCount(rows)} rows)`}`;
+  }
+
+  const names = Object.keys(TITLES) as (keyof RunSteps)[];
+  return {
+    steps: Object.fromEntries(names.map((name) => [name, (input: object) => call(name, input)])) as unknown as RunSteps,
+    progress() {
+      const { counts, ...phase } = phases.find(({ parts, partsDone }) => partsDone < parts) ?? (phases.at(-1) as Phase);
+      return { ...phase, rows: rows ?? counts.rows };
+    },
+    run: () => run,
+    quiet: () => condition(() => ended === called),
+  };
+}
+
+function describe({ step, counts }: Phase): string {
+  const figures = Object.entries(counts).map(([name, count]) => `${name} ${formatCount(count)}`);
+  return `- ${step}${figures.length > 0 ? `: ${figures.join(', ')}` : ''}`;
+}
