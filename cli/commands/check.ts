@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { CheckedTable } from '../../src/checks/check-table';
+import { type CheckedTable, VIEWS } from '../../src/checks/check-table';
 import type { CheckDefinition } from '../../src/checks/definition';
 import { importModules } from '../../src/config/modules';
 import type { DatasetKind } from '../../src/datasets/kind';
@@ -15,6 +15,7 @@ import { joinLocation, resolveLocation } from '../../src/storage/location';
 import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
 import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags';
 import { EXIT } from '../exit';
+import { names } from '../rule-flags';
 import { examples, note, print, printJson } from '../terminal';
 
 interface Flags extends DatasetFlags, EngineFlags {
@@ -30,7 +31,7 @@ interface Flags extends DatasetFlags, EngineFlags {
   json?: boolean;
 }
 
-const VIEWS = ['passed', 'failed', 'warned'] as const;
+const SUMMARY = 'summary.json';
 
 function addReference(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, path] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
@@ -47,14 +48,22 @@ function onlyOnce(file: string, earlier?: string): string {
 export function register(program: Command): void {
   const command = program
     .command('check')
-    .description('run checks on a dataset; exit status 1 if it fails them')
+    .summary('run checks on a dataset')
+    .description('Run checks on a dataset. Exits with 0 if it passes them and 1 if not.')
     .argument('<data>', 'a file, glob, folder or URL')
     .requiredOption('--checks <file>', "a YAML or JSON list of checks, in SparkDQ's format", onlyOnce)
     .option('--reference <name=path>', 'a dataset that checks look values up in (repeatable)', addReference)
     .option('--as-of <time>', 'the time that freshness and current_date go by (default: now)')
-    .option('--module <file>', 'a module with your own checks (repeatable)', (file, earlier: string[] = []) => [...earlier, resolve(file)])
-    .option('--sensitive <columns>', 'mask these in samples and metrics', (names, earlier: string[] = []) => [...earlier, ...names.split(',').map((name) => name.trim())])
-    .addOption(new Option('--fail-level <severity>', 'the lowest that fails a row').choices(['critical', 'warning']).default('critical'))
+    .option('--module <file>', 'a module with your own checks (repeatable)', (file, earlier: string[] = []) => [
+      ...earlier,
+      resolve(file),
+    ])
+    .option('--sensitive <columns>', 'mask these in samples and metrics', names)
+    .addOption(
+      new Option('--fail-level <severity>', 'the lowest that fails a row')
+        .choices(['critical', 'warning'])
+        .default('critical'),
+    )
     .option('--out <folder>', 'write the passed, failed and warned rows and summary.json there')
     .addOption(new Option('--out-format <name>', 'of those rows').choices(ROW_FORMATS).default('csv'))
     .option('--escape-formulas', 'in CSV, put an apostrophe before text that a spreadsheet would run')
@@ -86,19 +95,24 @@ async function run(data: string, flags: Flags): Promise<void> {
   process.exitCode = result.passed ? EXIT.success : EXIT.negative;
 }
 
-/** The data is read again for each file that is written, so none of them may be part of it. */
-function outputFolder(out: string, data: string, { outFormat }: Flags): string {
-  const [folder = '', source = ''] = [out, data].map((path) => resolveLocation(process.cwd(), path));
-  if ([folder, ...VIEWS.map((view) => joinLocation(folder, `${view}.${outFormat}`))].includes(source)) {
-    throw new InputError(`--out ${out} would write over the data, ${data}. Name another folder.`);
-  }
+/** The inputs are read again for each file that is written, so none of them may be replaced. */
+function outputFolder(out: string, data: string, { outFormat, checks, reference = {} }: Flags): string {
+  const locate = (path: string): string => resolveLocation(process.cwd(), path);
+  const folder = locate(out);
+  const files = [SUMMARY, ...VIEWS.map((view) => `${view}.${outFormat}`)].map((name) => joinLocation(folder, name));
+  const input = [data, checks, ...Object.values(reference)].find((path) => [folder, ...files].includes(locate(path)));
+  if (input !== undefined) throw new InputError(`--out ${out} would write over ${input}. Name another folder.`);
   return folder;
 }
 
 async function save(engine: Engine, checked: CheckedTable, folder: string, flags: Flags): Promise<void> {
   const { outFormat: format, escapeFormulas } = flags;
   for (const view of VIEWS) {
-    await writeRows(engine, checked.rows()[view], { format, escapeFormulas, out: joinLocation(folder, `${view}.${format}`) });
+    await writeRows(engine, checked.rows()[view], {
+      format,
+      escapeFormulas,
+      out: joinLocation(folder, `${view}.${format}`),
+    });
   }
-  await writeJson(joinLocation(folder, 'summary.json'), checked.result);
+  await writeJson(joinLocation(folder, SUMMARY), checked.result);
 }

@@ -4,11 +4,12 @@ import { validate } from '../config/validate';
 import type { Baseline, CheckResult, CheckSpec, Severity } from '../model/check-result';
 import { findColumn, hasName, quoteNames, requireColumn } from '../model/columns';
 import type { Column } from '../model/data-type';
-import { InputError } from '../model/errors';
+import { EngineError, InputError } from '../model/errors';
 import type { RowLimit } from '../model/job';
 import type { Engine, Table } from '../sql/engine';
-import { bindExpression } from '../sql/expression';
+import { bindExpression, reasonOf } from '../sql/expression';
 import { and, id, sql, type Sql } from '../sql/sql';
+import { noRows } from '../sql/types';
 import type { CheckContext, CheckDefinition, CheckedColumn, ReadFigure, Requirement, Verdict } from './definition';
 import { type FigurePlans, measurer } from './figures';
 import { checkSchema, type rowKeys } from './registry';
@@ -44,6 +45,7 @@ interface Common {
   heading: Heading;
   /** Whether its severity is one that fails rows. */
   fatal: boolean;
+  warnings: string[];
 }
 
 export interface RowPlan extends Common {
@@ -57,6 +59,7 @@ export interface RowPlan extends Common {
 
 export interface AggregatePlan extends Common {
   kind: 'aggregate';
+  parameters: Record<string, unknown>;
   judge(read: ReadFigure): Verdict;
   wrongColumns: boolean;
 }
@@ -90,8 +93,9 @@ export async function bindCheck(
       description: description ?? (where ? `${demand}, where ${where}` : demand),
     },
     fatal: severity === 'critical' || data.failLevel === 'warning',
+    warnings: [],
   };
-  const { context, used, lacks } = contextFor(engine, data);
+  const { context, used, lacks } = contextFor(engine, data, common);
   const ordered = figures.length;
   try {
     const condition = where === undefined ? undefined : await context.expression(where, { condition: true });
@@ -102,6 +106,11 @@ export async function bindCheck(
     if (definition.level === 'row') {
       const isRepeated = (columns: CheckedColumn[]): Promise<Sql> => repeatedIn(data, columns, scope);
       const requirements = await definition.bind(parameters, { ...context, isRepeated });
+      await tryOut(
+        engine,
+        data,
+        requirements.map(({ holds }) => sql`(${holds}) IS TRUE`),
+      );
       return {
         ...common,
         kind: 'row',
@@ -124,17 +133,42 @@ export async function bindCheck(
         remember: Object.fromEntries(Object.entries(remember).map(([name, value]) => [scoped(name), value])),
       };
     };
-    return { ...common, kind: 'aggregate', judge, wrongColumns: rule.wrongColumns ?? false };
+    const own = Object.keys(definition.parameters.shape).map((key) => [
+      key.replaceAll('-', '_'),
+      parameters[key] ?? null,
+    ]);
+    await tryOut(
+      engine,
+      data,
+      figures.slice(ordered).flatMap(({ aggregates }) => aggregates),
+    );
+    return {
+      ...common,
+      kind: 'aggregate',
+      parameters: Object.fromEntries(own),
+      judge,
+      wrongColumns: rule.wrongColumns ?? false,
+    };
   } catch (error) {
-    if (!(error instanceof InputError)) throw error;
+    // Reading may fail for a moment, but a fault in a definition's code or SQL stays.
+    const faulty =
+      error instanceof TypeError || (error instanceof EngineError && /^(Binder|Parser|Catalog)$/.test(error.kind));
+    if (!faulty && !(error instanceof InputError)) throw error;
     figures.length = ordered;
-    return { ...common, kind: 'unfit', problem: error.message, misconfigured: lacks.reference };
+    const problem = faulty ? `Its definition, ${definition.name}, has a fault: ${reasonOf(error)}` : error.message;
+    return { ...common, kind: 'unfit', problem, misconfigured: faulty || lacks.reference };
   }
+}
+
+/** Has DuckDB judge a check's SQL on its own, so that a fault in it is not blamed on the shared scan. */
+async function tryOut(engine: Engine, { columns }: BindContext, values: Sql[]): Promise<void> {
+  if (values.length > 0) await engine.run(sql`DESCRIBE SELECT ${values} FROM ${noRows(columns)}`);
 }
 
 function contextFor(
   engine: Engine,
   data: BindContext,
+  { heading, warnings }: Common,
 ): { context: CheckContext; used: Set<Column>; lacks: { reference: boolean } } {
   const used = new Set<Column>();
   const lacks = { reference: false };
@@ -149,13 +183,14 @@ function contextFor(
     sql,
     columns,
     asOf: data.asOf,
+    warn: (message) => void warnings.push(`The check "${heading.id}": ${message}`),
     column(name) {
       const column = requireColumn(columns, name, 'It', 'the data');
       used.add(column);
       return column;
     },
     async expression(text, options) {
-      const expression = await bindExpression(engine, text, columns, 'In SQL', { ...options, asOf: data.asOf });
+      const expression = await bindExpression(engine, text, columns, 'Its SQL', { ...options, asOf: data.asOf });
       for (const column of expression.columns) used.add(column);
       return expression;
     },

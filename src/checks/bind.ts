@@ -14,6 +14,8 @@ export type { BindContext, Judgement, Measures };
 
 /** A list of checks, fitted to the columns of one export. `rows` may have more columns than those. */
 export interface BoundChecks {
+  /** What the checks noticed about the columns. It holds no cell values. */
+  warnings: string[];
   measure(rows: Sql, options?: MeasureOptions): Promise<Measures>;
   /** The same for any number of buckets. */
   judge(measures: Measures[]): Promise<Judgement>;
@@ -47,6 +49,7 @@ export async function bindChecks(
   const scan = { flags, figures, context };
   const annotated = (kept: Sql) => (rows: Sql) => withErrors(flags, flags.flagged(rows), context.columns, kept);
   return {
+    warnings: plans.flatMap((plan) => plan.warnings),
     measure: (rows, options = {}) => measure(engine, scan, rows, options),
     async judge(measures) {
       const parts = measures.map((bucket) => bucket.figures);

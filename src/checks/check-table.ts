@@ -12,7 +12,9 @@ const VALIDATED_AT = '_dq_validation_ts';
 const UNREAD_REASONS = 5;
 
 /** SparkDQ's three views. The passed rows include the warned. */
-export type CheckedRows<Rows> = Record<'passed' | 'failed' | 'warned', Rows>;
+export const VIEWS = ['passed', 'failed', 'warned'] as const;
+
+export type CheckedRows<Rows> = Record<(typeof VIEWS)[number], Rows>;
 
 export interface CheckedTable {
   result: ChecksResult;
@@ -49,7 +51,7 @@ export async function checkTable(
     passRate: total > 0 ? (total - failed) / total : 0,
     checks: results,
     unreadReasons: unread > 0 ? await unreadReasons(engine, table.rows) : [],
-    warnings: table.warnings,
+    warnings: [...table.warnings, ...bound.warnings],
   };
   return { result, rows: () => views(table.columns, bound.annotate(table.rows), result, options.asOf) };
 }

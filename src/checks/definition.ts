@@ -25,6 +25,8 @@ export interface CheckContext {
   expression(text: string, options?: Omit<ExpressionOptions, 'asOf'>): Promise<Expression>;
   /** Finds a reference dataset, or refuses the check. */
   reference(name: string): Table;
+  /** Tells the user of something that may make the verdict differ from what they mean. */
+  warn(message: string): void;
   /** The time that counts as now, in ISO 8601. */
   asOf: string;
 }

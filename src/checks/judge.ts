@@ -36,9 +36,11 @@ export function judge(plans: readonly CheckPlan[], buckets: readonly Measures[],
         buckets.map(({ rowChecks }) => present(rowChecks[rowPlans.indexOf(plan)], "a bucket's count")),
       );
     }
-    const { passed, metrics, remember } = plan.judge(read);
+    const { metrics, remember, ...verdict } = plan.judge(read);
+    // A definition written in JavaScript may give anything.
+    const passed = verdict.passed === true;
     Object.assign(baseline, remember);
-    return { ...plan.heading, passed, rejects: plan.fatal && !passed, metrics };
+    return { ...plan.heading, passed, rejects: plan.fatal && !passed, parameters: plan.parameters, metrics };
   });
 
   const judged = sum(buckets, (bucket) => bucket.judgedRows);

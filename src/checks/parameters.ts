@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { columnName } from '../config/schemas';
 import { messageOf } from '../model/errors';
-import { respell } from '../sql/expression/respell';
-import { isNumberText } from './values/numbers';
+import { isNumberText } from '../model/text';
 import { parseInstant } from './values/times';
 
 /** Leaves a missing value to the common message. */
@@ -16,7 +15,7 @@ export function readable<T>(read: (value: T) => unknown): (value: T, context: z.
     try {
       read(value);
     } catch (error) {
-      context.addIssue({ code: 'custom', message: messageOf(error), continue: false });
+      context.addIssue({ code: 'custom', message: messageOf(error).replace(/^the value: /, ''), continue: false });
     }
   };
 }
@@ -60,12 +59,13 @@ export const columnList = z
   .array(columnName, hint('write a list of column names, such as [email].'))
   .min(1, 'name at least one column.');
 
-/** Only its quotes and brackets can be judged before the columns are known. */
+/** The parameters that hold SQL, which is vetted when the list is read. */
+export const EXPRESSIONS = z.registry<{ sparkQuotes: boolean }>();
+
 export function expressionText(sparkQuotes = false): z.ZodType<string, string | number> {
-  return z
-    .union([z.string(), z.number()], hint('write a SQL expression, as text.'))
-    .transform(String)
-    .superRefine(readable((text) => respell(text, [], sparkQuotes)));
+  const schema = z.union([z.string(), z.number()], hint('write a SQL expression, as text.')).transform(String);
+  EXPRESSIONS.add(schema, { sparkQuotes });
+  return schema;
 }
 
 export const nullPolicy = { 'treat-null-as-failure': flag.default(false) };

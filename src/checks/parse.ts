@@ -2,10 +2,11 @@ import { type Config, type ConfigPath } from '../config/config-file';
 import { didYouMean, examine, problemAt } from '../config/validate';
 import type { CheckSpec } from '../model/check-result';
 import type { CheckDefinition } from './definition';
+import { expressionProblems, expressionsIn, type WrittenExpression } from './parse-expressions';
 import { checkRegistry, checkSchema } from './registry';
 
 export interface ParsedChecks {
-  /** The entries without a problem, with their keys hyphenated. */
+  /** With their keys hyphenated. Use them only if there are no problems. */
   checks: CheckSpec[];
   problems: string[];
   /** The file and line of each check, by its id. */
@@ -15,7 +16,7 @@ export interface ParsedChecks {
 type Entry = Record<string, unknown>;
 
 /** Validates a list of checks in SparkDQ's format, and gathers all of its problems. */
-export function parseChecks(config: Config, definitions?: readonly CheckDefinition[]): ParsedChecks {
+export async function parseChecks(config: Config, definitions?: readonly CheckDefinition[]): Promise<ParsedChecks> {
   const registry = checkRegistry(definitions);
   const parsed: ParsedChecks = { checks: [], problems: [], places: new Map() };
   const complain = (at: Config, path: ConfigPath, message: string): void =>
@@ -25,6 +26,7 @@ export function parseChecks(config: Config, definitions?: readonly CheckDefiniti
     return parsed;
   }
 
+  const expressions: WrittenExpression[] = [];
   for (const [index, written] of (config.value as unknown[]).entries()) {
     if (typeof written !== 'object' || written === null || Array.isArray(written)) {
       complain(config, [index], 'write a check as a mapping, with the keys "check" and "check-id".');
@@ -39,17 +41,19 @@ export function parseChecks(config: Config, definitions?: readonly CheckDefiniti
       placeOf: ([key, ...rest]) => config.placeOf(key === undefined ? [index] : [index, spelling(key), ...rest]),
     };
 
-    const before = parsed.problems.length;
-    if (definition) parsed.problems.push(...examine(checkSchema(definition), at).problems);
-    else complain(at, ['check'], unknownCheck(name, [...registry.keys()]));
+    if (definition) {
+      parsed.problems.push(...examine(checkSchema(definition), at).problems);
+      expressions.push(...expressionsIn(definition, at));
+    } else complain(at, ['check'], unknownCheck(name, [...registry.keys()]));
 
     const id = entry['check-id'] === undefined ? undefined : String(entry['check-id']);
     if (id === undefined) continue;
     const first = parsed.places.get(id);
     if (first) complain(at, ['check-id'], `"${id}" is used at ${first} already. Give each check its own id.`);
     else parsed.places.set(id, at.placeOf([]));
-    if (parsed.problems.length === before) parsed.checks.push({ ...entry, check: String(name), 'check-id': id });
+    parsed.checks.push({ ...entry, check: String(name), 'check-id': id });
   }
+  parsed.problems.push(...(await expressionProblems(expressions)));
   return parsed;
 }
 

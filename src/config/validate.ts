@@ -12,7 +12,8 @@ export function didYouMean(word: string, candidates: readonly string[]): string 
 
 /** One line of a refusal: the place, the setting and what is wrong with it. */
 export function problemAt(config: Config, path: ConfigPath, message: string): string {
-  return `${config.placeOf(path)}: ${path.length > 0 ? `${z.core.toDotPath(path)}: ` : ''}${message}`;
+  const steps = path.map((key, at) => (typeof key === 'number' ? `[${key}]` : `${at > 0 ? '.' : ''}${String(key)}`));
+  return `${config.placeOf(path)}: ${path.length > 0 ? `${steps.join('')}: ` : ''}${message}`;
 }
 
 export function refuseProblems(problems: readonly string[]): void {

@@ -36,7 +36,7 @@ export async function loadJob(source: string | JobDefinition, given: Partial<Ext
     comparators: [...(given.comparators ?? []), ...imported.comparators],
     datasets: [...(given.datasets ?? []), ...imported.datasets],
   };
-  const checks = parseChecks(await checksConfig(config, settings.checks, folder), extensions.checks);
+  const checks = await parseChecks(await checksConfig(config, settings.checks, folder), extensions.checks);
   const contradictions = contradictionsIn(settings).map(([key, problem]) => problemAt(config, [key], problem));
   refuseProblems([...contradictions, ...checks.problems]);
 

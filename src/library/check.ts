@@ -1,9 +1,11 @@
 import type { Table as ArrowTable } from 'apache-arrow';
-import { type CheckedRows, type CheckedTable, checkTable } from '../checks/check-table';
+import { z } from 'zod';
+import { type CheckedRows, type CheckedTable, checkTable, VIEWS } from '../checks/check-table';
 import type { CheckDefinition } from '../checks/definition';
 import { parseChecks } from '../checks/parse';
 import { inlineConfig, readConfigFile } from '../config/config-file';
-import { refuseProblems } from '../config/validate';
+import { columnNames } from '../config/schemas';
+import { refuseProblems, validate } from '../config/validate';
 import { toArrow } from '../datasets/arrow';
 import type { DatasetKind } from '../datasets/kind';
 import { type DatasetInput, openDataset } from '../datasets/open';
@@ -35,11 +37,18 @@ export interface CheckOutcome {
   rows: Partial<CheckedRows<ArrowTable>>;
 }
 
+const settings = z.object({
+  asOf: z.union([z.string(), z.date()], 'give a time, as text or as a Date.').optional(),
+  sensitive: columnNames.optional(),
+  failLevel: z.enum(['critical', 'warning']).optional(),
+  rows: z.array(z.enum(VIEWS)).optional(),
+});
+
 /** Runs checks on a dataset, without Temporal. Failed checks are a result; faulty checks or data throw an `InputError`. */
 export function check(data: DatasetInput, options: CheckOptions): Promise<CheckOutcome> {
   return withCheckedData(data, options, async (checked, engine) => {
     const rows: CheckOutcome['rows'] = {};
-    for (const name of options.rows ?? (['passed', 'failed', 'warned'] as const)) {
+    for (const name of options.rows ?? VIEWS) {
       rows[name] = await toArrow(engine, checked.rows()[name]);
     }
     return { result: checked.result, rows };
@@ -53,10 +62,14 @@ export async function withCheckedData<T>(
   use: (checked: CheckedTable, engine: Engine) => Promise<T>,
 ): Promise<T> {
   const { checks: definitions, datasets: kinds } = options.extensions ?? {};
-  const { asOf = new Date(), sensitive = [], failLevel } = options;
+  const {
+    asOf = new Date(),
+    sensitive = [],
+    failLevel,
+  } = validate(settings, inlineConfig(options, 'The options of check'));
   const time = typeof asOf === 'string' ? parseTime(asOf, 'as-of') : asOf.toISOString();
   const fromFile = typeof options.checks === 'string';
-  const { checks, problems, places } = parseChecks(
+  const { checks, problems, places } = await parseChecks(
     typeof options.checks === 'string'
       ? await readConfigFile(options.checks, 'checks file')
       : inlineConfig(options.checks, 'checks'),

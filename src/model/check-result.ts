@@ -24,6 +24,8 @@ export interface CheckResult {
   failedRows?: number;
   /** The rows that a row check looked at. */
   checkedRows?: number;
+  /** For an aggregate check: its own parameters, with defaults, under SparkDQ's underscored names. */
+  parameters?: Record<string, unknown>;
   /** For an aggregate check, under SparkDQ's names. */
   metrics?: Record<string, unknown>;
   /** Some offending rows, the same on every run, with sensitive columns masked. */
@@ -44,6 +46,6 @@ export interface ChecksResult {
   checks: CheckResult[];
   /** Why some rows could not be read: a ragged line, or a value that does not fit its declared type. */
   unreadReasons: string[];
-  /** What was noticed while reading the data. */
+  /** What was noticed while reading the data and fitting the checks to it. */
   warnings: string[];
 }

@@ -18,3 +18,10 @@ export function harmless(text: string): string {
     return named ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   });
 }
+
+/** A number as settings and SQL write it: with a point, and without grouping. */
+export const NUMBER_TEXT = /^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$/;
+
+export function isNumberText(text: string): boolean {
+  return NUMBER_TEXT.test(text);
+}

@@ -11,13 +11,24 @@ export function verdictOf({ passed, notRun, severity, failedRows }: CheckResult)
   return severity === 'critical' ? 'FAILED' : 'warning';
 }
 
-const cellOf = (value: unknown): Cell => (typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value));
+const cellOf = (value: unknown): Cell =>
+  typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value);
 
 function details(check: CheckResult): string {
   const { id, description, notRun, metrics = {}, samples = [], failedRows = 0 } = check;
-  const lines = [...(notRun ? [notRun] : []), ...Object.entries(metrics).map(([name, value]) => `${name}: ${cellOf(value)}`)].map(harmless);
-  if (check.level === 'row' && check.rejects && !notRun) lines.push('More rows failed than max-failed allows, so all rows fail.');
-  if (samples[0]) lines.push(textTable(Object.keys(samples[0]), samples.map((row) => Object.values(row).map(cellOf))));
+  const lines = [
+    ...(notRun ? [notRun] : []),
+    ...Object.entries(metrics).map(([name, value]) => `${name}: ${cellOf(value)}`),
+  ].map(harmless);
+  if (check.level === 'row' && check.rejects && !notRun)
+    lines.push('More rows failed than max-failed allows, so all rows fail.');
+  if (samples[0])
+    lines.push(
+      textTable(
+        Object.keys(samples[0]),
+        samples.map((row) => Object.values(row).map(cellOf)),
+      ),
+    );
   if (failedRows > samples.length) lines.push(`and ${formatCount(failedRows - samples.length)} more`);
   return [harmless(`${id}: ${description}`), ...lines.map(indent)].join('\n');
 }

@@ -4,7 +4,7 @@ import type { Engine } from './engine';
 import { renderTree } from './expression/render';
 import { respell } from './expression/respell';
 import { syntaxTree } from './expression/tree';
-import { sql, type Sql } from './sql';
+import { id, sql, type Sql } from './sql';
 import { noRows } from './types';
 
 export interface ExpressionOptions {
@@ -35,13 +35,14 @@ export async function bindExpression(
   options: ExpressionOptions = {},
 ): Promise<Expression> {
   const used = new Set<Column>();
-  const typeOf = async (value: Sql): Promise<DataType> => {
-    const [result] = await engine.describe(sql`(SELECT ${value} AS value FROM ${noRows(columns)})`);
-    return present(result, 'the type of an expression').type;
+  const typesOf = async (values: Sql[]): Promise<DataType[]> => {
+    const named = values.map((value, at) => sql`${value} AS ${id(`__value${at}`)}`);
+    return (await engine.describe(sql`(SELECT ${named} FROM ${noRows(columns)})`)).map(({ type }) => type);
   };
+  const typeOf = async (value: Sql): Promise<DataType> => present((await typesOf([value]))[0], 'the type of a value');
   try {
     const tree = await syntaxTree(engine, respell(text, columns, options.sparkQuotes ?? false));
-    const value = await renderTree(tree, { columns, used, typeOf, asOf: options.asOf });
+    const value = await renderTree(tree, { columns, used, typesOf, asOf: options.asOf });
     if (!options.condition) return { value, type: await typeOf(value), columns: [...used] };
     // An untyped null, such as a column without values, takes the type of its neighbour here.
     const type = await typeOf(sql`coalesce(${value}, NULL::BOOLEAN)`);
@@ -50,9 +51,21 @@ export async function bindExpression(
   } catch (cause) {
     if (!(cause instanceof InputError || (cause instanceof EngineError && !cause.transient))) throw cause;
     // No row has been read, so DuckDB's message quotes nothing but the expression.
-    const reason = cause.message.replace(/^[\w ]+ Error: |\n[^]*/g, '');
-    throw new InputError(`${role}: the expression ${JSON.stringify(text)} cannot be used. ${reason}`, { cause });
+    throw new InputError(`${role}: the expression ${JSON.stringify(text)} cannot be used. ${reasonOf(cause)}`, {
+      cause,
+    });
   }
+}
+
+/** An error's first line, without DuckDB's name for its class. */
+export function reasonOf({ message }: Error): string {
+  return message.replace(/^[\w ]+ Error: |\n[^]*/g, '');
+}
+
+/** Refuses what is wrong with an expression whatever the columns are: its syntax, its functions and its patterns. */
+export async function vetExpression(engine: Engine, text: string, options: ExpressionOptions): Promise<void> {
+  const tree = await syntaxTree(engine, respell(text, [], options.sparkQuotes ?? false));
+  await renderTree(tree, { used: new Set(), typesOf: () => Promise.resolve([]), asOf: options.asOf });
 }
 
 /** `role` opens the message of a refusal, such as "The dataset's where". */

@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { isNumber } from '../../model/data-type';
 import { InputError } from '../../model/errors';
+import { isNumberText } from '../../model/text';
 import { sql, type Sql } from '../../sql/sql';
 import { type CheckedColumn, defineRowCheck } from '../definition';
 import { flag, hint, nullPolicy } from '../parameters';
 import { asText, onValue } from '../values/matching';
-import { Exact, isNumberText, numberLiteral } from '../values/numbers';
+import { Exact, numberLiteral } from '../values/numbers';
 import { instantOf, isTime, parseInstant } from '../values/times';
 
 const SHOWN_VALUES = 8;

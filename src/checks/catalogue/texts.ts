@@ -1,14 +1,28 @@
 import { z } from 'zod';
 import { columnName } from '../../config/schemas';
+import { quoteNames } from '../../model/columns';
+import { typeName } from '../../model/data-type';
 import { toRe2 } from '../../sql/regex';
 import { and, raw, sql } from '../../sql/sql';
-import { defineRowCheck, type RowCheck } from '../definition';
+import { type CheckContext, type CheckedColumn, defineRowCheck, type RowCheck } from '../definition';
 import { flag, flagPair, hint, inOrder, nullPolicy, readable, wholeNumber } from '../parameters';
 import { above, below, type Bound, boundsText } from '../values/bounds';
 import { asText, onValue } from '../values/matching';
 
 const shared = { column: columnName, ...nullPolicy };
 const length = wholeNumber(1);
+
+/** Whole numbers are spelt as they were written. Other values that were read from text may not be. */
+function textColumn(context: CheckContext, name: string): CheckedColumn {
+  const column = context.column(name);
+  if (column.inferred && !['text', 'integer', 'null'].includes(column.type.kind)) {
+    context.warn(
+      `${quoteNames([column.name])} was read as ${typeName(column.type)}, so its values are checked in that type's ` +
+        'spelling. To check the text of the file, declare the column as string.',
+    );
+  }
+  return column;
+}
 
 function lengthCheck<Name extends string, Schema extends z.ZodObject & z.ZodType<z.output<z.ZodObject<typeof shared>>>>(
   name: Name,
@@ -20,7 +34,7 @@ function lengthCheck<Name extends string, Schema extends z.ZodObject & z.ZodType
     parameters,
     describe: (given) => `the length of ${given.column} must be ${boundsText(boundsOf(given))}`,
     bind(given, context) {
-      const column = context.column(given.column);
+      const column = textColumn(context, given.column);
       const within = boundsOf(given).map(
         ({ comparison, value }) => sql`length(${asText(column)}) ${raw(comparison)} ${Number(value)}`,
       );
@@ -56,7 +70,7 @@ export const texts = [
     }),
     describe: ({ column, pattern }) => `${column} must match ${pattern}`,
     bind(given, context) {
-      const column = context.column(given.column);
+      const column = textColumn(context, given.column);
       const pattern = toRe2(given.pattern, given['ignore-case']);
       // DuckDB works out a full match, unlike a search, only once for each entry of a Parquet dictionary.
       return [onValue(column, sql`regexp_full_match(${asText(column)}, ${`(?s:.*)(?:${pattern})(?s:.*)`})`, given)];

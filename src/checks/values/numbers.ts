@@ -10,6 +10,7 @@ import {
   typeName,
 } from '../../model/data-type';
 import { InputError } from '../../model/errors';
+import { NUMBER_TEXT } from '../../model/text';
 import { raw, sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
 import type { CheckedColumn } from '../definition';
@@ -22,12 +23,6 @@ export type Comparison = '<' | '<=' | '>' | '>=';
 export interface Operand {
   value: Sql;
   type: DataType;
-}
-
-const NUMBER_TEXT = /^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$/;
-
-export function isNumberText(text: string): boolean {
-  return NUMBER_TEXT.test(text);
 }
 
 /** For metrics: a JSON number when that loses nothing, else text. */

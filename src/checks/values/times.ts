@@ -36,7 +36,9 @@ export function instantOf({ value, type }: Operand): Operand {
   }
   // DuckDB alone would read 01/02/03 as a day in the year 1.
   const iso = sql`regexp_matches(${value}, '^\\s*\\d{4}-\\d\\d?-\\d\\d?')`;
-  return { value: sql`CASE WHEN ${iso} THEN epoch_us(TRY(CAST(${value} AS TIMESTAMPTZ))) END`, type: BIGINT };
+  // It also takes an offset only after seconds.
+  const withSeconds = sql`regexp_replace(${value}, '([T ]\\d\\d:\\d\\d)([Z+-])', '\\1:00\\2')`;
+  return { value: sql`CASE WHEN ${iso} THEN epoch_us(TRY(CAST(${withSeconds} AS TIMESTAMPTZ))) END`, type: BIGINT };
 }
 
 /** A time without the zone's suffix, as Spark writes it. */

@@ -3,14 +3,32 @@ import { join, raw, sql, type Sql } from '../sql';
 import { RLIKE } from './respell';
 
 /** The second argument of these is a regular expression. */
-export const PATTERN_FUNCTIONS = [RLIKE, `!${RLIKE}`, 'regexp_like', 'regexp_matches', 'regexp_extract'];
+export const PATTERN_FUNCTIONS = [
+  RLIKE,
+  `!${RLIKE}`,
+  'regexp_like',
+  'regexp_matches',
+  'regexp_extract',
+  'regexp_replace',
+];
+
+/** These take numbers, and read text as one. */
+export const NUMERIC_FUNCTIONS =
+  '+ - * / % // mod abs sign ceil ceiling floor trunc round exp pow power sqrt ln log log10 log2'.split(' ');
+
+/** These give one of their arguments, which must therefore be comparable. */
+export const CHOOSING_FUNCTIONS = ['nvl', 'nullif', 'greatest', 'least'];
 
 /** Spark cuts the fraction off where DuckDB's cast would round. */
 export const wholePart = (value: Sql, verb = sql`CAST`): Sql => sql`trunc(${verb}(${value} AS DECIMAL(38, 18)))`;
 
-const text = (value: Sql): Sql => sql`CAST(${value} AS VARCHAR)`;
+export const asText = (value: Sql): Sql => sql`CAST(${value} AS VARCHAR)`;
+/** In UTC. The direct cast is much faster, but would drop the offset that text may have. */
+export const asTime = (value: Sql, verb = sql`CAST`): Sql =>
+  sql`(CASE WHEN typeof(${value}) = 'VARCHAR' THEN CAST(${verb}(${value} AS TIMESTAMPTZ) AS TIMESTAMP)
+    ELSE ${verb}(${value} AS TIMESTAMP) END)`;
+
 const date = (value: Sql): Sql => sql`CAST(${value} AS DATE)`;
-const time = (value: Sql): Sql => sql`CAST(${value} AS TIMESTAMP)`;
 const int = (value: Sql): Sql => sql`CAST(${value} AS INTEGER)`;
 const same = (value: Sql): Sql => value;
 
@@ -30,21 +48,24 @@ function unchanged(names: string): Entry[] {
 }
 
 const start = (position: Sql): Sql => sql`CASE ${position} WHEN 0 THEN 1 ELSE ${position} END`;
+/** Java names a group in a replacement `$1`, and RE2 `\1`. */
+const groupsOf = (replacement: Sql): Sql => sql`regexp_replace(${replacement}, '\\$(\\d)', '\\\\\\1', 'g')`;
 const positive = (value: Sql): Sql => sql`CASE WHEN ${value} > 0 THEN ${value} END`;
 
 const OPERATORS: Entry[] = [
   ['+', same, (a, b) => sql`${a} + ${b}`],
   ['-', (a) => sql`- ${a}`, (a, b) => sql`${a} - ${b}`],
+  ['!', (a) => sql`NOT ${a}`],
   ['*', (a, b) => sql`${a} * ${b}`],
   ['% mod', (a, b) => sql`${a} % nullif(${b}, 0)`],
   ['//', (a, b) => sql`CAST(trunc(${a} // nullif(${b}, 0)) AS BIGINT)`],
-  ['|| concat', (...values) => join(values.map(text), ' || ')],
-  ['~~', (a, b) => sql`${text(a)} LIKE ${b} ESCAPE '\\'`],
-  ['!~~', (a, b) => sql`${text(a)} NOT LIKE ${b} ESCAPE '\\'`],
-  ['~~*', (a, b) => sql`${text(a)} ILIKE ${b} ESCAPE '\\'`],
-  ['!~~*', (a, b) => sql`${text(a)} NOT ILIKE ${b} ESCAPE '\\'`],
-  [`${RLIKE} regexp_like regexp_matches`, (a, b) => sql`regexp_matches(${text(a)}, ${b})`],
-  [`!${RLIKE}`, (a, b) => sql`NOT regexp_matches(${text(a)}, ${b})`],
+  ['|| concat', (...values) => join(values.map(asText), ' || ')],
+  ['~~', (a, b) => sql`${asText(a)} LIKE ${b} ESCAPE '\\'`],
+  ['!~~', (a, b) => sql`${asText(a)} NOT LIKE ${b} ESCAPE '\\'`],
+  ['~~*', (a, b) => sql`${asText(a)} ILIKE ${b} ESCAPE '\\'`],
+  ['!~~*', (a, b) => sql`${asText(a)} NOT ILIKE ${b} ESCAPE '\\'`],
+  [`${RLIKE} regexp_like regexp_matches`, (a, b) => sql`regexp_matches(${asText(a)}, ${b})`],
+  [`!${RLIKE}`, (a, b) => sql`NOT regexp_matches(${asText(a)}, ${b})`],
   // What the parser makes of ESCAPE and INTERVAL.
   ...unchanged('like_escape not_like_escape ilike_escape not_ilike_escape'),
   ...unchanged('to_years to_months to_weeks to_days to_hours to_minutes to_seconds to_milliseconds'),
@@ -61,7 +82,7 @@ const NULLS: Entry[] = [
 
 const NUMBERS: Entry[] = [
   ...alike('abs sign ceil ceiling floor exp trunc', same),
-  ['round', (a) => sql`round(${a})`, (a, digits) => sql`round(${a}, ${digits})`],
+  ['round', (a) => sql`round(${a})`, (a, digits) => sql`round(${a}, ${int(digits)})`],
   ['pow power', (a, b) => sql`pow(${a}, ${b})`],
   ['sqrt', (a) => sql`CASE WHEN ${a} < 0 THEN 'NaN'::DOUBLE ELSE sqrt(${a}) END`],
   ['ln log', (a) => sql`ln(${positive(a)})`],
@@ -69,41 +90,46 @@ const NUMBERS: Entry[] = [
 ];
 
 const TEXTS: Entry[] = [
-  ...alike('length char_length character_length lower lcase upper ucase reverse md5', text),
-  ['len', (a) => sql`length(${text(a)})`],
-  ...['trim', 'ltrim', 'rtrim'].map((name): Entry => [name, (a) => sql`${raw(name)}(${text(a)}, ' ')`]),
+  ...alike('length char_length character_length lower lcase upper ucase reverse md5', asText),
+  ['len', (a) => sql`length(${asText(a)})`],
+  ...['trim', 'ltrim', 'rtrim'].map((name): Entry => [name, (a) => sql`${raw(name)}(${asText(a)}, ' ')`]),
   [
     'substring substr',
-    (a, from) => sql`substring(${text(a)}, ${start(from)})`,
-    (a, from, length) => sql`substring(${text(a)}, ${start(from)}, greatest(${length}, ${length} * 0))`,
+    (a, from) => sql`substring(${asText(a)}, ${start(from)})`,
+    (a, from, length) => sql`substring(${asText(a)}, ${start(from)}, greatest(${length}, ${length} * 0))`,
   ],
-  ['left', (a, length) => sql`left(${text(a)}, greatest(${length}, ${length} * 0))`],
-  ['right', (a, length) => sql`right(${text(a)}, greatest(${length}, ${length} * 0))`],
-  ['lpad', (a, length, pad) => sql`lpad(${text(a)}, ${int(length)}, ${pad})`],
-  ['rpad', (a, length, pad) => sql`rpad(${text(a)}, ${int(length)}, ${pad})`],
-  ['replace', (a, b) => sql`replace(${text(a)}, ${b}, '')`, (a, b, c) => sql`replace(${text(a)}, ${b}, ${c})`],
-  ['instr position', (a, b) => sql`instr(${text(a)}, ${b})`],
-  ['startswith starts_with', (a, b) => sql`starts_with(${text(a)}, ${b})`],
-  ['endswith ends_with', (a, b) => sql`ends_with(${text(a)}, ${b})`],
-  ['regexp_extract', (a, pattern, group) => sql`regexp_extract(${text(a)}, ${pattern}, ${group})`],
+  ['left', (a, length) => sql`left(${asText(a)}, greatest(${length}, ${length} * 0))`],
+  ['right', (a, length) => sql`right(${asText(a)}, greatest(${length}, ${length} * 0))`],
+  ['lpad', (a, length, pad) => sql`lpad(${asText(a)}, ${int(length)}, ${pad})`],
+  ['rpad', (a, length, pad) => sql`rpad(${asText(a)}, ${int(length)}, ${pad})`],
+  ['replace', (a, b) => sql`replace(${asText(a)}, ${b}, '')`, (a, b, c) => sql`replace(${asText(a)}, ${b}, ${c})`],
+  ['instr position', (a, b) => sql`instr(${asText(a)}, ${b})`],
+  ['startswith starts_with', (a, b) => sql`starts_with(${asText(a)}, ${b})`],
+  ['endswith ends_with', (a, b) => sql`ends_with(${asText(a)}, ${b})`],
+  [
+    'regexp_extract',
+    (a, pattern) => sql`regexp_extract(${asText(a)}, ${pattern}, 1)`,
+    (a, pattern, group) => sql`regexp_extract(${asText(a)}, ${pattern}, ${group})`,
+  ],
+  ['regexp_replace', (a, pattern, by) => sql`regexp_replace(${asText(a)}, ${pattern}, ${groupsOf(by)}, 'g')`],
   ...unchanged('contains concat_ws split_part translate levenshtein array_contains'),
   ['size array_size', (a) => sql`len(${a})`],
 ];
 
 const TIMES: Entry[] = [
   ...alike('year quarter month day dayofmonth dayofyear weekofyear last_day', date),
-  ...alike('hour minute second', time),
+  ...alike('hour minute second', asTime),
   ['dayofweek', (a) => sql`dayofweek(${date(a)}) + 1`],
   ['weekday', (a) => sql`isodow(${date(a)}) - 1`],
   ['to_date date', date],
-  ['to_timestamp', time],
+  ['to_timestamp', (a) => asTime(a)],
   ['date_add dateadd', (a, days) => sql`${date(a)} + ${int(days)}`],
   ['date_sub', (a, days) => sql`${date(a)} - ${int(days)}`],
   ['add_months', (a, months) => date(sql`${date(a)} + to_months(${int(months)})`)],
   ['datediff date_diff', (end, begin) => sql`${date(end)} - ${date(begin)}`],
-  ['date_trunc', (unit, a) => time(sql`date_trunc(${unit}, ${time(a)})`)],
+  ['date_trunc', (unit, a) => asTime(sql`date_trunc(${unit}, ${asTime(a)})`)],
   // Spark counts the days of the week from 1.
-  ['date_part', (unit, a) => sql`date_part(${unit}, ${time(a)}) + (lower(${unit}) IN ('dow', 'dayofweek'))::INTEGER`],
+  ['date_part', (unit, a) => sql`date_part(${unit}, ${asTime(a)}) + (lower(${unit}) IN ('dow', 'dayofweek'))::INTEGER`],
   ...unchanged('make_date'),
 ];
 

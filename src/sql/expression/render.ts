@@ -1,17 +1,19 @@
 import Decimal from 'decimal.js';
 import { findColumn, quoteNames } from '../../model/columns';
-import { type Column, type DataType, digitsOf, isExactNumber } from '../../model/data-type';
+import { type Column, type DataType, NULL } from '../../model/data-type';
 import { InputError } from '../../model/errors';
 import { toRe2 } from '../regex';
 import { id, join, raw, sql, type Sql } from '../sql';
-import { callFunction, PATTERN_FUNCTIONS, wholePart } from './functions';
+import { asTime, callFunction, CHOOSING_FUNCTIONS, NUMERIC_FUNCTIONS, PATTERN_FUNCTIONS, wholePart } from './functions';
+import { calculate, comparable, type Operand } from './operands';
 import type { Call, Constant, Node, TypeNode } from './tree';
 
 export interface Scope {
-  columns: readonly Column[];
+  /** Absent while the data is not open: any name then stands for a null. */
+  columns?: readonly Column[];
   /** Gathers the columns that the expression reads. */
   used: Set<Column>;
-  typeOf(value: Sql): Promise<DataType>;
+  typesOf(values: Sql[]): Promise<DataType[]>;
   asOf?: string;
 }
 
@@ -40,7 +42,6 @@ const OPERATORS: Record<string, (first: Sql, rest: Sql[]) => Sql> = {
 const INTEGER_TYPE = /^(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)$/;
 const OTHER_TYPE = /^(VARCHAR|BOOLEAN|FLOAT|DOUBLE|DATE|TIME|TIMESTAMP|TIMESTAMP WITH TIME ZONE|INTERVAL)$/;
 const CLOCK = /^(current_date|curdate|today|current_timestamp|localtimestamp|now)$/i;
-const QUOTIENT_SCALE = 12;
 
 /** Writes SQL for a syntax tree, and refuses every kind of node that is not listed here. */
 export async function renderTree(node: Node, scope: Scope): Promise<Sql> {
@@ -52,18 +53,20 @@ export async function renderTree(node: Node, scope: Scope): Promise<Sql> {
       return column(node.column_names, scope);
     case 'FUNCTION':
       return call(node, scope);
-    case 'COMPARISON':
-    case 'CONJUNCTION': {
-      const operands = node.class === 'COMPARISON' ? [node.left, node.right] : node.children;
-      return sql`(${join(await renderAll(operands, scope), ` ${INFIX[node.type] ?? refuse(node)} `)})`;
+    case 'COMPARISON': {
+      const values = comparable(await operandsOf([node.left, node.right], scope), node.type.includes('THAN'));
+      return sql`(${join(values, ` ${INFIX[node.type] ?? refuse(node)} `)})`;
     }
+    case 'CONJUNCTION':
+      return sql`(${join(await renderAll(node.children, scope), ` ${INFIX[node.type] ?? refuse(node)} `)})`;
     case 'OPERATOR': {
-      const [first, ...rest] = await renderAll(node.children, scope);
-      return (OPERATORS[node.type] ?? refuse(node))(first ?? refuse(node), rest);
+      const operator = OPERATORS[node.type] ?? refuse(node);
+      const [first, ...rest] = comparable(await operandsOf(node.children, scope), false);
+      return operator(first ?? refuse(node), rest);
     }
     case 'BETWEEN': {
-      const bounds = join(await renderAll([node.lower, node.upper], scope), ' AND ');
-      return sql`(${await renderTree(node.input, scope)} BETWEEN ${bounds})`;
+      const [value, ...bounds] = comparable(await operandsOf([node.input, node.lower, node.upper], scope), true);
+      return sql`(${value ?? refuse(node)} BETWEEN ${join(bounds, ' AND ')})`;
     }
     case 'CASE': {
       const branches: Sql[] = [];
@@ -83,6 +86,17 @@ async function renderAll(nodes: readonly Node[], scope: Scope): Promise<Sql[]> {
   const rendered: Sql[] = [];
   for (const node of nodes) rendered.push(await renderTree(node, scope));
   return rendered;
+}
+
+async function operandsOf(nodes: readonly Node[], scope: Scope): Promise<Operand[]> {
+  const values = await renderAll(nodes, scope);
+  const types = await scope.typesOf(values);
+  return values.map((value, at) => {
+    const node = nodes[at];
+    const isLiteral = node?.class === 'CONSTANT' && node.value.type.id === 'VARCHAR';
+    const type = value.text === 'NULL' ? NULL : (types[at] ?? NULL);
+    return { value, type, literal: isLiteral ? String(node.value.value) : undefined };
+  });
 }
 
 function refuse(node: Node): never {
@@ -106,10 +120,12 @@ function typeOf({ id: name, type_info }: TypeNode): Sql {
 }
 
 function cast(value: Sql, type: TypeNode, verb: Sql): Sql {
+  if (type.id === 'TIMESTAMP') return asTime(value, verb);
   return sql`${verb}(${INTEGER_TYPE.test(type.id) ? wholePart(value, verb) : value} AS ${typeOf(type)})`;
 }
 
 function column(path: readonly string[], scope: Scope): Sql {
+  if (!scope.columns) return sql`NULL`;
   const whole = findColumn(scope.columns, path.join('.'));
   const [name = '', ...fields] = path;
   const found = whole ?? findColumn(scope.columns, name);
@@ -136,26 +152,15 @@ async function call(node: Call, scope: Scope): Promise<Sql> {
   const name = node.function_name.toLowerCase();
   if (node.distinct || node.filter) throw new InputError('DISTINCT and FILTER belong to aggregates. Remove them.');
   if (CLOCK.test(name) && node.children.length === 0) return clock(name, scope);
+  if (NUMERIC_FUNCTIONS.includes(name)) return calculate(name, await operandsOf(node.children, scope));
+  if (CHOOSING_FUNCTIONS.includes(name)) {
+    return callFunction(name, comparable(await operandsOf(node.children, scope), /greatest|least/.test(name)));
+  }
   const values = await renderAll(node.children, scope);
   const [, second] = node.children;
   if (PATTERN_FUNCTIONS.includes(name) && second) {
     if (second.class !== 'CONSTANT') throw new InputError('A pattern must be written as text, in quotes.');
     values[1] = sql`${toRe2(String(second.value.value))}`;
   }
-  const [dividend, divisor] = values;
-  return name === '/' && dividend && divisor ? quotient(dividend, divisor, scope) : callFunction(name, values);
-}
-
-/** DuckDB divides decimals as floats, which would put 1.10 / 10 above 0.11. Dividing by zero gives null. */
-async function quotient(dividend: Sql, divisor: Sql, scope: Scope): Promise<Sql> {
-  const [a, b] = [await scope.typeOf(dividend), await scope.typeOf(divisor)];
-  if (!isExactNumber(a) || !isExactNumber(b) || (a.kind === 'integer' && b.kind === 'integer')) {
-    return sql`(${dividend} / nullif(${divisor}, 0))`;
-  }
-  const units = (value: Sql): Sql => sql`CAST(replace(CAST(${value} AS VARCHAR), '.', '') AS HUGEINT)`;
-  const shift = QUOTIENT_SCALE + 1 - digitsOf(a).scale + digitsOf(b).scale;
-  const [up, down] = [10n ** BigInt(Math.max(shift, 0)), 10n ** BigInt(Math.max(-shift, 0))];
-  // One digit more than is kept, so that the cast rounds.
-  const digits = sql`(${units(dividend)} * ${up}) // nullif(${units(divisor)} * ${down}, 0)`;
-  return sql`CAST(CAST(${digits} AS DECIMAL(38, 0)) * ${raw(`0.${'0'.repeat(QUOTIENT_SCALE)}1`)} AS DECIMAL(38, ${QUOTIENT_SCALE}))`;
+  return callFunction(name, values);
 }

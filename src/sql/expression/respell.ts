@@ -9,39 +9,64 @@ export const RLIKE = '@~';
 const STANDARD_QUOTES = /'(?:[^']|'')*'|"(?:[^"]|"")*"/;
 const SPARK_QUOTES = /\b[rR](?:'[^']*'|"[^"]*")|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"/;
 const OTHER_TOKENS =
-  /`(?:[^`]|``)*`|--[^\n]*|\/\*.*?\*\/|(?:not\s+)?(?:rlike|regexp)\b|as\s+(?:decimal|numeric)\b(?!\s*\()|<=>|[\p{L}\p{N}_]+|./u;
+  /`(?:[^`]|``)*`|--[^\n]*|\/\*.*?\*\/|not\s+(?:rlike|regexp)\b|as\s+(?:decimal|numeric)\b(?!\s*\()|<=>|!=|[\p{L}\p{M}\p{N}_]+|./u;
 
-const WORDS = new Map([
+/** Spark's operators, as DuckDB reads them. */
+const OPERATORS = new Map([
   ['rlike', RLIKE],
   ['regexp', RLIKE],
   ['not rlike', `!${RLIKE}`],
   ['not regexp', `!${RLIKE}`],
   ['<=>', 'IS NOT DISTINCT FROM'],
+  ['!=', '<>'],
   ['div', '//'],
   ['as decimal', 'AS DECIMAL(10,0)'],
   ['as numeric', 'AS DECIMAL(10,0)'],
 ]);
 
+const WORD = /^[\p{L}\p{M}\p{N}_]+$/u;
+/** After a value, these are followed by another one. */
+const JOINS = /^(and|or|when|then|else|between|in|i?like|(not )?(rlike|regexp)|escape|div|from|for|[-+*/%<>=!|,(]+)$/;
+/** Where a value is due, these lead up to it. */
+const LEADS = /^(not|case|when|distinct|both|leading|trailing|[-+*/%<>=!|(])$/;
+const CONSTANT = /^(null|true|false|\d[\d_]*(e\d*)?)$/;
+/** What follows the name of a function or a type, as in `abs(x)`, `DATE '2025-03-14'` and `INTERVAL 2 DAYS`. */
+const ARGUMENT = /^\s*[('\d]/;
+
 const ESCAPES: Record<string, string> = { b: '\b', n: '\n', r: '\r', t: '\t', Z: '\x1a', '%': '\\%', _: '\\_' };
 
-/** Spells an expression so that DuckDB's parser reads it, and makes sure that it stays within its brackets. */
+/**
+ * Spells an expression so that DuckDB's parser reads it, and makes sure that it stays within its brackets. A word that
+ * stands where a value is due gets quotes, so that a column may be called `end` or `order`, as in Spark.
+ */
 export function respell(text: string, columns: readonly Column[], sparkQuotes: boolean): string {
   const tokens = new RegExp(`${(sparkQuotes ? SPARK_QUOTES : STANDARD_QUOTES).source}|${OTHER_TOKENS.source}`, 'gisu');
   let depth = 0;
-  const respelt = text.replace(tokens, (token) => {
-    if (/^['"`]$/.test(token)) throw new InputError(`The quote ${token} is never closed.`);
-    if (/^[;$\0]$/.test(token)) throw new InputError(`Write one expression, without ${JSON.stringify(token)}.`);
+  let valueDue = true;
+  const respelt = text.replace(tokens, (token, at: number) => {
+    if (/^(\s|--|\/\*)/.test(token)) return ' ';
+    const word = token.toLowerCase().replace(/\s+/, ' ');
+    refuseToken(word);
     if (token === '(') depth++;
     if (token === ')' && --depth < 0) throw new InputError('It closes a bracket that it did not open.');
-    if (/^(--|\/\*)/.test(token)) return ' ';
+    const isValue = valueDue && !LEADS.test(word);
+    valueDue = valueDue ? !isValue : JOINS.test(word);
+
     if (token.startsWith('`')) return id(token.slice(1, -1).replaceAll('``', '`')).text;
     if (sparkQuotes && /['"]$/.test(token)) return sql`${sparkText(token, columns)}`.text;
-    const word = findColumn(columns, token) ? undefined : WORDS.get(token.toLowerCase().replace(/\s+/, ' '));
-    return word ? ` ${word} ` : token;
+    if (!isValue) return OPERATORS.has(word) ? ` ${OPERATORS.get(word)} ` : token;
+    const isName = WORD.test(token) && !CONSTANT.test(word) && !ARGUMENT.test(text.slice(at + token.length));
+    return isName ? id(token).text : token;
   });
   if (depth > 0) throw new InputError('A bracket is never closed.');
   if (respelt.trim() === '') throw new InputError('It is empty.');
   return respelt;
+}
+
+function refuseToken(word: string): void {
+  if (/^['"`]$/.test(word)) throw new InputError(`The quote ${word} is never closed.`);
+  if (/^[;$\0]$/.test(word)) throw new InputError(`Write one expression, without ${JSON.stringify(word)}.`);
+  if (word === 'select') throw new InputError('It cannot hold a query. To look values up, use a reference-check.');
 }
 
 function sparkText(token: string, columns: readonly Column[]): string {

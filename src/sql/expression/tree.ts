@@ -49,6 +49,9 @@ export async function syntaxTree(engine: Engine, expression: string): Promise<No
     number ? `"${number}"` : all,
   );
   const parsed = JSON.parse(exact) as Parsed;
-  if (parsed.error_message) throw new InputError(`It is not valid SQL: ${parsed.error_message}.`);
+  if (parsed.error_message) {
+    const reason = parsed.error_message.replace('at or near ")"', 'at a closing bracket or at the end');
+    throw new InputError(`It is not valid SQL: ${reason}. A column name with spaces or signs goes in backticks.`);
+  }
   return present(parsed.statements[0]?.node.select_list?.[0], 'the parsed expression');
 }

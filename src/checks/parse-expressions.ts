@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import type { Config } from '../config/config-file';
+import { problemAt } from '../config/validate';
+import { InputError } from '../model/errors';
+import { withEngine } from '../sql/engine';
+import { vetExpression } from '../sql/expression';
+import type { CheckDefinition } from './definition';
+import { EXPRESSIONS } from './parameters';
+import { checkSchema } from './registry';
+
+export interface WrittenExpression {
+  entry: Config;
+  key: string;
+  text: string;
+  sparkQuotes: boolean;
+}
+
+/** Any time will do, since nothing is worked out. */
+const AS_OF = new Date(0).toISOString();
+
+/** The SQL in one entry of a checks file. */
+export function expressionsIn(definition: CheckDefinition, entry: Config): WrittenExpression[] {
+  return Object.entries(checkSchema(definition).shape).flatMap(([key, schema]) => {
+    const dialect = EXPRESSIONS.get(schema instanceof z.ZodOptional ? schema.unwrap() : schema);
+    const text = (entry.value as Record<string, unknown>)[key];
+    return dialect && typeof text === 'string' ? [{ entry, key, text, ...dialect }] : [];
+  });
+}
+
+/** What is wrong with these expressions, as far as that shows without the data. */
+export async function expressionProblems(expressions: readonly WrittenExpression[]): Promise<string[]> {
+  if (expressions.length === 0) return [];
+  return withEngine({ threads: 1 }, async (engine) => {
+    const problems: string[] = [];
+    for (const { entry, key, text, sparkQuotes } of expressions) {
+      try {
+        await vetExpression(engine, text, { sparkQuotes, asOf: AS_OF });
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        problems.push(problemAt(entry, [key], `${JSON.stringify(text)} cannot be used. ${error.message}`));
+      }
+    }
+    return problems;
+  });
+}

@@ -1,0 +1,95 @@
+import Decimal from 'decimal.js';
+import { type DataType, digitsOf, DOUBLE, isExactNumber, isNumber, MAX_DECIMAL_DIGITS } from '../../model/data-type';
+import { InputError } from '../../model/errors';
+import { isNumberText } from '../../model/text';
+import { raw, sql, type Sql } from '../sql';
+import { typeSql } from '../types';
+import { asText, asTime, callFunction } from './functions';
+
+export interface Operand {
+  value: Sql;
+  type: DataType;
+  /** Set for text that is written in the expression itself. */
+  literal?: string;
+}
+
+/** The decimal places of a quotient, and of a number that is read from a text column. */
+const SCALE = 12;
+/** DuckDB keeps a product of two such decimals as narrow as they are, and so overflows early. */
+const NARROW_DIGITS = 18;
+
+const isText = ({ type }: Operand): boolean => type.kind === 'text';
+const isWord = ({ literal }: Operand): boolean => literal !== undefined && !isNumberText(literal.trim());
+const isTemporal = ({ type }: Operand): boolean => ['date', 'timestamp', 'interval'].includes(type.kind);
+
+function converted({ value }: Operand, type: DataType): Operand {
+  return { value: sql`CAST(${value} AS ${typeSql(type)})`, type };
+}
+
+/** DuckDB would refuse text beside a number, or round it to the number's type. */
+function numbers(operands: readonly Operand[]): Operand[] {
+  const floats = operands.some(({ type }) => type.kind === 'float');
+  return operands.map((operand) => {
+    if (!isText(operand)) return operand;
+    if (isWord(operand)) throw new InputError(`'${operand.literal}' is used as a number. Write one, such as 12.50.`);
+    const scale = operand.literal === undefined ? SCALE : new Decimal(operand.literal.trim()).decimalPlaces();
+    return converted(operand, floats ? DOUBLE : { kind: 'decimal', precision: MAX_DECIMAL_DIGITS, scale });
+  });
+}
+
+/** Makes values of different types comparable: text is read as the number or time that stands beside it. */
+export function comparable(operands: readonly Operand[], ordered: boolean): Sql[] {
+  if (operands.some(({ type }) => isNumber(type))) {
+    // Codes are numbers in an export that happens to hold no letter, and `code <> 'N/A'` must still work.
+    if (!ordered && operands.some(isWord)) return operands.map(({ value }) => asText(value));
+    return numbers(operands).map(({ value }) => value);
+  }
+  const times = operands.some(({ type }) => type.kind === 'date' || type.kind === 'timestamp');
+  return operands.map((each) =>
+    times && isText(each) && each.literal === undefined ? asTime(each.value) : each.value,
+  );
+}
+
+/** An operator or function on numbers. `+` and `-` also move dates and times. */
+export function calculate(name: string, operands: readonly Operand[]): Sql {
+  if (operands.some(isTemporal)) {
+    const moved = ({ value, type }: Operand): Sql =>
+      type.kind === 'text' ? asTime(value) : type.kind === 'integer' ? sql`CAST(${value} AS INTEGER)` : value;
+    return callFunction(name, operands.map(moved));
+  }
+  const given = numbers(operands);
+  const [dividend, divisor] = given;
+  if (name === '/' && dividend && divisor) return quotient(dividend, divisor);
+  const digits = given.reduce((sum, { type }) => sum + wholeAndScale(type), 0);
+  const widened = (operand: Operand): Operand => {
+    const { type } = operand;
+    if (type.kind === 'decimal' && name === '*' && digits > NARROW_DIGITS) {
+      return converted(operand, { ...type, precision: MAX_DECIMAL_DIGITS });
+    }
+    if (type.kind !== 'integer' || !/^[-+*]$/.test(name) || given.some((each) => each.type.kind !== 'integer')) {
+      return operand;
+    }
+    return converted(operand, { kind: 'integer', bits: type.bits === 128 || type.unsigned ? 128 : 64 });
+  };
+  return callFunction(
+    name,
+    given.map((operand) => widened(operand).value),
+  );
+}
+
+function wholeAndScale(type: DataType): number {
+  return isExactNumber(type) ? digitsOf(type).whole + digitsOf(type).scale : 0;
+}
+
+/** DuckDB divides decimals as floats, which would put 1.10 / 10 above 0.11. Dividing by zero gives null. */
+function quotient({ value: dividend, type: a }: Operand, { value: divisor, type: b }: Operand): Sql {
+  if (!isExactNumber(a) || !isExactNumber(b) || (a.kind === 'integer' && b.kind === 'integer')) {
+    return sql`(${dividend} / nullif(${divisor}, 0))`;
+  }
+  const units = (value: Sql): Sql => sql`CAST(replace(CAST(${value} AS VARCHAR), '.', '') AS HUGEINT)`;
+  const shift = SCALE + 1 - digitsOf(a).scale + digitsOf(b).scale;
+  const [up, down] = [10n ** BigInt(Math.max(shift, 0)), 10n ** BigInt(Math.max(-shift, 0))];
+  // One digit more than is kept, so that the cast rounds.
+  const digits = sql`(${units(dividend)} * ${up}) // nullif(${units(divisor)} * ${down}, 0)`;
+  return sql`CAST(CAST(${digits} AS DECIMAL(38, 0)) * ${raw(`0.${'0'.repeat(SCALE)}1`)} AS DECIMAL(38, ${SCALE}))`;
+}
