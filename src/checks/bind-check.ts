@@ -1,43 +1,19 @@
 import type { z } from 'zod';
 import { inlineConfig } from '../config/config-file';
 import { validate } from '../config/validate';
-import type { Baseline, CheckResult, CheckSpec, Severity } from '../model/check-result';
-import { findColumn, hasName, quoteNames, requireColumn } from '../model/columns';
+import type { CheckResult, CheckSpec } from '../model/check-result';
 import type { Column } from '../model/data-type';
 import { EngineError, InputError } from '../model/errors';
 import type { RowLimit } from '../model/job';
-import type { Engine, Table } from '../sql/engine';
-import { bindExpression, reasonOf } from '../sql/expression';
-import { and, id, sql, type Sql } from '../sql/sql';
+import type { Engine } from '../sql/engine';
+import { reasonOf } from '../sql/expression';
+import { sql, type Sql } from '../sql/sql';
 import { noRows } from '../sql/types';
-import type { CheckContext, CheckDefinition, CheckedColumn, ReadFigure, Requirement, Verdict } from './definition';
+import { type BindContext, contextFor, repeatedIn } from './context';
+import type { CheckDefinition, CheckedColumn, ReadFigure, Requirement, Verdict } from './definition';
 import { type FigurePlans, measurer } from './figures';
 import { checkSchema, type rowKeys } from './registry';
-import { asOne, attempt } from './values/matching';
-
-export interface BindContext {
-  columns: Column[];
-  references: Record<string, Table>;
-  asOf: string;
-  /** Of earlier versions, newest first. */
-  baselines: Baseline[];
-  sensitive: string[];
-  definitions?: readonly CheckDefinition[];
-  /** The whole export, for what one bucket cannot judge alone. */
-  wholeRows(): Promise<Sql>;
-  /** Row checks look only at these rows, in a bucket and in the whole export. Aggregate checks see all. */
-  rowChecksWhere?: Sql;
-  /** Set when there are several buckets. */
-  bucketKey?: string[];
-  /** A job's key, which samples show. No two rows that row checks look at share it. */
-  key?: string[];
-  /** The columns whose types were found from text. */
-  inferred?: string[];
-  /** The lowest severity that fails a row. Default: critical. */
-  failLevel?: Severity;
-  /** Where each check was written, by its id. */
-  places?: ReadonlyMap<string, string>;
-}
+import { attempt } from './values/matching';
 
 export type Heading = Pick<CheckResult, 'id' | 'check' | 'level' | 'severity' | 'description'>;
 
@@ -95,7 +71,9 @@ export async function bindCheck(
     fatal: severity === 'critical' || data.failLevel === 'warning',
     warnings: [],
   };
-  const { context, used, lacks } = contextFor(engine, data, common);
+  const { context, used, lacks } = contextFor(engine, data, (message) =>
+    common.warnings.push(`The check "${spec['check-id']}": ${message}`),
+  );
   const ordered = figures.length;
   try {
     const condition = where === undefined ? undefined : await context.expression(where, { condition: true });
@@ -163,54 +141,4 @@ export async function bindCheck(
 /** Has DuckDB judge a check's SQL on its own, so that a fault in it is not blamed on the shared scan. */
 async function tryOut(engine: Engine, { columns }: BindContext, values: Sql[]): Promise<void> {
   if (values.length > 0) await engine.run(sql`DESCRIBE SELECT ${values} FROM ${noRows(columns)}`);
-}
-
-function contextFor(
-  engine: Engine,
-  data: BindContext,
-  { heading, warnings }: Common,
-): { context: CheckContext; used: Set<Column>; lacks: { reference: boolean } } {
-  const used = new Set<Column>();
-  const lacks = { reference: false };
-  const columns = data.columns.map(({ name, type }) => ({
-    name,
-    type,
-    value: id(name),
-    sensitive: hasName(data.sensitive, name),
-    inferred: hasName(data.inferred ?? [], name),
-  }));
-  const context: CheckContext = {
-    sql,
-    columns,
-    asOf: data.asOf,
-    warn: (message) => void warnings.push(`The check "${heading.id}": ${message}`),
-    column(name) {
-      const column = requireColumn(columns, name, 'It', 'the data');
-      used.add(column);
-      return column;
-    },
-    async expression(text, options) {
-      const expression = await bindExpression(engine, text, columns, 'Its SQL', { ...options, asOf: data.asOf });
-      for (const column of expression.columns) used.add(column);
-      return expression;
-    },
-    reference(name) {
-      const table = Object.hasOwn(data.references, name) ? data.references[name] : undefined;
-      if (table) return table;
-      lacks.reference = true;
-      throw new InputError(
-        `There is no reference dataset ${quoteNames([name])} (given: ${quoteNames(Object.keys(data.references)) || 'none'}). ` +
-          `Add it under "references" in the job, or with --reference ${name}=path.`,
-      );
-    },
-  };
-  return { context, used, lacks };
-}
-
-async function repeatedIn(data: BindContext, columns: CheckedColumn[], scope?: Sql): Promise<Sql> {
-  if (data.key?.every((name) => findColumn(columns, name))) return sql`false`;
-  const value = asOne(columns.map((column) => column.value));
-  const checked = and([data.rowChecksWhere, scope].filter((part) => part !== undefined));
-  const repeats = sql`SELECT ${value} FROM ${await data.wholeRows()} WHERE ${checked} GROUP BY 1 HAVING count(*) > 1`;
-  return sql`coalesce(${value} IN (${repeats}), false)`;
 }

@@ -1,7 +1,7 @@
 import { present } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
-import type { BindContext } from './bind-check';
+import type { BindContext } from './context';
 import { countOf, type FigurePlans, type Part, selectParts } from './figures';
 import type { RowFlags } from './row-flags';
 import { fetchSamples, type Sample } from './samples';

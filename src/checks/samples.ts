@@ -4,7 +4,7 @@ import { type Column, TEXT } from '../model/data-type';
 import { MASK } from '../model/text';
 import type { Engine } from '../sql/engine';
 import { id, or, sql, type Sql, unionAll } from '../sql/sql';
-import type { BindContext } from './bind-check';
+import type { BindContext } from './context';
 import type { FlaggedCheck } from './row-flags';
 import { combined } from './values/matching';
 
