@@ -1,15 +1,17 @@
-import { type DataType, isNested, isNumber, sameType, TEXT, widerType } from '../../model/data-type';
+import { type DataType, isExactNumber, isNested, isNumber, sameType, TEXT, widerType } from '../../model/data-type';
 import { sql, type Sql } from '../../sql/sql';
 import { cast, nullOf, typeSql } from '../../sql/types';
 import { jsonOf, textOf } from '../output/spelling';
-import { type NumberStyle, readExact, readFloat } from './numbers';
-import { matches, withValue } from './patterns';
-import { readTime, type TimeStyle } from './times';
+import { exactShortcut, type NumberStyle, readExact, readFloat } from './numbers';
+import { matches, type Shortcut, withValue } from './patterns';
+import { dateShortcut, readTime, type TimeStyle } from './times';
 
 /** A value in its column's type. If `fallible`, it is null wherever the original does not fit. */
 export interface Conversion {
   value: Sql;
   fallible: boolean;
+  /** Gives the same value sooner, for most rows. */
+  shortcut?: Shortcut;
 }
 
 /** How the values of a column of text are written. */
@@ -55,7 +57,12 @@ export function fromText(text: Sql, type: DataType, { numbers, times }: Styles):
     }
   }
 
-  return { value: read(), fallible: type.kind !== 'text' };
+  const shortcut = isExactNumber(type)
+    ? exactShortcut(text, type, numbers)
+    : type.kind === 'date'
+      ? dateShortcut(text, times)
+      : undefined;
+  return { value: read(), fallible: type.kind !== 'text', shortcut };
 }
 
 function widens(from: DataType, to: DataType): boolean {

@@ -14,7 +14,7 @@ import {
   widerType,
 } from '../../model/data-type';
 import { type Choice, digitsIn } from './notation';
-import type { NumberNotation } from './numbers';
+import { type NumberNotation, SMALL_DECIMAL_DIGITS } from './numbers';
 import type { Digits, Shape } from './survey';
 import type { DateNotation } from './times';
 
@@ -24,9 +24,6 @@ export interface Findings {
   numbers: Choice<NumberNotation>;
   dates: Choice<DateNotation>;
 }
-
-/** DuckDB holds decimals up to this size in 64 bits, which is several times faster. */
-const SMALL_DECIMAL_DIGITS = 18;
 
 export function most(digits: readonly Digits[], part: 'whole' | 'scale' | 'needed'): number {
   return Math.max(0, ...digits.map((each) => each[part]));

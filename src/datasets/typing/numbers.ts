@@ -1,7 +1,14 @@
-import { type DataType, type DecimalType, digitsOf, DOUBLE, type IntegerType } from '../../model/data-type';
+import {
+  type DataType,
+  type DecimalType,
+  digitsOf,
+  DOUBLE,
+  type IntegerType,
+  MAX_DECIMAL_DIGITS,
+} from '../../model/data-type';
 import { sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
-import { matches, withValue } from './patterns';
+import { matches, type Shortcut, withValue } from './patterns';
 
 // DuckDB's casts round, and accept hexadecimal, underscores and more. So a pattern decides what fits, never a cast.
 
@@ -14,6 +21,9 @@ export interface NumberStyle {
   scale: number;
   declared: boolean;
 }
+
+/** DuckDB holds decimals up to this size in 64 bits, which is several times faster. */
+export const SMALL_DECIMAL_DIGITS = 18;
 
 const WHOLE = '(?:0|[1-9]\\d*)';
 const SPACES = " '’\u00a0\u202f\u2009";
@@ -69,48 +79,91 @@ export function writtenOut(number: Sql): Sql {
 
 /** Whether the float that is nearest to a canonical number prints with the same digits. */
 export function survivesAsFloat(number: Sql, type: DataType = DOUBLE): Sql {
-  const digits = (text: Sql): Sql => sql`trim(translate(split_part(${text}, 'e', 1), '-.', ''), '0')`;
-  return sql`${digits(number)} = ${digits(sql`try_cast(${number} AS ${typeSql(type)})::VARCHAR`)}`;
+  const digits = (text: Sql): Sql => sql`trim(replace(split_part(${text}, 'e', 1), '.', ''), '-0')`;
+  const printed = sql`try_cast(${number} AS ${typeSql(type)})::VARCHAR`;
+  return sql`CASE WHEN ${printed} = ${number} THEN true ELSE ${digits(number)} = ${digits(printed)} END`;
 }
 
-/** The usual spelling costs one pattern and one cast. Only the other values reach `thorough`. */
-function inTwoLanes(text: Sql, type: DataType, style: NumberStyle, usual: Sql, thorough: (number: Sql) => Sql): Sql {
-  const { notation, declared } = style;
-  const pointed = notation === 'comma' ? sql`replace(${text}, ',', '.')` : text;
+/** Digits with a point or without as an exact number. They must have no more decimals than the type, but for zeros. */
+function castExact(digits: Sql, type: IntegerType | DecimalType): Sql {
+  if (type.kind === 'integer' || type.precision <= SMALL_DECIMAL_DIGITS) {
+    return sql`try_cast(${digits} AS ${typeSql(type)})`;
+  }
+  // DuckDB takes 30 times as long to cast text to a large decimal as to a large integer.
+  const units = sql`split_part(${digits}, '.', 1) || rpad(split_part(${digits}, '.', 2), ${type.scale}, '0')`;
+  const count = sql`try_cast(try_cast(${units} AS HUGEINT) AS ${typeSql({ ...type, scale: 0 })})`;
+  if (type.scale === 0) return count;
+  const unit = sql`${`0.${'1'.padStart(type.scale, '0')}`}::${typeSql({ ...type, precision: MAX_DECIMAL_DIGITS })}`;
+  return sql`(${count} * ${unit})::${typeSql(type)}`;
+}
+
+/** The spelling that most values have, and such a value with a point and no separators. */
+function usualForm(text: Sql, { notation }: NumberStyle, scale: number): { test: Sql; digits: Sql } {
+  const [mark, separator] = notation === 'comma' ? [',', '.'] : ['.', ','];
+  const whole = notation === 'plain' ? WHOLE : `(?:${WHOLE}|${inThrees(`[${separator}]`)})`;
+  const ungrouped = notation === 'plain' ? text : sql`replace(${text}, ${separator}, '')`;
+  return {
+    test: matches(text, `-?${whole}${scale > 0 ? `(?:[${mark}]\\d{1,${scale}})?` : ''}`),
+    digits: notation === 'comma' ? sql`replace(${ungrouped}, ',', '.')` : ungrouped,
+  };
+}
+
+/** The lane of a CASE for the values that are not spelled in the usual way. */
+function thoroughLane(text: Sql, { notation, declared }: NumberStyle, read: (number: Sql) => Sql): Sql {
   const value = declared ? loosened(text) : text;
-  return sql`CASE WHEN ${usual} THEN try_cast(${pointed} AS ${typeSql(type)})
-    WHEN ${matches(value, NUMBER_PATTERNS[notation])} THEN ${thorough(canonical(value, notation))} END`;
-}
-
-function usualPattern({ notation }: NumberStyle, scale: number): string {
-  return `-?${WHOLE}${scale > 0 ? `(?:${notation === 'comma' ? ',' : '\\.'}\\d{1,${scale}})?` : ''}`;
+  return sql`WHEN ${matches(value, NUMBER_PATTERNS[notation])} THEN ${read(canonical(value, notation))}`;
 }
 
 /** The text as an integer or a decimal, or null if it does not fit. */
 export function readExact(text: Sql, type: IntegerType | DecimalType, style: NumberStyle): Sql {
   const scale = Math.min(digitsOf(type).scale, style.scale);
   const fitting = `-?\\d+\\.\\d{0,${scale}}0{0,${Math.min(style.scale - scale, 999)}}`;
-  return inTwoLanes(text, type, style, matches(text, usualPattern(style, scale)), (number) =>
+  const usual = usualForm(text, style, scale);
+  const thorough = thoroughLane(text, style, (number) =>
     withValue('number', writtenOut(number), (digits) => {
       const kept = scale === 0 ? sql`split_part(${digits}, '.', 1)` : digits;
-      return sql`CASE WHEN ${matches(digits, fitting)} THEN try_cast(${kept} AS ${typeSql(type)}) END`;
+      return sql`CASE WHEN ${matches(digits, fitting)} THEN ${castExact(kept, type)} END`;
     }),
   );
+  return sql`CASE WHEN ${usual.test} THEN ${castExact(usual.digits, type)} ${thorough} END`;
+}
+
+/** A number that prints as the text, or as the text and more zeros, is what `readExact` would give. */
+export function exactShortcut(text: Sql, type: IntegerType | DecimalType, style: NumberStyle): Shortcut | undefined {
+  if (style.notation !== 'plain') return undefined;
+  const room = digitsOf(type);
+  const scale = Math.min(room.scale, style.scale);
+  if (type.kind === 'decimal' && type.precision > SMALL_DECIMAL_DIGITS) return undefined;
+  // A decimal without whole digits prints without the zero before its point.
+  if (room.whole === 0) return undefined;
+  const seen = type.kind === 'integer' ? type : { ...type, precision: room.whole + scale, scale };
+  return {
+    guess: sql`try_cast(${text} AS ${typeSql(seen)})`,
+    holds: (guess) =>
+      scale === 0
+        ? sql`${guess}::VARCHAR = ${text}`
+        : sql`starts_with(${guess}::VARCHAR, ${text}) AND NOT ends_with(${text}, '.')`,
+  };
 }
 
 /** The text as a float, or null if it does not fit. Only a declared float may round. */
 export function readFloat(text: Sql, type: DataType & { kind: 'float' }, style: NumberStyle): Sql {
+  const float = (number: Sql): Sql => sql`try_cast(${number} AS ${typeSql(type)})`;
   const alwaysSurvives = type.bits === 64 ? 15 : 6;
   const longest = style.declared ? 38 : alwaysSurvives;
-  const usual = sql`strlen(${text}) <= ${longest} AND ${matches(text, usualPattern(style, style.scale > 0 ? 38 : 0))}`;
-  const finite = inTwoLanes(text, type, style, usual, (value) =>
+  const usual = usualForm(text, style, style.scale > 0 ? 38 : 0);
+  const asPrinted =
+    style.notation === 'plain' && style.scale > 0
+      ? sql`WHEN ${float(text)}::VARCHAR = ${text} AND ${text} <> '-nan' THEN ${float(text)}`
+      : sql``;
+  const thorough = thoroughLane(text, style, (value) =>
     withValue('number', value, (number) => {
-      const float = sql`try_cast(${number} AS ${typeSql(type)})`;
-      const fits = style.declared ? sql`isfinite(${float})` : survivesAsFloat(number, type);
+      const fits = style.declared ? sql`isfinite(${float(number)})` : survivesAsFloat(number, type);
       const foreseen =
         style.scale > 0 ? sql`true` : sql`NOT ${matches(text, '.*[.,]\\d{3}')} OR NOT contains(${number}, '.')`;
-      return sql`CASE WHEN ${fits} AND (${foreseen}) THEN ${float} END`;
+      return sql`CASE WHEN ${fits} AND (${foreseen}) THEN ${float(number)} END`;
     }),
   );
-  return sql`coalesce(${finite}, CASE WHEN ${matches(text, NOT_FINITE)} THEN try_cast(${text} AS ${typeSql(type)}) END)`;
+  return sql`CASE WHEN strlen(${text}) <= ${longest} AND ${usual.test} THEN ${float(usual.digits)}
+    ${asPrinted} ${thorough} WHEN ${matches(text, NOT_FINITE)} THEN ${float(text)} END`;
 }

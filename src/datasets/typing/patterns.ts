@@ -8,3 +8,9 @@ export function matches(text: Sql, pattern: string): Sql {
 export function withValue(name: string, value: Sql, body: (value: Sql) => Sql): Sql {
   return sql`list_transform([${value}], lambda ${id(name)}: ${body(id(name))})[1]`;
 }
+
+/** A plain cast, and a test that shows it to be right. Together they cost half as much as a pattern and a cast. */
+export interface Shortcut {
+  guess: Sql;
+  holds: (guess: Sql) => Sql;
+}

@@ -107,8 +107,8 @@ export function planColumn(
       (doubt
         ? `: ${doubt}.`
         : `. Mend the value, list it under null-values, or declare a type that holds it, such as types: { ${JSON.stringify(name)}: string }.`);
-    const value = sameType(read, type) ? first.value : stored.value;
-    plan.conversions.set(slot.piece, { value, fallible: first.fallible || stored.fallible, slot, complaint });
+    const conversion = sameType(read, type) ? first : { ...stored, fallible: first.fallible || stored.fallible };
+    plan.conversions.set(slot.piece, { ...conversion, slot, complaint });
     if (doubt) {
       const outcome = target ? `has values that were not read` : 'stays text';
       plan.warnings.push(`The column ${quoteNames([name])} of ${slot.piece.name} ${outcome}: ${doubt}.`);

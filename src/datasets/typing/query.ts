@@ -1,7 +1,7 @@
 import { type Column } from '../../model/data-type';
 import { UNREAD } from '../../model/dataset';
 import { id, join, or, sql, type Sql } from '../../sql/sql';
-import { nullOf } from '../../sql/types';
+import { nullOf, typeSql } from '../../sql/types';
 import { type Piece, RAGGED } from '../source';
 import type { ColumnPlan } from './plan';
 
@@ -31,11 +31,18 @@ function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
     misfits.length === 0
       ? RAGGED
       : sql`coalesce(${RAGGED}, CASE WHEN ${or(misfits.map(({ when }) => when))} THEN ${report}::VARCHAR END)`;
-  const converted = columns.map(({ type, typed, conversion }) => sql`${conversion?.value ?? nullOf(type)} AS ${typed}`);
+  const guesses: Sql[] = [];
+  const converted = columns.map(({ type, typed, conversion }) => {
+    if (!conversion?.shortcut) return sql`${conversion?.value ?? nullOf(type)} AS ${typed}`;
+    const guess = id(`guess${guesses.length}`);
+    guesses.push(sql`${conversion.shortcut.guess} AS ${guess}`);
+    return sql`CASE WHEN ${conversion.shortcut.holds(guess)} THEN ${guess}::${typeSql(type)} ELSE ${conversion.value} END AS ${typed}`;
+  });
+  const guessed = sql`(SELECT ${[sql`*`, ...guesses]} FROM ${piece.rows})`;
   const named = columns
     .filter(({ omitted }) => !omitted)
     .map(({ outline, typed }) => sql`${typed} AS ${id(outline.name)}`);
-  return sql`SELECT ${[...named, sql`${unread} AS ${id(UNREAD)}`]} FROM (SELECT *, ${converted} FROM ${piece.rows})`;
+  return sql`SELECT ${[...named, sql`${unread} AS ${id(UNREAD)}`]} FROM (SELECT *, ${converted} FROM ${guessed})`;
 }
 
 /** The names of the columns that have a misfit in a row's UNREAD, as a list. */

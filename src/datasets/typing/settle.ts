@@ -58,8 +58,7 @@ export async function settle<Kept>(
       const partner = partners.get(column);
       aim(column, declaredType(column, side.spec) ?? (partner && declaredType(partner, side.spec)), side);
     }
-    // A condition would hide rows from the verification, and could fail on a wrong guess.
-    await surveySlots(engine, side, side.columns, side.spec.where !== undefined);
+    await surveySlots(engine, side, side.columns, false);
   }
 
   for (let unsettled = true; unsettled;) {
@@ -117,8 +116,9 @@ async function resolveDoubts(engine: Engine, side: Side<unknown>): Promise<boole
   const open = side.plans.filter((plan) => plan.open).map((plan) => plan.outline);
   if (await surveySlots(engine, side, open, true)) return true;
   // Their own values did not settle them, so the evidence of the other columns has to be whole as well.
+  // So it has for a condition, which would hide rows from the verification and could fail on a wrong guess.
   const witnesses = side.plans.filter(({ type }) => type.kind !== 'text').map((plan) => plan.outline);
-  return open.length > 0 && surveySlots(engine, side, witnesses, true);
+  return (open.length > 0 || side.spec.where !== undefined) && surveySlots(engine, side, witnesses, true);
 }
 
 /** Says whether the pass showed that the plan has to be made again. */

@@ -2,6 +2,7 @@ import type { Engine } from '../../sql/engine';
 import { id, sql, type Sql } from '../../sql/sql';
 import { RAGGED } from '../source';
 import type { DateFormat, DateOrder } from './date-format';
+import { examplesOf } from './examples';
 import { canonical, NOT_FINITE, NUMBER_PATTERNS, survivesAsFloat, writtenOut } from './numbers';
 import { matches } from './patterns';
 import { readMoment, TIME_PATTERNS } from './times';
@@ -37,8 +38,7 @@ export interface Shape {
   zoned: boolean;
 }
 
-const SAMPLE_ROWS = 10_000;
-const SAMPLE_VALUES = 300;
+const SAMPLE = { rows: 10_000, cells: 200_000, valuesOfColumn: 200 };
 const OCTET = '(?:[1-9]?\\d|1\\d\\d|2[0-4]\\d|25[0-5])';
 
 /** The shapes of each of the `texts`: of all the rows, or else of some values near the top. */
@@ -48,19 +48,17 @@ export async function survey(
   texts: readonly Sql[],
   options: { all: boolean; spelling?: DateFormat['spelling'] },
 ): Promise<Shape[][]> {
-  const places = sql`unnest([${texts.map((_, at) => at)}]) AS place`;
-  const whole = sql`SELECT * FROM ${rows} WHERE ${RAGGED} IS NULL`;
-  // Values are taken column by column, so that a column that is mostly empty still shows its type.
-  const samples = texts.map((text) => sql`(list(${text}) FILTER (${text} IS NOT NULL))[1:${SAMPLE_VALUES}]`);
-  const values = options.all
-    ? sql`SELECT ${places}, unnest([${texts}]) AS v FROM (${whole})`
-    : sql`SELECT place, unnest(sample) AS v
-        FROM (SELECT ${places}, unnest([${samples}]) AS sample FROM (${whole} LIMIT ${SAMPLE_ROWS}))`;
-  const shapes = await engine.all<Shape & { place: number }>(shapesOf(values, options.spelling));
+  const limit = options.all ? sql`` : sql`LIMIT ${Math.min(SAMPLE.rows, Math.ceil(SAMPLE.cells / texts.length))}`;
+  const values = sql`(
+    SELECT unnest([${texts.map((_, at) => at)}]) AS place, unnest([${texts}]) AS v
+    FROM (SELECT * FROM ${rows} WHERE ${RAGGED} IS NULL ${limit}))`;
+  const few = options.all ? sql`` : sql`QUALIFY row_number() OVER (PARTITION BY place) <= ${SAMPLE.valuesOfColumn}`;
+  const examples = sql`FROM (${examplesOf(values, options.spelling)}) ${few}`;
+  const shapes = await engine.all<Shape & { place: number }>(shapesOf(examples, options.spelling));
   return texts.map((_, at) => shapes.filter(({ place }) => place === at));
 }
 
-function shapesOf(values: Sql, spelling: DateFormat['spelling']): Sql {
+function shapesOf(examples: Sql, spelling: DateFormat['spelling']): Sql {
   const v = id('v');
   const number = (notation: 'point' | 'comma'): Sql =>
     sql`CASE WHEN ${matches(v, NUMBER_PATTERNS[notation])} THEN ${canonical(v, notation)} END`;
@@ -73,11 +71,11 @@ function shapesOf(values: Sql, spelling: DateFormat['spelling']): Sql {
     ofTime(sql`CASE WHEN stated THEN ${inFormat.test(spelling?.format ?? '')} ELSE ${matches(v, pattern)} END`);
   return sql`
     WITH parsed AS (
-      SELECT place, v, ${number('point')} AS p, ${number('comma')} AS c, ${stated} AS stated,
+      SELECT place, v, n, ${number('point')} AS p, ${number('comma')} AS c, ${stated} AS stated,
         stated OR ${matches(v, TIME_PATTERNS.any)} AS timelike
-      FROM (${values}) WHERE v IS NOT NULL
+      FROM (${examples})
     )
-    SELECT place, count(*)::DOUBLE AS "count",
+    SELECT place, sum(n)::DOUBLE AS "count",
       ${matches(v, '(?i)true|false')} AS "boolean", ${matches(v, NOT_FINITE)} AS notFinite,
       ${matches(v, NUMBER_PATTERNS.plain)} AS plain, contains(v, '.') OR contains(v, ',') AS marked,
       ${matches(v, `${OCTET}(?:\\.${OCTET}){3}`)} AS address,

@@ -1,7 +1,7 @@
 import type { DataType } from '../../model/data-type';
 import { join, sql, type Sql } from '../../sql/sql';
 import type { DateFormat, DateOrder } from './date-format';
-import { matches, withValue } from './patterns';
+import { matches, type Shortcut, withValue } from './patterns';
 
 /** `iso` is ISO 8601 alone. `evident` adds the other spellings that have one meaning. An order adds `14/03/2025`. */
 export type DateNotation = 'iso' | 'evident' | DateOrder;
@@ -15,7 +15,8 @@ export interface TimeStyle {
 }
 
 const ISO_DATE = '\\d{4}-\\d\\d-\\d\\d';
-const ISO_CLOCK = '[T ](?:[01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d';
+const MINUTES = '(?:[01]\\d|2[0-3]):[0-5]\\d';
+const ISO_CLOCK = `[T ]${MINUTES}:[0-5]\\d`;
 const MICROS = '(?:\\.\\d{1,6}0*)?';
 const OFFSET = '[+-](?:0\\d|1[0-4])(?::?[0-5]\\d)?';
 const ISO_LOCAL = `${ISO_DATE}(?:${ISO_CLOCK}${MICROS})?`;
@@ -36,6 +37,8 @@ const PARTS = ['date', 'hour', 'minute', 'second', 'fraction', 'half', 'zone'];
 /** Patterns by which a survey tells the spellings apart. */
 export const TIME_PATTERNS = {
   iso: `${ISO_LOCAL}|${ISO_ZONED}`,
+  isoLocal: ISO_LOCAL,
+  isoZoned: ISO_ZONED,
   any: `(?:${EVIDENT}|${YEAR_LAST})${CLOCK}`,
   yearLast: `${YEAR_LAST}.*`,
   shortYear: `(?:\\d\\d?/\\d\\d?/|\\d\\d[-.]\\d\\d[-.]|\\d\\d?[- ][A-Za-z]{3}[- ])\\d\\d${CLOCK}`,
@@ -73,7 +76,11 @@ export function readMoment(text: Sql, { notation, clock, zoned, spelling }: Time
   if (zoned) lanes.push([matches(text, ISO_ZONED), inUtc(sql`try_cast(${text} AS TIMESTAMPTZ)`)]);
   if (notation === 'day-first' || notation === 'month-first') {
     const format = notation === 'day-first' ? '%d-%m-%Y' : '%m-%d-%Y';
-    lanes.push([matches(text, YEAR_LAST), sql`try_strptime(replace(replace(${text}, '/', '-'), '.', '-'), ${format})`]);
+    const dashed = sql`replace(replace(${text}, '/', '-'), '.', '-')`;
+    const endings = { '': '', ...(clock && { [` ${MINUTES}`]: ' %H:%M', [` ${MINUTES}:[0-5]\\d`]: ' %H:%M:%S' }) };
+    for (const [pattern, codes] of Object.entries(endings)) {
+      lanes.push([matches(text, YEAR_LAST + pattern), sql`try_strptime(${dashed}, ${format + codes})`]);
+    }
   }
   if (notation !== 'iso') {
     const unforeseen = matches(text, clock ? TIME_PATTERNS.zoned : TIME_PATTERNS.clock);
@@ -99,4 +106,12 @@ export function readTime(text: Sql, type: DataType, style: TimeStyle): Sql {
     return sql`CASE WHEN ${fine} THEN try_cast(${text} AS TIMESTAMP_NS) ELSE try(CAST(${moment} AS TIMESTAMP_NS)) END`;
   }
   return type.zoned ? sql`make_timestamptz(epoch_us(${moment}))` : moment;
+}
+
+export function dateShortcut(text: Sql, { notation, spelling }: TimeStyle): Shortcut | undefined {
+  if (notation !== 'iso' || spelling) return undefined;
+  return {
+    guess: sql`try_cast(${text} AS DATE)`,
+    holds: (guess) => sql`${guess}::VARCHAR = ${text} AND strlen(${text}) = ${'yyyy-MM-dd'.length}`,
+  };
 }
