@@ -51,7 +51,7 @@ export async function saveNote(folder: RunFolder, stem: string, content: unknown
 export async function readNote<T>(folder: RunFolder, name: string): Promise<T> {
   const note = /^[\w-]+\.json$/.test(name) ? await readJson<T>(runLocation(folder, name)) : undefined;
   if (note) return note;
-  throw new InputError(`The files of run ${folder.runId} are gone from ${runLocation(folder)}. Run the export again.`);
+  throw new InputError(`The files of run ${folder.runId} are gone. "vacuum" removes the files of old runs.`);
 }
 
 export function readNotes<T>(folder: RunFolder, names: readonly string[]): Promise<T[]> {

@@ -1,5 +1,5 @@
 import { CLUSTER_LABELS, type ClusterLabel } from '../model/clusters';
-import { findColumn, requireColumn } from '../model/columns';
+import { findColumn, hasName, requireColumn } from '../model/columns';
 import { BIGINT, type Column, NULL, TEXT, widerType } from '../model/data-type';
 import type { Job } from '../model/job';
 import type { ClusterCounts } from '../model/run';
@@ -22,6 +22,14 @@ export interface ClusterChanges {
 const CLUSTER = id(workingName('cluster'));
 const NAME = id(workingName('name'));
 const HERE = id(workingName('here'));
+
+/** The columns of `clusters` and `moves` that hold the values of a sensitive column. */
+export function revealingColumns(cluster: NonNullable<Job['cluster']>, sensitive: readonly string[]): string[] {
+  return [
+    ...(hasName(sensitive, cluster.id) ? ['cluster', 'came_from', 'went_to', '_from_cluster', '_to_cluster'] : []),
+    ...(hasName(sensitive, cluster.name ?? '') ? ['name', 'earlier_name'] : []),
+  ];
+}
 
 /** Both tables have one row for each key. A record whose cluster id is null is in no cluster. */
 export async function compareClusters(

@@ -2,7 +2,6 @@ import type { ClusterSummary } from '../model/clusters';
 import { present } from '../model/errors';
 import type { Judged, JoinInput } from '../model/steps';
 import { jsonRows } from '../datasets/json-rows';
-import { hasName } from '../model/columns';
 import { readBucketFiles } from '../runs/bucket-files';
 import { readNotes } from '../runs/run-folder';
 import {
@@ -16,7 +15,7 @@ import {
   type RunState,
 } from '../runs/run-state';
 import { keyOf, readStored, shapeOf } from '../runs/staged-rows';
-import { compareClusters } from '../scd2/clusters';
+import { compareClusters, revealingColumns } from '../scd2/clusters';
 import { type TargetFacts, trippedGuards } from '../scd2/guards';
 import { namesOf, withoutKeysIn } from '../scd2/key';
 import type { Engine } from '../sql/engine';
@@ -60,10 +59,7 @@ async function summarizeClusters(engine: Engine, state: RunState): Promise<Clust
   const parts = [withoutKeysIn(before.rows, changes, key), sql`(FROM ${changes} WHERE _etl_flag <> 'D')`];
   const after = { ...before, rows: unionAll(parts.map((rows) => sql`SELECT ${namesOf(before.columns)} FROM ${rows}`)) };
   const { counts, clusters } = await compareClusters(engine, { before, after }, key, cluster);
-  const mask = [
-    ...(hasName(sensitive, cluster.id) ? ['cluster', 'came_from', 'went_to'] : []),
-    ...(hasName(sensitive, cluster.name ?? '') ? ['name', 'earlier_name'] : []),
-  ];
+  const mask = revealingColumns(cluster, sensitive);
   return {
     ...counts,
     changed: await jsonRows(engine, clusters, { limit: LISTED_CLUSTERS, orderBy: sql`cluster`, mask }),

@@ -33,11 +33,8 @@ export function workingName(name: string): string {
   return WORKING_PREFIX + name;
 }
 
-function isReserved(name: string): boolean {
-  return hasName(RESERVED, name) || foldName(name).startsWith(WORKING_PREFIX);
-}
-
-export function refuseReservedNames(columns: readonly Column[], what: string): void {
+export function refuseReservedNames(columns: readonly Column[], what: string, reserved = RESERVED): void {
+  const isReserved = (name: string): boolean => hasName(reserved, name) || foldName(name).startsWith(WORKING_PREFIX);
   const clashes = columns.map((column) => column.name).filter(isReserved);
   if (clashes.length === 0) return;
   throw new InputError(

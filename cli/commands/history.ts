@@ -1,0 +1,43 @@
+import type { Command } from 'commander';
+import { type DeltaVersion, listVersions, versionsView } from '../../src/history/versions';
+import type { Version } from '../../src/model/run';
+import { textTable } from '../../src/report/text-table';
+import { wholeNumber } from '../engine-flags';
+import { addKeyFlag } from '../span-flags';
+import { examples, print, printJson } from '../terminal';
+import { addViewFlags, isForPeople, outputView, SUBJECT, type ViewFlags, withSubject } from '../view-output';
+
+function notesOn(version: Partial<Version & DeltaVersion>): string {
+  const { operation, uncounted, restoredFrom, decision, schemaChanges = [] } = version;
+  const restored = restoredFrom === undefined ? undefined : `restores version ${restoredFrom}`;
+  return [operation, uncounted, restored, decision && `approved by ${decision.by}`, ...schemaChanges].filter(Boolean).join('; ');
+}
+
+function historyText(versions: readonly Partial<Version & DeltaVersion>[]): string {
+  return textTable(
+    ['Version', 'As of', 'Inserted', 'Updated', 'Deleted', 'Unchanged', 'Quarantined', 'Export', 'Notes'],
+    versions.map((entry) => {
+      const { version, asOf, changes, rows, exportId } = entry;
+      const counts = [changes?.inserted, changes?.updated, changes?.deleted, changes?.unchanged, rows?.quarantined];
+      return [String(version), asOf, ...counts, exportId, notesOn(entry)];
+    }),
+  );
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('history')
+    .description('List the versions, oldest first')
+    .argument('<job>', SUBJECT)
+    .option('--last <n>', 'only the latest versions', wholeNumber(1));
+  addViewFlags(addKeyFlag(command))
+    .addHelpText('after', examples('history customers.yaml', 'history s3://lake/customers --key id --last 7'))
+    .action((job: string, flags: ViewFlags & { key?: string[]; last?: number }) =>
+      withSubject(job, flags, async (engine, subject) => {
+        const versions = await listVersions(engine, subject, flags);
+        if (isForPeople(flags)) print(historyText(versions as Partial<Version & DeltaVersion>[]));
+        else if (flags.json && flags.out === undefined) printJson({ versions });
+        else await outputView(engine, { ...versionsView(versions), summary: { versions } }, flags, {});
+      }),
+    );
+}

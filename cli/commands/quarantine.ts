@@ -1,0 +1,34 @@
+import type { Command } from 'commander';
+import { type QuarantineQuery, type QuarantineSummary, quarantineView } from '../../src/history/quarantine';
+import { loadJob } from '../../src/jobs/load-job';
+import { plural } from '../../src/model/text';
+import { textTable } from '../../src/report/text-table';
+import { withEngine } from '../../src/sql/engine';
+import { engineOptions, wholeNumber } from '../engine-flags';
+import { examples } from '../terminal';
+import { addViewFlags, outputView, type ViewFlags } from '../view-output';
+
+function headingOf({ runId, status, asOf, quarantined, released, checks }: QuarantineSummary): string {
+  const line = `Run ${runId} (${status}, as of ${asOf}): ${plural(quarantined, 'row')} quarantined, ${plural(released, 'key')} released`;
+  return checks.length > 0 ? `${line}\n\n${textTable(['Check', 'Rows'], checks.map(({ id, rows }) => [id, rows]))}` : line;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('quarantine')
+    .description('Show the rows that a run set aside, why, and for how many nights in a row')
+    .argument('<job>', 'the job file')
+    .option('--run <id>', 'the run (default: the latest that checked its export, dry runs apart)')
+    .option('--version <n>', 'the run that committed this version', wholeNumber())
+    .option('--check <id>', 'only the rows that failed this check')
+    .option('--released', "show the keys that the run's export mended");
+  addViewFlags(command)
+    .addHelpText('after', examples('quarantine customers.yaml', 'quarantine customers.yaml --check has-email --out mend.xlsx'))
+    .action(async (file: string, flags: ViewFlags & QuarantineQuery) => {
+      const { table, sensitive } = (await loadJob(file)).job;
+      await withEngine(engineOptions(flags), async (engine) => {
+        const view = await quarantineView(engine, table, flags);
+        await outputView(engine, view, flags, { heading: headingOf(view.summary), sensitive });
+      });
+    });
+}

@@ -1,0 +1,22 @@
+import type { Command } from 'commander';
+import { type SnapshotQuery, snapshotView } from '../../src/history/snapshot';
+import { wholeNumber } from '../engine-flags';
+import { examples } from '../terminal';
+import { addViewFlags, outputView, stampText, SUBJECT, type ViewFlags, withSubject } from '../view-output';
+
+export function register(program: Command): void {
+  const command = program
+    .command('snapshot')
+    .description('Show the rows as they were at a version or a time')
+    .argument('<job>', SUBJECT)
+    .option('--version <n>', 'the version (default: the latest)', wholeNumber())
+    .option('--as-of <time>', 'the latest version that is not after this time; a time without a zone is UTC');
+  addViewFlags(command)
+    .addHelpText('after', examples('snapshot customers.yaml --as-of 2025-03-02', 'snapshot customers.yaml --version 0 --out first.parquet'))
+    .action((job: string, flags: ViewFlags & SnapshotQuery) =>
+      withSubject(job, flags, async (engine, subject, sensitive) => {
+        const view = await snapshotView(engine, subject, flags);
+        await outputView(engine, view, flags, { heading: `Rows of ${stampText(view.summary)}`, sensitive });
+      }),
+    );
+}

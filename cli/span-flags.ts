@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import type { Span } from '../src/history/changes';
+import { names } from './rule-flags';
+import { stampText } from './view-output';
+
+export function addKeyFlag(command: Command): Command {
+  return command.option('-k, --key <columns>', 'for a Delta table that no job wrote: what identifies a row', names);
+}
+
+export function addSpanFlags(command: Command): Command {
+  return addKeyFlag(
+    command
+      .option('--from <version|time>', 'the earlier version (default: the one before --to)')
+      .option('--to <version|time>', 'the later version (default: the latest)'),
+  );
+}
+
+export function spanText({ from, to }: Span): string {
+  return `From ${from ? stampText(from) : 'nothing'} to ${stampText(to)}`;
+}

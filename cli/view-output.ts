@@ -1,0 +1,65 @@
+import type { Command } from 'commander';
+import { jsonRows } from '../src/datasets/json-rows';
+import { openSubject, type Subject } from '../src/history/subject';
+import type { VersionStamp, View } from '../src/history/versioned';
+import { InputError } from '../src/model/errors';
+import { formatCount } from '../src/model/text';
+import { readableRows } from '../src/report/readable-rows';
+import { type Engine, withEngine } from '../src/sql/engine';
+import { addEngineFlags, type EngineFlags, engineOptions } from './engine-flags';
+import { addRowFlags, outputRows, type RowFlags } from './row-output';
+import { note, print, printJson } from './terminal';
+
+export interface ViewFlags extends RowFlags, EngineFlags {
+  json?: boolean;
+}
+
+export const SUBJECT = 'a job file, or the folder or URL of a Delta table';
+
+const MAX_JSON_ROWS = 100_000;
+
+export function addViewFlags(command: Command): Command {
+  return addEngineFlags(addRowFlags(command).option('--json', 'print one JSON document'));
+}
+
+export function withSubject(
+  given: string,
+  flags: ViewFlags,
+  work: (engine: Engine, subject: Subject, sensitive: string[]) => Promise<void>,
+): Promise<void> {
+  return withEngine(engineOptions(flags), async (engine) => {
+    const subject = await openSubject(engine, given);
+    await work(engine, subject, ('table' in subject && subject.loaded?.job.sensitive) || []);
+  });
+}
+
+export function isForPeople({ format, out, json }: ViewFlags): boolean {
+  return !json && out === undefined && (format ?? 'table') === 'table';
+}
+
+export function stampText({ version, asOf }: VersionStamp): string {
+  return `version ${version} (${asOf})`;
+}
+
+/** The table on a terminal masks sensitive columns. Every other format is data, and holds the values. */
+export async function outputView(
+  engine: Engine,
+  { summary, table, orderBy }: View<object>,
+  flags: ViewFlags,
+  { heading, sensitive = [] }: { heading?: string; sensitive?: readonly string[] },
+): Promise<void> {
+  if (isForPeople(flags)) {
+    if (heading) print(`${heading}\n`);
+    return outputRows(engine, readableRows(table, sensitive), flags, orderBy);
+  }
+  if (flags.out !== undefined) {
+    await outputRows(engine, table, flags, orderBy);
+    return flags.json ? printJson(summary) : note(`Wrote ${flags.out}.`);
+  }
+  if (!flags.json) return outputRows(engine, table, flags, orderBy);
+  if (flags.format) throw new InputError('--json and --format both print. Add --out for the rows, or give only one.');
+  if ((await engine.count(table.rows)) > MAX_JSON_ROWS) {
+    throw new InputError(`--json holds up to ${formatCount(MAX_JSON_ROWS)} rows. Use --format jsonl, or add --out.`);
+  }
+  printJson({ ...summary, rows: await jsonRows(engine, table, { limit: MAX_JSON_ROWS, orderBy }) });
+}

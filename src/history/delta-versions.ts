@@ -1,0 +1,77 @@
+import type { Snapshot } from '../delta/actions';
+import { listCommits, listLog, readCommit } from '../delta/log';
+import { scanSnapshot } from '../delta/scan';
+import { chooseVersion, readSnapshot } from '../delta/snapshot';
+import { findColumn, requireColumn } from '../model/columns';
+import { InputError, present } from '../model/errors';
+import { bindChangeRules } from '../scd2/change-rules';
+import { changeSet } from '../scd2/change-set';
+import { type Key, oneRowPerKey } from '../scd2/key';
+import { retyped } from '../scd2/retype';
+import type { Engine, Table } from '../sql/engine';
+import { sql } from '../sql/sql';
+import { noRows } from '../sql/types';
+import { mapRequests } from '../storage/files';
+import { withoutSecrets } from '../storage/location';
+import { refuseReservedNames } from '../table/table-columns';
+import type { Versioned, VersionStamp } from './versioned';
+
+export interface DeltaCommit extends VersionStamp {
+  operation?: string;
+}
+
+/** The versions that can still be read, oldest first. A commit's own time is used, since a copy changes the file's. */
+export async function readDeltaCommits(table: string): Promise<DeltaCommit[]> {
+  const log = await listLog(table);
+  const earliest = log.commits[0] === 0 ? 0 : (log.checkpoints.at(-1)?.version ?? 0);
+  const files = (await listCommits(table)).filter(({ version }) => version >= earliest);
+  return mapRequests(files, async ({ version, modified }) => {
+    const info = (await readCommit(table, version))?.find((action) => action.commitInfo)?.commitInfo ?? {};
+    const time = [info.inCommitTimestamp, info.timestamp].find((value) => typeof value === 'number') ?? modified;
+    const operation = typeof info.operation === 'string' ? info.operation : undefined;
+    return { version, asOf: new Date(time).toISOString(), operation };
+  });
+}
+
+/** A Delta table that another engine writes. Its changes are found by comparing whole versions. */
+export async function deltaVersions(engine: Engine, { table }: Snapshot, key: readonly string[]): Promise<Versioned> {
+  const name = withoutSecrets(table);
+  const commits = await readDeltaCommits(table);
+  const stamp = ({ version, asOf }: DeltaCommit): VersionStamp => ({ version, asOf });
+
+  function keyIn({ columns }: Table): Key {
+    return { columns: key.map((column) => requireColumn(columns, column, 'The key', name)), trimmed: false };
+  }
+
+  async function rowsAt(version: number): Promise<Table> {
+    const rows = await scanSnapshot(engine, present(await readSnapshot(engine, table, version), 'a version'));
+    return key.length > 0 ? oneRowPerKey(engine, rows, keyIn(rows), `Version ${version} of ${name}`) : rows;
+  }
+
+  return {
+    keyIn,
+    rowsAt,
+    async find(point) {
+      const version = typeof point === 'string' ? undefined : chooseVersion(table, await listLog(table), point);
+      const found = commits.findLast((commit) => (typeof point === 'string' ? commit.asOf <= point : commit.version === version));
+      if (found) return stamp(found);
+      throw new InputError(
+        `${name} has no version as of ${point}. Its versions run from ${commits[0]?.asOf} to ${commits.at(-1)?.asOf}.`,
+      );
+    },
+    async previous(version) {
+      const found = commits.find((commit) => commit.version === version - 1);
+      if (found || version === 0) return found && stamp(found);
+      throw new InputError(`The log of ${name} no longer holds the version before ${version}. Compare later ones.`);
+    },
+    async changesBetween(from, to) {
+      const after = await rowsAt(to);
+      const before = from === undefined ? { ...after, rows: noRows(after.columns) } : await rowsAt(from);
+      // A column that was dropped is null from then on.
+      const columns = [...after.columns, ...before.columns.filter((column) => !findColumn(after.columns, column.name))];
+      refuseReservedNames(columns, name, ['_etl_flag', '_before', '_changed_columns']);
+      const rules = await bindChangeRules(engine, before.columns, columns, { key, compare: {}, overwrite: [] });
+      return changeSet(retyped(before, rules.map((rule) => rule.before)), retyped(after, columns), rules, { absent: sql`true` });
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import { parseSchema } from '../delta/schema';
+import { readSnapshot } from '../delta/snapshot';
+import type { Extensions } from '../jobs/extensions';
+import type { JobDefinition } from '../jobs/job-schema';
+import { type LoadedJob, loadJob } from '../jobs/load-job';
+import { quoteNames } from '../model/columns';
+import { InputError } from '../model/errors';
+import { parseTime } from '../model/time';
+import type { Engine } from '../sql/engine';
+import { resolveLocation, withoutSecrets } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import { isJobTable, type JobTable, jobTableOf, requireJobTable } from '../table/job-table';
+import type { Snapshot } from '../delta/actions';
+import { unchangedKey } from '../scd2/evolve-columns';
+import { deltaVersions } from './delta-versions';
+import { jobVersions } from './job-versions';
+import type { Point, Versioned } from './versioned';
+
+/** A job file, a job in code, or the folder or URL of a Delta table. */
+export type JobOrTable = string | JobDefinition;
+
+/** What a question is about: a job's table, or a Delta table that another engine writes. */
+export type Subject = { table: JobTable; loaded?: LoadedJob } | { foreign: Snapshot };
+
+async function isJobFile(given: string): Promise<boolean> {
+  if (/\.(ya?ml|json)$/i.test(given)) return true;
+  const location = resolveLocation(process.cwd(), given);
+  return (await storageFor(location).stat(location)) !== undefined;
+}
+
+export async function openSubject(engine: Engine, given: JobOrTable, extensions?: Partial<Extensions>): Promise<Subject> {
+  if (typeof given !== 'string' || (await isJobFile(given))) {
+    const loaded = await loadJob(given, extensions);
+    return { loaded, table: await requireJobTable(engine, loaded.job.table) };
+  }
+  const snapshot = await readSnapshot(engine, resolveLocation(process.cwd(), given));
+  if (!snapshot) throw new InputError(`${withoutSecrets(given)} is neither a job file nor a Delta table. Check the path.`);
+  return isJobTable(snapshot) ? { table: await jobTableOf(engine, snapshot) } : { foreign: snapshot };
+}
+
+/** `key` is for a table that no job wrote, and a question that is `keyed` cannot do without it. */
+export async function versionsOf(engine: Engine, subject: Subject, key: string[] = [], keyed = true): Promise<Versioned> {
+  if ('table' in subject) {
+    if (key.length > 0) unchangedKey(subject.table.latest, key);
+    return jobVersions(engine, subject.table, subject.loaded);
+  }
+  if (key.length > 0 || !keyed) return deltaVersions(engine, subject.foreign, key);
+  const fields = parseSchema(subject.foreign.metadata.schemaString);
+  throw new InputError(
+    `No job wrote ${withoutSecrets(subject.foreign.table)}, so say with --key which columns identify a row. ` +
+      `It has ${quoteNames(fields.map(({ name }) => name))}.`,
+  );
+}
+
+/** A version's number, or a time in ISO form. */
+export function parsePoint(point: Point | undefined, option: string): number | string | undefined {
+  if (point === undefined || typeof point === 'number') return point;
+  return typeof point === 'string' && /^-?\d+$/.test(point.trim()) ? Number(point) : parseTime(point, option);
+}

@@ -1,0 +1,95 @@
+import { convert } from '../datasets/convert';
+import { findColumn, quoteNames } from '../model/columns';
+import { type Column, TEXT, TIMESTAMPTZ, typeName } from '../model/data-type';
+import { InputError } from '../model/errors';
+import { parseTime } from '../model/time';
+import { type Key, namesOf, sameKey } from '../scd2/key';
+import type { Engine, Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { bucketIndex, bucketOfFile, canonicalText, contains, MAX_BUCKETS } from '../table/bucket';
+import type { JobTable } from '../table/job-table';
+import { readRowVersions } from '../table/read-rows';
+import { refuseReservedNames, SCD_COLUMNS } from '../table/table-columns';
+import { keyOfTable } from './job-versions';
+import type { Subject } from './subject';
+import type { View } from './versioned';
+
+type KeyValue = string | number | bigint | boolean | null;
+
+export interface TimelineQuery {
+  /** One record: its key's value, the values in the key's order, or the values by column. Default: all records. */
+  key?: KeyValue | KeyValue[] | Record<string, KeyValue>;
+  /** Stands in for the null `_valid_to` of a current row, such as `9999-12-31`. */
+  openEnd?: string | Date;
+  /** `dbt` gives the columns of a dbt snapshot in place of the SCD2 columns. */
+  names?: 'dbt';
+}
+
+export function requireOwnTable(subject: Subject): JobTable {
+  if ('table' in subject) return subject.table;
+  throw new InputError('No job wrote this Delta table, so it has no row versions. Use "changes" with --key.');
+}
+
+export async function timelineView(engine: Engine, subject: Subject, query: TimelineQuery): Promise<View<object>> {
+  const table = requireOwnTable(subject);
+  const key = keyOfTable(table);
+  const columns = table.latest.columns.map(({ name, type }) => ({ name, type }));
+  const rows = query.key === undefined
+      ? await readRowVersions(engine, table.snapshot, table.latest.columns, table.snapshot.files)
+      : await versionsOfRecord(engine, table, key, await keyRow(engine, key, query.key));
+  const end = query.openEnd === undefined ? null : parseTime(query.openEnd, 'open-end');
+  const ended = sql`(SELECT * REPLACE (coalesce(_valid_to, ${end}::TIMESTAMPTZ) AS _valid_to) FROM ${rows})`;
+  return {
+    summary: {},
+    table: query.names === 'dbt' ? asDbtSnapshot({ columns, rows: ended }, key) : { columns: [...columns, ...SCD_COLUMNS], rows: ended },
+    orderBy: sql`${namesOf(key.columns)}, _from_version`,
+  };
+}
+
+function valuesInOrder({ columns }: Key, given: TimelineQuery['key']): (KeyValue | undefined)[] {
+  if (given === null || typeof given !== 'object') return [given];
+  if (Array.isArray(given)) return given;
+  const named = Object.entries(given).map(([name, value]) => ({ name, value }));
+  return named.length === columns.length ? columns.map(({ name }) => findColumn(named, name)?.value) : [];
+}
+
+/** A relation with the one key, in the key's own types. */
+async function keyRow(engine: Engine, key: Key, given: TimelineQuery['key']): Promise<Sql> {
+  const values = valuesInOrder(key, given);
+  if (values.length !== key.columns.length || values.includes(undefined)) {
+    throw new InputError(`The key is ${quoteNames(key.columns.map(({ name }) => name))}. Give one value for each of its columns.`);
+  }
+  const typed: Sql[] = [];
+  for (const [at, { name, type }] of key.columns.entries()) {
+    const text = String(values[at] ?? '') || null;
+    const { value, fits } = convert(sql`(${text}::VARCHAR)`, TEXT, type.kind === 'null' ? TEXT : type);
+    if (!(await engine.one<{ fits: boolean }>(sql`SELECT ${fits} AS fits`)).fits) {
+      throw new InputError(`${JSON.stringify(text)} cannot be a value of the key column "${name}", which is ${typeName(type)}.`);
+    }
+    typed.push(sql`${value} AS ${id(name)}`);
+  }
+  return engine.materialize(sql`SELECT ${typed}`);
+}
+
+/** Reads only the files of the key's bucket. */
+async function versionsOfRecord(engine: Engine, { snapshot, latest }: JobTable, key: Key, wanted: Sql): Promise<Sql> {
+  const { index } = await engine.one<{ index: number }>(sql`SELECT ${bucketIndex(key.columns, MAX_BUCKETS)} AS "index" FROM ${wanted}`);
+  const files = snapshot.files.filter((file) => contains(bucketOfFile(file), { index, count: MAX_BUCKETS }));
+  const rows = await readRowVersions(engine, snapshot, latest.columns, files);
+  return engine.materialize(sql`SELECT r.* FROM ${rows} r SEMI JOIN ${wanted} k ON ${sameKey(key, 'r', 'k')}`);
+}
+
+function asDbtSnapshot({ columns, rows }: Table, key: Key): Table {
+  const identity = sql`[${key.columns.map(({ name, type }) => canonicalText(id(name), type))}, _from_version::VARCHAR]`;
+  const added: (Column & { value: Sql })[] = [
+    { name: 'dbt_scd_id', type: TEXT, value: sql`md5(to_json(${identity}))` },
+    { name: 'dbt_updated_at', type: TIMESTAMPTZ, value: sql`_valid_from` },
+    { name: 'dbt_valid_from', type: TIMESTAMPTZ, value: sql`_valid_from` },
+    { name: 'dbt_valid_to', type: TIMESTAMPTZ, value: sql`_valid_to` },
+  ];
+  refuseReservedNames(columns, 'The table', added.map(({ name }) => name));
+  return {
+    columns: [...columns, ...added.map(({ name, type }) => ({ name, type }))],
+    rows: sql`(SELECT *, ${added.map(({ name, value }) => sql`${value} AS ${id(name)}`)} FROM ${rows})`,
+  };
+}

@@ -1,0 +1,35 @@
+import type { Job } from '../model/job';
+import type { Key } from '../scd2/key';
+import type { Table } from '../sql/engine';
+import type { Sql } from '../sql/sql';
+
+/** A version's number, or a time, which stands for the latest version whose `as-of` is not after it. */
+export type Point = number | string | Date;
+
+export interface VersionStamp {
+  version: number;
+  asOf: string;
+}
+
+/** A table whose versions can be read: a job's, or a Delta table that another engine writes. */
+export interface Versioned {
+  /** Absent for a table that was named by its folder. */
+  job?: Job;
+  /** Takes a version or a time in ISO form. Default: the latest. */
+  find(point?: number | string): Promise<VersionStamp>;
+  /** Undefined for the first. */
+  previous(version: number): Promise<VersionStamp | undefined>;
+  /** The key in these rows. */
+  keyIn(table: Table): Key;
+  /** Has one row for each key, if there is a key. */
+  rowsAt(version: number): Promise<Table>;
+  /** The net change set. Without `from`, every row is an insert. */
+  changesBetween(from: number | undefined, to: number): Promise<Table>;
+}
+
+/** Rows that answer a question, in an order that is the same every time. */
+export interface View<Summary> {
+  summary: Summary;
+  table: Table;
+  orderBy: Sql;
+}

@@ -1,0 +1,77 @@
+import { BIGINT, type DataType, TEXT, TIMESTAMPTZ } from '../model/data-type';
+import { InputError } from '../model/errors';
+import type { ChangeCounts, Version } from '../model/run';
+import { countChanges } from '../scd2/change-set';
+import type { Engine } from '../sql/engine';
+import { id, sql } from '../sql/sql';
+import { typeSql } from '../sql/types';
+import { readRecords } from '../table/job-table';
+import { versionOf } from '../table/version-record';
+import { type DeltaCommit, readDeltaCommits } from './delta-versions';
+import { type Subject, versionsOf } from './subject';
+import type { Versioned, View } from './versioned';
+
+/** A version of a Delta table that no job wrote. It has counts if a key is given. */
+export interface DeltaVersion extends DeltaCommit {
+  changes?: Pick<ChangeCounts, 'inserted' | 'updated' | 'deleted' | 'unchanged'>;
+  /** Why there are no counts, such as that the version's files were vacuumed. */
+  uncounted?: string;
+}
+
+/** Oldest first. */
+export async function listVersions(
+  engine: Engine,
+  subject: Subject,
+  { key, last }: { key?: string[]; last?: number },
+): Promise<Version[] | DeltaVersion[]> {
+  const versioned = await versionsOf(engine, subject, key, false);
+  if ('table' in subject) return (await readRecords(subject.table, last)).map(versionOf);
+  const commits = (await readDeltaCommits(subject.foreign.table)).slice(-(last ?? Infinity));
+  if (!key?.length) return commits;
+  // A wrong key, or a latest version that cannot be read, is an error and not a remark.
+  await versioned.rowsAt(subject.foreign.version);
+  const versions: DeltaVersion[] = [];
+  for (const commit of commits) versions.push({ ...commit, ...(await countsOf(engine, versioned, commit.version)) });
+  return versions;
+}
+
+async function countsOf(engine: Engine, versioned: Versioned, version: number): Promise<Partial<DeltaVersion>> {
+  try {
+    const changes = await versioned.changesBetween((await versioned.previous(version))?.version, version);
+    const flags = await engine.materialize(sql`SELECT _etl_flag, _changed_columns FROM ${changes.rows}`);
+    const { inserted, updated, deleted } = await countChanges(engine, flags);
+    const rows = await engine.count((await versioned.rowsAt(version)).rows);
+    return { changes: { inserted, updated, deleted, unchanged: rows - inserted - updated } };
+  } catch (error) {
+    if (error instanceof InputError) return { uncounted: error.message };
+    throw error;
+  }
+}
+
+const COUNTS = {
+  rows: ['loaded', 'accepted', 'quarantined', 'duplicates'],
+  changes: ['inserted', 'updated', 'deleted', 'unchanged', 'withheld', 'overwritten'],
+};
+
+/** Each column, and where a version has its value. */
+const FIELDS: [name: string, type: DataType, path?: string][] = [
+  ['version', BIGINT],
+  ['asOf', TIMESTAMPTZ],
+  ['exportId', TEXT],
+  ...Object.entries(COUNTS).flatMap(([group, names]) => names.map((name): [string, DataType, string] => [name, BIGINT, `${group}.${name}`])),
+  ['schemaChanges', { kind: 'list', item: TEXT }],
+  ['restoredFrom', BIGINT],
+  ['approvedBy', TEXT, 'decision.by'],
+  ['operation', TEXT],
+  ['runId', TEXT],
+  ['workflowId', TEXT],
+  ['committedAt', TIMESTAMPTZ],
+];
+
+/** The versions as flat rows. */
+export function versionsView(versions: readonly object[]): View<object> {
+  const values = FIELDS.map(([name, type, path = name]) => sql`(entry ${type.kind === 'list' ? sql`->` : sql`->>`} ${`$.${path}`})::${typeSql(type)} AS ${id(name)}`);
+  const entries = sql`(SELECT unnest(${JSON.stringify(versions)}::JSON::JSON[]) AS entry)`;
+  const columns = FIELDS.map(([name, type]) => ({ name, type }));
+  return { summary: {}, table: { columns, rows: sql`(SELECT ${values} FROM ${entries})` }, orderBy: sql`version` };
+}

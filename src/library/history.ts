@@ -1,0 +1,74 @@
+import type { Table as ArrowTable } from 'apache-arrow';
+import { toArrow } from '../datasets/arrow';
+import { changesView, type SpanQuery } from '../history/changes';
+import { type ClustersQuery, type ClustersSummary, clusterViews } from '../history/clusters';
+import { type QuarantineQuery, quarantineView } from '../history/quarantine';
+import { type SnapshotQuery, snapshotView } from '../history/snapshot';
+import { type JobOrTable, openSubject, type Subject } from '../history/subject';
+import { type TimelineQuery, timelineView } from '../history/timeline';
+import type { View } from '../history/versioned';
+import { listVersions, versionsView } from '../history/versions';
+import type { Extensions } from '../jobs/extensions';
+import type { JobDefinition } from '../jobs/job-schema';
+import { loadJob } from '../jobs/load-job';
+import { type Engine, type EngineOptions, withEngine } from '../sql/engine';
+
+/** What a question may use of the machine, and what the job needs from code. */
+export type ReadOptions = EngineOptions & Partial<Extensions>;
+
+/** The counts that `reconcile clusters --json` prints, and the rows behind them. */
+export interface ClusterReport extends ClustersSummary {
+  /** A row for each changed cluster; the records that moved; all the later rows of every changed cluster. */
+  tables: Record<'clusters' | 'moves' | 'rows', ArrowTable>;
+}
+
+function arrowOf(engine: Engine, { table, orderBy }: View<unknown>): Promise<ArrowTable> {
+  return toArrow(engine, table, orderBy);
+}
+
+function ask<Query extends ReadOptions>(
+  job: JobOrTable,
+  query: Query,
+  answer: (engine: Engine, subject: Subject, query: Query) => Promise<View<unknown>>,
+): Promise<ArrowTable> {
+  return withEngine(query, async (engine) => arrowOf(engine, await answer(engine, await openSubject(engine, job, query), query)));
+}
+
+/** A row for each version, oldest first. For a Delta table that no job wrote, `key` adds the counts of changes. */
+export function history(job: JobOrTable, options: { key?: string[]; last?: number } & ReadOptions = {}): Promise<ArrowTable> {
+  return ask(job, options, async (engine, subject) => versionsView(await listVersions(engine, subject, options)));
+}
+
+/** The rows that were current at a version or a time. */
+export function snapshot(job: JobOrTable, options: SnapshotQuery & ReadOptions = {}): Promise<ArrowTable> {
+  return ask(job, options, snapshotView);
+}
+
+/** The net change set between two versions or times, with `_etl_flag`, `_changed_columns` and `_before`. */
+export function changes(job: JobOrTable, options: SpanQuery & ReadOptions = {}): Promise<ArrowTable> {
+  return ask(job, options, changesView);
+}
+
+/** Row versions with their SCD2 columns: those of one record, or all. */
+export function timeline(job: JobOrTable, options: TimelineQuery & ReadOptions = {}): Promise<ArrowTable> {
+  return ask(job, options, timelineView);
+}
+
+/** How the clusters of records changed between two versions or times. */
+export function clusters(job: JobOrTable, options: ClustersQuery & ReadOptions = {}): Promise<ClusterReport> {
+  return withEngine(options, async (engine) => {
+    const views = await clusterViews(engine, await openSubject(engine, job, options), options);
+    const tables = {
+      clusters: await arrowOf(engine, views.clusters),
+      moves: await arrowOf(engine, views.moves),
+      rows: await arrowOf(engine, views.rows),
+    };
+    return { ...views.clusters.summary, tables };
+  });
+}
+
+/** The rows that a run set aside, with `_dq_errors` and `_withheld_nights`. */
+export async function quarantine(job: string | JobDefinition, options: QuarantineQuery & ReadOptions = {}): Promise<ArrowTable> {
+  const { table } = (await loadJob(job, options)).job;
+  return withEngine(options, async (engine) => arrowOf(engine, await quarantineView(engine, table, options)));
+}
