@@ -13,7 +13,11 @@ export function register(program: Command): void {
   addViewFlags(addSpanFlags(command))
     .addHelpText(
       'after',
-      examples('changes customers.yaml', 'changes customers.yaml --from 2025-03-01 --out changes.xlsx', 'changes s3://lake/customers --key id'),
+      examples(
+        'changes customers.yaml',
+        'changes customers.yaml --from 2025-03-01 --out changes.xlsx',
+        'changes s3://lake/customers --key id',
+      ),
     )
     .action((job: string, flags: ViewFlags & SpanQuery) =>
       withSubject(job, flags, async (engine, subject, sensitive) => {

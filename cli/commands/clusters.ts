@@ -36,7 +36,9 @@ export function register(program: Command): void {
     .description('Show how clusters of records changed between two versions or times')
     .argument('<job>', SUBJECT)
     .option('--only <labels>', `only clusters with one of these labels: ${CLUSTER_LABELS.join(', ')}`, names)
-    .addOption(new Option('--show <what>', 'default: clusters, or with --format the later rows of those').choices(CLUSTER_VIEWS))
+    .addOption(
+      new Option('--show <what>', 'default: clusters, or with --format the later rows of those').choices(CLUSTER_VIEWS),
+    )
     .option('--cluster-id <column>', "the column of the cluster's id (default: the job's)")
     .option('--cluster-name <column>', "the column of the cluster's name (default: the job's)");
   addViewFlags(addSpanFlags(command))

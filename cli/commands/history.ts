@@ -10,7 +10,9 @@ import { addViewFlags, isForPeople, outputView, SUBJECT, type ViewFlags, withSub
 function notesOn(version: Partial<Version & DeltaVersion>): string {
   const { operation, uncounted, restoredFrom, decision, schemaChanges = [] } = version;
   const restored = restoredFrom === undefined ? undefined : `restores version ${restoredFrom}`;
-  return [operation, uncounted, restored, decision && `approved by ${decision.by}`, ...schemaChanges].filter(Boolean).join('; ');
+  return [operation, uncounted, restored, decision && `approved by ${decision.by}`, ...schemaChanges]
+    .filter(Boolean)
+    .join('; ');
 }
 
 function historyText(versions: readonly Partial<Version & DeltaVersion>[]): string {

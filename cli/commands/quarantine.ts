@@ -10,7 +10,12 @@ import { addViewFlags, outputView, type ViewFlags } from '../view-output';
 
 function headingOf({ runId, status, asOf, quarantined, released, checks }: QuarantineSummary): string {
   const line = `Run ${runId} (${status}, as of ${asOf}): ${plural(quarantined, 'row')} quarantined, ${plural(released, 'key')} released`;
-  return checks.length > 0 ? `${line}\n\n${textTable(['Check', 'Rows'], checks.map(({ id, rows }) => [id, rows]))}` : line;
+  return checks.length > 0
+    ? `${line}\n\n${textTable(
+        ['Check', 'Rows'],
+        checks.map(({ id, rows }) => [id, rows]),
+      )}`
+    : line;
 }
 
 export function register(program: Command): void {
@@ -23,7 +28,10 @@ export function register(program: Command): void {
     .option('--check <id>', 'only the rows that failed this check')
     .option('--released', "show the keys that the run's export mended");
   addViewFlags(command)
-    .addHelpText('after', examples('quarantine customers.yaml', 'quarantine customers.yaml --check has-email --out mend.xlsx'))
+    .addHelpText(
+      'after',
+      examples('quarantine customers.yaml', 'quarantine customers.yaml --check has-email --out mend.xlsx'),
+    )
     .action(async (file: string, flags: ViewFlags & QuarantineQuery) => {
       const { table, sensitive } = (await loadJob(file)).job;
       await withEngine(engineOptions(flags), async (engine) => {

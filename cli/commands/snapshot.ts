@@ -12,7 +12,10 @@ export function register(program: Command): void {
     .option('--version <n>', 'the version (default: the latest)', wholeNumber())
     .option('--as-of <time>', 'the latest version that is not after this time; a time without a zone is UTC');
   addViewFlags(command)
-    .addHelpText('after', examples('snapshot customers.yaml --as-of 2025-03-02', 'snapshot customers.yaml --version 0 --out first.parquet'))
+    .addHelpText(
+      'after',
+      examples('snapshot customers.yaml --as-of 2025-03-02', 'snapshot customers.yaml --version 0 --out first.parquet'),
+    )
     .action((job: string, flags: ViewFlags & SnapshotQuery) =>
       withSubject(job, flags, async (engine, subject, sensitive) => {
         const view = await snapshotView(engine, subject, flags);

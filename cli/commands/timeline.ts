@@ -8,7 +8,9 @@ import { addViewFlags, outputView, type ViewFlags, withSubject } from '../view-o
 function keyFrom(given: string[], columns: readonly string[]): TimelineQuery['key'] {
   const values = given.length < columns.length ? given.flatMap((text) => text.split(',')) : given;
   const pairs = values.map((text) => /^([^=]*)=(.*)$/s.exec(text)?.slice(1) ?? []);
-  return pairs.every(([name = '']) => hasName(columns, name)) ? (Object.fromEntries(pairs) as Record<string, string>) : values;
+  return pairs.every(([name = '']) => hasName(columns, name))
+    ? (Object.fromEntries(pairs) as Record<string, string>)
+    : values;
 }
 
 export function register(program: Command): void {
@@ -16,11 +18,21 @@ export function register(program: Command): void {
     .command('timeline')
     .description('Show row versions and when each was valid: those of one record, or all')
     .argument('<job>', 'the job file')
-    .option('-k, --key <value>', 'one record; for a composite key, a,b or column=value (repeatable)', (text, earlier: string[] = []) => [...earlier, text])
+    .option(
+      '-k, --key <value>',
+      'one record; for a composite key, a,b or column=value (repeatable)',
+      (text, earlier: string[] = []) => [...earlier, text],
+    )
     .option('--open-end <time>', 'stands in for the null end of a current row, such as 9999-12-31')
     .addOption(new Option('--names <style>', 'use the columns of a dbt snapshot').choices(['dbt']));
   addViewFlags(command)
-    .addHelpText('after', examples('timeline customers.yaml --key 1002', 'timeline customers.yaml --names dbt --open-end 9999-12-31 --out all.parquet'))
+    .addHelpText(
+      'after',
+      examples(
+        'timeline customers.yaml --key 1002',
+        'timeline customers.yaml --names dbt --open-end 9999-12-31 --out all.parquet',
+      ),
+    )
     .action((job: string, flags: ViewFlags & Omit<TimelineQuery, 'key'> & { key?: string[] }) =>
       withSubject(job, flags, async (engine, subject, sensitive) => {
         const key = flags.key && keyFrom(flags.key, requireOwnTable(subject).latest.key);

@@ -29,7 +29,8 @@ export interface ChangesSummary extends Span {
 
 export async function findSpan(versioned: Versioned, query: SpanQuery): Promise<Span> {
   const to = await versioned.find(parsePoint(query.to, 'to'));
-  const from = query.from === undefined ? versioned.previous(to.version) : versioned.find(parsePoint(query.from, 'from'));
+  const from =
+    query.from === undefined ? versioned.previous(to.version) : versioned.find(parsePoint(query.from, 'from'));
   return { from: (await from) ?? null, to };
 }
 

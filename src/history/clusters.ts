@@ -29,12 +29,16 @@ export async function clusterViews(engine: Engine, subject: Subject, query: Clus
   const versioned = await versionsOf(engine, subject, query.key);
   const cluster = query.cluster ?? versioned.job?.cluster;
   if (!cluster) {
-    throw new InputError('Say which column holds the cluster: add "cluster: { id: … }" to the job, or give --cluster-id.');
+    throw new InputError(
+      'Say which column holds the cluster: add "cluster: { id: … }" to the job, or give --cluster-id.',
+    );
   }
   const unknown = query.only?.find((label) => !CLUSTER_LABELS.includes(label));
   if (unknown !== undefined) throw new InputError(`"${unknown}" is not a label. Use ${CLUSTER_LABELS.join(', ')}.`);
   if (cluster.name === undefined && query.only?.some((label) => label === 'new-name' || label === 'renamed')) {
-    throw new InputError('Say which column holds the name: add "name" to the job\'s "cluster", or give --cluster-name.');
+    throw new InputError(
+      'Say which column holds the name: add "name" to the job\'s "cluster", or give --cluster-name.',
+    );
   }
 
   const span = await findSpan(versioned, query);

@@ -53,7 +53,9 @@ export async function deltaVersions(engine: Engine, { table }: Snapshot, key: re
     rowsAt,
     async find(point) {
       const version = typeof point === 'string' ? undefined : chooseVersion(table, await listLog(table), point);
-      const found = commits.findLast((commit) => (typeof point === 'string' ? commit.asOf <= point : commit.version === version));
+      const found = commits.findLast((commit) =>
+        typeof point === 'string' ? commit.asOf <= point : commit.version === version,
+      );
       if (found) return stamp(found);
       throw new InputError(
         `${name} has no version as of ${point}. Its versions run from ${commits[0]?.asOf} to ${commits.at(-1)?.asOf}.`,
@@ -71,7 +73,15 @@ export async function deltaVersions(engine: Engine, { table }: Snapshot, key: re
       const columns = [...after.columns, ...before.columns.filter((column) => !findColumn(after.columns, column.name))];
       refuseReservedNames(columns, name, ['_etl_flag', '_before', '_changed_columns']);
       const rules = await bindChangeRules(engine, before.columns, columns, { key, compare: {}, overwrite: [] });
-      return changeSet(retyped(before, rules.map((rule) => rule.before)), retyped(after, columns), rules, { absent: sql`true` });
+      return changeSet(
+        retyped(
+          before,
+          rules.map((rule) => rule.before),
+        ),
+        retyped(after, columns),
+        rules,
+        { absent: sql`true` },
+      );
     },
   };
 }

@@ -39,15 +39,28 @@ const NIGHTS: Column = { name: '_withheld_nights', type: { kind: 'integer', bits
 /** What sets a row aside without being in the job's list of checks. */
 const OWN_CHECKS = ['ragged-line', 'type-misfit', 'null-key', 'repeated-key'];
 
-async function findRun(engine: Engine, table: string, query: QuarantineQuery): Promise<{ result: RunResult; state: RunState }> {
-  if (query.run !== undefined && query.version !== undefined) throw new InputError('Give a run or a version, not both.');
-  const runId = query.version === undefined ? query.run : (await recordAt(await requireJobTable(engine, table), query.version)).runId;
+async function findRun(
+  engine: Engine,
+  table: string,
+  query: QuarantineQuery,
+): Promise<{ result: RunResult; state: RunState }> {
+  if (query.run !== undefined && query.version !== undefined)
+    throw new InputError('Give a run or a version, not both.');
+  const runId =
+    query.version === undefined
+      ? query.run
+      : (await recordAt(await requireJobTable(engine, table), query.version)).runId;
   const stored = await (runId === undefined
-    ? findResult(table, (result) => 'files' in result && result.files.quarantine !== undefined && result.status !== 'planned')
+    ? findResult(
+        table,
+        (result) => 'files' in result && result.files.quarantine !== undefined && result.status !== 'planned',
+      )
     : readResult(table, runId));
   if (!stored) {
     throw new InputError(
-      runId === undefined ? 'No run has checked an export yet. Start one with "reconcile run".' : `There is no run ${runId}. "reconcile history --json" has the ids.`,
+      runId === undefined
+        ? 'No run has checked an export yet. Start one with "reconcile run".'
+        : `There is no run ${runId}. "reconcile history --json" has the ids.`,
     );
   }
   const { result, state } = stored;
@@ -60,7 +73,9 @@ async function findRun(engine: Engine, table: string, query: QuarantineQuery): P
 /** The rows that failed each check, the most first. */
 export function rowsByCheck(engine: Engine, quarantine: Sql): Promise<QuarantineSummary['checks']> {
   const ids = sql`list_distinct(list_transform(${id(DQ_ERRORS)}, lambda entry: entry."check-id"))`;
-  return engine.all(sql`SELECT id, count(*)::DOUBLE AS "rows" FROM (SELECT unnest(${ids}) AS id FROM ${quarantine}) GROUP BY id ORDER BY 2 DESC, id`);
+  return engine.all(
+    sql`SELECT id, count(*)::DOUBLE AS "rows" FROM (SELECT unnest(${ids}) AS id FROM ${quarantine}) GROUP BY id ORDER BY 2 DESC, id`,
+  );
 }
 
 export function quarantineColumns(state: RunState): Column[] {
@@ -68,12 +83,24 @@ export function quarantineColumns(state: RunState): Column[] {
 }
 
 /** `table` is the location of a job's table, which need not have a version yet. */
-export async function quarantineView(engine: Engine, table: string, query: QuarantineQuery): Promise<View<QuarantineSummary>> {
+export async function quarantineView(
+  engine: Engine,
+  table: string,
+  query: QuarantineQuery,
+): Promise<View<QuarantineSummary>> {
   const { result, state } = await findRun(engine, table, query);
   const outputs = outputsOf(state);
   const rows = present(await readBucketFiles(engine, table, outputs.quarantine), 'the quarantine');
   const { runId, status, version, asOf, released } = result;
-  const summary = { runId, status, version, asOf, quarantined: result.rows.quarantined, released, checks: await rowsByCheck(engine, rows) };
+  const summary = {
+    runId,
+    status,
+    version,
+    asOf,
+    quarantined: result.rows.quarantined,
+    released,
+    checks: await rowsByCheck(engine, rows),
+  };
   const key = keyOf(state).columns.map(({ name, type }) => ({ name, type }));
   if (query.released) {
     const columns = [...key, NIGHTS];

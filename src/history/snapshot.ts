@@ -13,8 +13,13 @@ export interface SnapshotQuery {
   asOf?: string | Date;
 }
 
-export async function snapshotView(engine: Engine, subject: Subject, query: SnapshotQuery): Promise<View<VersionStamp>> {
-  if (query.version !== undefined && query.asOf !== undefined) throw new InputError('Give a version or a time, not both.');
+export async function snapshotView(
+  engine: Engine,
+  subject: Subject,
+  query: SnapshotQuery,
+): Promise<View<VersionStamp>> {
+  if (query.version !== undefined && query.asOf !== undefined)
+    throw new InputError('Give a version or a time, not both.');
   const versioned = await versionsOf(engine, subject, [], false);
   const summary = await versioned.find(query.asOf === undefined ? query.version : parseTime(query.asOf, 'as-of'));
   const table = await versioned.rowsAt(summary.version);

@@ -28,18 +28,28 @@ async function isJobFile(given: string): Promise<boolean> {
   return (await storageFor(location).stat(location)) !== undefined;
 }
 
-export async function openSubject(engine: Engine, given: JobOrTable, extensions?: Partial<Extensions>): Promise<Subject> {
+export async function openSubject(
+  engine: Engine,
+  given: JobOrTable,
+  extensions?: Partial<Extensions>,
+): Promise<Subject> {
   if (typeof given !== 'string' || (await isJobFile(given))) {
     const loaded = await loadJob(given, extensions);
     return { loaded, table: await requireJobTable(engine, loaded.job.table) };
   }
   const snapshot = await readSnapshot(engine, resolveLocation(process.cwd(), given));
-  if (!snapshot) throw new InputError(`${withoutSecrets(given)} is neither a job file nor a Delta table. Check the path.`);
+  if (!snapshot)
+    throw new InputError(`${withoutSecrets(given)} is neither a job file nor a Delta table. Check the path.`);
   return isJobTable(snapshot) ? { table: await jobTableOf(engine, snapshot) } : { foreign: snapshot };
 }
 
 /** `key` is for a table that no job wrote, and a question that is `keyed` cannot do without it. */
-export async function versionsOf(engine: Engine, subject: Subject, key: string[] = [], keyed = true): Promise<Versioned> {
+export async function versionsOf(
+  engine: Engine,
+  subject: Subject,
+  key: string[] = [],
+  keyed = true,
+): Promise<Versioned> {
   if ('table' in subject) {
     if (key.length > 0) unchangedKey(subject.table.latest, key);
     return jobVersions(engine, subject.table, subject.loaded);

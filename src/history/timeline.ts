@@ -34,14 +34,18 @@ export async function timelineView(engine: Engine, subject: Subject, query: Time
   const table = requireOwnTable(subject);
   const key = keyOfTable(table);
   const columns = table.latest.columns.map(({ name, type }) => ({ name, type }));
-  const rows = query.key === undefined
+  const rows =
+    query.key === undefined
       ? await readRowVersions(engine, table.snapshot, table.latest.columns, table.snapshot.files)
       : await versionsOfRecord(engine, table, key, await keyRow(engine, key, query.key));
   const end = query.openEnd === undefined ? null : parseTime(query.openEnd, 'open-end');
   const ended = sql`(SELECT * REPLACE (coalesce(_valid_to, ${end}::TIMESTAMPTZ) AS _valid_to) FROM ${rows})`;
   return {
     summary: {},
-    table: query.names === 'dbt' ? asDbtSnapshot({ columns, rows: ended }, key) : { columns: [...columns, ...SCD_COLUMNS], rows: ended },
+    table:
+      query.names === 'dbt'
+        ? asDbtSnapshot({ columns, rows: ended }, key)
+        : { columns: [...columns, ...SCD_COLUMNS], rows: ended },
     orderBy: sql`${namesOf(key.columns)}, _from_version`,
   };
 }
@@ -57,14 +61,18 @@ function valuesInOrder({ columns }: Key, given: TimelineQuery['key']): (KeyValue
 async function keyRow(engine: Engine, key: Key, given: TimelineQuery['key']): Promise<Sql> {
   const values = valuesInOrder(key, given);
   if (values.length !== key.columns.length || values.includes(undefined)) {
-    throw new InputError(`The key is ${quoteNames(key.columns.map(({ name }) => name))}. Give one value for each of its columns.`);
+    throw new InputError(
+      `The key is ${quoteNames(key.columns.map(({ name }) => name))}. Give one value for each of its columns.`,
+    );
   }
   const typed: Sql[] = [];
   for (const [at, { name, type }] of key.columns.entries()) {
     const text = String(values[at] ?? '') || null;
     const { value, fits } = convert(sql`(${text}::VARCHAR)`, TEXT, type.kind === 'null' ? TEXT : type);
     if (!(await engine.one<{ fits: boolean }>(sql`SELECT ${fits} AS fits`)).fits) {
-      throw new InputError(`${JSON.stringify(text)} cannot be a value of the key column "${name}", which is ${typeName(type)}.`);
+      throw new InputError(
+        `${JSON.stringify(text)} cannot be a value of the key column "${name}", which is ${typeName(type)}.`,
+      );
     }
     typed.push(sql`${value} AS ${id(name)}`);
   }
@@ -73,7 +81,9 @@ async function keyRow(engine: Engine, key: Key, given: TimelineQuery['key']): Pr
 
 /** Reads only the files of the key's bucket. */
 async function versionsOfRecord(engine: Engine, { snapshot, latest }: JobTable, key: Key, wanted: Sql): Promise<Sql> {
-  const { index } = await engine.one<{ index: number }>(sql`SELECT ${bucketIndex(key.columns, MAX_BUCKETS)} AS "index" FROM ${wanted}`);
+  const { index } = await engine.one<{ index: number }>(
+    sql`SELECT ${bucketIndex(key.columns, MAX_BUCKETS)} AS "index" FROM ${wanted}`,
+  );
   const files = snapshot.files.filter((file) => contains(bucketOfFile(file), { index, count: MAX_BUCKETS }));
   const rows = await readRowVersions(engine, snapshot, latest.columns, files);
   return engine.materialize(sql`SELECT r.* FROM ${rows} r SEMI JOIN ${wanted} k ON ${sameKey(key, 'r', 'k')}`);
@@ -87,7 +97,11 @@ function asDbtSnapshot({ columns, rows }: Table, key: Key): Table {
     { name: 'dbt_valid_from', type: TIMESTAMPTZ, value: sql`_valid_from` },
     { name: 'dbt_valid_to', type: TIMESTAMPTZ, value: sql`_valid_to` },
   ];
-  refuseReservedNames(columns, 'The table', added.map(({ name }) => name));
+  refuseReservedNames(
+    columns,
+    'The table',
+    added.map(({ name }) => name),
+  );
   return {
     columns: [...columns, ...added.map(({ name, type }) => ({ name, type }))],
     rows: sql`(SELECT *, ${added.map(({ name, value }) => sql`${value} AS ${id(name)}`)} FROM ${rows})`,

@@ -58,7 +58,9 @@ const FIELDS: [name: string, type: DataType, path?: string][] = [
   ['version', BIGINT],
   ['asOf', TIMESTAMPTZ],
   ['exportId', TEXT],
-  ...Object.entries(COUNTS).flatMap(([group, names]) => names.map((name): [string, DataType, string] => [name, BIGINT, `${group}.${name}`])),
+  ...Object.entries(COUNTS).flatMap(([group, names]) =>
+    names.map((name): [string, DataType, string] => [name, BIGINT, `${group}.${name}`]),
+  ),
   ['schemaChanges', { kind: 'list', item: TEXT }],
   ['restoredFrom', BIGINT],
   ['approvedBy', TEXT, 'decision.by'],
@@ -70,7 +72,10 @@ const FIELDS: [name: string, type: DataType, path?: string][] = [
 
 /** The versions as flat rows. */
 export function versionsView(versions: readonly object[]): View<object> {
-  const values = FIELDS.map(([name, type, path = name]) => sql`(entry ${type.kind === 'list' ? sql`->` : sql`->>`} ${`$.${path}`})::${typeSql(type)} AS ${id(name)}`);
+  const values = FIELDS.map(
+    ([name, type, path = name]) =>
+      sql`(entry ${type.kind === 'list' ? sql`->` : sql`->>`} ${`$.${path}`})::${typeSql(type)} AS ${id(name)}`,
+  );
   const entries = sql`(SELECT unnest(${JSON.stringify(versions)}::JSON::JSON[]) AS entry)`;
   const columns = FIELDS.map(([name, type]) => ({ name, type }));
   return { summary: {}, table: { columns, rows: sql`(SELECT ${values} FROM ${entries})` }, orderBy: sql`version` };

@@ -31,11 +31,16 @@ function ask<Query extends ReadOptions>(
   query: Query,
   answer: (engine: Engine, subject: Subject, query: Query) => Promise<View<unknown>>,
 ): Promise<ArrowTable> {
-  return withEngine(query, async (engine) => arrowOf(engine, await answer(engine, await openSubject(engine, job, query), query)));
+  return withEngine(query, async (engine) =>
+    arrowOf(engine, await answer(engine, await openSubject(engine, job, query), query)),
+  );
 }
 
 /** A row for each version, oldest first. For a Delta table that no job wrote, `key` adds the counts of changes. */
-export function history(job: JobOrTable, options: { key?: string[]; last?: number } & ReadOptions = {}): Promise<ArrowTable> {
+export function history(
+  job: JobOrTable,
+  options: { key?: string[]; last?: number } & ReadOptions = {},
+): Promise<ArrowTable> {
   return ask(job, options, async (engine, subject) => versionsView(await listVersions(engine, subject, options)));
 }
 
@@ -68,7 +73,10 @@ export function clusters(job: JobOrTable, options: ClustersQuery & ReadOptions =
 }
 
 /** The rows that a run set aside, with `_dq_errors` and `_withheld_nights`. */
-export async function quarantine(job: string | JobDefinition, options: QuarantineQuery & ReadOptions = {}): Promise<ArrowTable> {
+export async function quarantine(
+  job: string | JobDefinition,
+  options: QuarantineQuery & ReadOptions = {},
+): Promise<ArrowTable> {
   const { table } = (await loadJob(job, options)).job;
   return withEngine(options, async (engine) => arrowOf(engine, await quarantineView(engine, table, options)));
 }

@@ -21,9 +21,11 @@ export function readableRows(table: Table, sensitive: readonly string[]): Table 
 
   function cell(column: Column): Sql {
     const value = id(column.name);
-    if (column.name === '_dq_errors') return sql`array_to_string(list_transform(${value}, lambda entry: entry."check-id"), ', ')`;
+    if (column.name === '_dq_errors')
+      return sql`array_to_string(list_transform(${value}, lambda entry: entry."check-id"), ', ')`;
     if (column.name === UNREAD) return unreadText(sensitive.length > 0);
-    if (column.type.kind === 'list' && column.type.item.kind === 'text') return spell(sql`array_to_string(${value}, ', ')`, { ...column, type: TEXT });
+    if (column.type.kind === 'list' && column.type.item.kind === 'text')
+      return spell(sql`array_to_string(${value}, ', ')`, { ...column, type: TEXT });
     const earlier = isChangeSet ? findColumn(before.fields, column.name) : undefined;
     if (!earlier) return spell(value, column);
     const [was, is] = [spell(sql`_before.${id(earlier.name)}`, earlier), spell(value, column)];

@@ -115,7 +115,7 @@ function actionsOf(
   };
   return [
     { commitInfo },
-    ...metadataActions(job.name, shapeOf(state).columns, base?.metadata),
+    ...metadataActions(job, shapeOf(state).columns, base?.metadata),
     ...[...replaced.values()].map(({ path, partitionValues, size }) => ({
       remove: { path, deletionTimestamp: timestamp, dataChange, extendedFileMetadata: true, partitionValues, size },
     })),

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Action, Metadata } from '../delta/actions';
 import { parseSchema, schemaString } from '../delta/schema';
-import { findColumn } from '../model/columns';
+import { skippingColumns } from '../delta/stats';
+import { findColumn, hasName } from '../model/columns';
 import { type DataType, TEXT } from '../model/data-type';
 import { SCD_COLUMNS, type TableColumn } from './table-columns';
 
@@ -33,21 +34,37 @@ function schemaOf(columns: readonly TableColumn[], previous?: Metadata): string 
   return schemaString([...ours, ...known.filter((field) => !findColumn(ours, field.name))]);
 }
 
+/** The stored names of the columns whose bounds every data file records. */
+export function statsColumns(columns: readonly TableColumn[], key: readonly string[]): string[] {
+  const stored = columns.filter(({ name }) => hasName(key, name)).map(({ stored, type }) => ({ name: stored, type }));
+  return [...skippingColumns(stored), '_from_version', '_to_version'];
+}
+
 /** The actions that create the table, or that change its schema. None when it is as it should be. */
-export function metadataActions(name: string, columns: readonly TableColumn[], previous?: Metadata): Action[] {
+export function metadataActions(
+  { name, key }: { name: string; key: readonly string[] },
+  columns: readonly TableColumn[],
+  previous?: Metadata,
+): Action[] {
   const schema = schemaOf(columns, previous);
-  if (previous) return schema === previous.schemaString ? [] : [{ metaData: { ...previous, schemaString: schema } }];
+  const configuration = {
+    ...previous?.configuration,
+    'delta.enableChangeDataFeed': 'true',
+    'delta.enableExpiredLogCleanup': 'false',
+    'delta.dataSkippingStatsColumns': statsColumns(columns, key).join(','),
+    [FORMAT_PROPERTY]: String(FORMAT_VERSION),
+  };
+  if (previous) {
+    const metaData = { ...previous, schemaString: schema, configuration };
+    return JSON.stringify(metaData) === JSON.stringify(previous) ? [] : [{ metaData }];
+  }
   const metaData: Metadata = {
     id: randomUUID(),
     name,
     format: { provider: 'parquet', options: {} },
     schemaString: schema,
     partitionColumns: ['_is_current'],
-    configuration: {
-      'delta.enableChangeDataFeed': 'true',
-      'delta.enableExpiredLogCleanup': 'false',
-      [FORMAT_PROPERTY]: String(FORMAT_VERSION),
-    },
+    configuration,
     createdTime: Date.now(),
   };
   return [{ protocol: { minReaderVersion: 1, minWriterVersion: 4 } }, { metaData }];

@@ -1,10 +1,10 @@
 import type { AddFile, CdcFile } from '../delta/actions';
 import { writeDataFiles } from '../delta/write';
-import { hasName } from '../model/columns';
 import type { Engine } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { type Bucket, bucketTags } from './bucket';
 import { SCD_COLUMNS, type TableColumn } from './table-columns';
+import { statsColumns } from './table-metadata';
 
 export const FEED_FOLDER = '_change_data';
 
@@ -32,11 +32,10 @@ function placeOf(partition: Partition): { prefix: string; partitionValues: AddFi
 
 /** `rows` has the user's columns, under the user's names, and the SCD2 columns. */
 export function writeRowVersions(engine: Engine, to: Destination, partition: Partition, rows: Sql): Promise<AddFile[]> {
-  const key = to.columns.filter(({ name }) => hasName(to.key, name)).map((column) => column.stored);
   return writeDataFiles(engine, to.table, stored(to, rows), {
     ...placeOf(partition),
     tags: bucketTags(to.bucket),
-    statsColumns: [...key, ...SCD_NAMES],
+    statsColumns: statsColumns(to.columns, to.key),
   });
 }
 

@@ -18,7 +18,8 @@ export function jobWith(settings = {}, files = {}) {
   const folder = folderWith(files);
   const file = join(folder, 'job.json');
   let nights = 0;
-  const edit = (changed) => writeFiles(folder, { 'job.json': { name: 't', source: 'in.csv', key: ['id'], ...settings, ...changed } });
+  const edit = (changed) =>
+    writeFiles(folder, { 'job.json': { name: 't', source: 'in.csv', key: ['id'], ...settings, ...changed } });
   edit({});
 
   /** `around(name, call, input)` can repeat, delay or fail a step. Calls take turns on one engine. */
@@ -31,7 +32,10 @@ export function jobWith(settings = {}, files = {}) {
         turn = result.catch(() => undefined);
         return result;
       };
-      const bound = Object.entries(steps).map(([name, step]) => [name, (input) => around(name, () => inTurn(step, input), input)]);
+      const bound = Object.entries(steps).map(([name, step]) => [
+        name,
+        (input) => around(name, () => inTurn(step, input), input),
+      ]);
       return work(Object.fromEntries(bound));
     });
   }
@@ -45,11 +49,13 @@ export function jobWith(settings = {}, files = {}) {
     return withSteps((bound) => reconcile(bound, { job: 't', runId, asOf, ...request }, overseer), around);
   }
 
-  const rowsOf = (view) => (query = {}) =>
-    withEngine({ threads: 1 }, async (engine) => {
-      const { table, orderBy } = await view(engine, query);
-      return jsonRows(engine, table, { limit: 10_000, orderBy });
-    });
+  const rowsOf =
+    (view) =>
+    (query = {}) =>
+      withEngine({ threads: 1 }, async (engine) => {
+        const { table, orderBy } = await view(engine, query);
+        return jsonRows(engine, table, { limit: 10_000, orderBy });
+      });
   const ofTable = (view) => rowsOf(async (engine, query) => view(engine, await openSubject(engine, file), query));
   const table = join(folder, 'warehouse/t');
   return {
