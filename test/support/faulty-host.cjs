@@ -1,8 +1,11 @@
-// A host of the plugin with faults put in. Its argument is JSON: { jobs, address, scratch, faults }.
+// A host of the plugin with faults put in. Its argument is JSON: { jobs, address, scratch, threads, faults }.
 // Each fault is { job?, step, does }, and strikes once. `does` is:
 //   die-before, die-after   SIGKILL, before the step's work or between its work and its acknowledgement
 //   throw-after             the step's work is done, and Temporal hears that it failed
+//   pause-after             the step's work is done, and its acknowledgement waits for SIGUSR2
+//   leave-before            the worker shuts down, and hands the step back undone
 //   stall                   the step heartbeats and does nothing, until it is cancelled
+const { once } = require('node:events');
 const { Context } = require('@temporalio/activity');
 const { Worker } = require('@temporalio/worker');
 const { workflowBundle } = require('../../dist/worker/bundle');
@@ -11,7 +14,7 @@ const { addressOf } = require('../../dist/activities/job-address');
 const { loadJobs } = require('../../dist/activities/job-registry');
 const { ReconcilePlugin } = require('../../dist/worker');
 
-const { jobs: files, address, scratch, faults = [] } = JSON.parse(process.argv[2]);
+const { jobs: files, address, scratch, threads, faults = [] } = JSON.parse(process.argv[2]);
 
 function die() {
   process.kill(process.pid, 'SIGKILL');
@@ -24,9 +27,14 @@ async function execute(input, next) {
   const { does } = at < 0 ? {} : faults.splice(at, 1)[0];
   if (does) console.error(`fault: ${does} ${info.activityType} ${job}`);
   if (does === 'die-before') die();
+  if (does === 'leave-before') {
+    process.emit('SIGTERM');
+    await Context.current().cancelled;
+  }
   while (does === 'stall') await sleep(200).then(() => heartbeat());
   const result = await next(input);
   if (does === 'die-after') die();
+  if (does === 'pause-after') await Promise.all([once(process, 'SIGUSR2'), console.error('paused')]);
   if (does === 'throw-after') throw new Error('The acknowledgement was lost.');
   return result;
 }
@@ -40,7 +48,7 @@ withTemporal(process.cwd(), { address }, async ({ connection }) => {
     debugMode: true,
     workflowBundle: await workflowBundle(),
     interceptors: { activity: [() => ({ inbound: { execute } })] },
-    plugins: [new ReconcilePlugin({ jobs, scratch, onStep })],
+    plugins: [new ReconcilePlugin({ jobs, scratch, threads, onStep })],
   });
   await worker.runUntil(() => {
     console.log('{}');

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
+import { temporal } from '@temporalio/proto';
 import { embeddedServer } from '../../dist/worker/embedded/server.js';
 import { isolatedEnv, reconcile, startReconcile } from './cli';
 
@@ -41,6 +42,17 @@ export async function startTemporal(folder) {
   const connection = await Connection.connect({ address });
   const stop = () => connection.close().then(server.release);
   return { address, pid, client: new Client({ connection }), stop };
+}
+
+/** The history of each workflow whose id starts so, as text in which the payloads can be read. */
+export async function historyText(client, prefix) {
+  const texts = [];
+  for await (const { workflowId, runId } of client.workflow.list()) {
+    if (!workflowId.startsWith(prefix)) continue;
+    const history = await client.workflow.getHandle(workflowId, runId).fetchHistory();
+    texts.push(Buffer.from(temporal.api.history.v1.History.encode(history).finish()).toString());
+  }
+  return texts;
 }
 
 async function whenReady(started) {

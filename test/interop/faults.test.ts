@@ -1,0 +1,188 @@
+import { randomBytes } from 'node:crypto';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { reconcileClient } from '../../dist/worker/client.js';
+import { findTemporalCli } from '../../dist/worker/embedded/find-cli.js';
+import { embeddedServer } from '../../dist/worker/embedded/server.js';
+import { reconcile, startReconcile } from '../support/cli';
+import { folderWith, writeFiles } from '../support/folder';
+import { isAlive, startFaultyHost, startTemporal, timelineOf, until, versionsOf } from '../support/temporal';
+
+// Every scenario plays the same two nights, and must end with the table of a run that nothing disturbed.
+const filler = Array.from({ length: 3300 }, () => randomBytes(32).toString('hex'));
+const rows = (from, to, mark) =>
+  Array.from({ length: to - from }, (_, at) => from + at)
+    .map((id) => `${id},${mark(id)},${filler[id]}\n`)
+    .join('');
+const FILES = {
+  'night1.csv': `id,v,filler\n${rows(0, 3000, () => 'a')}`,
+  'night2.csv': `id,v,filler\n${rows(200, 3300, (id) => ['', 'b'][id % 50] ?? 'a')}`,
+  'marks.csv': 'v\na\nb\n',
+};
+const job = (name) => ({
+  name,
+  source: 'night1.csv',
+  key: ['id'],
+  references: { marks: 'marks.csv' },
+  checks: [{ check: 'null-check', 'check-id': 'has-v', columns: ['v'] }],
+});
+const night = (folder, n) => ({ source: join(folder, `night${n}.csv`), asOf: `2025-01-0${n}`, exportId: `night${n}` });
+const runArgs = (n, file = 'job.json') => ['run', file, '--source', `night${n}.csv`, '--as-of', `2025-01-0${n}`, '--json'];
+const withId = (n, file) => [...runArgs(n, file), '--export-id', `night${n}`];
+const newFolder = (names = ['job']) =>
+  folderWith({ ...FILES, ...Object.fromEntries(names.map((name) => [`${name}.json`, job(name)])) });
+
+async function tableOf(folder, file = 'job.json') {
+  const versions = (await versionsOf(folder, file)).map(({ version, asOf, rows, changes }) => ({ version, asOf, rows, changes }));
+  return { versions, timeline: await timelineOf(folder, file) };
+}
+
+let undisturbed;
+const leftovers = [];
+
+beforeAll(async () => {
+  const folder = newFolder();
+  for (const n of [1, 2]) await reconcile(folder, runArgs(n));
+  undisturbed = await tableOf(folder);
+  expect(undisturbed.versions[1].changes).toMatchObject({ inserted: 294, updated: 56, deleted: 200, withheld: 56 });
+});
+
+afterEach(async () => {
+  for (const stop of leftovers.splice(0).reverse()) await stop();
+});
+
+/** A server, and a way to start workers on it. They are ended after the test. */
+async function scene(names) {
+  const folder = newFolder(names);
+  const temporal = await startTemporal(folder);
+  leftovers.push(temporal.stop);
+  async function worker({ jobs = [folder], limits, ...settings } = {}) {
+    const host = await startFaultyHost(folder, { jobs, address: temporal.address, ...settings }, { limits });
+    leftovers.push(() => host.stop('SIGKILL'));
+    return host;
+  }
+  return { folder, temporal, worker, jobOf: (name = 'job') => reconcileClient(temporal.client, join(folder, `${name}.json`)) };
+}
+
+test('the worker is killed in each step', async () => {
+  const steps = ['prepare', 'loadSource', 'loadTarget', 'loadReferences', 'settleColumns', 'check', 'judgeChecks'];
+  steps.push('computeChanges', 'judgeGuards', 'writeFiles', 'commit', 'report');
+  // After its work and before its acknowledgement is the worst moment: the step's files exist, and it runs again.
+  const faults = [...steps.map((step) => ({ step, does: 'die-after' })), { step: 'commit', does: 'die-before' }];
+  const names = faults.map(({ step, does }) => `${step}-${does}`);
+  const { folder, worker, jobOf } = await scene(names);
+  const jobs = await Promise.all(names.map(jobOf));
+  const healthy = await worker();
+  await Promise.all(jobs.map((each) => each.run(night(folder, 1))));
+  await healthy.stop();
+
+  const runs = [];
+  for (const [at, fault] of faults.entries()) {
+    const doomed = await worker({ jobs: [join(folder, `${names[at]}.json`)], faults: [fault] });
+    runs.push(jobs[at].run(night(folder, 2)));
+    expect(await doomed.done).toMatchObject({ signal: 'SIGKILL' });
+  }
+  await worker();
+  expect(await Promise.all(runs)).toMatchObject(faults.map(() => ({ status: 'committed', version: 1 })));
+  for (const name of names) expect(await tableOf(folder, `${name}.json`)).toEqual(undisturbed);
+});
+
+test.each([
+  ['the server is killed', false],
+  ['the server and the worker are killed', true],
+])('%s in the middle of a run', async (_, both) => {
+  const { folder, temporal, worker, jobOf } = await scene();
+  const client = await jobOf();
+  await reconcile(folder, withId(1));
+  const first = await worker({ faults: [{ step: 'commit', does: 'pause-after' }] });
+  const running = client.run(night(folder, 2));
+  await until(() => first.output.stderr.includes('paused'));
+  process.kill(temporal.pid, 'SIGKILL');
+  await until(() => !isAlive(temporal.pid));
+  first.child.kill(both ? 'SIGKILL' : 'SIGUSR2');
+  if (both) {
+    const share = await embeddedServer(folder);
+    await share.ready.finally(share.release);
+    await worker();
+  }
+  expect(await running).toMatchObject({ status: 'committed', version: 1 });
+  expect(await tableOf(folder)).toEqual(undisturbed);
+});
+
+// A limit on the size of a file stands in for a full disk, which only root could arrange: a write fails half-way.
+test.each(['loadSource', 'writeFiles'])('there is no room for the files of %s, until there is again', async (step) => {
+  const { folder, worker, jobOf } = await scene();
+  await reconcile(folder, withId(1));
+  const doomed = await worker({ faults: [{ step, does: 'leave-before' }] });
+  const running = (await jobOf()).run(night(folder, 2));
+  await doomed.done;
+  const cramped = await worker({ limits: '-f 64' });
+  await until(() => new RegExp(`step: job ${step} .*too large`, 'i').test(cramped.output.stderr));
+  await cramped.stop();
+  await worker();
+  expect(await running).toMatchObject({ status: 'committed', version: 1 });
+  expect(await tableOf(folder)).toEqual(undisturbed);
+});
+
+test('workers with empty scratch folders take over between the steps', async () => {
+  const { folder, worker, jobOf } = await scene();
+  await reconcile(folder, withId(1));
+  let running;
+  for (const step of ['settleColumns', 'computeChanges', 'writeFiles', 'commit', 'report']) {
+    const scratch = folderWith();
+    const host = await worker({ scratch, faults: [{ step, does: 'leave-before' }] });
+    running ??= (await jobOf()).run(night(folder, 2));
+    await host.done;
+    expect(readdirSync(scratch)).toEqual([]);
+    rmSync(scratch, { recursive: true });
+  }
+  await worker({ scratch: folderWith() });
+  expect(await running).toMatchObject({ status: 'committed', version: 1 });
+  expect(await tableOf(folder)).toEqual(undisturbed);
+});
+
+test('two commands run at once, on one server and on two', async () => {
+  const folder = newFolder();
+  writeFiles(folder, { 'elsewhere/job.json': { ...job('job'), store: '../warehouse', references: { marks: '../marks.csv' } } });
+  for (const [n, other] of [[1, 'job.json'], [2, 'elsewhere/job.json']]) {
+    // Commands that share a cache folder would take turns.
+    const apart = other === 'job.json' ? {} : { XDG_CACHE_HOME: folderWith(), TEMPORAL_CLI_PATH: await findTemporalCli({}) };
+    const both = await Promise.all([reconcile(folder, withId(n)), reconcile(folder, withId(n, other), apart)]);
+    expect(both.map((each) => each.json().status).sort()).toEqual(['committed', 'duplicate']);
+  }
+  expect(await tableOf(folder)).toEqual(undisturbed);
+});
+
+test("Temporal's state is deleted between the nights", async () => {
+  const folder = newFolder();
+  for (const [n, status] of [[1, 'committed'], [1, 'duplicate'], [2, 'committed']]) {
+    expect((await reconcile(folder, withId(n))).json()).toMatchObject({ status, version: n - 1 });
+    rmSync(join(folder, '.reconcile'), { recursive: true });
+  }
+  expect(await tableOf(folder)).toEqual(undisturbed);
+});
+
+test.each([
+  ['while it loads', (table) => table.some((path) => path.includes('staging'))],
+  ['once it has committed', (table) => table.some((path) => path.endsWith('00001.json'))],
+])('a command that is killed %s is repeated, and gives one version', async (_, isTime) => {
+  const folder = newFolder();
+  await reconcile(folder, runArgs(1));
+  const killed = startReconcile(folder, runArgs(2));
+  await until(() => isTime(filesIn(join(folder, 'warehouse'))));
+  const keeper = JSON.parse(readFileSync(join(folder, '.reconcile/server.json'), 'utf8')).pid;
+  killed.child.kill('SIGKILL');
+  expect((await killed.done).stdout).toBe('');
+  await until(() => !isAlive(keeper));
+  expect((await reconcile(folder, runArgs(2))).json()).toMatchObject({ status: 'committed', version: 1 });
+  expect(await tableOf(folder)).toEqual(undisturbed);
+});
+
+function filesIn(folder) {
+  try {
+    return readdirSync(folder, { recursive: true });
+  } catch {
+    // A folder went away while it was being listed.
+    return [];
+  }
+}

@@ -1,0 +1,15 @@
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { isolatedEnv, ROOT } from '../support/cli';
+import { folderWith } from '../support/folder';
+import { startTemporal } from '../support/temporal';
+
+test("the plugin works beside a host's own workflows and activities, as the example shows", async () => {
+  const folder = folderWith();
+  const temporal = await startTemporal(folder);
+  const env = isolatedEnv({ TEMPORAL_ADDRESS: temporal.address });
+  const example = [join(ROOT, 'examples/plugin/main.mjs'), folder];
+  const { stdout } = await promisify(execFile)(process.execPath, example, { env }).finally(temporal.stop);
+  expect(stdout.trim().split('\n')).toEqual([]);
+});
