@@ -38,6 +38,8 @@ await worker.runUntil(async () => {
   const execute = (workflow, day) =>
     client.workflow.execute(workflow, { taskQueue: 'exports', workflowId: `${workflow}-${day}`, args: [day] });
 
+  console.log(`preview: ${await execute('previewExport', '2025-03-02')} rows`);
+
   const { rows } = await execute('trialExport', '2025-03-02');
   console.log(`trial: ${rows.failed} of ${rows.total} rows would be quarantined`);
 

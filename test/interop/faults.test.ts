@@ -27,13 +27,26 @@ const job = (name) => ({
   checks: [{ check: 'null-check', 'check-id': 'has-v', columns: ['v'] }],
 });
 const night = (folder, n) => ({ source: join(folder, `night${n}.csv`), asOf: `2025-01-0${n}`, exportId: `night${n}` });
-const runArgs = (n, file = 'job.json') => ['run', file, '--source', `night${n}.csv`, '--as-of', `2025-01-0${n}`, '--json'];
+const runArgs = (n, file = 'job.json') => [
+  'run',
+  file,
+  '--source',
+  `night${n}.csv`,
+  '--as-of',
+  `2025-01-0${n}`,
+  '--json',
+];
 const withId = (n, file) => [...runArgs(n, file), '--export-id', `night${n}`];
 const newFolder = (names = ['job']) =>
   folderWith({ ...FILES, ...Object.fromEntries(names.map((name) => [`${name}.json`, job(name)])) });
 
 async function tableOf(folder, file = 'job.json') {
-  const versions = (await versionsOf(folder, file)).map(({ version, asOf, rows, changes }) => ({ version, asOf, rows, changes }));
+  const versions = (await versionsOf(folder, file)).map(({ version, asOf, rows, changes }) => ({
+    version,
+    asOf,
+    rows,
+    changes,
+  }));
   return { versions, timeline: await timelineOf(folder, file) };
 }
 
@@ -61,7 +74,12 @@ async function scene(names) {
     leftovers.push(() => host.stop('SIGKILL'));
     return host;
   }
-  return { folder, temporal, worker, jobOf: (name = 'job') => reconcileClient(temporal.client, join(folder, `${name}.json`)) };
+  return {
+    folder,
+    temporal,
+    worker,
+    jobOf: (name = 'job') => reconcileClient(temporal.client, join(folder, `${name}.json`)),
+  };
 }
 
 test('the worker is killed in each step', async () => {
@@ -143,10 +161,16 @@ test('workers with empty scratch folders take over between the steps', async () 
 
 test('two commands run at once, on one server and on two', async () => {
   const folder = newFolder();
-  writeFiles(folder, { 'elsewhere/job.json': { ...job('job'), store: '../warehouse', references: { marks: '../marks.csv' } } });
-  for (const [n, other] of [[1, 'job.json'], [2, 'elsewhere/job.json']]) {
+  writeFiles(folder, {
+    'elsewhere/job.json': { ...job('job'), store: '../warehouse', references: { marks: '../marks.csv' } },
+  });
+  for (const [n, other] of [
+    [1, 'job.json'],
+    [2, 'elsewhere/job.json'],
+  ]) {
     // Commands that share a cache folder would take turns.
-    const apart = other === 'job.json' ? {} : { XDG_CACHE_HOME: folderWith(), TEMPORAL_CLI_PATH: await findTemporalCli({}) };
+    const apart =
+      other === 'job.json' ? {} : { XDG_CACHE_HOME: folderWith(), TEMPORAL_CLI_PATH: await findTemporalCli({}) };
     const both = await Promise.all([reconcile(folder, withId(n)), reconcile(folder, withId(n, other), apart)]);
     expect(both.map((each) => each.json().status).sort()).toEqual(['committed', 'duplicate']);
   }
@@ -155,7 +179,11 @@ test('two commands run at once, on one server and on two', async () => {
 
 test("Temporal's state is deleted between the nights", async () => {
   const folder = newFolder();
-  for (const [n, status] of [[1, 'committed'], [1, 'duplicate'], [2, 'committed']]) {
+  for (const [n, status] of [
+    [1, 'committed'],
+    [1, 'duplicate'],
+    [2, 'committed'],
+  ]) {
     expect((await reconcile(folder, withId(n))).json()).toMatchObject({ status, version: n - 1 });
     rmSync(join(folder, '.reconcile'), { recursive: true });
   }

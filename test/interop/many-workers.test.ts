@@ -38,7 +38,13 @@ test('workers that share only Temporal and MinIO give the result of one process,
   const shared = { ...JOB, source: `${minio.url}/night1`, store: `${minio.url}/warehouse`, partitions: 16 };
   async function worker(faults) {
     const home = folderWith({ 'job.json': shared });
-    const settings = { jobs: ['job.json'], address: temporal.address, scratch: join(home, 'scratch'), threads: 1, faults };
+    const settings = {
+      jobs: ['job.json'],
+      address: temporal.address,
+      scratch: join(home, 'scratch'),
+      threads: 1,
+      faults,
+    };
     const host = await startFaultyHost(home, settings, { env: minio.env });
     leftovers.push(() => host.stop('SIGKILL'));
     host.done.then(() => rmSync(home, { recursive: true, force: true }));
@@ -50,11 +56,19 @@ test('workers that share only Temporal and MinIO give the result of one process,
   const alone = folderWith({ ...EXPORTS, 'job.json': JOB });
   for (const night of [1, 2]) {
     const asOf = `2025-01-0${night}`;
-    const { rows, changes } = (await reconcile(alone, ['run', 'job.json', '--source', `night${night}`, '--as-of', asOf, '--json'])).json();
+    const { rows, changes } = (
+      await reconcile(alone, ['run', 'job.json', '--source', `night${night}`, '--as-of', asOf, '--json'])
+    ).json();
     expect(rows.quarantined).toBeGreaterThan(0);
-    expect(await client.run({ source: `${minio.url}/night${night}`, asOf })).toMatchObject({ status: 'committed', rows, changes });
+    expect(await client.run({ source: `${minio.url}/night${night}`, asOf })).toMatchObject({
+      status: 'committed',
+      rows,
+      changes,
+    });
   }
-  expect(await timelineOf(folderWith({ 'job.json': shared }), 'job.json', minio.env)).toEqual(await timelineOf(alone, 'job.json'));
+  expect(await timelineOf(folderWith({ 'job.json': shared }), 'job.json', minio.env)).toEqual(
+    await timelineOf(alone, 'job.json'),
+  );
 
   expect(await hosts[2].done).toMatchObject({ signal: 'SIGKILL' });
   const done = (step) => hosts.map(({ output }) => output.stderr.split(`step: orders ${step} done`).length - 1);
@@ -77,7 +91,9 @@ test("a run with the most partitions stays within Temporal's limits", async () =
   const { events } = await run.fetchHistory();
   let [pending, most] = [0, 0];
   for (const event of events) {
-    pending += Number(Boolean(event.activityTaskScheduledEventAttributes)) - Number(Boolean(event.activityTaskCompletedEventAttributes));
+    pending +=
+      Number(Boolean(event.activityTaskScheduledEventAttributes)) -
+      Number(Boolean(event.activityTaskCompletedEventAttributes));
     most = Math.max(most, pending);
   }
   expect(most).toBe(128);

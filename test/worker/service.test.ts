@@ -17,7 +17,9 @@ beforeAll(async () => {
   receiver = createServer(async (request, response) => {
     const first = !posts.some(({ path }) => path === request.url);
     posts.push({ path: request.url, ...(await json(request)) });
-    response.writeHead(request.url.startsWith('/broken') ? 404 : request.url.startsWith('/flaky') && first ? 503 : 200).end();
+    response
+      .writeHead(request.url.startsWith('/broken') ? 404 : request.url.startsWith('/flaky') && first ? 503 : 200)
+      .end();
   }).listen(0, '127.0.0.1');
   await once(receiver, 'listening');
   const hook = (path, more) => ({ url: `http://127.0.0.1:${receiver.address().port}/${path}/\${TOKEN}`, ...more });
@@ -26,7 +28,12 @@ beforeAll(async () => {
     'scheduled.json': jobNamed('scheduled', { schedule: { every: '2s' }, 'wait-for': { quiet: '0s', poll: '1s' } }),
     'notified.json': jobNamed('notified', {
       guards: { 'max-deleted': 1 },
-      notifications: [hook('plain'), hook('flaky', { on: ['committed'] }), hook('broken'), hook('slack', { format: 'slack' })],
+      notifications: [
+        hook('plain'),
+        hook('flaky', { on: ['committed'] }),
+        hook('broken'),
+        hook('slack', { format: 'slack' }),
+      ],
     }),
     'hooked.json': jobNamed('hooked', { source: 'drop/*.csv' }),
     'marked.json': jobNamed('marked', { source: 'parts', 'wait-for': { marker: '_SUCCESS', poll: '1s' } }),
@@ -146,6 +153,9 @@ test('the worker serves health, metrics and the web UI, logs JSON, and stops whe
 
   const { status, stderr } = await service.stop();
   expect(status).toBe(0);
-  const lines = stderr.trim().split('\n').map((line) => JSON.parse(line));
+  const lines = stderr
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
   expect(lines).toContainEqual(expect.objectContaining({ level: 'info', job: 'hooked', status: 'committed' }));
 });

@@ -172,7 +172,11 @@ test('a backfill stops at a held export and resumes, and restore and vacuum take
   expect(await job.approve({ by: 'ops' })).toMatchObject({ version: 1, changes: { deleted: 3 } });
   expect(await backfill()).toMatchObject({ status: 'committed', committed: 1, skipped: 2, remaining: 0 });
   expect((await job.vacuum({ retainMs: 0 })).removed.replaced.files).toBeGreaterThan(0);
-  expect(await job.restore(0)).toMatchObject({ version: 3, asOf: '2025-01-03T00:00:00.000Z', changes: { inserted: 2 } });
+  expect(await job.restore(0)).toMatchObject({
+    version: 3,
+    asOf: '2025-01-03T00:00:00.000Z',
+    changes: { inserted: 2 },
+  });
 });
 
 test('no history holds a secret or a cell value', async () => {
