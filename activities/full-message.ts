@@ -1,19 +1,15 @@
 import { messageOf, safeMessageOf } from '../src/model/errors';
-import { joinLocation } from '../src/storage/location';
+import { ERROR_FILE, runLocation } from '../src/runs/run-folder';
 import { storageFor } from '../src/storage/storage-for';
 
 // A message that quotes a cell value must stay out of Temporal and the logs. It goes to the run's folder, beside the
 // data that it quotes, where the command that waits for the run finds it whichever worker failed.
 
-function locationOf(table: string, runId: string): string {
-  return joinLocation(table, '_runs', runId, 'error.txt');
-}
-
 export async function keepFullMessage(table: string, runId: string, error: unknown): Promise<void> {
-  if (messageOf(error) === safeMessageOf(error) || !/^[\w-]+$/.test(runId)) return;
-  await storageFor(table).write(locationOf(table, runId), messageOf(error));
+  if (messageOf(error) === safeMessageOf(error)) return;
+  await storageFor(table).write(runLocation({ table, runId }, ERROR_FILE), messageOf(error));
 }
 
 export async function readFullMessage(table: string, runId: string): Promise<string | undefined> {
-  return (await storageFor(table).read(locationOf(table, runId)))?.toString();
+  return (await storageFor(table).read(runLocation({ table, runId }, ERROR_FILE)))?.toString();
 }

@@ -2,8 +2,10 @@ import { rm } from 'node:fs/promises';
 import { shortHash } from '../activities/job-address';
 import type { LoadedJob } from '../src/jobs/load-job';
 import type { RunRequest } from '../src/model/run';
-import type { RunOutcome } from '../src/model/work';
+import { isFailure, type RunOutcome } from '../src/model/work';
+import { listRunIds } from '../src/runs/results';
 import { readJson, writeJson } from '../src/storage/files';
+import { interruption } from './exit';
 import { attend, commandPath, withJobSession } from './job-session';
 import { showOutcome } from './run-outcome';
 import type { WorkFlags } from './temporal-flags';
@@ -31,11 +33,17 @@ export function runOnce(loaded: LoadedJob, given: Omit<RunRequest, 'job' | 'runI
         const files = readsSource ? await fingerprintOf(loaded, request.source).catch(() => undefined) : undefined;
         const asked = shortHash([request, files, loaded.job]);
         const left = await readJson<Ticket>(ticketPath).catch(() => undefined);
+        const follow = async (id: string): Promise<RunOutcome> => {
+          await writeJson(ticketPath, { asked, runId: (runId = id) } satisfies Ticket);
+          const work = { request: { ...request, runId }, expect: standingIn ? files : undefined };
+          return (await perform(session.client, session.job.address, work)) as RunOutcome;
+        };
         // A database has no fingerprint, so nothing shows that it still holds the killed run's export.
-        runId = left?.asked === asked && (files ?? !readsSource) ? left.runId : newRunId();
-        await writeJson(ticketPath, { asked, runId } satisfies Ticket);
-        const work = { request: { ...request, runId }, expect: standingIn ? files : undefined };
-        return (await perform(session.client, session.job.address, work)) as RunOutcome;
+        if (left?.asked === asked && (files ?? !readsSource)) {
+          const joined = await follow(left.runId);
+          if (interruption.aborted || (await stillStands(loaded, joined))) return joined;
+        }
+        return follow(newRunId());
       },
       cancel: () => session.job.cancel(runId),
       async show(outcome) {
@@ -44,4 +52,9 @@ export function runOnce(loaded: LoadedJob, given: Omit<RunRequest, 'job' | 'runI
       },
     });
   });
+}
+
+/** A killed command's run answers for its repeat, unless it failed or another run has come since. */
+async function stillStands({ job }: LoadedJob, outcome: RunOutcome): Promise<boolean> {
+  return !isFailure(outcome) && (await listRunIds(job.table)).at(-1) === outcome.runId;
 }

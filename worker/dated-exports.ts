@@ -9,7 +9,7 @@ import { storageFor } from '../src/storage/storage-for';
 const MAX_EXPORTS = 2000;
 
 const DAY = String.raw`(?<!\d)((?:19|20)\d\d)([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])`;
-const TIME = String.raw`(?:[T_ -]?([01]\d|2[0-3])([-_.:]?)([0-5]\d)(?:\6([0-5]\d)(?:\.?\d{3,6})?)?(Z|\+\d\d:?\d\d)?)?`;
+const TIME = String.raw`(?:[T_ -]?(?!\d{4}[-_.]\d\d[-_.]\d\d)([01]\d|2[0-3])([-_.:]?)([0-5]\d)(?:\6([0-5]\d)(?:\.?\d{3,6})?)?(Z|\+\d\d:?\d\d)?)?`;
 const DATE_IN_NAME = new RegExp(String.raw`${DAY}${TIME}(?!\d)`, 'gi');
 
 /** The time in a name such as `customers_2025-03-14.csv`, `dt=20250314` or `2025-03-14T0200Z.parquet`. */

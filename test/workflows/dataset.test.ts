@@ -150,8 +150,10 @@ test('the dataset workflow continues as new, and still knows its versions and it
   const describe = () => temporal.client.workflow.getHandle(job.address.datasetId).describe();
   const before = await describe();
   const late = { status: 'late', job: 'renewed', at: '2025-01-01T00:00:00.000Z', reasons: [] };
-  await Promise.all(Array.from({ length: 70 }, () => handIn(temporal.client, job.address, { late })));
-  await until(async () => (await describe()).runId !== before.runId);
+  await until(async () => {
+    await Promise.all(Array.from({ length: 20 }, () => handIn(temporal.client, job.address, { late })));
+    return (await describe()).runId !== before.runId;
+  });
 
   expect(await job.status()).toEqual({ runs: [], late });
   expect(await job.outcomeOf(first.runId)).toEqual(first);
