@@ -1,5 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { compareRulesSchema, spellAsInFile } from '../src/compare/rules-schema';
+import {
+  compareRulesSchema,
+  numberToleranceProblem,
+  spellAsInFile,
+  timeToleranceProblem,
+  type ToleranceCheck,
+} from '../src/compare/rules-schema';
 import { configAt, inlineConfig, readConfigFile } from '../src/config/config-file';
 import { validate } from '../src/config/validate';
 import type { CompareRules, KnownDifference, PerColumn } from '../src/model/compare-rules';
@@ -45,16 +51,20 @@ const mappings = (text: string, earlier: Pair[] = []): Pair[] => [
   ...settings(text).map((item) => splitPair(item, /^(.+?)=(.+)$/s, 'base_name=compare_name')),
 ];
 
-const tolerances = (text: string, earlier: Pair[] = []): Pair[] => [
-  ...earlier,
-  ...settings(text).map((item): Pair =>
-    item.includes('=') ? splitPair(item, /^(.+)=(.+)$/s, 'column=0.01') : ['default', item],
-  ),
-];
+function tolerances(problemOf: ToleranceCheck): (text: string, earlier?: Pair[]) => Pair[] {
+  return (text, earlier = []) => {
+    const pairs = settings(text).map((item): Pair =>
+      item.includes('=') ? splitPair(item, /^(.+)=(.+)$/s, 'column=value') : ['default', item.trim()],
+    );
+    const problem = pairs.map(([, value]) => problemOf(value)).find(Boolean);
+    if (problem) throw new InvalidArgumentError(problem);
+    return [...earlier, ...pairs];
+  };
+}
 
 const transformations = (text: string, earlier: Pair[] = []): Pair[] => [
   ...earlier,
-  splitPair(text, /^(.+?)=(.+)$/s, "'column=trim({input})'"),
+  splitPair(text, /^(.+?)=(.*\{input\}.*)$/s, "'column=trim({input})'"),
 ];
 
 export function addRuleFlags(command: Command): Command {
@@ -62,12 +72,20 @@ export function addRuleFlags(command: Command): Command {
     .optionsGroup('What counts as equal:')
     .option('--map <base=compare>', 'compare two columns of different names (repeatable)', mappings)
     .option('--ignore <columns>', 'leave these columns out (repeatable)', names)
-    .option('--abs-tol <[column=]n>', 'absolute tolerance for numbers (repeatable)', tolerances)
-    .option('--rel-tol <[column=]n>', 'relative tolerance, as a fraction (repeatable)', tolerances)
+    .option('--abs-tol <[column=]n>', 'absolute tolerance for numbers (repeatable)', tolerances(numberToleranceProblem))
+    .option(
+      '--rel-tol <[column=]n>',
+      'relative tolerance, as a fraction (repeatable)',
+      tolerances(numberToleranceProblem),
+    )
     .addOption(
       new Option('--rel-to <side>', 'what --rel-tol is a fraction of (default: base)').choices(['base', 'compare']),
     )
-    .option('--time-tol <[column=]time>', 'tolerance for times, such as 2s (repeatable)', tolerances)
+    .option(
+      '--time-tol <[column=]time>',
+      'tolerance for times, such as 2s (repeatable)',
+      tolerances(timeToleranceProblem),
+    )
     .option('--ignore-case', 'ignore letter case in values, but not in keys')
     .option('--ignore-spaces', 'ignore spaces around values and keys')
     .option(

@@ -23,11 +23,13 @@ export function addSideFlags(command: Command): Command {
   );
 }
 
+/** A side's own flag wins over the shared one, and adds to it if the flag is repeatable. */
 export function sideFromFlags(path: string, side: SideName, flags: DatasetFlags): DatasetSpec {
   const given = new Map<string, unknown>(Object.entries(flags));
   const own = DATASET_OPTIONS.map((option) => {
     const name = option.attributeName();
-    return [name, given.get(forSide(option, side).attributeName()) ?? given.get(name)];
+    const [shared, single] = [given.get(name), given.get(forSide(option, side).attributeName())];
+    return [name, Array.isArray(shared) && Array.isArray(single) ? shared.concat(single) : (single ?? shared)];
   });
   return datasetFromFlags(path, Object.fromEntries(own) as DatasetFlags);
 }

@@ -25,6 +25,8 @@ interface Flags
     ComparisonTextOptions,
     Pick<CompareOptions, (typeof PASSED_ON)[number]> {
   module?: string[];
+  baseName?: string;
+  compareName?: string;
   json?: boolean;
   quiet?: boolean;
 }
@@ -38,9 +40,9 @@ async function run(base: string, other: string, flags: Flags): Promise<void> {
     ...({ comparators, datasets } as CompareOptions),
   });
   for (const warning of result.warnings) note(`warning: ${warning}`);
+  const labels = { base: flags.baseName ?? withoutSecrets(base), compare: flags.compareName ?? withoutSecrets(other) };
   if (flags.json) printJson(result);
-  else if (!flags.quiet)
-    print(comparisonText(result, { ...flags, names: { base: withoutSecrets(base), compare: withoutSecrets(other) } }));
+  else if (!flags.quiet) print(comparisonText(result, { ...flags, names: labels }));
   process.exitCode = result.passed ? EXIT.success : EXIT.negative;
 }
 
@@ -65,6 +67,8 @@ export function register(program: Command): void {
     .optionsGroup('Output:')
     .option('--json', 'print the result as JSON')
     .option('-q, --quiet', 'print no report')
+    .option('--base-name <text>', 'what the report calls the base (default: its path)')
+    .option('--compare-name <text>', 'what the report calls the other side')
     .option('--sensitive <columns>', 'mask these columns in all output (repeatable)', names)
     .option('--samples <n>', 'rows in each sample (default: 10)', wholeNumber())
     .option('--sample-columns <n>', 'columns in a sample of whole rows (default: 10)', wholeNumber(1))

@@ -13,6 +13,7 @@ import { type OrderedTable, type RowSet, rowSets } from './rows';
 import { tolerancesFor } from './rules';
 import { sampler } from './samples';
 import { controlTotals } from './totals';
+import { warningsOf } from './warnings';
 
 /** When a comparison passes. */
 export interface VerdictOptions {
@@ -75,7 +76,7 @@ export async function compareTables(
     ignoredColumns: plan.ignored,
     samples: await samples.ofRows(rows),
     ...(totals && { totals }),
-    warnings: plan.warnings,
+    warnings: warningsOf(plan, rules),
   };
   return { result, rows };
 }

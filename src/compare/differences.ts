@@ -4,6 +4,7 @@ import type { Engine } from '../sql/engine';
 import { and, sql, type Sql } from '../sql/sql';
 import { keyForms, type Plan, type Side } from './plan';
 import { keyHash, pairRepeatedKeys, type Repeats, repeatedHashes } from './repeated-keys';
+import { provablyUnique } from './unique-key';
 import { judgeRows, ONLY_IN, ROW } from './verdicts';
 
 /** Everything that is known of the rows once they are paired. */
@@ -14,6 +15,8 @@ export interface Differences {
   repeats?: Repeats;
 }
 
+const NO_HASHES = sql`SELECT 0::UBIGINT AS key_hash WHERE false`;
+
 /**
  * One join finds the differences of all keys that occur once. It leaves out the keys that the base repeats, so it
  * cannot multiply rows, and its counts then show whether the other side repeats any: that side is not searched for
@@ -21,7 +24,9 @@ export interface Differences {
  */
 export async function findDifferences(engine: Engine, plan: Plan): Promise<Differences> {
   const sizes = { base: await engine.count(plan.base.rows), other: await engine.count(plan.other.rows) };
-  const inBase = await engine.materialize(repeatedHashes(plan, 'base', plan.base.rows));
+  const inBase = await engine.materialize(
+    (await provablyUnique(engine, plan, sizes.base)) ? NO_HASHES : repeatedHashes(plan, 'base', plan.base.rows),
+  );
   const baseRepeats = (await engine.count(inBase)) > 0;
   const joined = await engine.materialize(joinSingleKeys(plan, baseRepeats ? inBase : undefined));
 

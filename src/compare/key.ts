@@ -8,15 +8,15 @@ import { trimmed } from './text';
 
 /**
  * Both sides of one key column in a type that `IS NOT DISTINCT FROM` can join. The result is for joining and grouping,
- * not for showing: it may be of neither side's type.
+ * not for showing: it may be of neither side's type. A refusal offers the columns in `choices`.
  */
-export function bindKey(base: Column, other: Column, rules: CompareRules): CommonForm {
+export function bindKey(base: Column, other: Column, rules: CompareRules, choices: readonly string[] = []): CommonForm {
   const form = commonForm(base.type, other.type);
   if (!form) {
     const describe = ({ name, type }: Column): string => `${quoteNames([name])} (${typeName(type)})`;
     throw new InputError(
       `The key column ${describe(base)} cannot be joined with ${describe(other)}. ` +
-        'Declare one type for both, or choose another key.',
+        `Declare one type for both, or choose another key${choices.length > 0 ? ` from ${quoteNames(choices)}` : ''}.`,
     );
   }
   const tidy = (value: Sql, { type }: Column): Sql =>

@@ -1,6 +1,6 @@
 import { findColumn, hasName, quoteNames, requireColumn, sameName } from '../model/columns';
 import type { CompareRules } from '../model/compare-rules';
-import { type Column, typeName } from '../model/data-type';
+import type { Column } from '../model/data-type';
 import { InputError, present } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
@@ -8,7 +8,7 @@ import { typeSql } from '../sql/types';
 import { bindEquality, type Comparator, type Equality } from './equality';
 import type { CommonForm } from './forms';
 import { bindKey } from './key';
-import { checkRuleColumns, columnsNamedIn } from './rules';
+import { checkRuleColumns } from './rules';
 
 export type Side = 'base' | 'other';
 export const SIDES: readonly Side[] = ['base', 'other'];
@@ -45,7 +45,6 @@ export interface Plan {
   shared: ValuePair[];
   onlyIn: Record<Side, string[]>;
   ignored: string[];
-  warnings: string[];
 }
 
 export interface PlanOptions {
@@ -100,7 +99,8 @@ function keyPair(name: string, pairs: readonly Pair[], plan: Pick<Plan, Side>, r
       `The key column ${quoteNames([name])} cannot be ignored. Take it out of one of the two lists.`,
     );
   }
-  return { ...pair, form: bindKey(pair.base, pair.other, rules) };
+  const choices = pairs.map(({ base }) => base.name);
+  return { ...pair, form: bindKey(pair.base, pair.other, rules, choices) };
 }
 
 export async function planComparison(engine: Engine, base: Table, other: Table, options: PlanOptions): Promise<Plan> {
@@ -131,7 +131,7 @@ export async function planComparison(engine: Engine, base: Table, other: Table, 
   const alone = (side: Side): string[] =>
     sides[side].fields.filter((field) => !pairs.some((pair) => pair[side] === field)).map((field) => field.name);
   const kept = (name: string): boolean => !hasName(rules.ignore ?? [], name);
-  const plan = {
+  return {
     ...sides,
     keyless,
     keys: [...declared, ...joined.map((pair) => ({ ...pair, form: present(pair.equality.form, 'a common form') }))],
@@ -143,32 +143,4 @@ export async function planComparison(engine: Engine, base: Table, other: Table, 
       ...SIDES.flatMap(alone).filter((name) => !kept(name)),
     ],
   };
-  return { ...plan, warnings: warningsOf(plan, rules) };
-}
-
-/** Rules that do less than their author may think. */
-function warningsOf(plan: Omit<Plan, 'warnings'>, rules: CompareRules): string[] {
-  const fields = [...plan.base.fields, ...plan.other.fields];
-  const idle = (option: string, names: string[], kind: 'number' | 'time'): string[] =>
-    names.flatMap((name) => {
-      const pair = plan.shared.find((pair) => isNamed(pair, [name]));
-      if (pair?.equality.distance?.kind === kind || (pair && SIDES.some((side) => pair[side].type.kind === 'null')))
-        return [];
-      const reason = pair ? `is ${typeName(pair.base.type)}. Declare its type` : 'is a key or is not compared';
-      return [`${option} has no effect on ${quoteNames([name])}, which ${reason}.`];
-    });
-  const unpairable = plan.keyless ? plan.values.map((pair) => pair.base.name) : [];
-  return [
-    ...(rules.ignore ?? [])
-      .filter((name) => !findColumn(fields, name))
-      .map((name) => `ignore names the column ${quoteNames([name])}, which neither side has.`),
-    ...idle('abs-tol', columnsNamedIn(rules.absTol), 'number'),
-    ...idle('rel-tol', columnsNamedIn(rules.relTol), 'number'),
-    ...idle('time-tol', columnsNamedIn(rules.timeTol), 'time'),
-    ...(unpairable.length > 0
-      ? [
-          `Without a key, rows are paired on the exact columns and then in the sorted order of ${quoteNames(unpairable)}.`,
-        ]
-      : []),
-  ];
 }

@@ -2,23 +2,27 @@ import { z } from 'zod';
 import { columnName, columnNames, duration } from '../config/schemas';
 import type { CompareRules, PerColumn } from '../model/compare-rules';
 
-const TOLERANCE_HINT = 'write a tolerance as a number that is not negative, such as 0.01.';
+/** What is wrong with a tolerance as it is written, if anything. */
+export type ToleranceCheck = (text: string) => string | undefined;
 
-const tolerance = z.union([z.number(), z.string()], { error: TOLERANCE_HINT }).check((context) => {
-  const input = context.value;
-  if (/^\+?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i.test(String(input))) return;
-  const hint = String(input).endsWith('%') ? 'write a tolerance as a fraction: 0.01 is 1%.' : TOLERANCE_HINT;
-  context.issues.push({ code: 'custom', input, message: `"${input}": ${hint}` });
-});
+export const numberToleranceProblem: ToleranceCheck = (text) => {
+  if (/^\+?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i.test(text)) return undefined;
+  return text.endsWith('%')
+    ? `"${text}": write a tolerance as a fraction: 0.01 is 1%.`
+    : `"${text}": write a tolerance as a number that is not negative, such as 0.01.`;
+};
 
-const timeTolerance = z.union([z.number(), z.string()]).transform((value, context) => {
-  const [issue] = duration.safeParse(String(value)).error?.issues ?? [];
-  if (issue) context.addIssue({ code: 'custom', message: issue.message });
-  return String(value);
-});
+export const timeToleranceProblem: ToleranceCheck = (text) => duration.safeParse(text).error?.issues[0]?.message;
 
-const perColumn = <T>(value: z.ZodType<T>): z.ZodType<PerColumn<T>> =>
-  z.union([value, z.record(z.string(), value)], { error: 'write one value, or a map of column to value.' });
+function perColumn(problemOf: ToleranceCheck): z.ZodType<PerColumn<number | string>> {
+  const check = z.superRefine<number | string>((value, context) => {
+    const message = problemOf(String(value));
+    if (message) context.addIssue({ code: 'custom', message });
+  });
+  const values = [z.number().check(check), z.string().check(check)] as const;
+  const byColumn = z.record(z.string(), z.union(values, { error: 'write one value for each column.' }));
+  return z.union([...values, byColumn], { error: 'write one value, or a map of column to value.' });
+}
 
 const knownDifference = z
   .strictObject({
@@ -34,10 +38,10 @@ const knownDifference = z
 export const rulesShape = {
   map: z.record(z.string(), columnName).optional(),
   ignore: columnNames.optional(),
-  absTol: perColumn(tolerance).optional(),
-  relTol: perColumn(tolerance).optional(),
+  absTol: perColumn(numberToleranceProblem).optional(),
+  relTol: perColumn(numberToleranceProblem).optional(),
   relTo: z.enum(['base', 'compare']).optional(),
-  timeTol: perColumn(timeTolerance).optional(),
+  timeTol: perColumn(timeToleranceProblem).optional(),
   ignoreCase: z.boolean().optional(),
   ignoreSpaces: z.boolean().optional(),
   knownDifferences: z.array(knownDifference).optional(),

@@ -13,12 +13,19 @@ export interface Tolerances {
   milliseconds: Decimal;
 }
 
+function entryFor<T>(setting: PerColumn<T> | undefined, name: string): T | undefined {
+  if (typeof setting !== 'object' || setting === null) return undefined;
+  return Object.entries(setting as Record<string, T>).find(([key]) => sameName(key, name))?.[1];
+}
+
+/** The value for the columns that have no entry of their own. */
+export function overallValue<T>(setting: PerColumn<T> | undefined): T | undefined {
+  return typeof setting === 'object' ? entryFor(setting, 'default') : setting;
+}
+
 /** A column may be named as either side names it. */
 function valueFor<T>(setting: PerColumn<T> | undefined, base: Column, other: Column): T | undefined {
-  if (typeof setting !== 'object' || setting === null) return setting;
-  const entries = Object.entries(setting as Record<string, T>);
-  const named = (name: string): T | undefined => entries.find(([key]) => sameName(key, name))?.[1];
-  return named(base.name) ?? named(other.name) ?? named('default');
+  return entryFor(setting, base.name) ?? entryFor(setting, other.name) ?? overallValue(setting);
 }
 
 export function tolerancesFor(base: Column, other: Column, rules: CompareRules): Tolerances {
@@ -26,7 +33,7 @@ export function tolerancesFor(base: Column, other: Column, rules: CompareRules):
     absolute: new Decimal(valueFor(rules.absTol, base, other) ?? 0),
     relative: new Decimal(valueFor(rules.relTol, base, other) ?? 0),
     relativeTo: rules.relTo ?? 'base',
-    milliseconds: new Decimal(duration.parse(valueFor(rules.timeTol, base, other) ?? '0')),
+    milliseconds: new Decimal(duration.parse(String(valueFor(rules.timeTol, base, other) ?? 0))),
   };
 }
 

@@ -8,7 +8,23 @@ export function trimmed(text: Sql): Sql {
   return sql`trim(${text}, ${SPACES})`;
 }
 
-/** Upper case, in which `straße` is `STRASSE`. */
+/** The letters whose upper case is several letters, such as `ß` and `ﬁ`. DuckDB's `upper` maps one to one. */
+const EXPANDING = [
+  [0xdf, 0x587],
+  [0x1e96, 0x1ffc],
+  [0xfb00, 0xfb17],
+]
+  .flatMap(([first = 0, last = 0]) =>
+    Array.from({ length: last - first + 1 }, (_, at) => String.fromCharCode(first + at)),
+  )
+  .filter((letter) => letter.toUpperCase().length > 1);
+
+const LETTERS = ['ẞ', ...EXPANDING].join('');
+const EXPANSIONS = ['SS', ...EXPANDING].join(' ').toUpperCase();
+
+/** Unicode's full upper case, in which `straße` is `STRASSE`. */
 export function folded(text: Sql): Sql {
-  return sql`replace(upper(${text}), 'ẞ', 'SS')`;
+  const expanded = sql`coalesce(nullif(split_part(${EXPANSIONS}, ' ', instr(${LETTERS}, letter)), ''), upper(letter))`;
+  return sql`CASE WHEN regexp_matches(${text}, ${`[${LETTERS}]`})
+    THEN array_to_string(list_transform(string_split(${text}, ''), lambda letter: ${expanded}), '') ELSE upper(${text}) END`;
 }

@@ -1,22 +1,20 @@
-import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { Table as ArrowTable } from 'apache-arrow';
 import { z } from 'zod';
 import { compareTables, type TableComparison, type VerdictOptions } from '../compare/compare-tables';
 import type { Comparator } from '../compare/comparator';
+import { prepareOut, writeRowSets } from '../compare/out-folder';
 import { ROW_SETS, type RowSet } from '../compare/rows';
 import { requireOnEitherSide } from '../compare/rules';
-import { rulesShape, spellAsInFile } from '../compare/rules-schema';
+import { rulesShape } from '../compare/rules-schema';
 import { inlineConfig } from '../config/config-file';
 import { columnNames, rowLimit } from '../config/schemas';
 import { validate } from '../config/validate';
 import { toArrow } from '../datasets/arrow';
 import type { DatasetKind } from '../datasets/kind';
 import { type DatasetInput, openTogether } from '../datasets/open';
-import { writeRows } from '../datasets/write-rows';
 import type { CompareRules } from '../model/compare-rules';
 import type { ComparisonResult } from '../model/comparison-result';
-import { EngineError, InputError, messageOf } from '../model/errors';
+import { EngineError, InputError } from '../model/errors';
 import { type Engine, type EngineOptions, withEngine } from '../sql/engine';
 
 export const OUT_FORMATS = ['csv', 'jsonl', 'parquet', 'arrow', 'xlsx'] as const;
@@ -64,7 +62,7 @@ const optionsSchema = z.strictObject({
   sensitive: columnNames.default([]),
   ...{ ignoreExtraColumns: flag, subset: flag, ignoreUniqueRows: flag, totals: flag, escapeFormulas: flag },
   maxUnequalRows: rowLimit.optional(),
-  samples: z.int().min(0).max(10_000).optional(),
+  samples: z.int().min(0).max(10_000, 'a sample has at most 10,000 rows. The option out writes them all.').optional(),
   totalsBy: columnNames.optional(),
   tables: z.union([z.boolean(), z.array(z.enum(ROW_SETS))]).optional(),
   out: z.string().min(1).optional(),
@@ -72,8 +70,6 @@ const optionsSchema = z.strictObject({
   ...{ comparators: unchecked, datasets: unchecked },
   ...{ memory: unchecked, threads: unchecked, scratch: unchecked, signal: unchecked, onProgress: unchecked },
 });
-
-type Settings = z.output<typeof optionsSchema>;
 
 /**
  * Compares two datasets: files, tables, Arrow tables or lists of objects. Differences are a result; a fault in the
@@ -90,13 +86,15 @@ export async function compare(
       const [left, right] = await openTogether(engine, base, other, { kinds: options.datasets, map: settings.map });
       // A misspelled name would leave the real column in the clear.
       for (const name of settings.sensitive) requireOnEitherSide(name, 'sensitive', left.columns, right.columns);
+      const { out, outFormat: format, escapeFormulas } = settings;
+      const files = out === undefined ? undefined : await prepareOut(out, format, [base, other]);
       const { result, rows } = await compareTables(engine, left, right, {
         ...settings,
         rules: settings,
         comparators: options.comparators,
         totalsBy: settings.totalsBy ?? (settings.totals ? [] : undefined),
       });
-      if (settings.out) await writeRowSets(engine, rows, settings.out, settings);
+      if (files) await writeRowSets(engine, rows, files, { format, escapeFormulas });
       const warnings = [...new Set([...left.warnings, ...right.warnings, ...result.warnings])];
       return {
         ...result,
@@ -112,27 +110,6 @@ export async function compare(
 function withoutValues(error: unknown): unknown {
   if (error instanceof InputError) return new InputError(error.safeMessage);
   return error instanceof EngineError ? new EngineError(error.safeMessage) : error;
-}
-
-/** Empty sets are written too, so that no file of an earlier comparison is left beside the new ones. */
-async function writeRowSets(
-  engine: Engine,
-  rows: TableComparison['rows'],
-  folder: string,
-  settings: Settings,
-): Promise<void> {
-  const { outFormat: format, escapeFormulas } = settings;
-  await mkdir(folder, { recursive: true }).catch((cause: unknown) => {
-    throw new InputError(`The folder ${folder} cannot be made: ${messageOf(cause)}. Choose another.`, { cause });
-  });
-  for (const [name, table] of Object.entries(spellAsInFile(rows))) {
-    await writeRows(engine, table, {
-      format,
-      escapeFormulas,
-      out: join(folder, `${name}.${format}`),
-      orderBy: table.orderBy,
-    });
-  }
 }
 
 async function arrowTables(

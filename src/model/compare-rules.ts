@@ -25,8 +25,8 @@ export interface CompareRules {
   relTol?: PerColumn<number | string>;
   /** The side that `relTol` is a fraction of. Default: `base`. */
   relTo?: 'base' | 'compare';
-  /** For timestamps, such as `2s`. */
-  timeTol?: PerColumn<string>;
+  /** For timestamps, such as `2s`. Only 0 needs no unit. */
+  timeTol?: PerColumn<string | number>;
   /** Folds the case of values, not of keys. */
   ignoreCase?: boolean;
   /** Trims values and keys. */

@@ -23,7 +23,16 @@ export interface RowCounts {
 /** A cause that most of a column's mismatches share. */
 export interface Explanation {
   cause:
-    'null' | 'case' | 'spaces' | 'case-and-spaces' | 'truncation' | 'rounding' | 'offset' | 'factor' | 'time-shift';
+    | 'null'
+    | 'case'
+    | 'spaces'
+    | 'case-and-spaces'
+    | 'spelling'
+    | 'truncation'
+    | 'rounding'
+    | 'offset'
+    | 'factor'
+    | 'time-shift';
   description: string;
   /** The mismatches that it covers. */
   mismatches: number;

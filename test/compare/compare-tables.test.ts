@@ -187,6 +187,17 @@ describe('repeated keys', () => {
     expect((await all(rows.repeatedInBase)).map(({ v }) => v)).toEqual([10, 20, 30, 5, 7]);
   });
 
+  test.each([
+    ['serial numbers', '1', '2', '2'],
+    ['nulls', '1', 'NULL', 'NULL'],
+    ['the ends of a small type', '(-128)::TINYINT', '127::TINYINT', '127::TINYINT'],
+    ['far-apart numbers', '-9223372036854775807', '9223372036854775807', '9223372036854775807'],
+  ])('are found among %s, even when both sides repeat them alike', async (_, ...keys) => {
+    const side = ['id', ...keys];
+    const { result } = await compared(side, side, { key: ['id'] });
+    expect(result.rows).toMatchObject({ common: 3, equal: 3, duplicatesInBase: 1, duplicatesInCompare: 1 });
+  });
+
   test('one key on every row does not multiply them', async () => {
     const { result } = await compared(
       ['SELECT 1 AS k, i FROM range(100000) t(i)'],

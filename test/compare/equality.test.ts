@@ -247,6 +247,16 @@ test.each([
   },
 );
 
+test('letter case is folded as Unicode folds it, letters that expand included', async () => {
+  const words = ['straße', 'ﬁn', 'ŉ 😀', 'ᾳΐ', 'οδος', 'ǆ', ''];
+  const pairs = words.map((word) => [`'${word}'`, `'${word.toUpperCase()}'`]);
+  expect(await judge(db.engine, [...pairs, ["'ẞ'", "'ss'"], ["'ßé'", "'SSE'"]], { ignoreCase: true })).toEqual([
+    ...words.map(() => true),
+    true,
+    false,
+  ]);
+});
+
 describe('known differences', () => {
   const known = (...knownDifferences) => ({ knownDifferences });
 

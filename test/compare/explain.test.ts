@@ -25,6 +25,17 @@ test.each([
     '--ignore-case --ignore-spaces',
   ],
   ['i', `' ' || i`, 'spaces', 'the values differ only in the spaces around them', '--ignore-spaces'],
+  ...[
+    ["'0' || i", "i || '.0'", 'numbers', 'decimal(38,18)'],
+    ['(i % 2 = 0)::VARCHAR', '(1 - i % 2)::VARCHAR', 'truth values', 'boolean'],
+    [`(${TIME})::VARCHAR`, `replace((${TIME})::VARCHAR, ' ', 'T') || 'Z'`, 'times', 'timestamptz'],
+  ].map(([base, other, what, type]) => [
+    base,
+    other,
+    'spelling',
+    `the column is text, and spells the same ${what} in two ways`,
+    `--known 'v=try_cast({input} AS ${type})'`,
+  ]),
   [NAME, `left(${NAME}, 20)`, 'truncation', 'compare is cut off after 20 characters', '--ignore v'],
   [`left(${NAME}, 20)`, NAME, 'truncation', 'base is cut off after 20 characters', "--known 'v=left({input}, 20)'"],
   [FINE, `round(${FINE}, 2)`, 'rounding', 'compare is rounded to 2 decimal places', '--abs-tol v=0.005'],
@@ -89,6 +100,7 @@ test.each([
   [NAME, `CASE WHEN i % 2 = 0 THEN upper(${NAME}) ELSE 'other' END`, 300],
   [MONEY, `${MONEY} + 3`, 1],
   [TIME, `${TIME} + to_seconds(i + 1)`, 300],
+  ['10.00', '10.01', 2],
   ['[i]', '[i + 1]', 10],
 ])('%s against %s in %i rows has no explanation', async (base, other, size) => {
   const column = await columnOf(base, other, {}, size);

@@ -108,6 +108,8 @@ function roundings(pair: ValuePair, cells: readonly Cell[]): Cause[] {
     const counts = shorter.map((cell) => cell[side].decimalPlaces()).sort((a, b) => a - b);
     const places = counts[Math.floor(counts.length * 0.75)];
     if (places === undefined || shorter.length * 2 <= cells.length) return [];
+    // Many numbers are whole without having been rounded.
+    if (places === 0 && cells.length < FEWEST_CELLS) return [];
     const unit = new Decimal(`1e-${places}`);
     return [['rounded to', unit.div(2)] as const, ['cut off after', unit] as const].map(([verb, limit]): Cause => {
       const remedy = { absTol: tolerance(pair, limit) };
@@ -124,6 +126,7 @@ function roundings(pair: ValuePair, cells: readonly Cell[]): Cause[] {
       return {
         cause: 'rounding',
         description: `${SIDE_NAMES[side]} is ${verb} ${plural(places, 'decimal place')}`,
+        discreetly: `${SIDE_NAMES[side]} has fewer decimal places`,
         holds: (a, b) => and([shape(a, b), within?.(a, b) ?? sql`false`]),
         remedies: [remedy],
       };

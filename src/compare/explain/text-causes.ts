@@ -1,8 +1,11 @@
 import type { CompareRules } from '../../model/compare-rules';
+import { BOOLEAN, TIMESTAMPTZ, typeName } from '../../model/data-type';
+import { present } from '../../model/errors';
 import { plural } from '../../model/text';
 import { sql, type Sql } from '../../sql/sql';
 import { type Side, SIDES, type ValuePair } from '../plan';
 import { folded, trimmed } from '../text';
+import { textForm } from '../text-forms';
 import { type Cause, from, knownDifference, majority, opposite, SIDE_NAMES } from './cause';
 
 /** Spaces around text that is compared with another type. */
@@ -19,6 +22,26 @@ export function paddingCauses(pair: ValuePair): Cause[] {
   ];
 }
 
+const SPELLED = [
+  { what: 'numbers', shape: /^[-+]?\.?\d[\d.e+-]*$/i, type: { kind: 'decimal', precision: 38, scale: 18 } },
+  { what: 'truth values', shape: /^(t(rue)?|f(alse)?|y(es)?|no?|[01])$/i, type: BOOLEAN },
+  { what: 'times', shape: /^\d{4}[-/]\d\d[-/]\d\d/, type: TIMESTAMPTZ },
+] as const;
+
+/** One stray value, such as `N/A`, leaves a whole column as text, in which `1.0` is not `1`. */
+function spellingCauses(pair: ValuePair, sample: readonly Record<Side, string>[]): Cause[] {
+  const likely = SPELLED.filter(({ shape }) => sample.some((cell) => SIDES.every((side) => shape.test(cell[side]))));
+  return likely.map(({ what, type }) => {
+    const form = present(textForm(type), 'the form of a text');
+    return {
+      cause: 'spelling',
+      description: `the column is text, and spells the same ${what} in two ways`,
+      holds: (a, b) => sql`${form.base(a)} = ${form.base(b)}`,
+      remedies: [knownDifference(pair, `try_cast({input} AS ${typeName(type)})`)],
+    };
+  });
+}
+
 export function textCauses(pair: ValuePair, sample: readonly Record<Side, string>[], rules: CompareRules): Cause[] {
   const alike = (cause: Cause['cause'], what: string, tidy: (text: Sql) => Sql, remedy: CompareRules): Cause => ({
     cause,
@@ -31,6 +54,7 @@ export function textCauses(pair: ValuePair, sample: readonly Record<Side, string
     alike('case', 'letter case', rules.ignoreSpaces ? both : folded, { ignoreCase: true }),
     alike('spaces', 'the spaces around them', rules.ignoreCase ? both : trimmed, { ignoreSpaces: true }),
     alike('case-and-spaces', 'letter case or the spaces around them', both, { ignoreCase: true, ignoreSpaces: true }),
+    ...spellingCauses(pair, sample),
     ...SIDES.flatMap((side): Cause[] => {
       const cut = sample.map((cell) =>
         cell[opposite(side)].startsWith(cell[side]) ? [...cell[side]].length : undefined,
@@ -41,6 +65,7 @@ export function textCauses(pair: ValuePair, sample: readonly Record<Side, string
         {
           cause: 'truncation',
           description: `${SIDE_NAMES[side]} is cut off after ${plural(length, 'character')}`,
+          discreetly: `${SIDE_NAMES[side]} is cut off`,
           holds: from(side, (short, long) => sql`${short} = left(${long}, ${length})`),
           remedies: side === 'base' ? [knownDifference(pair, `left({input}, ${length})`)] : [],
         },

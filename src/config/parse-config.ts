@@ -1,0 +1,35 @@
+import Decimal from 'decimal.js';
+import { isMap, isNode, isScalar, LineCounter, parseDocument, type Document, visit } from 'yaml';
+import { InputError } from '../model/errors';
+import type { Config, ConfigPath } from './config-file';
+
+/** In a file of its own, so that a command that reads no settings file does not load the YAML parser. */
+export function parseConfig(text: string, file: string, what: string): Config {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
+  const placeAt = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
+  const [error] = document.errors;
+  if (error) throw new InputError(`${placeAt(error.pos[0])}: the ${what} is not valid YAML or JSON: ${error.message}.`);
+  keepNumbersExact(document);
+  return { value: document.toJS(), placeOf: (path) => placeAt(offsetOf(document, path)) };
+}
+
+/** A number that JavaScript would change, such as `02134` or a 19-digit id, is kept as its text. */
+function keepNumbersExact(document: Document): void {
+  visit(document, {
+    Scalar(_, node) {
+      const { value, source = '' } = node;
+      if (typeof value !== 'number' || !/^[-+]?\.?\d[\d.eE+-]*$/.test(source)) return;
+      if (/^[-+]?0\d/.test(source) || !new Decimal(source).eq(value)) node.value = source;
+    },
+  });
+}
+
+function offsetOf(document: Document, path: ConfigPath): number {
+  if (path.length === 0) return document.contents?.range?.[0] ?? 0;
+  const parent: unknown = document.getIn(path.slice(0, -1), true);
+  const node: unknown = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === String(path.at(-1)))?.key
+    : document.getIn(path, true);
+  return isNode(node) && node.range ? node.range[0] : offsetOf(document, path.slice(0, -1));
+}

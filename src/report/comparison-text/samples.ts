@@ -1,0 +1,50 @@
+import type { ComparisonResult, SampleRow } from '../../model/comparison-result';
+import { plural } from '../../model/text';
+import { textTable } from '../text-table';
+import { section, valueText } from './layout';
+
+/** Long texts are shown from just before their first difference, since a table cuts them short. */
+function contrast(base: unknown, compare: unknown): [string, string] {
+  const [a, b] = [[...valueText(base)], [...valueText(compare)]];
+  const shared = a.findIndex((character, at) => character !== b[at]);
+  const start = (shared < 0 ? a.length : shared) - 20;
+  const from = (text: string[]): string => (start > 20 ? `…${text.slice(start).join('')}` : text.join(''));
+  return [from(a), from(b)];
+}
+
+function valueSamples({ columns }: ComparisonResult): string {
+  const tables = columns.map(({ base, compare, samples }) => {
+    const key = Object.keys(samples[0]?.key ?? {});
+    const rows = samples.map((row) => [
+      ...key.map((name) => valueText(row.key[name])),
+      ...contrast(row.base, row.compare),
+    ]);
+    return rows.length > 0 && textTable([...key, `${base} (base)`, `${compare} (compare)`], rows);
+  });
+  return section('Sample Rows with Unequal Values', ...tables);
+}
+
+function rowSample(title: string, rows: readonly SampleRow[], most = 10): string {
+  const names = Object.keys(rows[0] ?? {});
+  const shown = names.slice(0, most);
+  return section(
+    `Sample Rows ${title}`,
+    rows.length > 0 &&
+      textTable(
+        shown,
+        rows.map((row) => shown.map((name) => valueText(row[name]))),
+      ),
+    names.length > shown.length && `Not shown: ${plural(names.length - shown.length, 'more column')}.`,
+  );
+}
+
+export function sampleSections(result: ComparisonResult, sampleColumns?: number): string[] {
+  const { samples } = result;
+  return [
+    valueSamples(result),
+    rowSample('Only in Base', samples.onlyInBase, sampleColumns),
+    rowSample('Only in Compare', samples.onlyInCompare, sampleColumns),
+    rowSample('Repeated in Base, without a Partner', samples.unpairedInBase, sampleColumns),
+    rowSample('Repeated in Compare, without a Partner', samples.unpairedInCompare, sampleColumns),
+  ];
+}
