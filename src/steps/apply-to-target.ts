@@ -32,6 +32,7 @@ export async function applyToTarget(context: StepContext, { run }: { run: RunRef
   const result = await applyChanges(engine, resolveDataset(job, present(job.target, 'the target')), {
     job: job.name,
     exportId,
+    changeSetId: `${run.runId}/${run.state}`,
     key: key.map(({ name }) => targetName(job.compare, name)),
     before: asInTarget(target.columns, affected),
     upserts: asInTarget(changed, sql`(FROM ${changes} WHERE _etl_flag <> 'D')`),

@@ -103,7 +103,7 @@ describe('every type', () => {
       const all = await open(engine, { table: 'kinds' });
       const none = await tableOf(engine, sql`FROM ${all.rows} WHERE false`);
       const apply = (exportId, changes) =>
-        applyChanges(engine, { path: db.url, table: 'copies' }, { job: 'j', exportId, key: ['id'], ...changes });
+        applyChanges(engine, { path: db.url, table: 'copies' }, { job: 'j', exportId, changeSetId: 'c', key: ['id'], ...changes });
       expect(await apply('in', { before: none, upserts: all, deletes: none })).toBe('applied');
       expect(await read({ table: 'copies' })).toMatchObject({ rows: (await read({ table: 'kinds' })).rows });
       await db.query('TRUNCATE copies; INSERT INTO copies TABLE kinds');
@@ -196,7 +196,7 @@ describe('applying', () => {
   const apply = ({
     spec = {},
     key = ['id'],
-    exportId = 'night',
+    changeSetId = 'first',
     affected = 'id IN (2, 3)',
     upserts = `FROM (VALUES (2, '', 2.5), (4, NULL, 4)) t (id, name, balance)`,
     deletes = 'SELECT 3 AS id',
@@ -211,7 +211,8 @@ describe('applying', () => {
         { path: db.url, table: 'accounts', ...spec },
         {
           job: 'j',
-          exportId,
+          exportId: 'night',
+          changeSetId,
           key,
           before: await tableOf(engine, sql`SELECT ${renamed} FROM ${target.rows} WHERE ${raw(affected)}`),
           upserts: await tableOf(engine, raw(upserts)),
@@ -225,7 +226,7 @@ describe('applying', () => {
     [4, null, '4.00'],
   ];
 
-  test('applies an export once, however many attempts race or follow', async () => {
+  test('applies a change set once, however many attempts race or follow', async () => {
     let waiting = 3;
     let release;
     const allRead = new Promise((resolve) => (release = resolve));
@@ -237,6 +238,13 @@ describe('applying', () => {
     expect(await db.query('SELECT target, job, export_id FROM reconcile_applied')).toEqual([
       { target: 'accounts', job: 'j', export_id: 'night' },
     ]);
+  });
+
+  test('applies what is left when an export is computed again', async () => {
+    await apply();
+    await db.query(`UPDATE accounts SET name = 'z' WHERE id = 2`);
+    expect(await apply({ changeSetId: 'second', affected: 'id > 1' })).toBe('applied');
+    expect(await rowsOf()).toEqual(APPLIED);
   });
 
   test.each([

@@ -21,6 +21,11 @@ import { type Pair, type Staged, stageRows } from './postgres-stage';
 export interface Changes {
   job: string;
   exportId: string;
+  /**
+   * The same for every attempt to apply these changes. An export that is computed again gets another: its changes
+   * are then only what the target still lacks, and to pass them over would report what did not happen.
+   */
+  changeSetId: string;
   key: string[];
   /** The target's rows, as they were read, of the keys to update or delete. */
   before: Table;
@@ -93,17 +98,18 @@ function targetColumn(spec: DatasetSpec, columns: PostgresColumn[], name: string
   );
 }
 
-/** False when the export has been applied before. */
-async function recordExport(db: Postgres, table: PostgresTable, { job, exportId }: Changes): Promise<boolean> {
+/** False when the changes have been applied before. */
+async function recordExport(db: Postgres, table: PostgresTable, { job, exportId, changeSetId }: Changes): Promise<boolean> {
   const ledger = id(table.schema, LEDGER);
   // Asked first, since even IF NOT EXISTS needs the right to create tables.
   if ((await db.query(sql`SELECT WHERE to_regclass(${ledger.text}) IS NULL`)).rowCount) {
     await db.query(sql`SELECT pg_advisory_xact_lock(hashtext(${ledger.text}))`);
-    await db.query(sql`CREATE TABLE IF NOT EXISTS ${ledger} (target text, job text, export_id text,
-      applied_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (target, job, export_id))`);
+    await db.query(sql`CREATE TABLE IF NOT EXISTS ${ledger} (target text, job text, export_id text, change_set text,
+      applied_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (target, job, export_id, change_set))`);
   }
   const { rowCount } = await db.query(
-    sql`INSERT INTO ${ledger} (target, job, export_id) VALUES (${table.name}, ${job}, ${exportId}) ON CONFLICT DO NOTHING`,
+    sql`INSERT INTO ${ledger} (target, job, export_id, change_set)
+      VALUES (${table.name}, ${job}, ${exportId}, ${changeSetId}) ON CONFLICT DO NOTHING`,
   );
   return rowCount === 1;
 }
