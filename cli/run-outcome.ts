@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import { readFullMessage } from '../activities/full-message';
 import type { LoadedJob } from '../src/jobs/load-job';
+import { shellWord } from '../src/model/text';
 import { isFailure, type RunOutcome } from '../src/model/work';
 import { runText } from '../src/report/run-text';
 import { EXIT, interruption } from './exit';
@@ -31,7 +32,7 @@ export async function showOutcome(loaded: LoadedJob, outcome: RunOutcome, { json
   if (json) printJson(outcome);
   else print(runText(outcome));
   if (outcome.status === 'awaiting-approval') {
-    const file = relative('.', loaded.file ?? '');
+    const file = shellWord(relative('.', loaded.file ?? ''));
     note(`Decide with \`reconcile approve ${file}\` or \`reconcile reject ${file}\`.`);
   }
 }

@@ -16,3 +16,8 @@
 - check: row-count-min-check
   check-id: enough-rows
   min-count: 5
+
+- check: reference-check
+  check-id: known-region
+  columns: [region]
+  reference-dataset: regions

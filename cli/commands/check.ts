@@ -9,12 +9,14 @@ import { withCheckedData } from '../../src/library/check';
 import type { Severity } from '../../src/model/check-result';
 import { InputError } from '../../src/model/errors';
 import { checksText } from '../../src/report/checks-text';
+import { checksPage } from '../../src/report/html/checks-page';
 import type { Engine } from '../../src/sql/engine';
 import { writeJson } from '../../src/storage/files';
-import { joinLocation, resolveLocation } from '../../src/storage/location';
+import { joinLocation, resolveLocation, withoutSecrets } from '../../src/storage/location';
 import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
 import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags';
 import { EXIT } from '../exit';
+import { pageWriter } from '../page-output';
 import { names } from '../rule-flags';
 import { examples, note, print, printJson } from '../terminal';
 
@@ -29,6 +31,7 @@ interface Flags extends DatasetFlags, EngineFlags {
   outFormat: RowFormat;
   escapeFormulas?: boolean;
   json?: boolean;
+  html?: string;
 }
 
 const SUMMARY = 'summary.json';
@@ -67,6 +70,7 @@ export function register(program: Command): void {
     .option('--out <folder>', 'write the passed, failed and warned rows and summary.json there')
     .addOption(new Option('--out-format <name>', 'of those rows').choices(ROW_FORMATS).default('csv'))
     .option('--escape-formulas', 'in CSV, put an apostrophe before text that a spreadsheet would run')
+    .option('--html <file>', 'write the report as one page')
     .option('--json', 'print the result as JSON');
   addEngineFlags(addDatasetFlags(command))
     .addHelpText(
@@ -81,6 +85,7 @@ export function register(program: Command): void {
 
 async function run(data: string, flags: Flags): Promise<void> {
   const out = flags.out === undefined ? undefined : outputFolder(flags.out, data, flags);
+  const savePage = pageWriter(flags.html, [data, flags.checks, ...Object.values(flags.reference ?? {})]);
   const modules = await importModules(flags.module ?? []);
   const { checks, reference: references, asOf, sensitive, failLevel } = flags;
   const extensions = { checks: modules.checks as CheckDefinition[], datasets: modules.datasets as DatasetKind[] };
@@ -90,6 +95,7 @@ async function run(data: string, flags: Flags): Promise<void> {
     return checked.result;
   });
   for (const warning of result.warnings) note(`warning: ${warning}`);
+  await savePage?.(checksPage(result, withoutSecrets(data)));
   if (flags.json) printJson(result);
   else print(checksText(result));
   process.exitCode = result.passed ? EXIT.success : EXIT.negative;

@@ -3,10 +3,12 @@ import { type Command, Option } from 'commander';
 import { importModules } from '../../src/config/modules';
 import { compare, type CompareOptions, OUT_FORMATS } from '../../src/library/compare';
 import { comparisonText, type ComparisonTextOptions } from '../../src/report/comparison-text';
+import { comparisonPage } from '../../src/report/html/comparison-page';
 import { withoutSecrets } from '../../src/storage/location';
 import type { DatasetFlags } from '../dataset-flags';
 import { addEngineFlags, type EngineFlags, engineOptions, wholeNumber } from '../engine-flags';
 import { EXIT } from '../exit';
+import { pageWriter } from '../page-output';
 import { addRuleFlags, names, type RuleFlags, rulesFromFlags } from '../rule-flags';
 import { addSideFlags, sideFromFlags } from '../side-flags';
 import { examples, note, print, printJson } from '../terminal';
@@ -28,10 +30,12 @@ interface Flags
   baseName?: string;
   compareName?: string;
   json?: boolean;
+  html?: string;
   quiet?: boolean;
 }
 
 async function run(base: string, other: string, flags: Flags): Promise<void> {
+  const savePage = pageWriter(flags.html, [base, other, flags.rules]);
   const { comparators, datasets } = await importModules(flags.module ?? []);
   const result = await compare(sideFromFlags(base, 'base', flags), sideFromFlags(other, 'compare', flags), {
     ...Object.fromEntries(PASSED_ON.map((name) => [name, flags[name]])),
@@ -41,6 +45,7 @@ async function run(base: string, other: string, flags: Flags): Promise<void> {
   });
   for (const warning of result.warnings) note(`warning: ${warning}`);
   const labels = { base: flags.baseName ?? withoutSecrets(base), compare: flags.compareName ?? withoutSecrets(other) };
+  await savePage?.(comparisonPage(result, labels));
   if (flags.json) printJson(result);
   else if (!flags.quiet) print(comparisonText(result, { ...flags, names: labels }));
   process.exitCode = result.passed ? EXIT.success : EXIT.negative;
@@ -66,6 +71,7 @@ export function register(program: Command): void {
     .option('--max-unequal-rows <n|n%>', 'allow this many unequal pairs and rows without a partner')
     .optionsGroup('Output:')
     .option('--json', 'print the result as JSON')
+    .option('--html <file>', 'write the report as one page')
     .option('-q, --quiet', 'print no report')
     .option('--base-name <text>', 'what the report calls the base (default: its path)')
     .option('--compare-name <text>', 'what the report calls the other side')

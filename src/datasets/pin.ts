@@ -6,6 +6,7 @@ import { openFiles, pinFiles } from './files/formats';
 import type { DatasetKind } from './kind';
 import { BUILT_IN_KINDS } from './registry';
 import { type Source, typedSource } from './source';
+import { outline } from './typing/outline';
 
 /** Notes what the dataset consists of now. `spec.path` is absolute or a URL. `kinds` are the user's own. */
 export async function pinDataset(spec: DatasetSpec, kinds: readonly DatasetKind[] = []): Promise<Pin> {
@@ -35,4 +36,9 @@ export async function withPinned<T>(
     // Also after a failure: a file that is still being written looks damaged, and this is the better message.
     if (!engine.signal?.aborted) await assertUnchanged(pin.files);
   }
+}
+
+/** The names of the dataset's columns, after `rename`. No row is typed. */
+export function readColumnNames(engine: Engine, dataset: Parameters<typeof withPinned>[1]): Promise<string[]> {
+  return withPinned(engine, dataset, async (source) => outline(source, dataset.spec).map(({ name }) => name));
 }

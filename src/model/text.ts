@@ -25,3 +25,13 @@ export const NUMBER_TEXT = /^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$/;
 export function isNumberText(text: string): boolean {
   return NUMBER_TEXT.test(text);
 }
+
+/** One word of a POSIX shell, for a command that people copy. */
+export function shellWord(text: string): string {
+  return /^[\w./=][\w./=-]*$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+/** Rounded down, so that only the whole shows as 100%. */
+export function percent(part: number, whole: number): string {
+  return `${(Math.floor((part * 10_000) / whole) / 100).toFixed(2)}%`;
+}

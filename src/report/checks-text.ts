@@ -5,7 +5,7 @@ import { type Cell, textTable } from './text-table';
 const indent = (text: string): string => text.replace(/^/gm, '  ');
 
 /** The word for a check's outcome. */
-export function verdictOf({ passed, notRun, severity, failedRows }: CheckResult): string {
+export function checkVerdict({ passed, notRun, severity, failedRows }: CheckResult): string {
   if (notRun) return 'not run';
   if (passed) return failedRows ? 'tolerated' : 'passed';
   return severity === 'critical' ? 'FAILED' : 'warning';
@@ -34,23 +34,29 @@ function details(check: CheckResult): string {
 }
 
 /** A line for each check, then the metrics or samples of those that found something. */
-export function checkResultsText(checks: readonly CheckResult[]): string {
+function checkResultsText(checks: readonly CheckResult[]): string {
   const overview = textTable(
     ['Check', 'Kind', 'Result', 'Failed rows'],
-    checks.map((check) => [check.id, check.check, verdictOf(check), check.failedRows]),
+    checks.map((check) => [check.id, check.check, checkVerdict(check), check.failedRows]),
   );
-  const notable = checks.filter((check) => verdictOf(check) !== 'passed' || check.metrics?.note);
+  const notable = checks.filter((check) => checkVerdict(check) !== 'passed' || check.metrics?.note);
   return [overview, ...notable.map(details)].join('\n\n');
 }
 
-export function checksText({ passed, rows, checks, unreadReasons }: ChecksResult): string {
+/** The outcome in a sentence or two. */
+function checksVerdict({ passed, rows, checks }: ChecksResult): string {
   const rejecting = checks.filter(({ rejects }) => rejects).map(({ id }) => harmless(id));
   const counts = `${formatCount(rows.passed)} passed (${formatCount(rows.warned)} with warnings), ${formatCount(rows.failed)} failed`;
+  const whole = rejecting.length > 0 ? ` The data fails as a whole: ${rejecting.join(', ')}.` : '';
+  return `${passed ? 'Passed' : 'Failed'}. ${plural(rows.total, 'row')}: ${counts}.${whole}`;
+}
+
+export function checksText(result: ChecksResult): string {
+  const { rows, checks, unreadReasons } = result;
   const unread = [`${plural(rows.unread, 'row')} could not be read:`, ...unreadReasons.map(harmless).map(indent)];
   return [
-    ...(checks.length > 0 ? [checkResultsText(checks)] : ['The list of checks is empty.']),
+    checks.length > 0 ? checkResultsText(checks) : 'The list of checks is empty.',
     ...(rows.unread > 0 ? [unread.join('\n')] : []),
-    `${passed ? 'Passed' : 'Failed'}. ${plural(rows.total, 'row')}: ${counts}.` +
-      (rejecting.length > 0 ? ` The data fails as a whole: ${rejecting.join(', ')}.` : ''),
+    checksVerdict(result),
   ].join('\n\n');
 }

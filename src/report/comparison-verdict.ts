@@ -1,10 +1,9 @@
 import type { ComparisonResult } from '../model/comparison-result';
 import { plural } from '../model/text';
 
-/** The outcome in one sentence. */
-export function comparisonVerdict(result: ComparisonResult): string {
+/** Each way in which the datasets differ, such as "3 rows only in base". */
+export function comparisonFindings(result: ComparisonResult): string[] {
   const { rows, columns } = result;
-  if (result.matches) return `The datasets match: ${plural(rows.equal, 'row')}.`;
   const findings: [number, string, string][] = [
     [rows.unequal, 'unequal row', ''],
     [rows.onlyInBase, 'row', ' only in base'],
@@ -14,7 +13,13 @@ export function comparisonVerdict(result: ComparisonResult): string {
     [result.columnsOnlyInCompare.length, 'column', ' only in compare'],
     [columns.filter((column) => !column.comparable).length, 'column', ' that cannot be compared'],
   ];
-  const list = findings.flatMap(([count, noun, rest]) => (count > 0 ? [plural(count, noun) + rest] : [])).join(', ');
+  return findings.flatMap(([count, noun, rest]) => (count > 0 ? [plural(count, noun) + rest] : []));
+}
+
+/** The outcome in one sentence. */
+export function comparisonVerdict(result: ComparisonResult): string {
+  if (result.matches) return `The datasets match: ${plural(result.rows.equal, 'row')}.`;
+  const list = comparisonFindings(result).join(', ');
   const subset = result.subset ? ' Compare is a subset of base.' : '';
   return `The datasets differ${result.passed ? ', within what is allowed' : ''}: ${list}.${subset}`;
 }

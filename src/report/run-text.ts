@@ -2,7 +2,7 @@ import type { ChangeCounts, RunResult } from '../model/run';
 import { formatCount, harmless, plural } from '../model/text';
 
 /** What came of the run, in a few words. */
-export function verdictOf({ status, version }: RunResult): string {
+export function runVerdict({ status, version }: RunResult): string {
   return {
     committed: `committed version ${version}`,
     duplicate: `this export is version ${version} already, so nothing was done`,
@@ -61,5 +61,5 @@ export function runText(result: RunResult): string {
   const lines = sections.flatMap(([label, texts]) =>
     texts.map((text, at) => `  ${(at === 0 ? label : '').padEnd(10)}${text}`),
   );
-  return [`${result.job}, as of ${result.asOf}: ${verdictOf(result)}`, ...lines].map(harmless).join('\n');
+  return [`${result.job}, as of ${result.asOf}: ${runVerdict(result)}`, ...lines].map(harmless).join('\n');
 }

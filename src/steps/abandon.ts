@@ -1,10 +1,12 @@
 import { InputError } from '../model/errors';
 import type { RunFailure, RunResult } from '../model/run';
 import type { RunRef } from '../model/steps';
+import { failurePage } from '../report/html/run-page';
 import { CLAIM, claimRun } from '../runs/claim';
 import { writeLedger } from '../runs/ledger';
 import { readResult, writeResult } from '../runs/results';
 import { ERROR_FILE, pruneFolder, readNotes, type RunFolder, runLocation, runPath } from '../runs/run-folder';
+import { REPORT_FILE } from '../runs/run-result';
 import { storageFor } from '../storage/storage-for';
 import { openJobTable } from '../table/job-table';
 import { ownVersion, removeWritten } from './commit';
@@ -32,6 +34,7 @@ export async function abandon(
 
   const result = { ...failure, asOf: failure.asOf ?? state?.asOf, exportId: failure.exportId ?? state?.exportId };
   const gap = state !== undefined && leavesGap(state);
+  await storageFor(folder.table).write(runLocation(folder, REPORT_FILE), failurePage(result));
   await writeLedger(folder.table, result, { startedAt: state?.startedAt, checks: state?.checked?.results });
   await writeResult(folder.table, { result, at: new Date().toISOString(), state: gap ? run?.state : undefined, gap });
   // Otherwise a commit may still be on its way, and the files are left to `vacuum`.
@@ -40,11 +43,8 @@ export async function abandon(
       name.startsWith(`${WRITTEN}-`),
     );
     await removeWritten(folder.table, await readNotes<WriteManifest>(folder, names));
-    if (!gap)
-      await pruneFolder(
-        folder,
-        [CLAIM, ERROR_FILE].map((name) => runPath(folder.runId, name)),
-      );
+    const kept = [CLAIM, ERROR_FILE, REPORT_FILE].map((name) => runPath(folder.runId, name));
+    if (!gap) await pruneFolder(folder, kept);
   }
   return result;
 }

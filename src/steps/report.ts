@@ -1,12 +1,16 @@
+import { safeMessageOf } from '../model/errors';
 import { isComplete } from '../model/job';
 import type { RunResult } from '../model/run';
 import type { Outcome, RunRef } from '../model/steps';
+import { runPage } from '../report/html/run-page';
 import { CLAIM } from '../runs/claim';
+import { gatherEvidence } from '../runs/evidence';
 import { writeLedger } from '../runs/ledger';
 import { writeResult } from '../runs/results';
-import { pruneFolder, runPath } from '../runs/run-folder';
+import { pruneFolder, runLocation, runPath } from '../runs/run-folder';
 import { outputsOf, REPORT_FILE, resultOf } from '../runs/run-result';
 import type { RunState } from '../runs/run-state';
+import { storageFor } from '../storage/storage-for';
 import { folderOf, loadState, type StepContext } from './context';
 
 /** Whether no later export makes up for this one, so that it must stay staged if it is not applied. */
@@ -24,6 +28,7 @@ export async function report(
   const result = resultOf(state, outcome);
   const gap = leavesGap(state) && (result.status === 'rejected' || result.status === 'superseded');
 
+  await writePage(context, state, result);
   await writeLedger(table, result, { startedAt: state.startedAt, checks: state.checked?.results });
   await writeResult(table, { result, at: new Date().toISOString(), state: run.state, gap });
   if (!gap && result.status !== 'awaiting-approval') {
@@ -34,4 +39,15 @@ export async function report(
     ]);
   }
   return result;
+}
+
+/** The version may be committed by now, so a fault in the details must not turn the run into a failure. */
+async function writePage({ engine, loaded }: StepContext, state: RunState, result: RunResult): Promise<void> {
+  const evidence = await gatherEvidence(engine, state).catch((error: unknown) => {
+    engine.signal?.throwIfAborted();
+    result.warnings.push(`The report lacks its details: ${safeMessageOf(error)}`);
+    return {};
+  });
+  const location = runLocation(folderOf(state), REPORT_FILE);
+  await storageFor(location).write(location, runPage(result, evidence, loaded.file));
 }

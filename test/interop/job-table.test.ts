@@ -14,7 +14,9 @@ const EXPORTS = readdirSync(exportsFolder)
   .map((name) => ({ path: join(exportsFolder, name), day: name.slice(0, 10) }));
 const jobNamed = (name) => ({ name, source: EXPORTS[0].path, key: ['Symbol'] });
 
-const folder = folderWith(Object.fromEntries(['sp500', 'compacted', 'changed'].map((name) => [`${name}.json`, jobNamed(name)])));
+const folder = folderWith(
+  Object.fromEntries(['sp500', 'compacted', 'changed'].map((name) => [`${name}.json`, jobNamed(name)])),
+);
 const tableOf = (name) => join(folder, 'warehouse', name);
 const run = (name, ...flags) => reconcile(folder, ['run', `${name}.json`, '--json', ...flags]);
 function copyAs(name) {
@@ -46,7 +48,10 @@ const results = [];
 beforeAll(async () => {
   temporal = await startTemporal(folder);
   for (const { path, day } of EXPORTS) results.push((await run('sp500', '--source', path, '--as-of', day)).json());
-  exported = await withTable(tableOf('sp500'), `show([plain(csv.DictReader(open(name, encoding='utf-8'))) for name in sys.argv[2:]])`);
+  exported = await withTable(
+    tableOf('sp500'),
+    `show([plain(csv.DictReader(open(name, encoding='utf-8'))) for name in sys.argv[2:]])`,
+  );
 });
 afterAll(() => temporal?.stop());
 
@@ -77,8 +82,15 @@ show([[sum(other[name] == value for other in rows), table.to_pyarrow_table(filte
 
 test('the history names each run', async () => {
   const history = await withTable(tableOf('sp500'), 'show(table.history())');
-  expect(history.reverse().map(({ version, userMetadata }) => ({ version, ...JSON.parse(userMetadata) }))).toMatchObject(
-    results.map(({ exportId, changes }, version) => ({ version, exportId, asOf: `${EXPORTS[version].day}T00:00:00.000Z`, ...changes })),
+  expect(
+    history.reverse().map(({ version, userMetadata }) => ({ version, ...JSON.parse(userMetadata) })),
+  ).toMatchObject(
+    results.map(({ exportId, changes }, version) => ({
+      version,
+      exportId,
+      asOf: `${EXPORTS[version].day}T00:00:00.000Z`,
+      ...changes,
+    })),
   );
 });
 
@@ -118,11 +130,19 @@ table.vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False,
 show({'removed': removed, 'version': DeltaTable(path).version()})`,
   );
   expect(removed).toBeGreaterThan(2);
-  expect((await run('compacted', '--export-id', results[3].exportId)).json()).toMatchObject({ status: 'duplicate', version: 3 });
+  expect((await run('compacted', '--export-id', results[3].exportId)).json()).toMatchObject({
+    status: 'duplicate',
+    version: 3,
+  });
   expect((await run('compacted')).json()).toMatchObject({ status: 'committed', version: version + 1 });
   expect(await withTable(table, 'show(current())')).toEqual(exported[0]);
   const snapshot = await reconcile(folder, ['snapshot', 'compacted.json', '--version', '5', '--format', 'jsonl']);
-  expect(snapshot.rows().map((row) => Object.values(row).map((value) => String(value ?? ''))).sort()).toEqual(exported[5].toSorted());
+  expect(
+    snapshot
+      .rows()
+      .map((row) => Object.values(row).map((value) => String(value ?? '')))
+      .sort(),
+  ).toEqual(exported[5].toSorted());
 });
 
 test('a run stops after deltalake has changed rows, until that is undone, and refuses a constraint', async () => {
@@ -132,6 +152,8 @@ test('a run stops after deltalake has changed rows, until that is undone, and re
   expect(await run('changed')).toMatchObject(refusal(/changed the rows .* in version 12 \(DELETE\).*AS OF 11/));
   await withTable(table, 'table.restore(11)');
   expect((await run('changed')).json()).toMatchObject({ status: 'committed', version: 14 });
-  expect(await withTable(table, `table.alter.add_constraint({'begun': '_from_version >= 0'})\nshow(current())`)).toEqual(exported[0]);
+  expect(
+    await withTable(table, `table.alter.add_constraint({'begun': '_from_version >= 0'})\nshow(current())`),
+  ).toEqual(exported[0]);
   expect(await run('changed')).toMatchObject(refusal(/checkConstraints \(delta.constraints.begun\)/));
 });

@@ -31,7 +31,8 @@ describe.each([
     proxy = await startFlakyProxy(server.port);
     Object.assign(process.env, server.env);
     storage = storageFor(server.url);
-    for (const [n, text] of NIGHTS.entries()) await storage.write(`${server.url}/exports/${n}/a.csv.gz`, gzipSync(text));
+    for (const [n, text] of NIGHTS.entries())
+      await storage.write(`${server.url}/exports/${n}/a.csv.gz`, gzipSync(text));
   });
   afterAll(() => Promise.all([proxy?.stop(), server?.stop()]));
 
@@ -39,7 +40,9 @@ describe.each([
   function jobOf(purpose, where = folder) {
     const name = `${serverName}-${purpose}`;
     const store = `${server.url}/store`;
-    writeFiles(where, { [`${name}.json`]: { name, source: `${server.url}/exports/0`, key: ['id'], store, checks: CHECKS } });
+    writeFiles(where, {
+      [`${name}.json`]: { name, source: `${server.url}/exports/0`, key: ['id'], store, checks: CHECKS },
+    });
     const command = (word, flags = [], env = server.env) => reconcile(where, [word, `${name}.json`, ...flags], env);
     const flagsOf = (n) => ['--source', `${server.url}/exports/${n}/*.gz`, '--export-id', `night${n}`];
     return {
@@ -112,7 +115,10 @@ describe.each([
     const job = jobOf('refused');
     const wrong = Buffer.from('wrong-secret').toString('base64');
     const { status, stdout, stderr } = await job.night(0, server.envFor(server.port, wrong));
-    expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringMatching(/Access was refused. Check (AWS|AZURE)_/) });
+    expect({ status, stderr }).toEqual({
+      status: 2,
+      stderr: expect.stringMatching(/Access was refused. Check (AWS|AZURE)_/),
+    });
     expect([stdout, stderr, ...(await historyText(temporal.client, ''))].join()).not.toContain(wrong);
     expect(stderr).not.toMatch(/^\s+at /m);
     expect(await storage.list(job.table)).toEqual([]);
@@ -129,13 +135,20 @@ test('without the optional packages, files work and each store says what to inst
   const port = await freePort();
   const env = isolatedEnv({ ...s3Env(port), ...azureEnv(port), NODE_PATH: '' });
   const compare = (...args) =>
-    spawnSync(process.execPath, ['dist/cli/main.js', 'compare', 'a.csv', ...args], { cwd: copy, env, encoding: 'utf8' });
+    spawnSync(process.execPath, ['dist/cli/main.js', 'compare', 'a.csv', ...args], {
+      cwd: copy,
+      env,
+      encoding: 'utf8',
+    });
   expect(compare('a.csv').status).toBe(0);
   for (const [args, packages] of [
     [['s3://lake/a.csv'], '@aws-sdk/client-s3'],
     [['az://lake/a.csv'], '@azure/storage-blob'],
     [[`postgres://me@127.0.0.1:${port}/db`, '--compare-table', 'a'], 'pg pg-copy-streams'],
   ]) {
-    expect(compare(...args)).toMatchObject({ status: 2, stderr: expect.stringMatching(`^error: .*npm install ${packages}\n$`) });
+    expect(compare(...args)).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(`^error: .*npm install ${packages}\n$`),
+    });
   }
 });

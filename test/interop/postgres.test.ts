@@ -103,7 +103,11 @@ describe('every type', () => {
       const all = await open(engine, { table: 'kinds' });
       const none = await tableOf(engine, sql`FROM ${all.rows} WHERE false`);
       const apply = (exportId, changes) =>
-        applyChanges(engine, { path: db.url, table: 'copies' }, { job: 'j', exportId, changeSetId: 'c', key: ['id'], ...changes });
+        applyChanges(
+          engine,
+          { path: db.url, table: 'copies' },
+          { job: 'j', exportId, changeSetId: 'c', key: ['id'], ...changes },
+        );
       expect(await apply('in', { before: none, upserts: all, deletes: none })).toBe('applied');
       expect(await read({ table: 'copies' })).toMatchObject({ rows: (await read({ table: 'kinds' })).rows });
       await db.query('TRUNCATE copies; INSERT INTO copies TABLE kinds');

@@ -42,7 +42,7 @@ test.each([
   ['9007199254740993 - 9007199254740992', '1'],
   ['cast(t AS int)', '1'],
   ['try_cast(s AS int)', null],
-  ['t = 2 OR n = \'4.6\'', 'false'],
+  ["t = 2 OR n = '4.6'", 'false'],
   ['t * 2 = 3 AND t BETWEEN 1 AND 2 AND t IN (1.5)', 'true'],
   [`n <> 'N/A' AND n IN ('5', 'x')`, 'true'],
   ['td > d', 'true'],

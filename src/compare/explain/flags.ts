@@ -1,16 +1,12 @@
 import type { CompareRules } from '../../model/compare-rules';
-
-/** One word of a POSIX shell. */
-function word(text: string): string {
-  return /^[\w.=][\w.=-]*$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
-}
+import { shellWord } from '../../model/text';
 
 /** A remedy as flags of `reconcile compare`. */
 export function asFlags(rules: CompareRules): string {
   const byColumn = (flag: string, setting: unknown): string[] =>
-    Object.entries(setting ?? {}).map(([name, value]) => `${flag} ${word(`${name}=${String(value)}`)}`);
+    Object.entries(setting ?? {}).map(([name, value]) => `${flag} ${shellWord(`${name}=${String(value)}`)}`);
   const known = (rules.knownDifferences ?? []).flatMap(({ columns = [], transformation, flags }) =>
-    columns.map((name) => `${flags ? '--known-null' : '--known'} ${word(`${name}=${transformation}`)}`),
+    columns.map((name) => `${flags ? '--known-null' : '--known'} ${shellWord(`${name}=${transformation}`)}`),
   );
   return [
     ...(rules.ignoreCase ? ['--ignore-case'] : []),
@@ -19,6 +15,6 @@ export function asFlags(rules: CompareRules): string {
     ...byColumn('--rel-tol', rules.relTol),
     ...byColumn('--time-tol', rules.timeTol),
     ...known,
-    ...(rules.ignore ?? []).map((name) => `--ignore ${word(name)}`),
+    ...(rules.ignore ?? []).map((name) => `--ignore ${shellWord(name)}`),
   ].join(' ');
 }

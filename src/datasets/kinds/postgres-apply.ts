@@ -99,7 +99,11 @@ function targetColumn(spec: DatasetSpec, columns: PostgresColumn[], name: string
 }
 
 /** False when the changes have been applied before. */
-async function recordExport(db: Postgres, table: PostgresTable, { job, exportId, changeSetId }: Changes): Promise<boolean> {
+async function recordExport(
+  db: Postgres,
+  table: PostgresTable,
+  { job, exportId, changeSetId }: Changes,
+): Promise<boolean> {
   const ledger = id(table.schema, LEDGER);
   // Asked first, since even IF NOT EXISTS needs the right to create tables.
   if ((await db.query(sql`SELECT WHERE to_regclass(${ledger.text}) IS NULL`)).rowCount) {

@@ -1,5 +1,5 @@
 import type { ColumnComparison, ComparisonResult, SharedColumn } from '../../model/comparison-result';
-import { formatCount, harmless, plural } from '../../model/text';
+import { formatCount, harmless, percent, plural } from '../../model/text';
 import { textTable } from '../text-table';
 import { facts, section } from './layout';
 
@@ -8,9 +8,6 @@ const counted = (names: readonly string[]): string =>
 
 export const bothNames = ({ base, compare }: SharedColumn): string =>
   base === compare ? base : `${base} = ${compare}`;
-
-/** Rounded down, so that only a perfect match shows as 100%. */
-const percent = (part: number, whole: number): string => `${(Math.floor((part * 10_000) / whole) / 100).toFixed(2)}%`;
 
 export function columnSummary(result: ComparisonResult): string {
   const shared = [...result.key, ...result.columns];

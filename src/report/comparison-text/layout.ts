@@ -11,9 +11,3 @@ export function facts(...lines: [label: string, value: string | number][]): stri
   const spell = (value: string | number): string => (typeof value === 'number' ? formatCount(value) : harmless(value));
   return lines.map(([label, value]) => `${`${label}:`.padEnd(width + 2)}${spell(value)}`).join('\n');
 }
-
-/** Quotes text that would otherwise look like null, or whose ends could not be seen. */
-export function valueText(value: unknown): string {
-  const plain = typeof value === 'string' && !/^(null)?$|^[\s"]|\s$/.test(value);
-  return plain ? value : JSON.stringify(value ?? null);
-}

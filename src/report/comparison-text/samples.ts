@@ -1,16 +1,8 @@
 import type { ComparisonResult, SampleRow } from '../../model/comparison-result';
 import { plural } from '../../model/text';
 import { textTable } from '../text-table';
-import { section, valueText } from './layout';
-
-/** Long texts are shown from just before their first difference, since a table cuts them short. */
-function contrast(base: unknown, compare: unknown): [string, string] {
-  const [a, b] = [[...valueText(base)], [...valueText(compare)]];
-  const shared = a.findIndex((character, at) => character !== b[at]);
-  const start = (shared < 0 ? a.length : shared) - 20;
-  const from = (text: string[]): string => (start > 20 ? `…${text.slice(start).join('')}` : text.join(''));
-  return [from(a), from(b)];
-}
+import { contrast, valueText } from '../values';
+import { section } from './layout';
 
 function valueSamples({ columns }: ComparisonResult): string {
   const tables = columns.map(({ base, compare, samples }) => {

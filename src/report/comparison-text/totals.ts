@@ -1,7 +1,8 @@
 import type { ControlTotals, Totals } from '../../model/comparison-result';
 import { formatCount, harmless, plural } from '../../model/text';
 import { type Cell, textTable } from '../text-table';
-import { section, valueText } from './layout';
+import { valueText } from '../values';
+import { section } from './layout';
 
 const LISTED_GROUPS = 20;
 

@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import { findRun, type RunQuery } from '../../src/history/find-run';
+import { loadJob } from '../../src/jobs/load-job';
+import { InputError } from '../../src/model/errors';
+import { harmless } from '../../src/model/text';
+import { runLocation } from '../../src/runs/run-folder';
+import { REPORT_FILE } from '../../src/runs/run-result';
+import { withEngine } from '../../src/sql/engine';
+import { withoutSecrets } from '../../src/storage/location';
+import { storageFor } from '../../src/storage/storage-for';
+import { wholeNumber } from '../engine-flags';
+import { pageWriter } from '../page-output';
+import { examples, note, print, printJson } from '../terminal';
+
+async function run(file: string, flags: RunQuery & { out?: string; json?: boolean }): Promise<void> {
+  const { table } = (await loadJob(file)).job;
+  const savePage = pageWriter(flags.out, [file]);
+  // A repeated trigger did nothing, and must not hide the run that did.
+  const { result } = await withEngine({}, (engine) =>
+    findRun(engine, table, flags, ({ status }) => status !== 'duplicate'),
+  );
+  const { runId, status, asOf } = result;
+  const location = runLocation({ table, runId }, REPORT_FILE);
+  const page = await storageFor(location).read(location);
+  if (!page) throw new InputError(`The report of run ${runId} is gone. "vacuum" removes the files of old runs.`);
+  await savePage?.(page);
+  const report = flags.out ?? withoutSecrets(location);
+  if (flags.json) return printJson({ runId, status, asOf, report });
+  note(`Run ${runId}: ${status}${asOf ? `, as of ${asOf}` : ''}.`);
+  print(harmless(report));
+}
+
+export function register(program: Command): void {
+  program
+    .command('report')
+    .description("Print where the latest run's HTML report is")
+    .argument('<job>', 'the job file')
+    .option('--run <id>', 'the report of this run')
+    .option('--version <n>', 'the report of the run that committed this version', wholeNumber())
+    .option('--out <file>', 'copy the report there, as from an object store')
+    .option('--json', 'print one JSON document')
+    .addHelpText('after', examples('report customers.yaml', 'report customers.yaml --version 3 --out report.html'))
+    .action(run);
+}

@@ -1,0 +1,55 @@
+import type { Command } from 'commander';
+import { fitSource } from '../../src/jobs/fit-source';
+import { findJobFiles, loadJob } from '../../src/jobs/load-job';
+import { InputError } from '../../src/model/errors';
+import { harmless } from '../../src/model/text';
+import { withEngine } from '../../src/sql/engine';
+import { EXIT, interruption } from '../exit';
+import { examples, note, paint, print, printJson } from '../terminal';
+
+interface Flags {
+  columns: boolean;
+  json?: boolean;
+}
+
+interface Finding {
+  file: string;
+  valid: boolean;
+  problems: string[];
+  warnings: string[];
+}
+
+async function examine(file: string, { columns }: Flags): Promise<Finding> {
+  try {
+    const loaded = await loadJob(file);
+    const warnings = columns ? await withEngine({ signal: interruption }, (engine) => fitSource(engine, loaded)) : [];
+    return { file, valid: true, problems: [], warnings };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { file, valid: false, problems: error.message.split('\n'), warnings: [] };
+  }
+}
+
+async function run(paths: string[], flags: Flags): Promise<void> {
+  const jobs: Finding[] = [];
+  for (const file of await findJobFiles(paths)) jobs.push(await examine(file, flags));
+  for (const { file, valid, problems, warnings } of jobs) {
+    for (const problem of problems) note(`error: ${problem}`);
+    for (const warning of warnings) note(`warning: ${file}: ${warning}`);
+    if (!flags.json) print(`${harmless(file)}: ${valid ? paint('green', 'valid') : paint('red', 'not valid')}`);
+  }
+  const valid = jobs.every((job) => job.valid);
+  if (flags.json) printJson({ valid, jobs });
+  if (!valid) process.exitCode = EXIT.error;
+}
+
+export function register(program: Command): void {
+  program
+    .command('validate')
+    .description('Check job files, their checks and the column names that they use, without a run')
+    .argument('<jobs...>', 'job files, or folders of them')
+    .option('--no-columns', 'do not look at the source or the references')
+    .option('--json', 'print one JSON document')
+    .addHelpText('after', examples('validate customers.yaml', 'validate jobs/ --no-columns'))
+    .action(run);
+}

@@ -1,0 +1,26 @@
+// Runs the example's nights through Temporal, from an empty table, as `npm start` does.
+import { spawnSync } from 'node:child_process';
+import { readdirSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+function reconcile(...args) {
+  console.log(`\n$ reconcile ${args.join(' ')}`);
+  const { status } = spawnSync(process.execPath, [here('../dist/cli/main.js'), ...args], {
+    cwd: here('.'),
+    stdio: 'inherit',
+  });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+for (const made of ['warehouse/customers', '.reconcile']) rmSync(here(made), { recursive: true, force: true });
+
+for (const file of readdirSync(here('data')).sort()) {
+  const day = /^customers-(.*)\.csv$/.exec(file)?.[1];
+  if (day) reconcile('run', 'customers.yaml', '--source', `data/${file}`, '--as-of', day);
+}
+reconcile('history', 'customers.yaml');
+reconcile('changes', 'customers.yaml', '--from', '0');
+reconcile('quarantine', 'customers.yaml', '--version', '2');
+reconcile('report', 'customers.yaml', '--version', '2');

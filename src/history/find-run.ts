@@ -1,0 +1,29 @@
+import { InputError } from '../model/errors';
+import { findResult, readResult, type StoredResult } from '../runs/results';
+import type { Engine } from '../sql/engine';
+import { recordAt, requireJobTable } from '../table/job-table';
+
+export interface RunQuery {
+  /** A run's id. */
+  run?: string;
+  /** The run that committed this version. */
+  version?: number;
+}
+
+/** The run that the query names, or else the latest that is `wanted`. */
+export async function findRun(
+  engine: Engine,
+  table: string,
+  { run, version }: RunQuery,
+  wanted: (result: StoredResult['result']) => boolean,
+): Promise<StoredResult> {
+  if (run !== undefined && version !== undefined) throw new InputError('Give a run or a version, not both.');
+  const runId = version === undefined ? run : (await recordAt(await requireJobTable(engine, table), version)).runId;
+  const stored = await (runId === undefined ? findResult(table, wanted) : readResult(table, runId));
+  if (stored) return stored;
+  throw new InputError(
+    runId === undefined
+      ? 'No run has checked an export yet. Start one with "reconcile run".'
+      : `There is no run ${runId}. "reconcile history --json" has the ids.`,
+  );
+}

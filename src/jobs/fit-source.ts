@@ -1,0 +1,63 @@
+import { bindChecks } from '../checks/bind';
+import { pinDataset, readColumnNames } from '../datasets/pin';
+import { findColumn, quoteNames, requireColumn } from '../model/columns';
+import { type Column, NULL } from '../model/data-type';
+import type { DatasetSpec } from '../model/dataset';
+import { InputError } from '../model/errors';
+import type { Engine, Table } from '../sql/engine';
+import { noRows } from '../sql/types';
+import { refuseReservedNames } from '../table/table-columns';
+import type { LoadedJob } from './load-job';
+import { resolveDataset } from './resolve';
+
+/**
+ * Holds the names in a job against the columns of its datasets, and throws for one that would stop a run. Returns
+ * warnings: a dataset that is not there yet is no fault of the job.
+ */
+export async function fitSource(engine: Engine, { job, extensions }: LoadedJob): Promise<string[]> {
+  const warnings: string[] = [];
+  const kinds = extensions.datasets;
+
+  async function columnsOf(given: DatasetSpec): Promise<Column[] | undefined> {
+    const dataset = await (async () => {
+      const spec = resolveDataset(job, given);
+      return { spec, kinds, pin: await pinDataset(spec, kinds) };
+    })().catch((error: unknown) => {
+      if (!(error instanceof InputError)) throw error;
+      warnings.push(`Columns were not checked: ${error.message}`);
+    });
+    return dataset ? (await readColumnNames(engine, dataset)).map((name) => ({ name, type: NULL })) : undefined;
+  }
+
+  const columns = await columnsOf(job.source);
+  if (!columns?.length) return warnings;
+  refuseReservedNames(columns, 'The export');
+  const required = { key: job.key, scope: job.scope, 'keep-latest': job.keepLatest ? [job.keepLatest] : [] };
+  for (const [setting, names] of Object.entries(required)) {
+    for (const name of names) requireColumn(columns, name, `"${setting}"`, 'the export');
+  }
+  // These may also name a column that only the table or the target has.
+  const { overwrite, sensitive, compare, cluster } = job;
+  const others = { overwrite, sensitive, ignore: compare.ignore ?? [], cluster: Object.values(cluster ?? {}) };
+  for (const [setting, names] of Object.entries(others)) {
+    const unknown = names.filter((name) => !findColumn(columns, name));
+    if (unknown.length > 0) warnings.push(`"${setting}" names ${quoteNames(unknown)}, which the export does not have.`);
+  }
+
+  const references: [string, Table][] = [];
+  for (const [name, spec] of Object.entries(job.references)) {
+    const theirs = await columnsOf(spec);
+    if (!theirs) return warnings;
+    references.push([name, { columns: theirs, rows: noRows(theirs) }]);
+  }
+  await bindChecks(engine, job.checks, {
+    columns,
+    asOf: new Date().toISOString(),
+    baselines: [],
+    sensitive: [],
+    definitions: extensions.checks,
+    references: Object.fromEntries(references),
+    wholeRows: async () => noRows(columns),
+  });
+  return warnings;
+}

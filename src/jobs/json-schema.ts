@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { BUILT_IN_CHECKS, checkSchema } from '../checks/registry';
+import { type JobDefinition, jobSchema } from './job-schema';
+
+type JsonSchema = z.core.JSONSchema.BaseSchema;
+
+/** What an editor shows for each key. */
+const DESCRIPTIONS: Record<keyof JobDefinition, string> = {
+  $schema: 'The path of this schema, for editors.',
+  name: "The job's name, and the name of its table in the store.",
+  store: 'The folder or URL that holds the Delta table.',
+  source: 'The export: a file, glob, folder or URL, or a mapping with path and options.',
+  key: 'The columns that identify a row. They cannot change once there is a version.',
+  target: "The dataset that the changes are against. Default: the job's latest version.",
+  apply: 'Applies the changes to the target, which is a PostgreSQL table.',
+  checks: 'A list of checks, or the path of a file that holds one.',
+  references: 'The datasets that checks look values up in, by name.',
+  compare: 'What counts as equal: tolerances, ignored columns, known differences.',
+  overwrite: 'Columns that are updated in place, without a new row version.',
+  extract: 'With partial, a key that the export lacks is not a delete.',
+  scope: 'Deletes only within the values of these columns that the export holds.',
+  'keep-latest': 'The column that picks among rows that share a key.',
+  'delete-marker': 'The column that marks a row as a delete.',
+  guards: 'When a run is held for approval.',
+  sensitive: 'Columns that are masked in reports, samples and logs.',
+  cluster: "The columns of a cluster's id and name.",
+  partitions: "How many parts the keys are split into. Default: from the export's size.",
+  modules: 'JavaScript modules that export checks, comparators or datasets.',
+  schedule: 'When a worker looks for a new export.',
+  'wait-for': 'How a scheduled run learns that the export is whole.',
+  notifications: 'Webhooks that are told of results.',
+  'task-queue': 'A Temporal task queue to share with other jobs.',
+};
+
+function fromValidator(schema: z.ZodType): JsonSchema {
+  const { $schema, ...rest } = z.toJSONSchema(schema, { io: 'input', target: 'draft-7', unrepresentable: 'any' });
+  return rest;
+}
+
+/** A name that is not built in is let through, since a module may define it. */
+function checkList(): JsonSchema {
+  const names = BUILT_IN_CHECKS.map(({ name }) => name);
+  return {
+    type: 'array',
+    items: {
+      type: 'object',
+      required: ['check'],
+      properties: { check: { anyOf: [{ enum: names }, { type: 'string' }] } },
+      allOf: BUILT_IN_CHECKS.map((definition) => ({
+        if: { properties: { check: { const: definition.name } } },
+        then: fromValidator(checkSchema(definition)),
+      })),
+    },
+  };
+}
+
+/** The JSON Schemas of job files and check files, by the names that they have in `schemas/`. */
+export function jsonSchemas(): Record<string, JsonSchema> {
+  const $schema = 'http://json-schema.org/draft-07/schema#';
+  const job = fromValidator(jobSchema);
+  const shapes = { ...job.properties, checks: { anyOf: [{ type: ['string', 'null'] }, checkList()] } };
+  const properties = Object.entries(shapes).map(([key, shape]) => [
+    key,
+    { description: DESCRIPTIONS[key as keyof JobDefinition], ...(shape as object) },
+  ]);
+  return {
+    'job.json': { $schema, title: 'A temporal-reconcile job', ...job, properties: Object.fromEntries(properties) },
+    'checks.json': { $schema, title: 'A list of temporal-reconcile checks', ...checkList() },
+  };
+}

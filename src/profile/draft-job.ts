@@ -1,0 +1,67 @@
+import { openDataset } from '../datasets/open';
+import type { CheckSpec } from '../model/check-result';
+import { quoteNames, requireColumn } from '../model/columns';
+import { isNested, typeName } from '../model/data-type';
+import { type DatasetSpec, UNREAD } from '../model/dataset';
+import { InputError } from '../model/errors';
+import { plural } from '../model/text';
+import type { Engine } from '../sql/engine';
+import { id, sql } from '../sql/sql';
+import { withoutSecrets } from '../storage/location';
+import { refuseReservedNames } from '../table/table-columns';
+import { profileTable } from './profile';
+import { conflictingRows, proposeKey } from './propose-key';
+import { suggestChecks, suggestSensitive } from './suggest';
+
+/** What one export suggests for its job. */
+export interface JobDraft {
+  rows: number;
+  key: string[];
+  types: Record<string, string>;
+  checks: CheckSpec[];
+  sensitive: string[];
+  warnings: string[];
+}
+
+export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: string[]): Promise<JobDraft> {
+  const name = withoutSecrets(spec.path);
+  const { columns, rows: all, warnings } = await openDataset(engine, spec, { keepUnread: true });
+  refuseReservedNames(columns, name);
+  const rows = sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${all} WHERE ${id(UNREAD)} IS NULL)`;
+  const profile = await profileTable(engine, { columns, rows });
+  if (profile.rows === 0) throw new InputError(`${name} has no rows to learn from. Give an export that has some.`);
+
+  const key =
+    givenKey?.map((column) => requireColumn(profile.columns, column, '--key', name)) ??
+    (await proposeKey(engine, rows, profile));
+  if (!key) {
+    throw new InputError(
+      `No column of ${name}, and no few together, tell its rows apart. Say with --key which identify a row. ` +
+        `It has ${quoteNames(columns.map((column) => column.name))}.`,
+    );
+  }
+  const keyNames = [...new Set(key.map((column) => column.name))];
+  const unread = (await engine.count(all)) - profile.rows;
+  const conflicts = await engine.count(conflictingRows(rows, key));
+  // A column in doubt stays unpinned, so that runs go on warning of it.
+  const pinned = columns.filter(
+    (column) =>
+      column.type.kind !== 'null' &&
+      !isNested(column.type) &&
+      !warnings.some((warning) => warning.includes(quoteNames([column.name]))),
+  );
+  return {
+    rows: profile.rows + unread,
+    key: keyNames,
+    types: Object.fromEntries(pinned.map((column) => [column.name, typeName(column.type)])),
+    checks: suggestChecks(profile, keyNames),
+    sensitive: suggestSensitive(profile),
+    warnings: [
+      ...warnings,
+      ...(unread > 0 ? [`${plural(unread, 'row')} cannot be read whole, and will be quarantined.`] : []),
+      ...(conflicts > 0
+        ? [`${plural(conflicts, 'row')} share a key and differ, and will be quarantined. "keep-latest" can pick one.`]
+        : []),
+    ],
+  };
+}

@@ -1,0 +1,52 @@
+import { Document, isScalar, visit } from 'yaml';
+import type { DatasetSpec } from '../model/dataset';
+import { harmless } from '../model/text';
+import type { JobDraft } from './draft-job';
+
+export interface JobPlace {
+  name: string;
+  /** With its path as the job file is to have it. */
+  source: DatasetSpec;
+  /** The path from the job file to its JSON Schema. */
+  schema: string;
+}
+
+/** Lists of plain values go on one line. Text is quoted wherever an older YAML reader would take it for something else. */
+function yamlOf(settings: object): string {
+  const document = new Document(settings, { compat: 'yaml-1.1', aliasDuplicateObjects: false });
+  visit(document, { Seq: (_, list) => void (list.flow = list.items.every(isScalar)) });
+  return document.toString({ lineWidth: 120, flowCollectionPadding: false, singleQuote: true }).trimEnd();
+}
+
+const comment = (text: string): string => `# ${harmless(text)}`;
+
+/** The job as a file that runs as it is, with comments that say what to look at. */
+export function jobText({ name, source, schema }: JobPlace, draft: JobDraft): string {
+  const { key, types, checks, sensitive, warnings } = draft;
+  const blocks = [
+    [comment(`yaml-language-server: $schema=${schema}`), yamlOf({ name })],
+    warnings.map((warning) => comment(`Note: ${warning}`)),
+    [
+      comment('The export: a file, glob, folder or URL. A value that does not fit its type is quarantined.'),
+      yamlOf({ source: { ...source, types } }),
+    ],
+    [comment('What identifies a row. Check this now: it cannot change once there is a version.'), yamlOf({ key })],
+    [
+      comment('This export passes all of these. They only warn: remove a "severity" line to quarantine what fails.'),
+      yamlOf({ checks }),
+    ],
+    [
+      comment('Masked in reports, samples and logs.'),
+      sensitive.length > 0 ? yamlOf({ sensitive }) : comment('sensitive: [column]'),
+    ],
+    [
+      'More settings:',
+      "schedule: { cron: '0 4 * * *', timezone: UTC }  # when `reconcile worker` looks for a new export",
+      'guards: { max-deleted: 10% }                    # holds a run for approval; the default is 25% and 100 rows',
+      'compare: { ignore: [exported_at] }              # columns whose changes make no new row version',
+      'store: warehouse                                # where the Delta table goes; also s3://… or az://…',
+    ].map(comment),
+  ];
+  const texts = blocks.filter((lines) => lines.length > 0).map((lines) => lines.join('\n'));
+  return `${texts.join('\n\n')}\n`;
+}

@@ -1,0 +1,42 @@
+import type { CheckSpec } from '../model/check-result';
+import { isNumber } from '../model/data-type';
+import { type ColumnProfile, EMAIL_PATTERN, type Profile, wordsOf } from './profile';
+
+const PERSONAL = /(^| )(e ?mail|phone|mobile|ssn|iban|password|passport|birth|birthday|birthdate|dob|salary)( |$)/;
+
+/** The columns that look personal, by their names or their values. */
+export function suggestSensitive({ rows, columns }: Profile): string[] {
+  return columns
+    .filter(({ name, nulls, emails }) => PERSONAL.test(wordsOf(name)) || emails * 2 > rows - nulls)
+    .map(({ name }) => name);
+}
+
+/** Checks that every profiled row passes. One export cannot prove a rule, so they only warn. */
+export function suggestChecks(profile: Profile, key: readonly string[]): CheckSpec[] {
+  const sensitive = suggestSensitive(profile);
+  const columns = profile.columns.filter(({ name, nulls }) => !key.includes(name) && nulls < profile.rows);
+  const names = (holds: (column: ColumnProfile) => boolean): string[] => columns.filter(holds).map(({ name }) => name);
+  const ids = new Set<string>();
+  function check(kind: string, words: string, parameters: object): CheckSpec {
+    const stem = wordsOf(words).replaceAll(' ', '-');
+    let id = stem;
+    for (let suffix = 2; ids.has(id); suffix++) id = `${stem}-${suffix}`;
+    ids.add(id);
+    return { check: `${kind}-check`, 'check-id': id, severity: 'warning', ...parameters };
+  }
+  const filled = names(({ nulls }) => nulls === 0);
+  const positive = names(({ type, negatives }) => isNumber(type) && negatives === 0);
+  return [
+    check('row-count-drift', 'usual size', { 'max-change': '20%' }),
+    ...(filled.length > 0 ? [check('null', 'filled', { columns: filled })] : []),
+    ...(positive.length > 0
+      ? [check('numeric-min', 'not negative', { columns: positive, 'min-value': 0, inclusive: true })]
+      : []),
+    ...names(({ nulls, emails }) => nulls + emails === profile.rows).map((column) =>
+      check('regex-match', `valid ${column}`, { column, pattern: EMAIL_PATTERN }),
+    ),
+    ...columns
+      .filter(({ name, values }) => values && !sensitive.includes(name))
+      .map(({ name, values }) => check('is-contained-in', `known ${name}`, { 'allowed-values': { [name]: values } })),
+  ];
+}

@@ -1,0 +1,74 @@
+import type { CheckResult, ChecksResult } from '../../model/check-result';
+import { plural } from '../../model/text';
+import { checkVerdict } from '../checks-text';
+import { valueText } from '../values';
+import { type Content, html } from './html';
+import { badge, breakdown, leftOut, list, page, prose, section, subsection, table, type Tone } from './layout';
+import { extent, rowTable, shortened } from './rows';
+
+const SAMPLED_CHECKS = 20;
+const MAX_TEXT_LENGTH = 400;
+
+function toneOf({ passed, failedRows, severity }: CheckResult): Tone {
+  if (passed) return failedRows ? 'warn' : 'good';
+  return severity === 'critical' ? 'bad' : 'warn';
+}
+
+function findings({ notRun, metrics = {}, passed }: CheckResult): Content {
+  const figures = Object.entries(metrics).map(([name, value]) => `${name.replaceAll('_', ' ')}: ${valueText(value)}`);
+  const text = notRun ?? (passed && !metrics.note ? '' : figures.join(', '));
+  return text && html`<br /><small>${shortened(text, MAX_TEXT_LENGTH)}</small>`;
+}
+
+/** The worst first. */
+export function checkTable(checks: readonly CheckResult[]): Content {
+  const ranked = (['bad', 'warn', 'good'] as const).flatMap((tone) => checks.filter((check) => toneOf(check) === tone));
+  return table(
+    ['Result', 'Check', 'Demands', 'Failed rows'],
+    ranked.map((check) => [
+      badge(toneOf(check), checkVerdict(check).toLowerCase()),
+      check.id,
+      prose(shortened(check.description, MAX_TEXT_LENGTH), findings(check)),
+      check.failedRows,
+    ]),
+  );
+}
+
+export function checkSamples(checks: readonly CheckResult[]): Content[] {
+  const offended = checks.filter(({ samples }) => samples?.length);
+  const shown = offended
+    .slice(0, SAMPLED_CHECKS)
+    .map(({ id, samples = [], failedRows = 0 }) => subsection(id, rowTable(samples), extent(samples, failedRows)));
+  return [...shown, leftOut(offended.length - shown.length)];
+}
+
+export function failureText({ id, description, failedRows, notRun }: CheckResult): string {
+  const outcome = notRun ? 'could not run' : failedRows ? `failed for ${plural(failedRows, 'row')}` : 'failed';
+  return `${id} ${outcome}: ${shortened(description, MAX_TEXT_LENGTH)}.`;
+}
+
+/** The page that `reconcile check --html` writes. */
+export function checksPage({ passed, rows, checks, unreadReasons, warnings }: ChecksResult, name: string): string {
+  const failed = checks.filter((check) => !check.passed);
+  const unread = rows.unread > 0 ? [`${plural(rows.unread, 'row')} could not be read.`, ...unreadReasons] : [];
+  const reasons = [...failed.map(failureText), ...unread];
+  return page(
+    {
+      subject: `Checks of ${name}`,
+      verdict: passed ? `Passed${failed.length > 0 ? ', with warnings' : ''}` : 'Failed',
+      tone: passed ? (failed.length > 0 ? 'warn' : 'good') : 'bad',
+      reasons: reasons.length > 0 ? reasons : [`${plural(checks.length, 'check')} on ${plural(rows.total, 'row')}.`],
+    },
+    section('Warnings', list(warnings)),
+    section(
+      plural(rows.total, 'row'),
+      breakdown([
+        ['passed', rows.passed - rows.warned, 'good'],
+        ['passed with a warning', rows.warned, 'warn'],
+        ['failed', rows.failed, 'bad'],
+      ]),
+    ),
+    section('Checks', checkTable(checks)),
+    section('Offending rows', checkSamples(checks)),
+  );
+}

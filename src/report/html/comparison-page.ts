@@ -1,0 +1,137 @@
+import type { ColumnComparison, ComparisonResult, ControlTotals, Totals } from '../../model/comparison-result';
+import { formatCount, percent, plural } from '../../model/text';
+import { comparisonFindings } from '../comparison-verdict';
+import { type Content, html } from './html';
+import { breakdown, facts, leftOut, list, meter, page, prose, section, subsection, table } from './layout';
+import { cell, change, changedRowTable, extent, rowTable, shortened } from './rows';
+
+const SAMPLED_COLUMNS = 20;
+const SAMPLES_OF_COLUMN = 10;
+const MAX_LIST_LENGTH = 2000;
+
+const both = (base: string, compare: string): string => (base === compare ? base : `${base} → ${compare}`);
+
+function rowsOf({ rows }: ComparisonResult, side: 'Base' | 'Compare'): Content {
+  return subsection(
+    side,
+    breakdown([
+      ['equal', rows.equal, 'plain'],
+      ['unequal', rows.unequal, 'change'],
+      [`only in ${side.toLowerCase()}`, rows[`onlyIn${side}`], side === 'Base' ? 'bad' : 'good'],
+      ['repeats without a partner', rows[`unpairedIn${side}`], 'warn'],
+    ]),
+    plural(side === 'Base' ? rows.base : rows.compare, 'row'),
+  );
+}
+
+function causeOf({ explanation, mismatches }: ColumnComparison): Content {
+  if (!explanation) return false;
+  const option = explanation.option && html`<br /><small>To accept:</small> <code>${explanation.option}</code>`;
+  return prose(`${explanation.description} (${percent(explanation.mismatches, mismatches)})`, option);
+}
+
+function columnTable(columns: readonly ColumnComparison[], common: number): Content {
+  return table(
+    ['Column', 'Mismatches', '', 'Match rate', 'Null on one side', 'Known', 'Largest', 'Likely cause'],
+    columns.map((column) => [
+      both(column.base, column.compare),
+      column.mismatches,
+      column.mismatches > 0 && meter('change', column.mismatches, common),
+      percent(common - column.mismatches, common),
+      column.nullMismatches,
+      column.knownDifferences,
+      column.maxDiff && shortened(column.maxDiff),
+      causeOf(column),
+    ]),
+  );
+}
+
+/** For the columns that the sample of whole rows happens to miss. */
+function columnSamples({ samples }: ComparisonResult, columns: readonly ColumnComparison[]): Content[] {
+  const seen = new Set(samples.unequal.flatMap((row) => row.columns));
+  const missed = columns.filter((column) => column.samples.length > 0 && !seen.has(column.base));
+  const shown = missed.slice(0, SAMPLED_COLUMNS).map((column) => {
+    const rows = column.samples.slice(0, SAMPLES_OF_COLUMN);
+    const cells = rows.map(({ key, base, compare }) => [...Object.values(key).map(cell), change(base, compare)]);
+    const header = [...Object.keys(rows[0]?.key ?? {}), column.base];
+    return subsection(`In ${column.base}`, table(header, cells), extent(rows, column.mismatches));
+  });
+  return [...shown, leftOut(missed.length - shown.length)];
+}
+
+function totalsOf({ groups, ...overall }: ControlTotals): Content[] {
+  const header = ['Total', 'Base', 'Compare', 'Difference'];
+  const lines = ({ rows, sums }: Totals): string[][] =>
+    [{ column: '(rows)', ...rows }, ...sums].map(({ column, base, compare, difference }) =>
+      [column, base, compare, difference].map(String),
+    );
+  if (!groups) return [table(header, lines(overall))];
+  const grouped = groups.listed.flatMap((totals) =>
+    lines(totals).map((line) => [...groups.by.map((name) => cell(totals.group[name])), ...line]),
+  );
+  const remark = `${formatCount(groups.unequal)} of ${plural(groups.count, 'group')} differ`;
+  return [
+    table(header, lines(overall)),
+    subsection(`By ${groups.by.join(', ')}`, table([...groups.by, ...header], grouped), remark),
+  ];
+}
+
+function schemaOf(result: ComparisonResult): Content[] {
+  const names = (items: readonly string[]): string => shortened(items.join(', '), MAX_LIST_LENGTH);
+  const shared = [...result.key, ...result.columns];
+  const retyped = shared.filter(({ baseType, compareType }) => baseType !== compareType);
+  return [
+    facts({
+      'Paired on': names(result.key.map(({ base, compare }) => both(base, compare))) || 'whole rows',
+      'In common': plural(shared.length, 'column'),
+      'Only in base': names(result.columnsOnlyInBase),
+      'Only in compare': names(result.columnsOnlyInCompare),
+      'Cannot be compared': names(result.columns.filter(({ comparable }) => !comparable).map(({ base }) => base)),
+      Ignored: names(result.ignoredColumns),
+    }),
+    subsection(
+      'With different types',
+      table(
+        ['Column', 'In base', 'In compare'],
+        retyped.map(({ base, compare, baseType, compareType }) => [both(base, compare), baseType, compareType]),
+      ),
+    ),
+  ];
+}
+
+/** The page that `reconcile compare --html` writes. */
+export function comparisonPage(result: ComparisonResult, names: { base: string; compare: string }): string {
+  const { matches, passed, rows, samples } = result;
+  const key = (side: 'base' | 'compare'): string[] => result.key.map((column) => column[side]);
+  const unequal = result.columns
+    .filter(({ mismatches, knownDifferences }) => mismatches + knownDifferences > 0)
+    .sort((a, b) => b.mismatches - a.mismatches);
+  const alone = (title: string, set: Exclude<keyof typeof samples, 'unequal'>, side: 'base' | 'compare'): Content =>
+    subsection(title, rowTable(samples[set], key(side)), extent(samples[set], rows[set]));
+  const pairs = changedRowTable(samples.unequal);
+  return page(
+    {
+      subject: `${names.base} (base) against ${names.compare} (compare)`,
+      verdict: matches ? 'The datasets match' : `The datasets differ${passed ? ', within what is allowed' : ''}`,
+      tone: matches ? 'good' : passed ? 'warn' : 'bad',
+      reasons: matches ? [`${plural(rows.equal, 'row')}, all equal.`] : comparisonFindings(result),
+    },
+    section('Warnings', list(result.warnings)),
+    section('Rows', rowsOf(result, 'Base'), rowsOf(result, 'Compare')),
+    section('Mismatches by column', columnTable(unequal, rows.common)),
+    section(
+      'Unequal values',
+      subsection('Base, then compare', pairs, extent(samples.unequal, rows.unequal)),
+      columnSamples(result, unequal),
+    ),
+    section(
+      'Rows without a partner',
+      alone('Only in base', 'onlyInBase', 'base'),
+      alone('Only in compare', 'onlyInCompare', 'compare'),
+      alone('Repeated in base', 'unpairedInBase', 'base'),
+      alone('Repeated in compare', 'unpairedInCompare', 'compare'),
+    ),
+    section('Control totals', result.totals && totalsOf(result.totals)),
+    section('Columns', schemaOf(result)),
+  );
+}

@@ -1,0 +1,64 @@
+import type { SampleRow, UnequalSample } from '../../model/comparison-result';
+import { formatCount, plural } from '../../model/text';
+import { contrast, valueText } from '../values';
+import { type Content, type Html, html } from './html';
+import { table } from './layout';
+
+const MAX_ROWS = 20;
+const USUAL_COLUMNS = 12;
+const MAX_COLUMNS = 40;
+const MAX_CELL_LENGTH = 80;
+
+export function shortened(text: string, length = MAX_CELL_LENGTH): string {
+  const characters = [...text.slice(0, 2 * length + 2)];
+  return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : text;
+}
+
+export function cell(value: unknown): Content {
+  return value === null || value === undefined ? html`<i class="null">null</i>` : shortened(valueText(value));
+}
+
+/** The columns that matter, and as many others as fit, in their own order but with the key in front. */
+export function pickColumns(all: readonly string[], key: readonly string[], wanted: readonly string[] = []): string[] {
+  const others = all.filter((name) => !key.includes(name));
+  const first = others.filter((name) => wanted.includes(name)).slice(0, MAX_COLUMNS);
+  const fill = others.filter((name) => !wanted.includes(name)).slice(0, Math.max(0, USUAL_COLUMNS - first.length));
+  return [...key.slice(0, MAX_COLUMNS), ...others.filter((name) => first.includes(name) || fill.includes(name))];
+}
+
+export function hiddenColumns(all: readonly string[], shown: readonly string[]): Content {
+  const count = all.filter((name) => !shown.includes(name)).length;
+  return count > 0 && html`<p class="soft">Not shown: ${plural(count, 'more column')}.</p>`;
+}
+
+/** Such as "the first 20 of 1,204". */
+export function extent(shown: readonly unknown[], count: number): string {
+  const rows = Math.min(shown.length, MAX_ROWS);
+  return rows < count ? `the first ${rows} of ${formatCount(count)}` : plural(count, 'row');
+}
+
+export function rowTable(rows: readonly SampleRow[], key: readonly string[] = []): Content {
+  const all = Object.keys(rows[0] ?? {});
+  const names = pickColumns(all, key);
+  const cells = rows.slice(0, MAX_ROWS).map((row) => names.map((name) => cell(row[name])));
+  return rows.length > 0 && [table(names, cells), hiddenColumns(all, names)];
+}
+
+export function change(before: unknown, after: unknown): Html {
+  const [was, is] = contrast(before, after).map((text) => shortened(text));
+  return html`<del>${was}</del> <ins>${is}</ins>`;
+}
+
+/** Pairs of rows, with both values in each cell that differs. */
+export function changedRowTable(pairs: readonly UnequalSample[]): Content {
+  const rows = pairs.slice(0, MAX_ROWS);
+  const all = Object.keys(rows[0]?.compare ?? {});
+  const changed = rows.flatMap(({ columns }) => columns);
+  const names = pickColumns(all, Object.keys(rows[0]?.key ?? {}), changed);
+  const cells = rows.map(({ key, base, compare, columns }) =>
+    names.map((name) =>
+      columns.includes(name) ? change(base[name], compare[name]) : cell({ ...compare, ...key }[name]),
+    ),
+  );
+  return rows.length > 0 && [table(names, cells), hiddenColumns(all, names)];
+}

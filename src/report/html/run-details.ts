@@ -1,0 +1,88 @@
+import type { ClusterSummary } from '../../model/clusters';
+import type { RunResult } from '../../model/run';
+import { formatCount, plural } from '../../model/text';
+import type { ChangeEvidence, QuarantineEvidence } from '../../runs/evidence';
+import { type Content, html } from './html';
+import { badge, meter, prose, section, subsection, table, tiles } from './layout';
+import { cell, changedRowTable, extent, hiddenColumns, pickColumns, rowTable, shortened } from './rows';
+
+const LISTED_ERRORS = 5;
+const MAX_MESSAGE_LENGTH = 300;
+
+/** A comparison's words for the two sides, as a run knows them. */
+function inRunTerms(description: string, { recorded }: RunResult): string {
+  return description.replace(/\b(base|compare)\b/g, (side) =>
+    side === 'base' ? `the ${recorded ? "target's" : 'old'} value` : `the ${recorded ? "export's" : 'new'} value`,
+  );
+}
+
+export function changeSections(run: RunResult, evidence: ChangeEvidence, key?: string[]): Content[] {
+  const { columns, updated, inserted, deleted } = evidence;
+  const byColumn = columns.map(({ name, updates, explanation }) => [
+    name,
+    updates,
+    meter('change', updates, run.changes.updated),
+    explanation &&
+      prose(
+        inRunTerms(explanation.description, run),
+        html` <small>${explanation.mismatches} of ${explanation.of < updates && 'the first '}${explanation.of}</small>`,
+      ),
+  ]);
+  const explained = columns.some(({ explanation }) => explanation);
+  return [
+    section('Updates by column', table(['Column', 'Updates', '', explained ? 'Likely cause' : ''], byColumn)),
+    section(
+      'Changed rows',
+      subsection('Updated', changedRowTable(updated), extent(updated, run.changes.updated)),
+      subsection('Deleted', rowTable(deleted, key), extent(deleted, run.changes.deleted)),
+      subsection('Inserted', rowTable(inserted, key), extent(inserted, run.changes.inserted)),
+    ),
+  ];
+}
+
+export function quarantineSection(run: RunResult, { byCheck, rows }: QuarantineEvidence, key?: string[]): Content {
+  const all = Object.keys(rows[0]?.values ?? {});
+  const blamed = ({ errors }: (typeof rows)[number]): string[] =>
+    errors.flatMap(({ column }) => (column === null ? [] : [column, ...column.split(', ')]));
+  const names = pickColumns(all, key ?? [], rows.flatMap(blamed));
+  const cells = rows.map((row) => [
+    prose(
+      row.errors
+        .slice(0, LISTED_ERRORS)
+        .map(({ id, message }) => html`<div>${id} <small>${shortened(message, MAX_MESSAGE_LENGTH)}</small></div>`),
+    ),
+    row.nights,
+    ...names.map((name) =>
+      blamed(row).includes(name) ? html`<mark>${cell(row.values[name])}</mark>` : cell(row.values[name]),
+    ),
+  ]);
+  const counts = byCheck.map(({ id, rows: count }) => `${id}: ${formatCount(count)}`).join(', ');
+  return section(
+    'Quarantine',
+    html`<p>${plural(run.rows.quarantined, 'row')} set aside (${counts}). A stored row with such a key stays as it is.</p>`,
+    subsection('Rows', table(['Why', 'Nights', ...names], cells), extent(rows, run.rows.quarantined)),
+    hiddenColumns(all, names),
+  );
+}
+
+export function clusterSection({ clusters, records, changed }: ClusterSummary): Content {
+  const listed = (value: unknown): Content => shortened((value as unknown[]).map(String).join(', '));
+  const rows = changed.map((row) => [
+    cell(row.cluster),
+    [row.name ?? row.earlier_name].map((name) => name !== null && cell(name)),
+    (row.labels as string[]).map((label) => [badge('change', label), ' ']),
+    Number(row.earlier_records),
+    Number(row.records),
+    listed(row.came_from),
+    listed(row.went_to),
+  ]);
+  return section(
+    'Clusters',
+    tiles(Object.entries(clusters).map(([label, count]) => [label, count, 'change'])),
+    tiles(Object.entries(records).map(([label, count]) => [`records ${label}`, count, 'plain'])),
+    subsection(
+      'The first changed clusters',
+      table(['Cluster', 'Name', 'Change', 'Records before', 'After', 'Came from', 'Went to'], rows),
+    ),
+  );
+}

@@ -1,0 +1,125 @@
+import type { RunFailure, RunResult, RunStatus } from '../../model/run';
+import { formatCount, plural, shellWord } from '../../model/text';
+import type { Evidence } from '../../runs/evidence';
+import { countsText, runVerdict } from '../run-text';
+import { checkSamples, checkTable, failureText } from './checks-page';
+import { type Content, html } from './html';
+import { breakdown, facts, list, page, type Part, section, subsection, type Tone } from './layout';
+import { changeSections, clusterSection, quarantineSection } from './run-details';
+import { versionChart } from './version-chart';
+
+const TONES: Record<RunStatus, Tone> = {
+  committed: 'good',
+  duplicate: 'plain',
+  planned: 'change',
+  'awaiting-approval': 'warn',
+  rejected: 'bad',
+  superseded: 'plain',
+};
+
+const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+const timeText = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
+const subjectOf = ({ job, asOf }: RunResult | RunFailure): string => (asOf ? `${job}, as of ${timeText(asOf)}` : job);
+const unlessZero = (part: Part): Part[] => (part[1] > 0 ? [part] : []);
+
+function reasonsOf(run: RunResult, { checks = [] }: Evidence): string[] {
+  const { changes, rows, decision, files } = run;
+  const { inserted, updated, deleted } = changes;
+  const counts = countsText({ inserted, updated, deleted, quarantined: rows.quarantined }, ['quarantined']);
+  return [
+    ...run.reasons,
+    ...(files.changes && run.reasons.length === 0 ? [`${counts}.`] : []),
+    ...(decision?.approved ? [`Approved by ${decision.by}${decision.reason ? `: ${decision.reason}` : '.'}`] : []),
+    ...checks.filter(({ passed, rejects }) => !passed && !rejects).map(failureText),
+  ];
+}
+
+function decisionSection(run: RunResult, jobFile = 'job.yaml'): Content {
+  if (run.status !== 'awaiting-approval' || !run.expiresAt) return false;
+  const { inserted, updated, deleted } = run.changes;
+  const effect = `insert ${plural(inserted, 'row')}, update ${formatCount(updated)} and delete ${formatCount(deleted)}`;
+  const command = (verb: string): Content =>
+    html`<pre>reconcile ${verb} ${shellWord(jobFile)} --run ${run.runId}</pre>`;
+  return section(
+    'Your decision',
+    html`<p>Approving commits the export as it was staged. ${run.recorded ? 'Its changes to the target' : 'That'} would <b>${effect}</b>.</p>`,
+    command('approve'),
+    html`<p>Rejecting leaves the table as it is. So does doing nothing until ${timeText(run.expiresAt)}.</p>`,
+    command('reject'),
+  );
+}
+
+function flowSection({ rows, changes, recorded, released, files }: RunResult): Content {
+  const loaded = breakdown(
+    [
+      ['accepted', rows.accepted, 'plain'],
+      ['quarantined', rows.quarantined, 'warn'],
+      ...unlessZero(['duplicates', rows.duplicates, 'change']),
+      ...unlessZero(['marked as deleted', rows.deleteMarkers ?? 0, 'bad']),
+    ],
+    unlessZero(['keys released from quarantine', released, 'good']),
+  );
+  const compared = breakdown(
+    [
+      ['inserted', changes.inserted, 'good'],
+      ['updated', changes.updated, 'change'],
+      ['deleted', changes.deleted, 'bad'],
+      ...unlessZero(['withheld', changes.withheld, 'warn']),
+      ['unchanged', changes.unchanged, 'plain'],
+    ],
+    unlessZero(['of those, overwritten in place', changes.overwritten, 'plain']),
+  );
+  return section(
+    'Rows',
+    files.quarantine && subsection('Loaded', loaded, plural(rows.loaded, 'row')),
+    files.changes && subsection(recorded ? 'Against the target' : 'Against the version before', compared),
+    files.changes &&
+      recorded &&
+      html`<p class="soft">In the job's own table: ${countsText(recorded, ['withheld', 'overwritten'])}.</p>`,
+  );
+}
+
+/** The report of a run. `jobFile` goes into the commands that decide a hold. */
+export function runPage(run: RunResult, evidence: Evidence, jobFile?: string): string {
+  const { key, recent = [], checks = [], changes, quarantine, clusters } = evidence;
+  const troubled = run.status === 'committed' && run.rows.quarantined > 0;
+  const checked = [
+    section('Checks', checkTable(checks), checkSamples(checks.filter(({ severity }) => severity === 'warning'))),
+    quarantine && quarantineSection(run, quarantine, key),
+  ];
+  return page(
+    {
+      subject: subjectOf(run),
+      verdict:
+        capitalized(runVerdict(run)) + (troubled ? `, with ${plural(run.rows.quarantined, 'row')} in quarantine` : ''),
+      tone: troubled ? 'warn' : TONES[run.status],
+      reasons: reasonsOf(run, evidence),
+    },
+    decisionSection(run, jobFile),
+    section('Warnings', list(run.warnings)),
+    section('Changed columns', list(run.schemaChanges)),
+    flowSection(run),
+    section('Recent versions', versionChart(recent, run)),
+    changes && changeSections(run, changes, key),
+    checked,
+    clusters && clusterSection(clusters),
+    section(
+      'This run',
+      facts({
+        Run: run.runId,
+        Export: run.exportId !== run.runId && run.exportId,
+        Table: run.files.table,
+        Changes: run.files.changes,
+        Quarantine: run.rows.quarantined > 0 && run.files.quarantine,
+      }),
+    ),
+  );
+}
+
+export function failurePage(failure: RunFailure): string {
+  const verdict = `${capitalized(failure.status)}, so nothing was committed`;
+  return page(
+    { subject: subjectOf(failure), verdict, tone: 'bad', reasons: failure.reasons.flatMap((text) => text.split('\n')) },
+    section('This run', facts({ Run: failure.runId, Export: failure.exportId !== failure.runId && failure.exportId })),
+  );
+}

@@ -1,0 +1,173 @@
+import { compareTables } from '../compare/compare-tables';
+import { jsonRows } from '../datasets/json-rows';
+import type { CheckResult } from '../model/check-result';
+import type { ClusterSummary } from '../model/clusters';
+import { findColumn, hasName } from '../model/columns';
+import type { Explanation, SampleRow, UnequalSample } from '../model/comparison-result';
+import type { Column } from '../model/data-type';
+import { UNREAD, type Unread } from '../model/dataset';
+import { present } from '../model/errors';
+import type { Version } from '../model/run';
+import { MASK } from '../model/text';
+import { targetName } from '../scd2/change-rules';
+import { namesOf } from '../scd2/key';
+import type { Engine, Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { openJobTable, readRecords } from '../table/job-table';
+import { readBucketFiles } from './bucket-files';
+import { NIGHTS, readQuarantine, rowsByCheck } from './quarantine';
+import { outputsOf } from './run-result';
+import { changeCounts, reportedChanges, rowCounts, type RunState } from './run-state';
+import { keyOf, shapeOf } from './staged-rows';
+
+// These bounds keep the report's size and cost the same for a run of any size.
+const SAMPLE_ROWS = 20;
+const RECENT_VERSIONS = 30;
+const EXPLAINED_COLUMNS = 8;
+const EXPLAINED_UPDATES = 2000;
+
+export interface ChangeEvidence {
+  /** The most first. An explanation covers the column's changes among the first updates by key, which are `of`. */
+  columns: { name: string; updates: number; explanation?: Explanation & { of: number } }[];
+  updated: UnequalSample[];
+  inserted: SampleRow[];
+  deleted: SampleRow[];
+}
+
+export interface QuarantineEvidence {
+  byCheck: { id: string; rows: number }[];
+  rows: { values: SampleRow; errors: { id: string; column: string | null; message: string }[]; nights?: number }[];
+}
+
+/** What a run's report shows beside its result. Sensitive values are masked. */
+export interface Evidence {
+  key?: string[];
+  recent?: Version[];
+  checks?: CheckResult[];
+  changes?: ChangeEvidence;
+  quarantine?: QuarantineEvidence;
+  clusters?: ClusterSummary;
+}
+
+export async function gatherEvidence(engine: Engine, state: RunState): Promise<Evidence> {
+  const { job, checked, computed } = state;
+  const table = await openJobTable(engine, job.table);
+  return {
+    key: state.shape && keyOf(state).columns.map(({ name }) => name),
+    recent: table && (await readRecords(table, RECENT_VERSIONS)),
+    checks: checked?.results,
+    changes: computed && (await changeEvidence(engine, state)),
+    quarantine: rowCounts(state).quarantined > 0 ? await quarantineEvidence(engine, state) : undefined,
+    clusters: computed?.clusters,
+  };
+}
+
+/** A sensitive column may go by the target's name for it. */
+function masked({ job }: RunState, columns: readonly Column[]): string[] {
+  return columns
+    .map(({ name }) => name)
+    .filter((name) => [name, targetName(job.compare, name)].some((each) => hasName(job.sensitive, each)));
+}
+
+function firstRows(engine: Engine, state: RunState, table: Table): Promise<SampleRow[]> {
+  const orderBy = sql`${namesOf(keyOf(state).columns)}`;
+  return jsonRows(engine, table, { limit: SAMPLE_ROWS, orderBy, mask: masked(state, table.columns) });
+}
+
+async function changeEvidence(engine: Engine, state: RunState): Promise<ChangeEvidence> {
+  const counts = changeCounts(reportedChanges(state));
+  const rows = present(await readBucketFiles(engine, state.job.table, outputsOf(state).changes), 'the changes');
+  const described = await engine.describe(rows);
+  const columns = described.filter(({ name }) => findColumn(shapeOf(state).columns, name));
+  const flagged = (flag: string): Sql => sql`(FROM ${rows} WHERE _etl_flag = ${flag})`;
+  const sample = async (flag: string, count: number): Promise<SampleRow[]> =>
+    count > 0 ? firstRows(engine, state, { columns, rows: flagged(flag) }) : [];
+  const oneSided = { inserted: await sample('I', counts.inserted), deleted: await sample('D', counts.deleted) };
+  const before = findColumn(described, '_before')?.type;
+  if (counts.updated === 0 || before?.kind !== 'struct') return { ...oneSided, columns: [], updated: [] };
+
+  const key = keyOf(state, columns).columns;
+  const first = await engine.materialize(sql`FROM ${flagged('U')} ORDER BY ${namesOf(key)} LIMIT ${EXPLAINED_UPDATES}`);
+  // The earlier side takes the later key, so that both sort and pair alike.
+  const earlier = before.fields.map((field) => findColumn(key, field.name) ?? field);
+  const values = earlier.map(
+    ({ name }) => sql`${findColumn(key, name) ? id(name) : sql`_before.${id(name)}`} AS ${id(name)}`,
+  );
+  const sides = {
+    before: { columns: earlier, rows: sql`(SELECT ${values}, _changed_columns FROM ${first})` },
+    after: { columns, rows: first },
+  };
+  return {
+    ...oneSided,
+    columns: await changedColumns(engine, state, sides),
+    updated: await updatedRows(engine, state, sides),
+  };
+}
+
+type Sides = Record<'before' | 'after', Table>;
+
+async function updatedRows(engine: Engine, state: RunState, { before, after }: Sides): Promise<UnequalSample[]> {
+  const listed: Column = { name: '_changed_columns', type: { kind: 'list', item: { kind: 'text' } } };
+  const earlier = await firstRows(engine, state, before);
+  const later = await firstRows(engine, state, { ...after, columns: [...after.columns, listed] });
+  return later.map(({ _changed_columns: changed, ...values }, at) => ({
+    key: Object.fromEntries(keyOf(state).columns.map(({ name }) => [name, values[name]])),
+    base: earlier[at] ?? {},
+    compare: values,
+    columns: changed as string[],
+  }));
+}
+
+async function changedColumns(
+  engine: Engine,
+  state: RunState,
+  { before, after }: Sides,
+): Promise<ChangeEvidence['columns']> {
+  const totals = new Map<string, number>();
+  for (const [name, updates] of reportedChanges(state).flatMap(({ byColumn }) => byColumn)) {
+    totals.set(name, (totals.get(name) ?? 0) + updates);
+  }
+  const ranked = [...totals].sort(([a, few], [b, many]) => many - few || (a < b ? -1 : 1));
+  // One or two changes share any cause by chance.
+  const explained = ranked.slice(0, EXPLAINED_COLUMNS).flatMap(([name, updates]) => (updates > 2 ? [name] : []));
+  const { key } = state.job;
+  // A difference that the job tolerates is no change, and is blanked on both sides.
+  const only = (side: Table): Table => {
+    const columns = side.columns.filter(({ name }) => hasName([...key, ...explained], name));
+    const values = columns.map(({ name }) =>
+      hasName(key, name) ? id(name) : sql`CASE WHEN ${name} IN _changed_columns THEN ${id(name)} END AS ${id(name)}`,
+    );
+    return { columns, rows: sql`(SELECT ${values} FROM ${side.rows})` };
+  };
+  const options = { key, rules: {}, sensitive: masked(state, only(after).columns), samples: 0 };
+  const compared = explained.length > 0 ? await compareTables(engine, only(before), only(after), options) : undefined;
+  return ranked.map(([name, updates]) => {
+    const { explanation, mismatches = 0 } = compared?.result.columns.find((column) => column.compare === name) ?? {};
+    return { name, updates, explanation: explanation && { ...explanation, of: mismatches } };
+  });
+}
+
+async function quarantineEvidence(engine: Engine, state: RunState): Promise<QuarantineEvidence> {
+  const table = await readQuarantine(engine, state.job.table, state);
+  const sensitive = masked(state, table.columns);
+  const rows = (await firstRows(engine, state, table)).map((row) => {
+    const { _dq_errors: errors, [NIGHTS.name]: nights, [UNREAD]: unread, ...values } = row;
+    const { ragged, misfits = [] } = JSON.parse((unread as string | null) ?? '{}') as Unread;
+    for (const { column, value } of misfits) {
+      const name = findColumn(table.columns, column)?.name ?? column;
+      values[name] = hasName(sensitive, name) ? MASK : value;
+    }
+    // Which part of a ragged line is sensitive cannot be told.
+    const line = ragged && sensitive.length === 0 ? ` The line is: ${ragged.text}` : '';
+    return {
+      values,
+      nights: (nights as number | null) ?? undefined,
+      errors: (errors as Record<'check-id' | 'column' | 'message', string>[]).map((error) => ({
+        id: error['check-id'],
+        column: error.column,
+        message: error.message + line,
+      })),
+    };
+  });
+  return { byCheck: await rowsByCheck(engine, table.rows), rows };
+}

@@ -1,0 +1,31 @@
+import { DQ_ERROR_LIST, DQ_ERRORS } from '../checks/dq-errors';
+import { type Column, TEXT } from '../model/data-type';
+import { UNREAD } from '../model/dataset';
+import { present } from '../model/errors';
+import type { Engine, Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { readBucketFiles } from './bucket-files';
+import { outputsOf } from './run-result';
+import type { RunState } from './run-state';
+import { shapeOf } from './staged-rows';
+
+export const NIGHTS: Column = { name: '_withheld_nights', type: { kind: 'integer', bits: 32 } };
+
+/** The ids of the checks that a quarantined row failed, as a list. */
+export const FAILED_CHECKS = sql`list_transform(${id(DQ_ERRORS)}, lambda entry: entry."check-id")`;
+
+/** The rows that a run set aside, which it must have checked. `table` is the location of the job's table. */
+export async function readQuarantine(engine: Engine, table: string, state: RunState): Promise<Table> {
+  const own = [{ name: DQ_ERRORS, type: DQ_ERROR_LIST }, NIGHTS, { name: UNREAD, type: TEXT }];
+  return {
+    columns: [...shapeOf(state).exported, ...own],
+    rows: present(await readBucketFiles(engine, table, outputsOf(state).quarantine), 'the quarantine'),
+  };
+}
+
+/** The rows that failed each check, the most first. A row can be among those of several. */
+export function rowsByCheck(engine: Engine, quarantine: Sql): Promise<{ id: string; rows: number }[]> {
+  return engine.all(sql`
+    SELECT id, count(*)::DOUBLE AS "rows" FROM (SELECT unnest(list_distinct(${FAILED_CHECKS})) AS id FROM ${quarantine})
+    GROUP BY id ORDER BY 2 DESC, id`);
+}
