@@ -1,8 +1,10 @@
 #!/usr/bin/env node
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../src/model/errors';
 import { EXIT, interruption } from './exit';
-import { note } from './terminal';
+import { examples, note } from './terminal';
 
 /** Each is a file in `commands/`, in the order of `--help`. */
 const COMMANDS = [
@@ -13,10 +15,16 @@ const COMMANDS = [
 ];
 
 async function main(): Promise<void> {
+  const { version } = JSON.parse(readFileSync(join(__dirname, '../../package.json'), 'utf8')) as { version: string };
   const program = new Command('reconcile')
     .description('Check an export, set its bad rows aside, and record what changed as one new version.')
+    .addHelpText(
+      'after',
+      examples('init exports/customers.csv', 'run customers.yaml', 'compare old.csv new.csv --key id'),
+    )
     .showHelpAfterError('Add --help to see the options.')
     .exitOverride();
+  program.enablePositionalOptions().version(version, '-V, --version', 'print the version');
   // Only the command that was asked for is loaded, so that `compare` never pays for Temporal's SDK.
   const asked = COMMANDS.filter((name) => name === process.argv[2]);
   for (const name of asked.length > 0 ? asked : COMMANDS) {

@@ -6,7 +6,9 @@ import { isFailure, type RunOutcome } from '../src/model/work';
 import { runText } from '../src/report/run-text';
 import { EXIT, interruption } from './exit';
 import type { TemporalFlags } from './temporal-flags';
-import { note, print, printJson } from './terminal';
+import { note, paint, print, printJson } from './terminal';
+
+const COLOURS: Record<number, 'green' | 'yellow'> = { [EXIT.success]: 'green', [EXIT.held]: 'yellow' };
 
 export function exitStatusOf(status: RunOutcome['status']): number {
   return {
@@ -30,7 +32,10 @@ export async function showOutcome(loaded: LoadedJob, outcome: RunOutcome, { json
     return note(outcome.status === 'failed' ? `error: ${message}` : `${message} Nothing was committed.`);
   }
   if (json) printJson(outcome);
-  else print(runText(outcome));
+  else
+    print(
+      runText(outcome).replace(/.*/, (headline) => paint(COLOURS[exitStatusOf(outcome.status)] ?? 'red', headline)),
+    );
   if (outcome.status === 'awaiting-approval') {
     const file = shellWord(relative('.', loaded.file ?? ''));
     note(`Decide with \`reconcile approve ${file}\` or \`reconcile reject ${file}\`.`);

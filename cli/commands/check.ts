@@ -51,7 +51,7 @@ function onlyOnce(file: string, earlier?: string): string {
 export function register(program: Command): void {
   const command = program
     .command('check')
-    .summary('run checks on a dataset')
+    .summary('Run checks on a dataset')
     .description('Run checks on a dataset. Exits with 0 if it passes them and 1 if not.')
     .argument('<data>', 'a file, glob, folder or URL')
     .requiredOption('--checks <file>', "a YAML or JSON list of checks, in SparkDQ's format", onlyOnce)

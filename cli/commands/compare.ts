@@ -54,7 +54,7 @@ async function run(base: string, other: string, flags: Flags): Promise<void> {
 export function register(program: Command): void {
   const command = program
     .command('compare')
-    .summary('compare two datasets')
+    .summary('Compare two datasets, and say where and why they differ')
     .description('Compare two datasets and say where, and why, they differ. Exits with 0 if they match and 1 if not.')
     .argument('<base>', 'a file, glob, folder or URL')
     .argument('<compare>', 'the dataset to compare with it')

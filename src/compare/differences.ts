@@ -1,10 +1,10 @@
 import type { RowCounts } from '../model/comparison-result';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
+import { provablyUnique } from '../sql/unique-integers';
 import { and, sql, type Sql } from '../sql/sql';
 import { keyForms, type Plan, type Side } from './plan';
 import { keyHash, pairRepeatedKeys, type Repeats, repeatedHashes } from './repeated-keys';
-import { provablyUnique } from './unique-key';
 import { judgeRows, ONLY_IN, ROW } from './verdicts';
 
 /** Everything that is known of the rows once they are paired. */
@@ -24,9 +24,10 @@ const NO_HASHES = sql`SELECT 0::UBIGINT AS key_hash WHERE false`;
  */
 export async function findDifferences(engine: Engine, plan: Plan): Promise<Differences> {
   const sizes = { base: await engine.count(plan.base.rows), other: await engine.count(plan.other.rows) };
-  const inBase = await engine.materialize(
-    (await provablyUnique(engine, plan, sizes.base)) ? NO_HASHES : repeatedHashes(plan, 'base', plan.base.rows),
-  );
+  const [key, another] = plan.keys;
+  const serial = !another && key?.base.type.kind === 'integer' && key.other.type.kind === 'integer';
+  const unique = serial && (await provablyUnique(engine, plan.base.rows, key.base.value));
+  const inBase = await engine.materialize(unique ? NO_HASHES : repeatedHashes(plan, 'base', plan.base.rows));
   const baseRepeats = (await engine.count(inBase)) > 0;
   const joined = await engine.materialize(joinSingleKeys(plan, baseRepeats ? inBase : undefined));
 

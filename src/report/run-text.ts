@@ -13,11 +13,15 @@ export function runVerdict({ status, version }: RunResult): string {
   }[status];
 }
 
+function wordFor(name: string, count: number): string {
+  return name === 'deleteMarkers' ? 'marked as deleted' : name === 'duplicates' && count === 1 ? 'duplicate' : name;
+}
+
 /** `3 inserted, 5 updated`. The counts in `rare` are left out when they are zero. */
 export function countsText(counts: object, rare: readonly string[] = []): string {
   return (Object.entries(counts) as [string, number][])
     .filter(([name, count]) => count > 0 || !rare.includes(name))
-    .map(([name, count]) => `${formatCount(count)} ${name.replace('deleteMarkers', 'marked as deleted')}`)
+    .map(([name, count]) => `${formatCount(count)} ${wordFor(name, count)}`)
     .join(', ');
 }
 

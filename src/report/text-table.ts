@@ -15,7 +15,7 @@ function cellText(cell: Cell): string {
 
 /** Aligned columns under a ruled header. Columns of numbers are set to the right. */
 export function textTable(header: readonly string[], rows: readonly (readonly Cell[])[]): string {
-  const [titles = [], ...body] = [header, ...rows].map((row) => row.map(cellText));
+  const [titles = [], ...body] = [header.map((title) => title.trimEnd()), ...rows].map((row) => row.map(cellText));
   const columns = titles.map((title, at) => {
     const cells = body.map((row) => row[at] ?? '');
     return {

@@ -5,7 +5,7 @@ import { localCopies } from '../delta/data-files';
 import type { Column } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
-import { PARQUET_OPTIONS, readParquet } from '../sql/parquet';
+import { PARQUET_OPTIONS, readParquet, STAGING_OPTIONS } from '../sql/parquet';
 import { id, sql, type Sql } from '../sql/sql';
 import { fetchFiles, mapRequests, writeParquetFile } from '../storage/files';
 import { joinLocation } from '../storage/location';
@@ -13,7 +13,7 @@ import { storageFor } from '../storage/storage-for';
 import { ALL_KEYS, type Bucket, bucketIndex } from '../table/bucket';
 import { workingName } from '../table/table-columns';
 import type { BucketFile } from '../table/version-record';
-import { freshName, type RunFolder, runPath } from './run-folder';
+import { freshName, type RunFolder, runPath, STAGING } from './run-folder';
 
 export function rowsIn(files: readonly BucketFile[]): number {
   return files.reduce((sum, file) => sum + file.rows, 0);
@@ -28,7 +28,8 @@ export async function writeBucketFile(
   rows: Sql,
 ): Promise<{ file: BucketFile; rows: Sql }> {
   const path = runPath(folder.runId, freshName(`${stem}-${bucket.index}`, '.parquet'));
-  const written = await writeParquetFile(engine, sql`FROM ${rows}`, joinLocation(folder.table, path));
+  const options = stem.startsWith(STAGING) ? STAGING_OPTIONS : PARQUET_OPTIONS;
+  const written = await writeParquetFile(engine, sql`FROM ${rows}`, joinLocation(folder.table, path), options);
   return { file: { path, bucket, rows: written.count }, rows: written.rows };
 }
 
@@ -51,7 +52,7 @@ export async function writeBuckets(
   const column = id(workingName('bucket'));
   const written = await engine.all<{ filename: string; count: string; partition_keys: { value: string }[] }>(
     sql`COPY (SELECT *, ${bucketIndex(key, buckets)} AS ${column} FROM ${rows})
-        TO ${drafts} (${PARQUET_OPTIONS}, PARTITION_BY (${column}), RETURN_STATS)`,
+        TO ${drafts} (${STAGING_OPTIONS}, PARTITION_BY (${column}), RETURN_STATS)`,
   );
   const files = await mapRequests(written, async ({ filename, count, partition_keys: [partition] }) => {
     const path = [root, ...relative(drafts, filename).split(sep)].join('/');

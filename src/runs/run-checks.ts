@@ -1,8 +1,8 @@
 import { bindChecks, type BoundChecks } from '../checks/bind';
 import type { CheckDefinition } from '../checks/definition';
-import { findColumn } from '../model/columns';
+import { findColumn, quoteNames } from '../model/columns';
 import { UNREAD } from '../model/dataset';
-import { present } from '../model/errors';
+import { InputError, present } from '../model/errors';
 import { FATE, IS_RAGGED, judgeKeys, type Suspects } from '../scd2/judge-keys';
 import { namesOf, withoutKeysIn } from '../scd2/key';
 import type { Engine, Table } from '../sql/engine';
@@ -67,5 +67,11 @@ export async function bindRunChecks(
     rowChecksWhere: marker ? sql`${STANDS} AND NOT ${marker}` : STANDS,
     bucketKey: buckets > 1 ? job.key : undefined,
     inferred: columns.map(({ name }) => name).filter((name) => isInferred(state.source, name)),
+  }).catch((error: unknown) => {
+    const [gone] = shapeOf(state).missing;
+    const [added] = shapeOf(state).added;
+    if (!(error instanceof InputError) || gone === undefined || added === undefined) throw error;
+    const mend = `rename: { ${quoteNames([added])}: ${quoteNames([gone])} }`;
+    throw new InputError(`${error.safeMessage}\nIf the export has renamed a column, add to the job's source: ${mend}`);
   });
 }

@@ -4,6 +4,7 @@ import type { Column } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import type { Engine, Table } from '../sql/engine';
 import { id, or, sql, type Sql } from '../sql/sql';
+import { provablyUnique } from '../sql/unique-integers';
 import { workingName } from '../table/table-columns';
 import { isNullKey, type Key, keyColumns, keyValues, namesOf, withKeysIn } from './key';
 
@@ -41,6 +42,10 @@ export async function judgeKeys(
   key: Key,
   keepLatest?: Column,
 ): Promise<Suspects | undefined> {
+  const [first, another] = key.columns;
+  const serial =
+    !another && first?.type.kind === 'integer' && sql`(CASE WHEN ${unread} IS NULL THEN ${id(first.name)} END)`;
+  if (serial && (await provablyUnique(engine, loaded.rows, serial))) return undefined;
   const keys = await engine.materialize(
     sql`SELECT ${namesOf(key.columns)} FROM (SELECT ${keyColumns(key)}, ${unread} FROM ${loaded.rows})
         GROUP BY ALL HAVING count(*) > 1 OR count(${unread}) > 0 OR ${isNullKey(key)}`,

@@ -1,9 +1,11 @@
+import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { type DuckDBConnection, DuckDBInstance, type DuckDBResultReader } from '@duckdb/node-api';
+import type { DuckDBConnection, DuckDBResultReader } from '@duckdb/node-api';
 import type { Column } from '../model/data-type';
 import { EngineError, messageOf, present } from '../model/errors';
+import { type Lease, leaseInstance } from './instances';
 import { id, sql, type Sql } from './sql';
 import { fromDuckDB } from './types';
 
@@ -56,26 +58,27 @@ export async function withEngine<T>(options: EngineOptions, work: (engine: Engin
   await mkdir(parent, { recursive: true });
   const scratch = await mkdtemp(join(parent, 'reconcile-'));
   const memory = options.memory ?? defaultMemory();
-  let instance: DuckDBInstance | undefined;
+  const spill = join(scratch, 'spill');
+  let lease: Lease | undefined;
   let connection: DuckDBConnection | undefined;
+  let clean = false;
   try {
-    instance = await DuckDBInstance.create(':memory:', {
-      autoinstall_known_extensions: 'false',
-      autoload_known_extensions: 'false',
-      preserve_insertion_order: 'false',
-      enable_external_file_cache: 'false',
-      memory_limit: `${Math.floor(memory)}B`,
-      threads: String(options.threads ?? availableParallelism()),
-      temp_directory: join(scratch, 'spill'),
-    });
-    connection = await instance.connect();
-    await connection.run(`SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_geoparquet_conversion = false`);
-    if (options.onProgress)
-      await connection.run('SET enable_progress_bar = true; SET enable_progress_bar_print = false');
-    return await work(engineOn(connection, scratch, memory, options));
+    lease = await leaseInstance();
+    connection = await lease.instance.connect();
+    const setUp = sql`
+      SET memory_limit = ${`${Math.floor(memory)}B`}; SET threads = ${options.threads ?? availableParallelism()};
+      SET temp_directory = ${spill}; SET TimeZone = 'UTC'; SET Calendar = 'gregorian';
+      SET enable_geoparquet_conversion = false;
+      SET enable_progress_bar = ${options.onProgress !== undefined}; SET enable_progress_bar_print = false;
+      ATTACH ':memory:' AS __work; USE __work`;
+    await connection.run(setUp.text);
+    const result = await work(engineOn(connection, scratch, memory, options));
+    await connection.run('USE memory; DETACH __work');
+    clean = !existsSync(spill);
+    return result;
   } finally {
     connection?.closeSync();
-    instance?.closeSync();
+    lease?.release(clean);
     await rm(scratch, { recursive: true, force: true });
   }
 }

@@ -28,8 +28,9 @@ export async function report(
   const result = resultOf(state, outcome);
   const gap = leavesGap(state) && (result.status === 'rejected' || result.status === 'superseded');
 
-  await writePage(context, state, result);
-  await writeLedger(table, result, { startedAt: state.startedAt, checks: state.checked?.results });
+  const ledger = { startedAt: state.startedAt, checks: state.checked?.results };
+  const page = writePage(context, state, result);
+  await Promise.all([page, writeLedger(table, result, ledger)]).finally(() => page);
   await writeResult(table, { result, at: new Date().toISOString(), state: run.state, gap });
   if (!gap && result.status !== 'awaiting-approval') {
     const outputs = Object.values(outputsOf(state)).flatMap((files) => files.map(({ path }) => path));

@@ -36,10 +36,11 @@ export async function writeParquetFile(
   engine: Engine,
   query: Sql,
   location: string,
+  options = PARQUET_OPTIONS,
 ): Promise<{ count: number; rows: Sql }> {
   const storage = storageFor(location);
   const draft = await storage.draftPath(location, engine.scratchPath('.parquet'));
-  const { Count } = await engine.one<{ Count: string }>(sql`COPY (${query}) TO ${draft} (${PARQUET_OPTIONS})`);
+  const { Count } = await engine.one<{ Count: string }>(sql`COPY (${query}) TO ${draft} (${options})`);
   await storage.publish(draft, location, engine.signal);
   return { count: Number(Count), rows: readParquet([draft]) };
 }
