@@ -3,7 +3,7 @@ const { execFileSync } = require('node:child_process');
 const { createHash } = require('node:crypto');
 const { existsSync, mkdirSync, rmSync, writeFileSync } = require('node:fs');
 const { homedir } = require('node:os');
-const { join } = require('node:path');
+const { delimiter, join } = require('node:path');
 const { lock } = require('proper-lockfile');
 
 const PACKAGES = {
@@ -45,4 +45,19 @@ function install(prefix, packages) {
   writeFileSync(join(prefix, '.complete'), '');
 }
 
-module.exports = { toolFolder };
+/** conda-forge has no Chromium. As root on Debian it is installed with apt; elsewhere it has to be there. */
+function chromiumPath() {
+  const folders = (process.env.PATH ?? '').split(delimiter);
+  const places = ['chromium', 'chromium-browser', 'google-chrome'].flatMap((name) =>
+    folders.map((at) => join(at, name)),
+  );
+  const find = () => process.env.CHROMIUM_PATH ?? places.find((path) => existsSync(path));
+  if (!find() && process.getuid?.() === 0) {
+    execFileSync('apt-get', ['update', '-qq']);
+    execFileSync('apt-get', ['install', '-qqy', '--no-install-recommends', 'chromium'], { maxBuffer: 2 ** 26 });
+  }
+  if (!find()) throw new Error('Chromium is not on PATH. Install it, or name it in CHROMIUM_PATH.');
+  return find();
+}
+
+module.exports = { chromiumPath, toolFolder };

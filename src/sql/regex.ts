@@ -52,6 +52,7 @@ export function toRe2(pattern: string, ignoreCase = false): string {
     return translate(token, flags);
   });
   refuseMalformed(tokens);
+  refuseNestedCounts(tokens);
   return parts.join('');
 }
 
@@ -71,6 +72,20 @@ function refuseMalformed(tokens: readonly string[]): void {
   } catch (cause) {
     const reason = messageOf(cause).split(': ').at(-1)?.toLowerCase();
     throw new InputError(`The pattern is not valid: ${reason}. Put a backslash before a sign that is meant as text.`);
+  }
+}
+
+/** RE2's limit of 1000 holds for the product of counts that lie within each other. */
+function refuseNestedCounts(tokens: readonly string[]): void {
+  // The largest product in each open group, and that of the item which a count would repeat.
+  const largest = [1];
+  let last = 1;
+  for (const token of tokens) {
+    if (token.startsWith('(') && !token.endsWith(')')) largest.push(1);
+    const count = /^\{(?:\d+,)?(\d+),?\}/.exec(token)?.[1];
+    last = token === ')' ? (largest.pop() ?? 1) : count ? last * Number(count) : 1;
+    if (last > 1000) refuse(token, 'a count above 1000, with the counts within it');
+    largest.push(Math.max(largest.pop() ?? 1, last));
   }
 }
 
@@ -128,5 +143,7 @@ function namedClass(item: string, foldAscii: boolean): string {
   } catch {
     refuse(item, 'not a Unicode category or script');
   }
+  if (/^(?!Ahom|Cham|Kawi|Lisu|Miao|Modi|Newa|Thai|Toto)\w{4}$/.test(name))
+    refuse(item, "a script's code, not its full name");
   return `\\${letter}{${name}}`;
 }

@@ -87,7 +87,7 @@ test.each([
   ['--key nope', 'Use one of its columns: "cust", "name", "balance", "tax_id", "region".'],
   [`${KEY} --abs-tol balance=-1`, '"-1": write a tolerance as a number that is not negative'],
   [`${KEY} --rel-tol balanse=0.1`, 'rel-tol names the column "balanse", which neither side has'],
-  [`${KEY} --rules bad-rules.yaml`, 'bad-rules.yaml:3: ["abs-tol"].balance: "-1"'],
+  [`${KEY} --rules bad-rules.yaml`, 'bad-rules.yaml:3: abs-tol.balance: "-1"'],
 ])('%s is refused', async (flags, message) => {
   const { status, stdout, stderr } = await compare(flags);
   expect([status, stdout]).toEqual([2, '']);

@@ -304,7 +304,7 @@ describe('known differences', () => {
   test('a result of the wrong type is refused', async () => {
     await expect(
       equal(`DATE '2025-03-14'`, '1', known({ columns: ['a'], transformation: '{input} + 1' })),
-    ).rejects.toThrow('gives int, which cannot be compared with the date column "a"');
+    ).rejects.toThrow('gives bigint, which cannot be compared with the date column "a"');
   });
 });
 

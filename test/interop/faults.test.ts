@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { reconcileClient } from '../../dist/worker/client.js';
+import { reconcileClient } from '../../worker/client';
 import { findTemporalCli } from '../../dist/worker/embedded/find-cli.js';
 import { embeddedServer } from '../../dist/worker/embedded/server.js';
 import { reconcile, startReconcile } from '../support/cli';

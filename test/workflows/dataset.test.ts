@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { handIn } from '../../dist/activities/hand-in.js';
-import { reconcileClient } from '../../dist/worker/client.js';
+import { handIn } from '../../activities/hand-in';
+import { reconcileClient } from '../../worker/client';
 import { folderWith, writeFiles } from '../support/folder';
 import { csv, historyText, jobNamed, startFaultyHost, startTemporal, until, versionsOf } from '../support/temporal';
 

@@ -13,8 +13,8 @@ export function onValue(column: CheckedColumn, holds: Sql, policy: { 'treat-null
 
 /** A user's condition. A row on which it raises an error, such as a failed cast, gives `otherwise`. */
 export function attempt(condition: Sql, otherwise: boolean): Sql {
-  // Only a CASE keeps DuckDB from lifting a part that occurs twice out of the TRY.
-  return sql`(CASE WHEN TRY((${condition}) <> ${otherwise}) THEN ${!otherwise} ELSE ${otherwise} END)`;
+  // Only a lambda keeps DuckDB from lifting a part that occurs twice out of the TRY.
+  return sql`coalesce(list_transform([true], lambda __once: TRY(${condition}))[1], ${otherwise})`;
 }
 
 export function asText(column: CheckedColumn): Sql {

@@ -1,0 +1,57 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { isolatedEnv, ROOT } from '../support/cli';
+import { folderWith, writeFiles } from '../support/folder';
+
+const run = (cwd, program, ...args) =>
+  execFileSync(program, args, { cwd, env: isolatedEnv(), stdio: 'pipe' }).toString();
+
+function installedFrom(specifier) {
+  const folder = folderWith({ 'package.json': { private: true }, 'orders.csv': 'id,v\n1,a\n2,b\n' });
+  run(folder, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', specifier);
+  const reconcile = (...args) => run(folder, join(folder, 'node_modules/.bin/reconcile'), ...args);
+  reconcile('init', 'orders.csv');
+  expect(JSON.parse(reconcile('run', 'orders.yaml', '--json'))).toMatchObject({ version: 0, changes: { inserted: 2 } });
+  return folder;
+}
+
+test('from a git URL, the package builds itself and runs a night', () => {
+  const folder = installedFrom(`git+${pathToFileURL(ROOT)}`);
+  const schema = /\$schema=(.*)/.exec(readFileSync(join(folder, 'orders.yaml'), 'utf8'))[1];
+  expect(JSON.parse(readFileSync(join(folder, schema), 'utf8')).required).toEqual(['name', 'source', 'key']);
+});
+
+test('from npm pack, it runs a night, and ESM, CommonJS and TypeScript see the same intended names', () => {
+  const packed = folderWith();
+  const [{ filename }] = JSON.parse(
+    run(ROOT, 'npm', 'pack', '--json', '--ignore-scripts', '--pack-destination', packed),
+  );
+  const folder = installedFrom(join(packed, filename));
+
+  const names = {
+    'temporal-reconcile':
+      'InputError changes check clusters compare defineAggregateCheck defineChecks defineRowCheck history quarantine snapshot sql sqlName timeline',
+    'temporal-reconcile/worker': 'ReconcilePlugin reconcileClient',
+    'temporal-reconcile/workflows':
+      'reconcileActivities reconcileBackfill reconcileCheck reconcileCompare reconcileDataset reconcileExport reconcileRun reconcileVacuum',
+  };
+  for (const [entry, expected] of Object.entries(names)) {
+    const script = `import('${entry}').then((esm) => console.log(Object.keys(require('${entry}')).filter((name) => esm[name]).sort().join(' ')))`;
+    expect(run(folder, process.execPath, '-e', script).trim()).toBe(expected);
+  }
+
+  const program = `
+    import { compare, defineChecks, type RunResult } from 'temporal-reconcile';
+    import { ReconcilePlugin } from 'temporal-reconcile/worker';
+    import type { reconcileExport } from 'temporal-reconcile/workflows';
+    export const plugin = new ReconcilePlugin({ jobs: [{ name: 'orders', source: 'orders.csv', key: ['id'] }] });
+    export const equal: Promise<number> = compare('a.csv', 'b.csv', { key: 'id' }).then(({ rows }) => rows.equal);
+    export const status: Awaited<ReturnType<typeof reconcileExport>>['status'] = 'committed' satisfies RunResult['status'];
+    // @ts-expect-error -- the key is "columns"
+    defineChecks([{ check: 'null-check', 'check-id': 'filled', column: 'v' }]);`;
+  writeFiles(folder, { 'esm.mts': program, 'cjs.cts': program });
+  const options = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'node20', '--types', 'node'];
+  expect(run(folder, join(ROOT, 'node_modules/.bin/tsc'), ...options, 'esm.mts', 'cjs.cts')).toBe('');
+});

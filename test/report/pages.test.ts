@@ -1,0 +1,50 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { reconcile } from '../support/cli';
+import { jobWith } from '../support/direct-run';
+import { folderWith } from '../support/folder';
+
+const textOf = (path) =>
+  readFileSync(path, 'utf8')
+    .replace(/<style>.*<\/style>/s, '')
+    .replace(/(<[^>]*>|\s)+/g, ' ');
+const csv = (count, line) => `id,v,secret\n${Array.from({ length: count }, (_, n) => `${n},${line(n)}\n`).join('')}`;
+
+test("a run's page explains its changes, stays small and shows no sensitive value", async () => {
+  const checks = [{ check: 'numeric-min-check', 'check-id': 'low', columns: ['secret'], 'min-value': 0 }];
+  const job = jobWith({ sensitive: ['secret'], checks });
+  await job.run(csv(5000, (n) => `${n},777001`));
+  const result = await job.run(`${csv(5000, (n) => `${n + 3},777002`)}-1,1,-777003\n-2,1,x777004\n-3,777005\n`);
+  const text = textOf(result.files.report);
+  expect(result.warnings).toEqual([]);
+  expect(text).toContain('Committed version 1, with 3 rows in quarantine');
+  expect(text).toContain('v 5,000 the new value is the old value plus 3 2,000 of the first 2,000');
+  expect(text).toContain('secret 5,000 the new value is the old value plus a constant');
+  expect(text).toContain('Updated the first 20 of 5,000');
+  expect(text).not.toContain('77700');
+  expect(readFileSync(result.files.report).length).toBeLessThan(20_000);
+
+  const found = await reconcile(job.folder, ['report', 'job.json', '--out', 'copy.html']);
+  expect(found.stdout).toBe('copy.html\n');
+  expect(textOf(join(job.folder, 'copy.html'))).toBe(text);
+  expect((await reconcile(job.folder, ['report', 'job.json', '--version', '0'])).stdout).not.toContain(result.runId);
+});
+
+test('compare and check write pages, but not over what they read', async () => {
+  const folder = folderWith({
+    'a.csv': csv(5, () => 'a,777001'),
+    'b.csv': csv(4, () => 'A,777002'),
+    'checks.json': [{ check: 'numeric-max-check', 'check-id': 'high', columns: ['secret'], 'max-value': 5 }],
+  });
+  const [compared, checked, refused] = await Promise.all([
+    reconcile(folder, ['compare', 'a.csv', 'b.csv', '-k', 'id', '--sensitive', 'secret', '--html', 'out/compare.html']),
+    reconcile(folder, ['check', 'a.csv', '--checks', 'checks.json', '--sensitive', 'secret', '--html', 'check.html']),
+    reconcile(folder, ['compare', 'a.csv', 'b.csv', '--html', './b.csv']),
+  ]);
+  expect([compared.status, checked.status, refused.status]).toEqual([1, 1, 2]);
+  const [comparison, checks] = ['out/compare.html', 'check.html'].map((name) => textOf(join(folder, name)));
+  expect(comparison).toContain('The datasets differ 4 unequal rows 1 row only in base');
+  expect(comparison).toContain('To accept: --ignore-case');
+  expect(checks).toContain('Failed high failed for 5 rows');
+  expect(comparison + checks).not.toContain('77700');
+});

@@ -1,0 +1,88 @@
+import { jobWith } from '../support/direct-run';
+
+const positive = [{ check: 'numeric-min-check', 'check-id': 'positive', columns: ['v'], 'min-value': 0 }];
+const lines = (count) => `id,v\n${Array.from({ length: count }, (_, at) => `${at + 1},1\n`).join('')}`;
+
+test('a row within tolerance keeps its stored value, so that slow drift is caught in the end', async () => {
+  const job = jobWith({ compare: { 'abs-tol': { v: 0.1 } } });
+  await job.run('id,v\n1,1.00\n');
+  expect((await job.run('id,v\n1,1.10\n')).changes).toMatchObject({ updated: 0, unchanged: 1 });
+  expect((await job.run('id,v\n1,1.11\n')).changes).toMatchObject({ updated: 1 });
+  expect(await job.changes()).toMatchObject([{ v: '1.11', _before: { v: '1.00' }, _changed_columns: ['v'] }]);
+});
+
+test('a quarantined key is withheld, counted by nights, and released once it is mended', async () => {
+  const job = jobWith({ checks: positive });
+  await job.run('id,v\n1,1\n2,2\n3,3\n');
+  await job.run('id,v\n1,-1\n2,2\n3,3\n');
+  const third = await job.run('id,v\n1,-1\n2,2,extra\n3,x\n');
+  expect(third).toMatchObject({ rows: { quarantined: 3 }, changes: { withheld: 3, deleted: 0 } });
+  expect(await job.quarantine()).toMatchObject([
+    { id: 1, _withheld_nights: 2, _dq_errors: [{ 'check-id': 'positive', column: 'v' }] },
+    { id: 2, _withheld_nights: 1, _unread: expect.stringContaining('2,2,extra') },
+    { id: 3, _dq_errors: [{ 'check-id': 'type-misfit', message: expect.stringContaining('types:') }] },
+  ]);
+  expect(await job.quarantine({ check: 'ragged-line' })).toMatchObject([{ id: 2 }]);
+  expect(await job.snapshot()).toEqual([1, 2, 3].map((id) => ({ id, v: id })));
+  expect(await job.run('id,v\n1,1\n2,-2\n')).toMatchObject({ released: 1, changes: { deleted: 1, withheld: 1 } });
+  expect(await job.quarantine({ released: true })).toEqual([{ id: 1, _withheld_nights: 2 }]);
+});
+
+test('with a target, the changes are against it and the table still records the source', async () => {
+  const job = jobWith(
+    { target: 'old.csv', compare: { map: { ident: 'id' } } },
+    { 'old.csv': 'ident,v\n007,a\n8,b\n9,c\n' },
+  );
+  expect(await job.run('id,v\n7,a\n8,B\n9,c\n')).toMatchObject({
+    changes: { inserted: 1, updated: 1, deleted: 1, unchanged: 1 },
+    recorded: { inserted: 3 },
+  });
+});
+
+test('a failed critical aggregate check rejects the run, and drift goes by the earlier versions', async () => {
+  const job = jobWith({ checks: [{ check: 'row-count-drift-check', 'check-id': 'size', 'max-increase': '50%' }] });
+  await job.run(lines(2));
+  expect(await job.run(lines(4))).toMatchObject({ status: 'rejected', rows: { accepted: 0, quarantined: 4 } });
+  expect(await job.run(lines(3))).toMatchObject({ status: 'committed', version: 1 });
+});
+
+describe('guards', () => {
+  const reasons = async (job, content) =>
+    (await job.run(content, { dryRun: true })).reasons.map((text) => text.split(':')[0]);
+
+  test('by default, deletes must be above a quarter and above 100 rows', async () => {
+    const job = jobWith();
+    await job.run(lines(404));
+    expect(await reasons(job, lines(303))).toEqual([]);
+    expect(await reasons(job, lines(302))).toEqual(['max-deleted']);
+    job.edit({ guards: { 'max-deleted': 'off' } });
+    expect(await reasons(job, lines(0))).toEqual(['empty-export']);
+  });
+
+  test('a key that cannot be read holds a run only beside deletes', async () => {
+    const job = jobWith({ guards: { 'max-quarantined': 1 } });
+    await job.run(lines(2));
+    expect(await reasons(job, 'id,v\n1,1\n2,1\nx,1\n')).toEqual([]);
+    expect(await reasons(job, 'id,v\n1,1\nx,1\ny,1\n')).toEqual(['unreadable-key', 'max-quarantined']);
+  });
+});
+
+describe('the order of exports', () => {
+  test('a repeated id is a duplicate, an earlier time is stale, an equal one corrects, a future one is an error', async () => {
+    const job = jobWith();
+    await job.run(lines(1), { exportId: 'a', asOf: '2025-02-02' });
+    expect(await job.run(lines(2), { exportId: 'a' })).toMatchObject({ status: 'duplicate', version: 0 });
+    expect(await job.run(lines(2), { asOf: '2025-02-01' })).toMatchObject({ status: 'rejected', version: null });
+    expect(await job.run(lines(2), { asOf: '2025-02-02' })).toMatchObject({ status: 'committed', version: 1 });
+    await expect(job.run(lines(2), { asOf: '2999-01-01' })).rejects.toThrow('in the future');
+    expect(await job.snapshot({ asOf: '2025-02-02' })).toHaveLength(2);
+  });
+
+  test('a partial export that was not applied can be replayed after its file is gone', async () => {
+    const job = jobWith({ extract: 'partial' });
+    await job.run('id,v\n1,a\n', { asOf: '2025-02-02' });
+    const stale = await job.run('id,v\n2,b\n', { asOf: '2025-02-01' });
+    const replayed = await job.run('id,v\n', { replay: stale.runId, asOf: undefined, approve: true });
+    expect(replayed).toMatchObject({ status: 'committed', changes: { inserted: 1 } });
+  });
+});

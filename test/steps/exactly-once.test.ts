@@ -1,0 +1,101 @@
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { withEngine } from '../../src/sql/engine';
+import { sql } from '../../src/sql/sql';
+import { jobWith } from '../support/direct-run';
+
+const filesIn = (...path) => readdirSync(join(...path)).sort();
+const commitOf = (job, version) => join(job.table, '_delta_log', `${String(version).padStart(20, '0')}.json`);
+const vacuum = (job, more) => job.withSteps((steps) => steps.vacuum({ job: 't', retainMs: 0, ...more }));
+
+test('every step can run twice, and the table is as if it had run once', async () => {
+  const [once, twice] = [jobWith({ partitions: 2 }), jobWith({ partitions: 2 })];
+  for (const content of ['id,v\n1,a\n2,b\n3,c\n', 'id,v\n1,A\n3,c\n4,d\n4,e\n']) {
+    const expected = await once.run(content);
+    const result = await twice.run(content, { around: async (_, call) => (await call(), call()) });
+    expect(result).toMatchObject({ version: expected.version, rows: expected.rows, changes: expected.changes });
+  }
+  expect(await twice.timeline()).toEqual(await once.timeline());
+});
+
+test('a writer that loses the race computes again against the new version', async () => {
+  const job = jobWith();
+  await job.run('id,v\n1,a\n');
+  let raced = false;
+  async function around(name, call) {
+    if (name === 'commit' && !raced) {
+      raced = true;
+      await job.run('id,v\n1,a\n2,b\n9,z\n', { asOf: '2025-01-02' });
+    }
+    return call();
+  }
+  const result = await job.run('id,v\n1,a\n2,b\n3,c\n', { around });
+  expect(result).toMatchObject({ version: 2, changes: { inserted: 1, deleted: 1, unchanged: 2 } });
+});
+
+test('a run that was given up cannot commit later, and the ledger records it', async () => {
+  const job = jobWith({ checks: [{ check: 'null-check', 'check-id': 'filled', columns: ['v'] }] });
+  await job.run('id,v\n1,a\n');
+  async function around(name, call, { run }) {
+    const failure = { status: 'cancelled', job: 't', runId: run?.runId, reasons: [] };
+    if (name === 'commit') await job.withSteps((steps) => steps.abandon({ failure, run }));
+    return call();
+  }
+  await expect(job.run('id,v\n1,b\n', { around })).rejects.toThrow('are gone');
+  expect(filesIn(job.table, '_is_current=true')).toHaveLength(1);
+  const ledger = (kind) =>
+    withEngine({}, (engine) =>
+      engine.all(sql`FROM read_parquet(${`${job.table}/_runs/ledger/${kind}/*`}) ORDER BY run_id`),
+    );
+  expect(await ledger('runs')).toMatchObject([{ status: 'committed', inserted: '1' }, { status: 'cancelled' }]);
+  expect(await ledger('checks')).toMatchObject(Array(2).fill({ check_id: 'filled', passed: true, failed_rows: '0' }));
+});
+
+test('a night without changes rewrites nothing, and one with changes spares the other partitions', async () => {
+  const job = jobWith({ partitions: 4 });
+  const content = (first) => `id,v\n1,${first}\n${[2, 3, 4, 5, 6, 7, 8, 9].map((id) => `${id},a\n`).join('')}`;
+  await job.run(content('a'));
+  await job.run(content('a'));
+  await job.run(content('b'));
+  expect(readFileSync(commitOf(job, 1), 'utf8')).not.toMatch(/"add"|"remove"/);
+  expect(readFileSync(commitOf(job, 2), 'utf8').match(/"remove"/g)).toHaveLength(1);
+});
+
+test('after a vacuum and the loss of the early log, every version still answers and no export applies twice', async () => {
+  const job = jobWith();
+  for (let night = 0; night <= 10; night++) await job.run(`id,v\n1,${night}\n`, { exportId: `night-${night}` });
+  const planned = await vacuum(job, { dryRun: true });
+  expect(filesIn(job.table, '_is_current=true')).toHaveLength(11);
+  expect((await vacuum(job)).removed).toEqual(planned.removed);
+  expect(filesIn(job.table, '_is_current=true')).toHaveLength(1);
+  for (let version = 0; version < 10; version++) rmSync(commitOf(job, version));
+
+  for (const version of [0, 4, 10]) expect(await job.snapshot({ version })).toEqual([{ id: 1, v: version }]);
+  expect(await job.run(undefined, { exportId: 'night-3' })).toMatchObject({ status: 'duplicate', version: 3 });
+  expect(await job.run(undefined, { restore: 4 })).toMatchObject({ version: 11, asOf: '2025-01-11T00:00:00.000Z' });
+  expect(await job.snapshot()).toEqual([{ id: 1, v: 4 }]);
+});
+
+test('a missing data file, a gap in the log and an unknown version are errors', async () => {
+  const job = jobWith();
+  for (const v of 'abc') await job.run(`id,v\n1,${v}\n`);
+  await expect(job.snapshot({ version: 3 })).rejects.toThrow('The versions are 0 to 2');
+  await expect(job.snapshot({ asOf: '2024-01-01' })).rejects.toThrow('run from 2025-01-01');
+  rmSync(join(job.table, '_is_current=false'), { recursive: true });
+  await expect(job.snapshot({ version: 0 })).rejects.toThrow('is missing');
+  rmSync(commitOf(job, 1));
+  await expect(job.run('id,v\n1,d\n')).rejects.toThrow('version 1 is missing');
+});
+
+test("another engine's commit is passed over unless it changes data", async () => {
+  const job = jobWith();
+  await job.run('id,v\n1,a\n');
+  writeFileSync(commitOf(job, 1), '{"commitInfo":{"operation":"VACUUM END"}}\n');
+  expect(await job.run('id,v\n1,b\n')).toMatchObject({ version: 2 });
+  const path = `_is_current=false/${filesIn(job.table, '_is_current=false')[0]}`;
+  writeFileSync(
+    commitOf(job, 3),
+    `{"commitInfo":{"operation":"DELETE"}}\n${JSON.stringify({ remove: { path, dataChange: true } })}\n`,
+  );
+  await expect(job.run('id,v\n1,c\n')).rejects.toThrow('Another engine changed the rows');
+});
