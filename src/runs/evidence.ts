@@ -21,7 +21,7 @@ import { changeCounts, reportedChanges, rowCounts, type RunState } from './run-s
 import { keyOf, shapeOf } from './staged-rows';
 
 // These bounds keep the report's size and cost the same for a run of any size.
-const SAMPLE_ROWS = 20;
+const SAMPLE_ROWS = 10;
 const RECENT_VERSIONS = 30;
 const EXPLAINED_COLUMNS = 8;
 const EXPLAINED_UPDATES = 2000;

@@ -18,9 +18,9 @@ test("a run's page explains its changes, stays small and shows no sensitive valu
   const text = textOf(result.files.report);
   expect(result.warnings).toEqual([]);
   expect(text).toContain('Committed version 1, with 3 rows in quarantine');
-  expect(text).toContain('v 5,000 the new value is the old value plus 3 2,000 of the first 2,000');
+  expect(text).toContain('v 5,000 the new value is the old value plus 3 (2,000 of the first 2,000)');
   expect(text).toContain('secret 5,000 the new value is the old value plus a constant');
-  expect(text).toContain('Updated the first 20 of 5,000');
+  expect(text).toContain('Updated the first 10 of 5,000');
   expect(text).not.toContain('77700');
   expect(readFileSync(result.files.report).length).toBeLessThan(20_000);
 

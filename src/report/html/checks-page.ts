@@ -8,6 +8,7 @@ import { extent, rowTable, shortened } from './rows';
 
 const SAMPLED_CHECKS = 20;
 const MAX_TEXT_LENGTH = 400;
+const MAX_HEADLINE_LENGTH = 90;
 
 function toneOf({ passed, failedRows, severity }: CheckResult): Tone {
   if (passed) return failedRows ? 'warn' : 'good';
@@ -42,9 +43,10 @@ export function checkSamples(checks: readonly CheckResult[]): Content[] {
   return [...shown, leftOut(offended.length - shown.length)];
 }
 
-export function failureText({ id, description, failedRows, notRun }: CheckResult): string {
-  const outcome = notRun ? 'could not run' : failedRows ? `failed for ${plural(failedRows, 'row')}` : 'failed';
-  return `${id} ${outcome}: ${shortened(description, MAX_TEXT_LENGTH)}.`;
+export function failureText({ id, description, severity, failedRows, notRun }: CheckResult): string {
+  const [verb, link] = severity === 'critical' ? ['failed', 'for'] : ['warns', 'of'];
+  const outcome = notRun ? 'could not run' : failedRows ? `${verb} ${link} ${plural(failedRows, 'row')}` : verb;
+  return `${id} ${outcome}: ${shortened(description, MAX_HEADLINE_LENGTH)}.`.replace(/…\.$/, '…');
 }
 
 /** The page that `reconcile check --html` writes. */

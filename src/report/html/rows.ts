@@ -18,12 +18,12 @@ export function cell(value: unknown): Content {
   return value === null || value === undefined ? html`<i class="null">null</i>` : shortened(valueText(value));
 }
 
-/** The columns that matter, and as many others as fit, in their own order but with the key in front. */
+/** The key, then the columns that matter, so that a narrow screen shows them, and then as many others as fit. */
 export function pickColumns(all: readonly string[], key: readonly string[], wanted: readonly string[] = []): string[] {
   const others = all.filter((name) => !key.includes(name));
   const first = others.filter((name) => wanted.includes(name)).slice(0, MAX_COLUMNS);
   const fill = others.filter((name) => !wanted.includes(name)).slice(0, Math.max(0, USUAL_COLUMNS - first.length));
-  return [...key.slice(0, MAX_COLUMNS), ...others.filter((name) => first.includes(name) || fill.includes(name))];
+  return [...key.slice(0, MAX_COLUMNS), ...first, ...fill];
 }
 
 export function hiddenColumns(all: readonly string[], shown: readonly string[]): Content {

@@ -1,12 +1,11 @@
 import type { ClusterSummary } from '../../model/clusters';
 import type { RunResult } from '../../model/run';
-import { formatCount, plural } from '../../model/text';
 import type { ChangeEvidence, QuarantineEvidence } from '../../runs/evidence';
 import { type Content, html } from './html';
 import { badge, meter, prose, section, subsection, table, tiles } from './layout';
 import { cell, changedRowTable, extent, hiddenColumns, pickColumns, rowTable, shortened } from './rows';
 
-const LISTED_ERRORS = 5;
+const LISTED_MESSAGES = 3;
 const MAX_MESSAGE_LENGTH = 300;
 
 /** A comparison's words for the two sides, as a run knows them. */
@@ -25,7 +24,7 @@ export function changeSections(run: RunResult, evidence: ChangeEvidence, key?: s
     explanation &&
       prose(
         inRunTerms(explanation.description, run),
-        html` <small>${explanation.mismatches} of ${explanation.of < updates && 'the first '}${explanation.of}</small>`,
+        html` <small>(${explanation.mismatches} of ${explanation.of < updates && 'the first '}${explanation.of})</small>`,
       ),
   ]);
   const explained = columns.some(({ explanation }) => explanation);
@@ -45,22 +44,25 @@ export function quarantineSection(run: RunResult, { byCheck, rows }: QuarantineE
   const blamed = ({ errors }: (typeof rows)[number]): string[] =>
     errors.flatMap(({ column }) => (column === null ? [] : [column, ...column.split(', ')]));
   const names = pickColumns(all, key ?? [], rows.flatMap(blamed));
+  const shown = (row: (typeof rows)[number], name: string): Content =>
+    blamed(row).includes(name) ? html`<mark>${cell(row.values[name])}</mark>` : cell(row.values[name]);
   const cells = rows.map((row) => [
-    prose(
-      row.errors
-        .slice(0, LISTED_ERRORS)
-        .map(({ id, message }) => html`<div>${id} <small>${shortened(message, MAX_MESSAGE_LENGTH)}</small></div>`),
-    ),
+    shortened([...new Set(row.errors.map(({ id }) => id))].join(', ')),
+    ...names.map((name) => shown(row, name)),
     row.nights,
-    ...names.map((name) =>
-      blamed(row).includes(name) ? html`<mark>${cell(row.values[name])}</mark>` : cell(row.values[name]),
-    ),
   ]);
-  const counts = byCheck.map(({ id, rows: count }) => `${id}: ${formatCount(count)}`).join(', ');
+  const errors = rows.flatMap((row) => row.errors);
+  const causes = byCheck.map(({ id, rows: count }) => {
+    const messages = new Set(errors.filter((error) => error.id === id).map(({ message }) => message));
+    const listed = [...messages].slice(0, LISTED_MESSAGES);
+    return [id, count, prose(listed.map((message) => html`<div>${shortened(message, MAX_MESSAGE_LENGTH)}</div>`))];
+  });
+  const rowsTable = table(['Failed', ...names, 'Nights in a row'], cells);
   return section(
     'Quarantine',
-    html`<p>${plural(run.rows.quarantined, 'row')} set aside (${counts}). A stored row with such a key stays as it is.</p>`,
-    subsection('Rows', table(['Why', 'Nights', ...names], cells), extent(rows, run.rows.quarantined)),
+    html`<p>A quarantined row is never a delete: a stored row with its key stays as it is.</p>`,
+    table(['Cause', 'Rows', ''], causes),
+    subsection('Set aside', rowsTable, extent(rows, run.rows.quarantined)),
     hiddenColumns(all, names),
   );
 }

@@ -47,5 +47,5 @@ del,mark{--tone:var(--bad)}ins{--tone:var(--good);text-decoration:none}
 dl{display:grid;grid-template-columns:max-content 1fr;gap:4px 16px;margin:0;font-size:14px}
 dt{color:var(--soft)}dd{margin:0;min-width:0}
 summary{cursor:pointer;color:var(--soft);font-size:13px;margin-top:8px}
-@media(max-width:560px){main{padding:10px 8px}header,section{padding:14px}h1{font-size:21px}.tiles{gap:8px 20px}.meter{width:60px}}
+@media(max-width:560px){main{padding:10px 8px}header,section{padding:14px}h1{font-size:21px}.tiles{gap:8px 16px}.meter{width:60px}.prose{min-width:150px}}
 `);
