@@ -1,4 +1,4 @@
-import { addressOf, shortHash } from '../activities/job-address';
+import { shortHash } from '../activities/job-address';
 import type { LoadedJob } from '../src/jobs/load-job';
 import { mapRequests } from '../src/storage/files';
 import { cachePath, withLock } from '../worker/cache';
@@ -50,9 +50,9 @@ async function sessionOf(temporal: Temporal, loaded: LoadedJob): Promise<JobSess
   return { ...temporal, loaded, job: await reconcileClient(temporal.client, loaded) };
 }
 
-/** A path that belongs to this user's commands for one job. */
-export function commandPath(loaded: LoadedJob): string {
-  return cachePath('commands', shortHash(addressOf(loaded).datasetId));
+/** A path that belongs to this user's commands for one job on one server. */
+export function commandPath({ job, loaded, embedded }: JobSession): string {
+  return cachePath('commands', shortHash([job.address.datasetId, embedded && loaded.job.folder]));
 }
 
 export interface Errand<T> {
@@ -74,7 +74,7 @@ export async function attend<T>(session: JobSession, flags: WorkFlags, errand: E
   const { memory, threads, scratch } = flags;
   const onWait = (): void => note(`Waiting for another command that works on ${loaded.job.name}.`);
 
-  await withLock(commandPath(loaded), { staleMs: 5000, signal: interruption, onWait }, () =>
+  await withLock(commandPath(session), { staleMs: 5000, signal: interruption, onWait }, () =>
     withJobServed(session, loaded, { memory, threads, scratch, signal: interruption }, async (standingIn) => {
       if (!standingIn && (memory ?? threads ?? scratch) !== undefined) {
         note('warning: a worker serves this job, so its --memory, --threads and --scratch hold.');

@@ -24,7 +24,7 @@ export function runOnce(loaded: LoadedJob, given: Omit<RunRequest, 'job' | 'runI
     const { fingerprintOf } = await import('../activities/look-at-source.js');
     const request = { ...checked(given), job: loaded.job.name };
     const readsSource = request.restore === undefined && request.replay === undefined;
-    const ticketPath = `${commandPath(loaded)}.json`;
+    const ticketPath = `${commandPath(session)}.json`;
     let runId = '';
 
     await attend(session, flags, {

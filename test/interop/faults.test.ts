@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { reconcileClient } from '../../worker/client';
-import { findTemporalCli } from '../../dist/worker/embedded/find-cli.js';
 import { embeddedServer } from '../../dist/worker/embedded/server.js';
 import { reconcile, startReconcile } from '../support/cli';
 import { folderWith, writeFiles } from '../support/folder';
@@ -168,10 +167,7 @@ test('two commands run at once, on one server and on two', async () => {
     [1, 'job.json'],
     [2, 'elsewhere/job.json'],
   ]) {
-    // Commands that share a cache folder would take turns.
-    const apart =
-      other === 'job.json' ? {} : { XDG_CACHE_HOME: folderWith(), TEMPORAL_CLI_PATH: await findTemporalCli({}) };
-    const both = await Promise.all([reconcile(folder, withId(n)), reconcile(folder, withId(n, other), apart)]);
+    const both = await Promise.all([reconcile(folder, withId(n)), reconcile(folder, withId(n, other))]);
     expect(both.map((each) => each.json().status).sort()).toEqual(['committed', 'duplicate']);
   }
   expect(await tableOf(folder)).toEqual(undisturbed);

@@ -5,7 +5,7 @@ import { commitLocation } from '../../src/delta/log';
 import { reconcile, ROOT } from '../support/cli';
 import { folderWith } from '../support/folder';
 import { python } from '../support/python';
-import { startTemporal } from '../support/temporal';
+import { startTemporal, versionsOf } from '../support/temporal';
 
 const exportsFolder = process.env.SP500_EXPORTS ?? join(ROOT, '../shared/data/sp500');
 const EXPORTS = readdirSync(exportsFolder)
@@ -43,11 +43,11 @@ ${script}`,
     ...EXPORTS.map((each) => each.path),
   );
 
-let temporal, exported;
-const results = [];
+let temporal, exported, results;
 beforeAll(async () => {
   temporal = await startTemporal(folder);
-  for (const { path, day } of EXPORTS) results.push((await run('sp500', '--source', path, '--as-of', day)).json());
+  await reconcile(folder, ['backfill', 'sp500.json', ...EXPORTS.map(({ path }) => path)]);
+  results = await versionsOf(folder, 'sp500.json');
   exported = await withTable(
     tableOf('sp500'),
     `show([plain(csv.DictReader(open(name, encoding='utf-8'))) for name in sys.argv[2:]])`,

@@ -5,7 +5,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { temporal } from '@temporalio/proto';
 import { embeddedServer } from '../../dist/worker/embedded/server.js';
-import { isolatedEnv, reconcile, startReconcile } from './cli';
+import { jsonRows } from '../../src/datasets/json-rows';
+import { openSubject } from '../../src/history/subject';
+import { timelineView } from '../../src/history/timeline';
+import { listVersions } from '../../src/history/versions';
+import { withEngine } from '../../src/sql/engine';
+import { isolatedEnv, startReconcile } from './cli';
 
 /** `id,v` and one line for each id from 1 to `count`. */
 export function csv(count, value = 'a') {
@@ -84,13 +89,17 @@ export function startFaultyHost(folder, settings, { env = {}, limits = '-S -c 0'
   return whenReady({ child, output, done });
 }
 
-export async function versionsOf(folder, file, env = {}) {
-  return (await reconcile(folder, ['history', file, '--json'], env)).json().versions;
+const ask = (folder, file, question) =>
+  withEngine({}, async (engine) => question(engine, await openSubject(engine, join(folder, file))));
+
+export function versionsOf(folder, file) {
+  return ask(folder, file, (engine, subject) => listVersions(engine, subject, {}));
 }
 
 /** Every row version of the job's table, in a fixed order. */
-export async function timelineOf(folder, file, env = {}) {
-  const { stdout, stderr, status } = await reconcile(folder, ['timeline', file, '--format', 'jsonl'], env);
-  if (status !== 0) throw new Error(stderr);
-  return stdout.split('\n').sort();
+export function timelineOf(folder, file) {
+  return ask(folder, file, async (engine, subject) => {
+    const { table, orderBy } = await timelineView(engine, subject, {});
+    return jsonRows(engine, table, { limit: 100_000, orderBy });
+  });
 }
