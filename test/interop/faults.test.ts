@@ -134,7 +134,8 @@ test.each(['loadSource', 'writeFiles'])('there is no room for the files of %s, u
   const running = (await jobOf()).run(night(folder, 2));
   await doomed.done;
   const cramped = await worker({ limits: '-f 64' });
-  await until(() => new RegExp(`step: job ${step} .*too large`, 'i').test(cramped.output.stderr));
+  const attempt = await until(() => new RegExp(`step: job ${step} .*`).exec(cramped.output.stderr)?.[0]);
+  expect(attempt).toMatch(/too large/i);
   await cramped.stop();
   await worker();
   expect(await running).toMatchObject({ status: 'committed', version: 1 });

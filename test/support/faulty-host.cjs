@@ -16,6 +16,9 @@ const { ReconcilePlugin } = require('../../dist/worker');
 
 const { jobs: files, address, scratch, threads, faults = [] } = JSON.parse(process.argv[2]);
 
+// Under a limit on the size of files, a write is to fail as on a full disk, and not to end the process.
+process.on('SIGXFSZ', () => undefined);
+
 function die() {
   process.kill(process.pid, 'SIGKILL');
 }
