@@ -1,8 +1,10 @@
 import type { Table as ArrowTable } from 'apache-arrow';
+import { type Column, type DataType, isNested } from '../model/data-type';
 import { type DatasetSpec, UNREAD, type Unread } from '../model/dataset';
 import { InputError, present } from '../model/errors';
 import { plural } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
+import { readParquet, STAGING_OPTIONS } from '../sql/parquet';
 import { id, sql, type Sql } from '../sql/sql';
 import { resolveLocation } from '../storage/location';
 import type { DatasetKind } from './kind';
@@ -52,13 +54,22 @@ async function withInput<T>(
   return withPinned(engine, { spec, pin: await pinDataset(spec, kinds), kinds }, (source) => work({ source, spec }));
 }
 
+/** DuckDB writes 128-bit integers as floats and intervals in milliseconds, and either may lie within a nested type. */
+function survivesParquet(type: DataType): boolean {
+  return !isNested(type) && type.kind !== 'interval' && !(type.kind === 'integer' && type.bits === 128);
+}
+
 function requestFor(engine: Engine, { source, spec }: Opened): Request<Sql> {
-  let copy: Sql | undefined;
-  async function keep(query: Sql): Promise<{ kept: Sql; rows: Sql }> {
-    if (source.cheap) return { kept: sql`(${query})`, rows: sql`(${query})` };
-    if (copy) await engine.run(sql`DROP TABLE IF EXISTS ${copy}`);
-    copy = await engine.materialize(query);
-    return { kept: copy, rows: copy };
+  const path = engine.scratchPath('.parquet');
+  async function copyOf(query: Sql, columns: Column[]): Promise<Sql> {
+    if (!columns.every(({ type }) => survivesParquet(type))) return engine.materialize(query);
+    // A file is as fast as a table, and leaves the memory to the join.
+    await engine.run(sql`COPY (${query}) TO ${path} (${STAGING_OPTIONS})`);
+    return readParquet([path]);
+  }
+  async function keep(query: Sql, columns: Column[]): Promise<{ kept: Sql; rows: Sql }> {
+    const rows = source.cheap ? sql`(${query})` : await copyOf(query, columns);
+    return { kept: rows, rows };
   }
   return { source, spec, keep };
 }

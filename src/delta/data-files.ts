@@ -73,12 +73,17 @@ export async function fetchDataFiles(engine: Engine, table: string, files: reado
   return local;
 }
 
+export function loggedRows({ stats }: AddFile): number | undefined {
+  const rows = /"numRecords":\s*(\d+)/.exec(stats ?? '')?.[1];
+  return rows === undefined ? undefined : Number(rows);
+}
+
 /** Some writers record a wrong size, so that alone does not condemn a file. */
 async function holdsLoggedRows(engine: Engine, { add, path }: LocalFile): Promise<boolean> {
-  const logged = /"numRecords":\s*(\d+)/.exec(add.stats ?? '')?.[1];
+  const logged = loggedRows(add);
   try {
     const rows = await engine.count(readParquet([path]));
-    return logged === undefined || rows === Number(logged);
+    return logged === undefined || rows === logged;
   } catch (error) {
     if (error instanceof EngineError) return false;
     throw error;

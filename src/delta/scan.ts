@@ -6,7 +6,7 @@ import { id, join, sql, type Sql } from '../sql/sql';
 import { noRows, typeSql } from '../sql/types';
 import type { AddFile, Snapshot } from './actions';
 import { type Layout, layoutsOf, physicalName, toLogical } from './column-mapping';
-import { fetchDataFiles, type LocalFile } from './data-files';
+import { fetchDataFiles, type LocalFile, loggedRows } from './data-files';
 import { deletedRows } from './deletion-vectors';
 import { partitionText, partitionValue } from './partition-values';
 import { type Field, parseSchema, renameField } from './schema';
@@ -24,6 +24,7 @@ export interface ScanOptions {
 
 /** Up to this many partitions get a query each, so that DuckDB can skip those which a filter rules out. */
 const MOST_SEPARATE_PARTITIONS = 8;
+const USUAL_ROW_BYTES = 50;
 
 const logical = (field: Field): Column => renameField(field, ({ name }) => name);
 
@@ -90,12 +91,18 @@ async function scanLayout(
     layout.files.map(({ path }) => path),
     sql`schema = MAP {${schema}}`,
     sql`binary_as_string = ${allText}`,
+    // Without footers DuckDB takes the files for small, and would build a join's hash table on them.
+    sql`explicit_cardinality = ${files.reduce((sum, file) => sum + estimatedRows(file), 0)}`,
   );
   const deleted = await deletedRows(engine, snapshot.table, files);
   const kept = deleted
     ? sql`ANTI JOIN ${deleted} deleted ON deleted.file = stored.file_index AND deleted.position = stored.file_row_number`
     : sql``;
   return sql`SELECT ${selected} FROM ${rows} AS stored ${kept}`;
+}
+
+function estimatedRows(file: AddFile): number {
+  return loggedRows(file) ?? Math.ceil(file.size / USUAL_ROW_BYTES);
 }
 
 /** The value that belongs to the row's file. */

@@ -1,0 +1,25 @@
+// npm run bench -- [--rows n] [--rounds n] [--data folder] [scenario…]. docs/performance.md describes the scenarios.
+import { cpus, tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { comparing } from './comparing.mjs';
+import { history } from './long-history.mjs';
+import { nightly } from './nightly.mjs';
+
+const scenarios = { ...comparing, ...nightly, history };
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    rows: { type: 'string', default: '5000000' },
+    rounds: { type: 'string', default: '3' },
+    data: { type: 'string', default: join(tmpdir(), 'temporal-reconcile-bench') },
+  },
+});
+const options = { rows: Number(values.rows), rounds: Number(values.rounds), root: resolve(values.data) };
+if (positionals.some((name) => !scenarios[name]) || options.rows % 5000 !== 0) {
+  console.error(`--rows takes a multiple of 5,000, and the scenarios are: ${Object.keys(scenarios).join(', ')}.`);
+  process.exit(2);
+}
+
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}. The data is kept in ${options.root}.`);
+for (const name of positionals.length > 0 ? positionals : Object.keys(scenarios)) await scenarios[name](options);
