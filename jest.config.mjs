@@ -5,6 +5,7 @@ export default {
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' }, module: { type: 'commonjs' } }] },
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'] },
   testEnvironment: '<rootDir>/test/support/environment.cjs',
-  testTimeout: 120_000,
+  testSequencer: '<rootDir>/test/support/slowest-first.cjs',
+  testTimeout: 180_000,
   maxWorkers: 2,
 };

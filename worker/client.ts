@@ -18,8 +18,10 @@ import { type JobSchedule, scheduleOf } from './schedules';
 
 type Workflows = Omit<typeof workflows, 'reconcileActivities'>;
 
+/** The options of `reconcile run`. */
 export type RunOptions = Partial<Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'restore'>>;
 
+/** Who decides on a held run, and why. */
 export interface DecisionOptions {
   /** Who decides. It is recorded with the version. */
   by: string;

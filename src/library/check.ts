@@ -13,6 +13,7 @@ import type { CheckSpec, ChecksResult, Severity } from '../model/check-result';
 import { parseTime } from '../model/time';
 import { type Engine, type EngineOptions, type Table, withEngine } from '../sql/engine';
 
+/** The checks, and how to run and judge them. */
 export interface CheckOptions extends EngineOptions {
   /** The checks, or the path of a YAML or JSON file that lists them. */
   checks: string | readonly CheckSpec[];
@@ -30,6 +31,7 @@ export interface CheckOptions extends EngineOptions {
   rows?: readonly (keyof CheckedRows<unknown>)[];
 }
 
+/** The verdicts, and the rows behind them. */
 export interface CheckOutcome {
   /** What `reconcile check --json` prints. */
   result: ChecksResult;

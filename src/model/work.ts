@@ -28,6 +28,7 @@ export interface LateExport {
   reasons: string[];
 }
 
+/** What came of a run, a failure included. */
 export type RunOutcome = RunResult | RunFailure;
 
 /** A workflow that wants to be told what came of its run. */
@@ -111,6 +112,7 @@ export interface BackfillInput {
   approve?: boolean;
 }
 
+/** How far a backfill came. */
 export interface BackfillResult {
   /** `committed` when every export is in the history; otherwise the status of the one that stopped the backfill. */
   status: RunOutcome['status'];
