@@ -24,8 +24,10 @@ async function againstDataComPy(title, { root, rounds }, { kind = 'accounts', ro
 export const comparing = {
   parquet: (options) => againstDataComPy('Parquet', options, { rows: options.rows, format: 'parquet' }),
   csv: (options) => againstDataComPy('CSV', options, { rows: options.rows, format: 'csv' }),
-  dense: (options) => againstDataComPy('99% differing', options, { kind: 'dense', rows: options.rows, format: 'parquet' }),
-  wide: (options) => againstDataComPy('200 columns', options, { kind: 'wide', rows: options.rows / 25, format: 'parquet' }),
+  dense: (options) =>
+    againstDataComPy('99% differing', options, { kind: 'dense', rows: options.rows, format: 'parquet' }),
+  wide: (options) =>
+    againstDataComPy('200 columns', options, { kind: 'wide', rows: options.rows / 25, format: 'parquet' }),
   'small-compare': (options) => againstDataComPy('CSV', options, { rows: 1000, format: 'csv' }),
 
   async checks({ root, rounds, rows }) {
@@ -38,7 +40,8 @@ export const comparing = {
     }
     await contest(`20 row checks on ${rows.toLocaleString('en')} Parquet rows`, rounds, {
       'one scan of their columns': () => checked(node('by-hand.mjs', 'scan'), (answer) => answer.rows),
-      'reconcile check': () => checked(reconcile('check', 'night2.parquet', '--checks', 'checks.json'), (answer) => answer.rows.passed),
+      'reconcile check': () =>
+        checked(reconcile('check', 'night2.parquet', '--checks', 'checks.json'), (answer) => answer.rows.passed),
     });
   },
 };

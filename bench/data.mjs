@@ -15,7 +15,14 @@ export async function query(text) {
 
 export const TYPES = {
   ...{ id: 'BIGINT', holder: 'VARCHAR', mail: 'VARCHAR', country: 'VARCHAR', branch: 'VARCHAR', plan: 'VARCHAR' },
-  ...{ balance: 'DECIMAL(12,2)', payments: 'INTEGER', risk: 'DOUBLE', opened: 'DATE', used: 'TIMESTAMP', open: 'BOOLEAN' },
+  ...{
+    balance: 'DECIMAL(12,2)',
+    payments: 'INTEGER',
+    risk: 'DOUBLE',
+    opened: 'DATE',
+    used: 'TIMESTAMP',
+    open: 'BOOLEAN',
+  },
 };
 
 const pick = (salt, count) => `(hash(n, ${salt}) % ${count})::BIGINT`;
@@ -53,9 +60,14 @@ export async function nights(root, { kind = 'accounts', rows, format, parts }) {
     const stem = join(folder, `night${night + 1}`);
     mkdirSync(parts ? stem : folder, { recursive: true });
     const copies = parts
-      ? Array.from({ length: parts }, (_, part) => `COPY (${select} AND n // 64 % ${parts} = ${part}) TO '${stem}/${part}.${format}'`)
+      ? Array.from(
+          { length: parts },
+          (_, part) => `COPY (${select} AND n // 64 % ${parts} = ${part}) TO '${stem}/${part}.${format}'`,
+        )
       : [`COPY (${select}) TO '${stem}.${format}'`];
-    await Promise.all([0, 1].map((lane) => query(['SELECT 1', ...copies.filter((_, at) => at % 2 === lane)].join(';'))));
+    await Promise.all(
+      [0, 1].map((lane) => query(['SELECT 1', ...copies.filter((_, at) => at % 2 === lane)].join(';'))),
+    );
   }
   writeFileSync(join(folder, '.complete'), '');
   return folder;

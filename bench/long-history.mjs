@@ -26,7 +26,8 @@ async function buildVersions(folder, counts) {
   for (let night = 0; night < Math.max(...counts); night++) {
     writeNight(folder, night);
     await runSteps(bound, { job: 'long', runId: runIdAt(new Date(), randomUUID()) }, { prepared() {} });
-    if (counts.includes(night + 1)) cpSync(join(folder, 'warehouse'), join(folder, `${night + 1}`), { recursive: true });
+    if (counts.includes(night + 1))
+      cpSync(join(folder, 'warehouse'), join(folder, `${night + 1}`), { recursive: true });
   }
 }
 
@@ -50,6 +51,9 @@ export async function history({ root, rounds }) {
     ['history', ['history'], ({ versions }) => versions.length],
     ['The timeline of one record', ['timeline', '--key', '0'], ({ rows }) => rows.length],
   ]) {
-    await contest(title, rounds, { 'with 10 versions': at(10, args, countOf), 'with 1,000 versions': at(1000, args, countOf) });
+    await contest(title, rounds, {
+      'with 10 versions': at(10, args, countOf),
+      'with 1,000 versions': at(1000, args, countOf),
+    });
   }
 }

@@ -31,7 +31,11 @@ export async function contest(title, rounds, contestants) {
   console.log(`\n${title} (median of ${rounds})`);
   Object.keys(contestants).forEach((name, at) => {
     const peak = Math.max(...results[at].map((run) => run.peak));
-    const figures = [`${times[at].toFixed(2)} s`, `${(times[at] / times[0]).toFixed(2)}x`, peak ? `${(peak / 1e9).toFixed(2)} GB` : ''];
+    const figures = [
+      `${times[at].toFixed(2)} s`,
+      `${(times[at] / times[0]).toFixed(2)}x`,
+      peak ? `${(peak / 1e9).toFixed(2)} GB` : '',
+    ];
     console.log(`  ${name.padEnd(34)}${figures.map((figure) => figure.padStart(10)).join('')}`);
   });
 }

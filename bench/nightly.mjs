@@ -16,7 +16,10 @@ async function secondNight(root, { rows, parts }, ...flags) {
   const source = (night) => `night${night}${parts ? '' : '.csv'}`;
   const clear = (...names) => names.forEach((name) => rmSync(join(folder, name), { recursive: true, force: true }));
   clear('warehouse', 'first', '.reconcile');
-  writeFileSync(join(folder, 'job.json'), JSON.stringify({ name: 'accounts', source: source(2), key: 'id', checks: NIGHT_CHECKS }));
+  writeFileSync(
+    join(folder, 'job.json'),
+    JSON.stringify({ name: 'accounts', source: source(2), key: 'id', checks: NIGHT_CHECKS }),
+  );
   await timed(folder, reconcile('run', 'job.json', '--source', source(1), ...flags));
   execFileSync('mv', ['warehouse', 'first'], { cwd: folder });
   async function run() {

@@ -21,5 +21,7 @@ if (positionals.some((name) => !scenarios[name]) || options.rows % 5000 !== 0) {
   process.exit(2);
 }
 
-console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}. The data is kept in ${options.root}.`);
+console.log(
+  `${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}. The data is kept in ${options.root}.`,
+);
 for (const name of positionals.length > 0 ? positionals : Object.keys(scenarios)) await scenarios[name](options);

@@ -10,16 +10,23 @@ import { loadJob } from '../src/jobs/load-job';
 import { isolatedEnv, reconcile, ROOT } from './support/cli';
 import { folderWith } from './support/folder';
 
-const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []))];
+const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+];
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
-const blocksOf = (page) => [...read(page).matchAll(/^```(sh|js|yaml)\n(.*?)^```/gms)].map(([, kind, text]) => ({ kind, text }));
+const blocksOf = (page) =>
+  [...read(page).matchAll(/^```(sh|js|yaml)\n(.*?)^```/gms)].map(([, kind, text]) => ({ kind, text }));
 
 const home = folderWith();
 const examples = join(home, 'examples');
 const node = (...args) => promisify(execFile)(process.execPath, args, { cwd: examples, env: isolatedEnv() });
 
 beforeAll(() => {
-  cpSync(join(ROOT, 'examples'), examples, { recursive: true, filter: (path) => !/warehouse$|\.reconcile$/.test(path) });
+  cpSync(join(ROOT, 'examples'), examples, {
+    recursive: true,
+    filter: (path) => !/warehouse$|\.reconcile$/.test(path),
+  });
   mkdirSync(join(home, 'node_modules'));
   symlinkSync(ROOT, join(home, 'node_modules/temporal-reconcile'));
   symlinkSync(join(ROOT, 'node_modules/zod'), join(home, 'node_modules/zod'));
@@ -49,7 +56,8 @@ const RUNNERS = {
     expect((await node('block.mjs')).stdout).toMatch(/^(?!.*undefined).+$/s);
   },
   async yaml(text) {
-    if (Array.isArray(parse(text))) return expect((await parseChecks(inlineConfig(parse(text), 'block'))).problems).toEqual([]);
+    if (Array.isArray(parse(text)))
+      return expect((await parseChecks(inlineConfig(parse(text), 'block'))).problems).toEqual([]);
     writeFileSync(join(examples, 'block.yaml'), text);
     await expect(loadJob(join(examples, 'block.yaml'))).resolves.toHaveProperty('job.name');
   },
@@ -61,10 +69,19 @@ test.each(PAGES)('the commands, code and links of %s work', async (page) => {
     const target = file ? join(dirname(page), file) : page;
     expect([target, existsSync(join(ROOT, target))]).toEqual([target, true]);
     const headings = anchor ? read(target).match(/(?<=^#+ ).*/gm) : [''];
-    expect(headings.map((text) => text.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'))).toContain(anchor);
+    expect(
+      headings.map((text) =>
+        text
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      ),
+    ).toContain(anchor);
   }
 });
 
 test('every check has an example', () => {
-  expect(BUILT_IN_CHECKS.map(({ name }) => name).filter((name) => !read('docs/checks.md').includes(`check: ${name},`))).toEqual([]);
+  expect(
+    BUILT_IN_CHECKS.map(({ name }) => name).filter((name) => !read('docs/checks.md').includes(`check: ${name},`)),
+  ).toEqual([]);
 });

@@ -53,17 +53,16 @@ export async function compareTables(
   const stats = await columnStats(engine, plan, differences);
   const samples = sampler(engine, plan, differences, options.samples ?? 10);
 
-  const columns: ColumnComparison[] = [];
-  for (const pair of plan.shared) {
+  const columns = await engine.map(plan.shared, async (pair): Promise<ColumnComparison> => {
     const own = stats.get(pair) ?? NO_DIFFERENCES;
     const explanation =
       own.mismatches > 0 ? await explain(engine, plan, pair, own, differences.rows, rules) : undefined;
-    columns.push({
+    return {
       ...columnResult(pair, own, differences.counts.common, rules),
       ...(explanation && { explanation }),
       samples: own.mismatches > 0 ? await samples.ofColumn(pair) : [],
-    });
-  }
+    };
+  });
 
   const rows = rowSets(plan, differences);
   const result: ComparisonResult = {

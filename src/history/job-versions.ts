@@ -1,4 +1,4 @@
-import { requireColumn } from '../model/columns';
+import { hasName, requireColumn } from '../model/columns';
 import type { LoadedJob } from '../jobs/load-job';
 import { bindChangeRules } from '../scd2/change-rules';
 import { changedColumns, changeSet, OVERWRITTEN } from '../scd2/change-set';
@@ -36,7 +36,9 @@ async function netChanges(
   { from, to }: { from: number; to: number },
   loaded?: LoadedJob,
 ): Promise<Table> {
-  const columns = columnsAt(table, await recordAt(table, Math.max(from, to)));
+  const last = await recordAt(table, Math.max(from, to));
+  const first = await recordAt(table, Math.min(Math.min(from, to) + 1, last.version));
+  const columns = columnsAt(table, last);
   async function onlyAt(version: number, other: number): Promise<Sql> {
     const files = table.snapshot.files.filter((file) => mayBeAliveAt(file, version));
     const rows = await readRowVersions(engine, table.snapshot, table.latest.columns, files);
@@ -44,7 +46,7 @@ async function netChanges(
   }
   const settings = {
     key: table.latest.key,
-    overwrite: loaded?.job.overwrite ?? [],
+    overwrite: last.overwrite.filter((name) => hasName(first.overwrite, name)),
     compare: loaded?.job.compare ?? {},
     comparators: loaded?.extensions.comparators,
   };

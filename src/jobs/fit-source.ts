@@ -1,6 +1,6 @@
 import { bindChecks } from '../checks/bind';
 import { pinDataset, readColumnNames } from '../datasets/pin';
-import { findColumn, quoteNames, requireColumn } from '../model/columns';
+import { findColumn, hasName, quoteNames, requireColumn } from '../model/columns';
 import { type Column, NULL } from '../model/data-type';
 import type { DatasetSpec } from '../model/dataset';
 import { InputError } from '../model/errors';
@@ -37,8 +37,18 @@ export async function fitSource(engine: Engine, { job, extensions }: LoadedJob):
     for (const name of names) requireColumn(columns, name, `"${setting}"`, 'the export');
   }
   // These may also name a column that only the table or the target has.
-  const { overwrite, sensitive, compare, cluster } = job;
-  const others = { overwrite, sensitive, ignore: compare.ignore ?? [], cluster: Object.values(cluster ?? {}) };
+  const { overwrite, sensitive, compare, cluster, source } = job;
+  const keysOf = (setting: unknown): string[] => (setting instanceof Object ? Object.keys(setting) : []);
+  const ruled = [
+    ...[compare.absTol, compare.relTol, compare.timeTol].flatMap(keysOf).filter((name) => name !== 'default'),
+    ...(compare.knownDifferences ?? []).flatMap((known) => known.columns ?? []),
+    ...(compare.ignore ?? []),
+  ];
+  const others = {
+    ...{ overwrite, sensitive, cluster: Object.values(cluster ?? {}), rename: Object.values(source.rename ?? {}) },
+    compare: ruled.filter((name) => !hasName(keysOf(compare.map), name)),
+    types: keysOf(source.types).filter((name) => !hasName(keysOf(source.rename), name)),
+  };
   for (const [setting, names] of Object.entries(others)) {
     const unknown = names.filter((name) => !findColumn(columns, name));
     if (unknown.length > 0) warnings.push(`"${setting}" names ${quoteNames(unknown)}, which the export does not have.`);

@@ -4,6 +4,7 @@ import { parseChecks } from '../checks/parse';
 import { type Config, configAt, inlineConfig, readConfigFile } from '../config/config-file';
 import { importModules } from '../config/modules';
 import { examine, problemAt, refuseProblems } from '../config/validate';
+import { sameName } from '../model/columns';
 import { InputError, present } from '../model/errors';
 import type { Job } from '../model/job';
 import type { Operations } from '../model/operations';
@@ -40,7 +41,13 @@ export async function loadJob(source: string | JobDefinition, given: Partial<Ext
   const contradictions = contradictionsIn(settings).map(([key, problem]) => problemAt(config, [key], problem));
   refuseProblems([...contradictions, ...checks.problems]);
 
-  const { name, key, target, apply, references, compare, overwrite, extract, scope, guards, sensitive } = settings;
+  const { name, key, target, apply, references, compare, overwrite, extract, scope, guards } = settings;
+  // Under the source's names, which are the table's.
+  const mapped = Object.entries(compare.map ?? {});
+  const sensitive = settings.sensitive.flatMap((column) => {
+    const own = mapped.find(([theirs]) => sameName(theirs, column))?.[1];
+    return own === undefined ? [column] : mapped.some(([, ours]) => sameName(ours, column)) ? [own, column] : [own];
+  });
   const job: Job = {
     ...{ name, key, target, apply, references, compare, overwrite, extract, scope, guards, sensitive },
     folder,

@@ -11,7 +11,7 @@ import { withoutSecrets } from '../storage/location';
 import { refuseReservedNames } from '../table/table-columns';
 import { profileTable } from './profile';
 import { conflictingRows, proposeKey } from './propose-key';
-import { suggestChecks, suggestSensitive } from './suggest';
+import { suggestChecks, suggestSensitive, suggestType } from './suggest';
 
 /** What one export suggests for its job. */
 export interface JobDraft {
@@ -53,7 +53,7 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
   return {
     rows: profile.rows + unread,
     key: keyNames,
-    types: Object.fromEntries(pinned.map((column) => [column.name, typeName(column.type)])),
+    types: Object.fromEntries(pinned.map((column) => [column.name, typeName(suggestType(column))])),
     checks: suggestChecks(profile, keyNames),
     sensitive: suggestSensitive(profile),
     warnings: [

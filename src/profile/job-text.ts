@@ -28,6 +28,7 @@ export function jobText({ name, source, schema }: JobPlace, draft: JobDraft): st
     warnings.map((warning) => comment(`Note: ${warning}`)),
     [
       comment('The export: a file, glob, folder or URL. A value that does not fit its type is quarantined.'),
+      comment('A number below drops leading zeros and never widens, so make a code a string.'),
       yamlOf({ source: { ...source, types } }),
     ],
     [comment('What identifies a row. Check this now: it cannot change once there is a version.'), yamlOf({ key })],

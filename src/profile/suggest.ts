@@ -1,8 +1,15 @@
 import type { CheckSpec } from '../model/check-result';
-import { isNumber } from '../model/data-type';
+import { type Column, type DataType, isNumber, TEXT } from '../model/data-type';
 import { type ColumnProfile, EMAIL_PATTERN, type Profile, wordsOf } from './profile';
 
 const PERSONAL = /(^| )(e ?mail|phone|mobile|ssn|iban|password|passport|birth|birthday|birthdate|dob|salary)( |$)/;
+
+const CODE = /(^| )(zip|zipcode|postcode|plz|phone|mobile|fax|ssn|ean|upc|gtin|isbn|sku|code)( |$)/;
+
+/** A declared number drops leading zeros, which a code may have in the next export. */
+export function suggestType({ name, type }: Column): DataType {
+  return type.kind === 'integer' && CODE.test(wordsOf(name)) ? TEXT : type;
+}
 
 /** The columns that look personal, by their names or their values. */
 export function suggestSensitive({ rows, columns }: Profile): string[] {
@@ -25,7 +32,7 @@ export function suggestChecks(profile: Profile, key: readonly string[]): CheckSp
     return { check: `${kind}-check`, 'check-id': id, severity: 'warning', ...parameters };
   }
   const filled = names(({ nulls }) => nulls === 0);
-  const positive = names(({ type, negatives }) => isNumber(type) && negatives === 0);
+  const positive = names((column) => isNumber(suggestType(column)) && column.negatives === 0);
   return [
     check('row-count-drift', 'usual size', { 'max-change': '20%' }),
     ...(filled.length > 0 ? [check('null', 'filled', { columns: filled })] : []),

@@ -9,7 +9,6 @@ import { UNREAD, type Unread } from '../model/dataset';
 import { present } from '../model/errors';
 import type { Version } from '../model/run';
 import { MASK } from '../model/text';
-import { targetName } from '../scd2/change-rules';
 import { namesOf } from '../scd2/key';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
@@ -18,7 +17,7 @@ import { readBucketFiles } from './bucket-files';
 import { NIGHTS, readQuarantine, rowsByCheck } from './quarantine';
 import { outputsOf } from './run-result';
 import { changeCounts, reportedChanges, rowCounts, type RunState } from './run-state';
-import { keyOf, shapeOf } from './staged-rows';
+import { keyOf, sensitiveOf, shapeOf } from './staged-rows';
 
 // These bounds keep the report's size and cost the same for a run of any size.
 const SAMPLE_ROWS = 10;
@@ -62,16 +61,9 @@ export async function gatherEvidence(engine: Engine, state: RunState): Promise<E
   };
 }
 
-/** A sensitive column may go by the target's name for it. */
-function masked({ job }: RunState, columns: readonly Column[]): string[] {
-  return columns
-    .map(({ name }) => name)
-    .filter((name) => [name, targetName(job.compare, name)].some((each) => hasName(job.sensitive, each)));
-}
-
 function firstRows(engine: Engine, state: RunState, table: Table): Promise<SampleRow[]> {
   const orderBy = sql`${namesOf(keyOf(state).columns)}`;
-  return jsonRows(engine, table, { limit: SAMPLE_ROWS, orderBy, mask: masked(state, table.columns) });
+  return jsonRows(engine, table, { limit: SAMPLE_ROWS, orderBy, mask: sensitiveOf(state) });
 }
 
 async function changeEvidence(engine: Engine, state: RunState): Promise<ChangeEvidence> {
@@ -139,7 +131,7 @@ async function changedColumns(
     );
     return { columns, rows: sql`(SELECT ${values} FROM ${side.rows})` };
   };
-  const options = { key, rules: {}, sensitive: masked(state, only(after).columns), samples: 0 };
+  const options = { key, rules: {}, sensitive: sensitiveOf(state), samples: 0 };
   const compared = explained.length > 0 ? await compareTables(engine, only(before), only(after), options) : undefined;
   return ranked.map(([name, updates]) => {
     const { explanation, mismatches = 0 } = compared?.result.columns.find((column) => column.compare === name) ?? {};
@@ -149,7 +141,7 @@ async function changedColumns(
 
 async function quarantineEvidence(engine: Engine, state: RunState): Promise<QuarantineEvidence> {
   const table = await readQuarantine(engine, state.job.table, state);
-  const sensitive = masked(state, table.columns);
+  const sensitive = sensitiveOf(state);
   const rows = (await firstRows(engine, state, table)).map((row) => {
     const { _dq_errors: errors, [NIGHTS.name]: nights, [UNREAD]: unread, ...values } = row;
     const { ragged, misfits = [] } = JSON.parse((unread as string | null) ?? '{}') as Unread;

@@ -9,9 +9,8 @@ import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { ALL_KEYS, type Bucket } from '../table/bucket';
 import { workingName } from '../table/table-columns';
-import { isInferred } from './merge-parts';
 import type { RunState } from './run-state';
-import { isDeleteMarker, keyOf, readExport, readStaged, shapeOf } from './staged-rows';
+import { isDeleteMarker, keyOf, readExport, readStaged, sensitiveOf, shapeOf } from './staged-rows';
 
 /** Whether a row is the one that stands for its key. */
 export const STANDS = id(workingName('stands'));
@@ -61,12 +60,12 @@ export async function bindRunChecks(
   const marker = isDeleteMarker(state);
   let whole = buckets === 1 ? known : undefined;
   return bindChecks(engine, job.checks, {
-    ...{ columns, asOf, baselines, definitions, sensitive: job.sensitive, key: job.key },
+    ...{ columns, asOf, baselines, definitions, sensitive: sensitiveOf(state), key: job.key },
     references: await readReferences(engine, state),
     wholeRows: async () => (whole ??= await readKeyedRows(engine, state, ALL_KEYS)).rows,
     rowChecksWhere: marker ? sql`${STANDS} AND NOT ${marker}` : STANDS,
     bucketKey: buckets > 1 ? job.key : undefined,
-    inferred: columns.map(({ name }) => name).filter((name) => isInferred(state.source, name)),
+    inferred: state.source.parts.flatMap((part) => part?.untyped ?? []),
   }).catch((error: unknown) => {
     const [gone] = shapeOf(state).missing;
     const [added] = shapeOf(state).added;

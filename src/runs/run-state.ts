@@ -15,6 +15,8 @@ export interface StagedPart {
   columns: Column[];
   /** The columns whose type was found from their text. */
   inferred: string[];
+  /** Those too whose text was read in the table's type. */
+  untyped: string[];
   declared: string[];
   warnings: string[];
   files: BucketFile[];

@@ -1,4 +1,4 @@
-import { findColumn } from '../model/columns';
+import { findColumn, hasName } from '../model/columns';
 import { type Column, TEXT } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import { present } from '../model/errors';
@@ -17,6 +17,13 @@ import type { CheckedBucket, RunState, Shape, StagedPart } from './run-state';
 
 export function shapeOf(state: RunState): Shape {
   return present(state.shape, "the run's columns");
+}
+
+/** The columns to mask. One that is new while a sensitive one is missing may be that column, renamed. */
+export function sensitiveOf(state: RunState): string[] {
+  const { sensitive } = state.job;
+  const { missing, added } = shapeOf(state);
+  return missing.some((name) => hasName(sensitive, name)) ? [...sensitive, ...added] : sensitive;
 }
 
 export function bucketOf({ buckets }: RunState, index: number): Bucket {

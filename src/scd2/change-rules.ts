@@ -1,8 +1,9 @@
 import { bindEquality, type Comparator } from '../compare/equality';
 import { bindKey } from '../compare/key';
+import { folded, trimmed } from '../compare/text';
 import { findColumn, hasName, sameName } from '../model/columns';
 import type { CompareRules } from '../model/compare-rules';
-import { type Column, isExactNumber, NULL, sameType, typeName } from '../model/data-type';
+import { type Column, type DataType, isExactNumber, NULL, sameType, typeName } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { sql, type Sql } from '../sql/sql';
@@ -65,7 +66,14 @@ function joinOn(before: Column, after: Column, compare: CompareRules): ColumnRul
     return (a, b) => sql`${base(a)} IS NOT DISTINCT FROM ${other(b)}`;
   }
   // Equal keys must share a bucket, and the buckets go by this text.
-  return (a, b) => sql`${canonicalText(a, from)} IS NOT DISTINCT FROM ${canonicalText(b, to)}`;
+  const rules = { ignoreSpaces: compare.ignoreSpaces };
+  return (a, b) => sql`${matchingText(a, from, rules)} IS NOT DISTINCT FROM ${matchingText(b, to, rules)}`;
+}
+
+/** A value as text that is the same for equal values of any type. */
+export function matchingText(value: Sql, type: DataType, { ignoreCase, ignoreSpaces }: CompareRules): Sql {
+  const text = ignoreSpaces ? trimmed(canonicalText(value, type)) : canonicalText(value, type);
+  return ignoreCase ? folded(text) : text;
 }
 
 async function equalOn(

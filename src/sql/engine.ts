@@ -3,6 +3,7 @@ import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBResultReader } from '@duckdb/node-api';
+import pLimit from 'p-limit';
 import type { Column } from '../model/data-type';
 import { EngineError, messageOf, present } from '../model/errors';
 import { type Lease, leaseInstance } from './instances';
@@ -29,12 +30,15 @@ export interface Table {
   rows: Sql;
 }
 
-/** An embedded DuckDB with one connection and its own scratch folder. Await each query before the next. */
+/** An embedded DuckDB with its own scratch folder. Queries that overlap get a connection each. */
 export interface Engine {
+  /** For appenders and streams, while no query runs. */
   readonly connection: DuckDBConnection;
   readonly signal: AbortSignal | undefined;
   /** The memory limit in bytes. */
   readonly memory: number;
+  /** Works on as many items at once as there are threads, which small queries would leave idle. */
+  map<Item, Result>(items: readonly Item[], work: (item: Item) => Promise<Result>): Promise<Result[]>;
   run(statement: Sql): Promise<void>;
   /** For counts and samples. Values come as JSON: 64-bit integers, decimals and times are strings. */
   all<Row>(query: Sql): Promise<Row[]>;
@@ -57,38 +61,53 @@ export async function withEngine<T>(options: EngineOptions, work: (engine: Engin
   const parent = options.scratch ?? tmpdir();
   await mkdir(parent, { recursive: true });
   const scratch = await mkdtemp(join(parent, 'reconcile-'));
-  const memory = options.memory ?? defaultMemory();
+  const { memory = defaultMemory(), threads = availableParallelism() } = options;
   const spill = join(scratch, 'spill');
+  const connections: DuckDBConnection[] = [];
   let lease: Lease | undefined;
-  let connection: DuckDBConnection | undefined;
   let clean = false;
+  async function connect(first = sql``): Promise<DuckDBConnection> {
+    const connection = await present(lease, 'the instance').instance.connect();
+    connections.push(connection);
+    const session = sql`${first} USE __work;
+      SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_geoparquet_conversion = false;
+      SET enable_progress_bar = ${options.onProgress !== undefined}; SET enable_progress_bar_print = false`;
+    await connection.run(session.text);
+    return connection;
+  }
   try {
     lease = await leaseInstance();
-    connection = await lease.instance.connect();
-    const setUp = sql`
-      SET memory_limit = ${`${Math.floor(memory)}B`}; SET threads = ${options.threads ?? availableParallelism()};
-      SET temp_directory = ${spill}; SET TimeZone = 'UTC'; SET Calendar = 'gregorian';
-      SET enable_geoparquet_conversion = false;
-      SET enable_progress_bar = ${options.onProgress !== undefined}; SET enable_progress_bar_print = false;
-      ATTACH ':memory:' AS __work; USE __work`;
-    await connection.run(setUp.text);
-    const result = await work(engineOn(connection, scratch, memory, options));
+    const connection = await connect(sql`
+      SET memory_limit = ${`${Math.floor(memory)}B`}; SET threads = ${threads}; SET temp_directory = ${spill};
+      ATTACH ':memory:' AS __work;`);
+    const result = await work(engineOn(connection, connect, { ...options, memory, threads, scratch }));
     await connection.run('USE memory; DETACH __work');
     clean = !existsSync(spill);
     return result;
   } finally {
-    connection?.closeSync();
+    connections.forEach((connection) => connection.closeSync());
     lease?.release(clean);
     await rm(scratch, { recursive: true, force: true });
   }
 }
 
-function engineOn(connection: DuckDBConnection, scratch: string, memory: number, options: EngineOptions): Engine {
-  const { signal, onProgress } = options;
+function engineOn(
+  first: DuckDBConnection,
+  connect: () => Promise<DuckDBConnection>,
+  {
+    signal,
+    onProgress,
+    memory,
+    threads,
+    scratch,
+  }: EngineOptions & { memory: number; threads: number; scratch: string },
+): Engine {
+  const idle = [first];
   let names = 0;
 
   async function execute(statement: Sql): Promise<DuckDBResultReader> {
     signal?.throwIfAborted();
+    const connection = idle.pop() ?? (await connect());
     // Polled, because an interrupt that arrives before the query has begun is lost.
     const watch = setInterval(() => {
       if (signal?.aborted) connection.interrupt();
@@ -101,6 +120,7 @@ function engineOn(connection: DuckDBConnection, scratch: string, memory: number,
       throw new EngineError(messageOf(error));
     } finally {
       clearInterval(watch);
+      idle.push(connection);
     }
   }
 
@@ -108,11 +128,18 @@ function engineOn(connection: DuckDBConnection, scratch: string, memory: number,
   const one = async <Row>(query: Sql): Promise<Row> => present((await all<Row>(query))[0], 'the row of a query');
 
   return {
-    connection,
+    connection: first,
     signal,
     memory,
     all,
     one,
+    async map(items, work) {
+      const limit = pLimit(threads);
+      const results = items.map((item) => limit(() => work(item)));
+      // No query may still be running when an error closes the engine.
+      await Promise.allSettled(results);
+      return Promise.all(results);
+    },
     run: async (statement) => void (await execute(statement)),
     count: async (rows) => Number((await one<{ n: string }>(sql`SELECT count(*) AS n FROM ${rows}`)).n),
     async describe(rows) {

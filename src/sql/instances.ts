@@ -21,6 +21,8 @@ export async function leaseInstance(): Promise<Lease> {
       autoload_known_extensions: 'false',
       preserve_insertion_order: 'false',
       enable_external_file_cache: 'false',
+      // It plans a self-join for each small sample, which costs more than it saves.
+      late_materialization_max_rows: '0',
     }));
   const began = performance.now();
   function close(): void {

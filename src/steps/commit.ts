@@ -81,6 +81,7 @@ async function recordOf(state: RunState, table: JobTable | undefined, decision?:
     key: job.key,
     trimmedKeys: job.compare.ignoreSpaces ?? false,
     columns: shape.columns,
+    overwrite: job.overwrite,
     exportColumns: shape.columns
       .map(({ name }) => name)
       .filter((name) => shape.exported.some((column) => column.name === name)),

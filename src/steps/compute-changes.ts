@@ -5,13 +5,12 @@ import { readBucketFiles, writeBucketFile } from '../runs/bucket-files';
 import { STAGING } from '../runs/run-folder';
 import type { BucketChanges, CheckedBucket, ComputedBucket, RunState } from '../runs/run-state';
 import { bucketOf, isDeleteMarker, keyOf, readChecked, readStored, readTarget, shapeOf } from '../runs/staged-rows';
-import { bindChangeRules, type ColumnRule } from '../scd2/change-rules';
+import { bindChangeRules, type ColumnRule, matchingText } from '../scd2/change-rules';
 import { changeSet, countChanges, keysMatch, OVERWRITTEN } from '../scd2/change-set';
 import { namesOf, oneRowPerKey } from '../scd2/key';
 import { retyped } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
 import { and, id, sql, type Sql } from '../sql/sql';
-import { canonicalText } from '../table/bucket';
 import { folderOf, loadState, saveManifest, type StepContext } from './context';
 
 /** Works out one bucket's inserts, updates and deletes, for the job's own table and for its target. */
@@ -98,12 +97,10 @@ async function deletedIfAbsent(
   }
   const same = rules
     .filter(({ after }) => job.scope.some((name) => sameName(name, after.name)))
-    .map(({ before, after }) => {
-      const [stored, held] = [
-        canonicalText(id('earlier', before.name), before.type),
-        canonicalText(id('held', after.name), after.type),
-      ];
-      return sql`${stored} IS NOT DISTINCT FROM ${held}`;
+    .map(({ before, after, role }) => {
+      const lenience = { ...job.compare, ignoreCase: job.compare.ignoreCase && role !== 'key' };
+      const stored = matchingText(id('earlier', before.name), before.type, lenience);
+      return sql`${stored} IS NOT DISTINCT FROM ${matchingText(id('held', after.name), after.type, lenience)}`;
     });
   return sql`EXISTS (FROM ${values} held WHERE ${and(same)})`;
 }

@@ -6,6 +6,7 @@ import { loadDataset } from '../datasets/load';
 import { openDataset, openTogether, pinDataset, refuseUnread } from '../datasets/open';
 import { writeRows } from '../datasets/write-rows';
 import { resolveDataset } from '../jobs/resolve';
+import { findColumn } from '../model/columns';
 import { UNREAD } from '../model/dataset';
 import type { CheckInput, CheckSummary, CompareInput, CompareSummary } from '../model/inspection';
 import { runIdAt } from '../model/run';
@@ -72,7 +73,7 @@ export async function checkDataset(context: StepContext, input: CheckInput): Pro
   const table = await openDataset(engine, resolveDataset(job, job.source, input.source), { kinds, keepUnread: true });
   const { result, rows } = await checkTable(engine, table, job.checks, {
     asOf: new Date().toISOString(),
-    sensitive: job.sensitive,
+    sensitive: job.sensitive.filter((name) => !job.target || findColumn(table.columns, name)),
     definitions,
     references: Object.fromEntries(references),
     inferred: table.inferred,

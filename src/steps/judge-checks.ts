@@ -21,6 +21,7 @@ export async function judgeChecks(context: StepContext, { run, manifests }: Join
   const found = await readNotes<CheckManifest>(folderOf(state), manifests);
   const checks = await bindRunChecks(engine, state, loaded.extensions.checks);
   const { results, baseline } = await checks.judge(found.map(({ measures }) => measures));
+  state.warnings.push(...checks.warnings);
   const rejecting = results.filter(({ rejects }) => rejects);
 
   const buckets: CheckedBucket[] = [];

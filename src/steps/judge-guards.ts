@@ -14,7 +14,7 @@ import {
   rowCounts,
   type RunState,
 } from '../runs/run-state';
-import { keyOf, readStored, shapeOf } from '../runs/staged-rows';
+import { keyOf, readStored, sensitiveOf, shapeOf } from '../runs/staged-rows';
 import { compareClusters, revealingColumns } from '../scd2/clusters';
 import { type TargetFacts, trippedGuards } from '../scd2/guards';
 import { namesOf, withoutKeysIn } from '../scd2/key';
@@ -51,7 +51,7 @@ function factsOf(name: string, buckets: readonly BucketChanges[]): TargetFacts {
 
 /** A cluster's records lie in any bucket, so this looks at all of them. */
 async function summarizeClusters(engine: Engine, state: RunState): Promise<ClusterSummary | undefined> {
-  const { cluster, table, sensitive } = state.job;
+  const { cluster, table } = state.job;
   if (!cluster) return undefined;
   const key = keyOf(state);
   const before = await readStored(engine, state, ALL_KEYS);
@@ -59,7 +59,7 @@ async function summarizeClusters(engine: Engine, state: RunState): Promise<Clust
   const parts = [withoutKeysIn(before.rows, changes, key), sql`(FROM ${changes} WHERE _etl_flag <> 'D')`];
   const after = { ...before, rows: unionAll(parts.map((rows) => sql`SELECT ${namesOf(before.columns)} FROM ${rows}`)) };
   const { counts, clusters } = await compareClusters(engine, { before, after }, key, cluster);
-  const mask = revealingColumns(cluster, sensitive);
+  const mask = revealingColumns(cluster, sensitiveOf(state));
   return {
     ...counts,
     changed: await jsonRows(engine, clusters, { limit: LISTED_CLUSTERS, orderBy: sql`cluster`, mask }),

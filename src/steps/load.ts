@@ -92,7 +92,7 @@ async function stageSnapshot({ engine }: StepContext, state: RunState, { version
     { key, buckets: state.buckets },
     rows,
   );
-  return { columns, inferred: [], declared: [], warnings: [], files };
+  return { columns, inferred: [], untyped: [], declared: [], warnings: [], files };
 }
 
 /** Part 0 is the job's own table, which is bucketed already and needs no copy. The job's `target` follows. */

@@ -82,7 +82,8 @@ async function findExport(
 ): Promise<Export> {
   if (earlier) return stagedExport(earlier);
   const { job } = context.loaded;
-  const asOf = request.asOf === undefined ? undefined : timeInThePast(request.asOf);
+  const repeated = request.exportId !== undefined && table && entryOfExport(table.entries, request.exportId);
+  const asOf = request.asOf === undefined || repeated ? undefined : timeInThePast(request.asOf);
   if (table && request.restore !== undefined) return restoredExport(job, table, request);
 
   if (request.replay !== undefined) {
@@ -90,7 +91,6 @@ async function findExport(
     // The job as it is now, since mending it may be what lets the export through.
     return { ...staged, job, asOf: asOf ?? staged.asOf, references: await pinReferences(context, job) };
   }
-  const repeated = request.exportId !== undefined && table && entryOfExport(table.entries, request.exportId);
   // The files of an export that was committed may be gone by now.
   const source = repeated ? { format: '', files: [] } : await pin(context, job, job.source, request.source);
   const identity = request.triggered ? identityOf(source) : {};

@@ -44,11 +44,13 @@ export async function report(
 
 /** The version may be committed by now, so a fault in the details must not turn the run into a failure. */
 async function writePage({ engine, loaded }: StepContext, state: RunState, result: RunResult): Promise<void> {
-  const evidence = await gatherEvidence(engine, state).catch((error: unknown) => {
-    engine.signal?.throwIfAborted();
-    result.warnings.push(`The report lacks its details: ${safeMessageOf(error)}`);
-    return {};
-  });
+  const page = await gatherEvidence(engine, state)
+    .then((evidence) => runPage(result, evidence, loaded.file))
+    .catch((error: unknown) => {
+      engine.signal?.throwIfAborted();
+      result.warnings.push(`The report lacks its details: ${safeMessageOf(error)}`);
+      return runPage(result, {}, loaded.file);
+    });
   const location = runLocation(folderOf(state), REPORT_FILE);
-  await storageFor(location).write(location, runPage(result, evidence, loaded.file));
+  await storageFor(location).write(location, page);
 }

@@ -37,7 +37,7 @@ export async function settleColumns(context: StepContext, { run, manifests }: Jo
   const targetParts = unloadedParts(state.target).map((part) => part + 1);
   if (sourceParts.length + targetParts.length === 0) {
     const shape = shapeFor(state, source, target);
-    Object.assign(state, { shape, warnings: warningsFor(state, source, target) });
+    Object.assign(state, { shape, warnings: warningsFor(state, shape, source, target) });
     await refuseLossyChanges(context.engine, state, shape);
   }
   return { run: await saveState(state), sourceParts, targetParts };
@@ -47,10 +47,12 @@ export async function settleColumns(context: StepContext, { run, manifests }: Jo
 function typeTogether(job: Job, [source, ours]: [Staging, Column[]], [target, theirs]: [Staging, Column[]]): void {
   for (const column of ours) {
     const partner = findColumn(theirs, targetName(job.compare, column.name));
-    if (!partner || !isInferred(target, partner.name)) continue;
-    if (column.type.kind === 'text') partner.type = TEXT;
-    else if (partner.type.kind === 'text' && column.type.kind !== 'null' && isInferred(source, column.name))
-      column.type = TEXT;
+    if (!partner) continue;
+    const pliable = isInferred(target, partner.name);
+    if (column.type.kind === 'text' && pliable) partner.type = TEXT;
+    // Text is compared with a typed value as that type, but keys are joined as they are spelled.
+    const follows = partner.type.kind === 'text' && (pliable || hasName(job.key, column.name));
+    if (follows && column.type.kind !== 'null' && isInferred(source, column.name)) column.type = TEXT;
   }
 }
 
@@ -84,7 +86,7 @@ function underSourceNames(job: Job, target: Column[], columns: Column[]): Column
 }
 
 function refuseUnknownColumns(
-  { job, base }: RunState,
+  { job, base, request }: RunState,
   exported: Column[],
   table: Column[],
   target: Column[] = [],
@@ -97,14 +99,15 @@ function refuseUnknownColumns(
   if (base) require(exported, 'delete-marker', [job.deleteMarker?.column]);
   require(table, 'overwrite', job.overwrite);
   require(table, 'cluster', [job.cluster?.id, job.cluster?.name]);
-  require([...table, ...target], 'sensitive', job.sensitive);
+  // A restore does not read the target, whose columns these may be.
+  if (request.restore === undefined) require([...table, ...target], 'sensitive', job.sensitive);
   require([...table, ...target], 'ignore', job.compare.ignore ?? []);
   checkRuleColumns(job.compare, job.target ? target : table, table);
 }
 
-function warningsFor(state: RunState, source: Column[], target: Column[] = []): string[] {
+function warningsFor(state: RunState, shape: Shape, source: Column[], target: Column[] = []): string[] {
   const { job } = state;
-  const matched = underSourceNames(job, target, source);
+  const matched = shape.target ?? [];
   const counts = ({ name }: Column): boolean =>
     roleOf(job, name) !== 'ignored' && !sameName(name, job.deleteMarker?.column ?? '');
   const onlyInSource = source.filter((column) => job.target && counts(column) && !findColumn(matched, column.name));
@@ -116,11 +119,26 @@ function warningsFor(state: RunState, source: Column[], target: Column[] = []): 
       `The target has no column for ${names(onlyInSource)}, so the changes cannot be applied. Add it there, or map or ignore it under "compare".`,
     );
   }
+  const dropped = matched.filter((column) => counts(column) && !findColumn(source, column.name));
+  const respelled = (state.base?.record.columns ?? []).filter(
+    ({ name, type }) =>
+      !['text', 'integer', 'null'].includes(type.kind) && findColumn(shape.columns, name)?.type.kind === 'text',
+  );
   const staged = Object.values(state.references).flatMap((reference) => reference.staged?.warnings ?? []);
   return [
     ...warningsOf(state.source, source),
     ...(state.target ? warningsOf(state.target, target) : []),
     ...staged,
+    ...(respelled.length > 0
+      ? [
+          `The stored values of ${names(respelled)} become text in their type's spelling. One that the export spells otherwise counts as changed.`,
+        ]
+      : []),
+    ...(dropped.length > 0
+      ? [
+          `The export no longer has ${names(dropped)}, so it is compared as null. Ignore it under "compare" to leave it alone.`,
+        ]
+      : []),
     ...(onlyInSource.length > 0
       ? [`The target lacks ${names(onlyInSource)}: a row with a value there counts as updated.`]
       : []),

@@ -21,6 +21,8 @@ export interface VersionRecord extends Version {
   /** Whether the current keys are known to differ by more than the space around them. */
   trimmedKeys: boolean;
   columns: TableColumn[];
+  /** The columns that this version updated in place. */
+  overwrite: string[];
   /** The columns that the export had. */
   exportColumns: string[];
   buckets: number;
@@ -77,6 +79,6 @@ export async function readRecord(table: string, { version, name }: VersionEntry)
 
 /** The part of a record that users see. */
 export function versionOf(record: VersionRecord): Version {
-  const { key, trimmedKeys, columns, exportColumns, buckets, baseline, withheldKeys, ...version } = record;
+  const { key, trimmedKeys, columns, overwrite, exportColumns, buckets, baseline, withheldKeys, ...version } = record;
   return version;
 }

@@ -76,7 +76,7 @@ test('workers that share only Temporal and MinIO give the result of one process,
   expect(done('computeChanges').reduce((sum, count) => sum + count)).toBe(2 * 16 + 1);
 });
 
-test("a run with half the most partitions takes under half of what the workflow allows for", async () => {
+test('a run with half the most partitions takes under half of what the workflow allows for', async () => {
   const folder = folderWith({ 'job.json': { ...JOB, source: 'in.csv', partitions: 256 }, 'in.csv': csv(2000) });
   const temporal = await startTemporal(folder);
   leftovers.push(temporal.stop);

@@ -45,6 +45,7 @@ test('validate judges each job of a folder, with the names of its columns', asyn
     'b.json': { ...base, source: 'tonight.csv' },
     'c.json': { ...base, key: 'ident' },
     'd.json': { ...base, checks: [{ check: 'null-check', 'check-id': 'filled', columns: ['w'] }] },
+    'd2.json': { ...base, compare: { 'abs-tol': { balanse: 1 } } },
     'e.yaml': 'name: t\nsource: in.csv\nkey: id\nextract: some\n',
   });
   const { status, json } = await reconcile(folder, ['validate', '.', '--json']);
@@ -55,6 +56,7 @@ test('validate judges each job of a folder, with the names of its columns', asyn
     { valid: true, warnings: saying('tonight.csv does not exist') },
     { valid: false, problems: saying('"id", "v"') },
     { valid: false, problems: saying('"filled" cannot run') },
+    { valid: true, warnings: saying('balanse') },
     { valid: false, problems: saying('e.yaml:4: extract') },
   ]);
 });

@@ -29,6 +29,10 @@ test.each([
   ['an identifier with one bad row', csv('id,name', 200, (n) => `${n || 1},n${n}`), ['id']],
 ])('the key is found for %s', async (_, content, key) => expect((await draftOf(content)).key).toEqual(key));
 
+test('a code that happens to be digits is pinned as text', async () => {
+  expect((await draftOf('id,Postal Code\n1,10115\n')).types).toEqual({ id: 'bigint', 'Postal Code': 'string' });
+});
+
 test('an export without a key or without rows is refused', async () => {
   await expect(draftOf('v,w\n1.5,a\n2.5,a\n')).rejects.toThrow('Say with --key');
   await expect(draftOf('id,v\n')).rejects.toThrow('no rows');

@@ -48,3 +48,22 @@ test('compare and check write pages, but not over what they read', async () => {
   expect(checks).toContain('Failed high failed for 5 rows');
   expect(comparison + checks).not.toContain('77700');
 });
+
+test("a sensitive column stays masked as a cluster's id, under the target's name, and once it is renamed", async () => {
+  const checks = [
+    { check: 'numeric-max-check', 'check-id': 'high', columns: ['secret'], 'max-value': 5, severity: 'warning' },
+  ];
+  const settings = {
+    target: 'old.csv',
+    compare: { map: { theirs: 'secret' } },
+    sensitive: ['theirs'],
+    cluster: { id: 'secret' },
+  };
+  const job = jobWith({ ...settings, checks }, { 'old.csv': 'id,v,theirs\n0,a,777001\n' });
+  const first = await job.run(csv(2, () => 'a,777002'));
+  job.edit({ checks: [] });
+  const renamed = await job.run('id,v,hidden\n0,a,777003\n');
+  expect(first.warnings).toEqual([]);
+  expect(textOf(renamed.files.report)).toContain('Updated');
+  expect(textOf(first.files.report) + textOf(renamed.files.report)).not.toContain('77700');
+});

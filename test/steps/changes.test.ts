@@ -71,7 +71,10 @@ describe('the order of exports', () => {
   test('a repeated id is a duplicate, an earlier time is stale, an equal one corrects, a future one is an error', async () => {
     const job = jobWith();
     await job.run(lines(1), { exportId: 'a', asOf: '2025-02-02' });
-    expect(await job.run(lines(2), { exportId: 'a' })).toMatchObject({ status: 'duplicate', version: 0 });
+    expect(await job.run(lines(2), { exportId: 'a', asOf: '2999-01-01' })).toMatchObject({
+      status: 'duplicate',
+      version: 0,
+    });
     expect(await job.run(lines(2), { asOf: '2025-02-01' })).toMatchObject({ status: 'rejected', version: null });
     expect(await job.run(lines(2), { asOf: '2025-02-02' })).toMatchObject({ status: 'committed', version: 1 });
     await expect(job.run(lines(2), { asOf: '2999-01-01' })).rejects.toThrow('in the future');
@@ -85,4 +88,35 @@ describe('the order of exports', () => {
     const replayed = await job.run('id,v\n', { replay: stale.runId, asOf: undefined, approve: true });
     expect(replayed).toMatchObject({ status: 'committed', changes: { inserted: 1 } });
   });
+});
+
+test('a schema check gives the same verdict once the table has fixed the types, and warnings reach the run', async () => {
+  const job = jobWith({
+    checks: [
+      { check: 'schema-check', 'check-id': 'shape', 'expected-schema': { id: 'int', price: 'double' } },
+      { check: 'string-max-length-check', 'check-id': 'short', column: 'price', 'max-length': 9 },
+    ],
+  });
+  const expected = { status: 'committed', warnings: [expect.stringContaining('declare the column as string')] };
+  expect([await job.run('id,price\n1,9.99\n'), await job.run()]).toMatchObject([expected, expected]);
+});
+
+test('a scope goes by the same equality as the values', async () => {
+  const job = jobWith({ scope: ['site'], compare: { 'ignore-case': true, 'ignore-spaces': true } });
+  await job.run('id,site\n1,EU\n2,EU\n3,US\n');
+  expect((await job.run('id,site\n1,eu \n')).changes).toMatchObject({ unchanged: 1, deleted: 1 });
+});
+
+test("a key is joined with a target's text as it is spelled, and a dropped column is said to be compared", async () => {
+  const target = { path: 'old.csv', types: 'string' };
+  const job = jobWith({ target, compare: { 'ignore-spaces': true } }, { 'old.csv': 'id,v\n14.03.2025 ,a\n' });
+  expect((await job.run('id,v\n14.03.2025,a\n')).changes).toMatchObject({ unchanged: 1, deleted: 0 });
+  expect((await job.run('id\n14.03.2025\n', { approve: true })).warnings[0]).toContain('compared as null');
+});
+
+test('making a column overwrite leaves its past updates in the history', async () => {
+  const job = jobWith();
+  for (const v of 'ab') await job.run(`id,v\n1,${v}\n`);
+  job.edit({ overwrite: ['v'] });
+  expect(await job.changes()).toMatchObject([{ _etl_flag: 'U' }]);
 });

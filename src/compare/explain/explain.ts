@@ -38,7 +38,7 @@ export async function explain(
 
   const [a, b] = [pair.base.value, pair.other.value];
   const verdict = nullSide ? { base: CELL.nullInBase, other: CELL.nullInCompare }[nullSide] : CELL.mismatch;
-  const cells = sql`(FROM ${differences} WHERE ${pair.verdict} = ${verdict})`;
+  const cells = sql`${differences} WHERE ${pair.verdict} = ${verdict}`;
   const shuffled = sql`hash(${[...plan.keys.map((key) => key.base.value), a, b]})`;
   const sample = await engine.materialize(
     sql`SELECT ${a}, ${b} FROM ${cells} ORDER BY ${shuffled} LIMIT ${SAMPLE_SIZE}`,

@@ -24,6 +24,8 @@ export interface Settled<Kept> {
   kept: Kept;
   /** The columns whose type was found from their text. */
   inferred: string[];
+  /** Those too whose text was read in an established type: neither the file nor the user has said what they are. */
+  untyped: string[];
   declared: string[];
   warnings: string[];
 }
@@ -158,6 +160,9 @@ function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
     columns: columnsOf(plans),
     kept: present(pass, 'the pass over a dataset').kept,
     inferred: names(shown.filter(({ target }) => !target)),
+    untyped: names(
+      shown.filter(({ target, slots }) => target?.origin !== 'declared' && slots.every(({ field }) => !field.type)),
+    ),
     declared: names(shown.filter(({ target }) => target?.origin === 'declared')),
     warnings: [...source.warnings, ...gaps, ...plans.flatMap(({ warnings }) => warnings)],
   };

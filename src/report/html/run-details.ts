@@ -68,7 +68,7 @@ export function quarantineSection(run: RunResult, { byCheck, rows }: QuarantineE
 }
 
 export function clusterSection({ clusters, records, changed }: ClusterSummary): Content {
-  const listed = (value: unknown): Content => shortened((value as unknown[]).map(String).join(', '));
+  const listed = (value: unknown): Content => shortened([value].flat().map(String).join(', '));
   const rows = changed.map((row) => [
     cell(row.cluster),
     [row.name ?? row.earlier_name].map((name) => name !== null && cell(name)),
