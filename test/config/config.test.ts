@@ -4,6 +4,7 @@ import { columnNames, exceeds, rowLimit } from '../../src/config/schemas';
 import { examine } from '../../src/config/validate';
 import { parseTime } from '../../src/model/time';
 import { folderWith } from '../support/folder';
+import { parseConfig } from '../../src/config/parse-config';
 
 const read = (text) => readConfigFile(`${folderWith({ 'job.yaml': text })}/job.yaml`, 'job file');
 
@@ -31,4 +32,10 @@ test('times are UTC unless they say otherwise, and impossible dates are refused'
   expect(parseTime('2025-03-14 02:00', 'as-of')).toBe('2025-03-14T02:00:00.000Z');
   expect(parseTime('2025-03-14T02:00:00+01', 'as-of')).toBe('2025-03-14T01:00:00.000Z');
   for (const text of ['2025-02-30', '01/02/2025', '']) expect(() => parseTime(text, 'as-of')).toThrow(/not a time/);
+});
+
+test('old line ends are read, and characters that an editor hides are named', () => {
+  expect(parseConfig('a: 1\rb: 2\r', 'job.yaml', 'job file').value).toEqual({ a: 1, b: 2 });
+  expect(() => parseConfig('a:\u00a01\nb: 2\n', 'job.yaml', 'job file')).toThrow('no-break space');
+  expect(() => parseConfig('a:\n\tb: 2\n', 'job.yaml', 'job file')).toThrow('not tabs');
 });

@@ -49,6 +49,12 @@ describe('a file as people save it gives the clean result', () => {
     expect((await read(Buffer.from('a\n\x80\n', 'latin1'), { encoding: 'windows-1252' })).rows).toEqual([['€']]);
   });
 
+  test('a space after each delimiter stays in the values, with a warning that names the option', async () => {
+    const spaced = CLEAN.replaceAll(',', ', ');
+    expect((await read(spaced)).warnings).toEqual([expect.stringContaining('delimiter to ", "')]);
+    expect(await read(spaced, { delimiter: ', ' })).toMatchObject({ rows: ROWS, warnings: [] });
+  });
+
   test('the options quote and escape', async () => {
     expect((await read('id,v\n1,"say \\"hi\\", ok"\n', { escape: '\\' })).rows).toEqual([[1, 'say "hi", ok']]);
     expect((await read('id\tv\n1\t"a\n2\tb"\n', { quote: 'none' })).rows).toEqual([

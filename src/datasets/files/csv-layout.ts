@@ -98,6 +98,14 @@ export async function findLayout(
   if (place.doubtful) {
     warn(`The header of ${file.name} was taken to be line ${header.line}. If it is another, set the option skip.`);
   }
+  const body = records.slice(place.at + 1).filter(({ fields }) => fields.length === place.width);
+  const spaced = body.every(({ text }) => text.split(`${dialect.delimiter} `).length >= place.width);
+  if (place.width > 1 && body.length > 0 && spaced && body.every(({ fields }) => /^ /.test(fields.at(-1) ?? ''))) {
+    warn(
+      `${file.name} has a space after each delimiter, which its values keep. ` +
+        `If it is no part of them, set the option delimiter to ${JSON.stringify(`${dialect.delimiter} `)}.`,
+    );
+  }
   const lineEnd = head[0]?.end || '\n';
   const regular =
     head.every(
