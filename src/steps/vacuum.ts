@@ -74,7 +74,7 @@ function filesByRun(files: readonly TableFile[]): Map<string, TableFile[]> {
   const runs = new Map<string, TableFile[]>();
   for (const file of files) {
     const runId = runOf(file.path);
-    if (runId) runs.get(runId)?.push(file) ?? runs.set(runId, [file]);
+    if (runId && !runs.get(runId)?.push(file)) runs.set(runId, [file]);
   }
   return runs;
 }

@@ -3,12 +3,12 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, 
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { parse } from 'yaml';
-import { parseChecks } from '../src/checks/parse';
-import { BUILT_IN_CHECKS } from '../src/checks/registry';
-import { inlineConfig } from '../src/config/config-file';
-import { loadJob } from '../src/jobs/load-job';
-import { isolatedEnv, reconcile, ROOT } from './support/cli';
-import { folderWith } from './support/folder';
+import { parseChecks } from '../../src/checks/parse';
+import { BUILT_IN_CHECKS } from '../../src/checks/registry';
+import { inlineConfig } from '../../src/config/config-file';
+import { loadJob } from '../../src/jobs/load-job';
+import { isolatedEnv, reconcile, ROOT } from '../support/cli';
+import { folderWith } from '../support/folder';
 
 const PAGES = [
   'README.md',
