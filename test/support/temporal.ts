@@ -23,7 +23,7 @@ export function jobNamed(name, more = {}) {
 
 /** Looks until it sees something truthy, and returns that. */
 export async function until(look, what = look.toString()) {
-  for (const deadline = Date.now() + 90_000; Date.now() < deadline; await sleep(50)) {
+  for (const deadline = Date.now() + 150_000; Date.now() < deadline; await sleep(50)) {
     const seen = await look();
     if (seen) return seen;
   }

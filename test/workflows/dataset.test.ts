@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { handIn } from '../../activities/hand-in';
 import { reconcileClient } from '../../worker/client';
+import { restUpdate } from '../../workflows/messages';
 import { folderWith, writeFiles } from '../support/folder';
 import { csv, historyText, jobNamed, startFaultyHost, startTemporal, until, versionsOf } from '../support/temporal';
 
@@ -150,10 +151,11 @@ test('the dataset workflow continues as new, and still knows its versions and it
   const describe = () => temporal.client.workflow.getHandle(job.address.datasetId).describe();
   const before = await describe();
   const late = { status: 'late', job: 'renewed', at: '2025-01-01T00:00:00.000Z', reasons: [] };
-  await until(async () => {
-    await Promise.all(Array.from({ length: 20 }, () => handIn(temporal.client, job.address, { late })));
-    return (await describe()).runId !== before.runId;
-  });
+  // Each adds several events. A workflow cannot continue as new while signals keep coming, so they stop.
+  await Promise.all(Array.from({ length: 80 }, () => handIn(temporal.client, job.address, { late })));
+  // It learns the length of its history with its next task.
+  const dataset = temporal.client.workflow.getHandle(job.address.datasetId);
+  await until(async () => (await dataset.executeUpdate(restUpdate), (await describe()).runId !== before.runId));
 
   expect(await job.status()).toEqual({ runs: [], late });
   expect(await job.outcomeOf(first.runId)).toEqual(first);
