@@ -2,9 +2,9 @@ import {
   allHandlersFinished,
   CancellationScope,
   condition,
-  continueAsNew,
   executeChild,
   getExternalWorkflowHandle,
+  makeContinueAsNewFunc,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { VacuumRequest, VacuumResult } from '../src/model/run';
@@ -12,9 +12,9 @@ import type { WorkOutcome } from '../src/model/work';
 import { callActivity } from './activities';
 import { openDesk } from './dataset-desk';
 import { expireIfDue, setDatasetHandlers, timeLeft } from './dataset-handlers';
-import { type DatasetState, type Entry, heldEntry, nextEntry } from './dataset-state';
+import { type DatasetState, type Entry, heldEntry, nextEntry, statusOf } from './dataset-state';
 import { failureOf } from './failures';
-import { verdictSignal, workflowIdOfWork } from './messages';
+import { STATUS_MEMO, verdictSignal, workflowIdOfWork } from './messages';
 import { reconcileRun } from './run';
 
 /** Every command replays the history, so it is kept short. */
@@ -70,7 +70,8 @@ export async function reconcileDataset(input: Pick<DatasetState, 'job'> & Partia
     if (canRenew()) {
       closing = true;
       await condition(() => allHandlersFinished() && !desk.busy());
-      await continueAsNew<typeof reconcileDataset>(state);
+      // The memo, from which the status is read, is not carried over by itself.
+      await makeContinueAsNewFunc<typeof reconcileDataset>({ memo: { [STATUS_MEMO]: statusOf(state) } })(state);
     }
     expireIfDue(heldEntry(state));
     const entry = next();
