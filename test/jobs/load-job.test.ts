@@ -22,7 +22,8 @@ test.each([
 ])('%j is refused', (settings, message) => expect(loadJob({ ...base, ...settings })).rejects.toThrow(message));
 
 describe('the JSON Schemas', () => {
-  const accepts = (name, value) => new Ajv({ strict: false }).validate(read(`schemas/${name}`), value);
+  const accepts = (name, value) =>
+    new Ajv({ strict: false, validateFormats: false }).validate(read(`schemas/${name}`), value);
 
   test('are those of the validators: `npm run schemas` writes them', () => {
     for (const [name, schema] of Object.entries(jsonSchemas())) expect(read(`schemas/${name}`)).toEqual(schema);

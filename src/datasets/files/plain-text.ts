@@ -47,11 +47,13 @@ async function unpacked(engine: Engine, file: LocalFile): Promise<LocalFile> {
   if (!packing) return file;
   const packed = createReadStream(file.path);
   try {
-    const chunks =
-      packing === 'gzip'
-        ? packed.compose<NodeJS.ReadWriteStream>(createGunzip({ chunkSize: CHUNK_BYTES }))
-        : unzstd(packed);
-    return await scratchCopy(engine, file, chunks);
+    if (packing === 'zstd') return await scratchCopy(engine, file, unzstd(packed));
+    // One pipeline, so that no stream can fail before something listens to it.
+    const path = engine.scratchPath();
+    await pipeline(packed, createGunzip({ chunkSize: CHUNK_BYTES }), createWriteStream(path), {
+      signal: engine.signal,
+    });
+    return { name: file.name, path };
   } catch (cause) {
     if (engine.signal?.aborted || /^E[A-Z]+$/.test(String(codeOf(cause)))) throw cause;
     throw new InputError(`${file.name} is a ${packing} file that is cut short or damaged. Export it again.`, { cause });
