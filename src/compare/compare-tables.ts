@@ -32,6 +32,8 @@ export interface CompareTablesOptions extends PlanOptions, VerdictOptions {
   samples?: number;
   /** Adds control totals, also by these columns if there are any. */
   totalsBy?: readonly string[];
+  /** Pairs of identical rows that the tables leave out, each the only rows of its key. */
+  identical?: number;
 }
 
 export interface TableComparison {
@@ -49,7 +51,7 @@ export async function compareTables(
   const { rules, totalsBy } = options;
   const plan = await planComparison(engine, base, other, options);
   const totals = totalsBy && (await controlTotals(engine, plan, totalsBy, rules));
-  const differences = await findDifferences(engine, plan);
+  const differences = await findDifferences(engine, plan, options.identical);
   const stats = await columnStats(engine, plan, differences);
   const samples = sampler(engine, plan, differences, options.samples ?? 10);
 

@@ -22,8 +22,9 @@ const NO_HASHES = sql`SELECT 0::UBIGINT AS key_hash WHERE false`;
  * cannot multiply rows, and its counts then show whether the other side repeats any: that side is not searched for
  * repeats unless it has some.
  */
-export async function findDifferences(engine: Engine, plan: Plan): Promise<Differences> {
-  const sizes = { base: await engine.count(plan.base.rows), other: await engine.count(plan.other.rows) };
+export async function findDifferences(engine: Engine, plan: Plan, identical = 0): Promise<Differences> {
+  const sizeOf = async (side: Side): Promise<number> => identical + (await engine.count(plan[side].rows));
+  const sizes = { base: await sizeOf('base'), other: await sizeOf('other') };
   const [key, another] = plan.keys;
   const serial = !another && key?.base.type.kind === 'integer' && key.other.type.kind === 'integer';
   const unique = serial && (await provablyUnique(engine, plan.base.rows, key.base.value));

@@ -1,10 +1,10 @@
 import type { Table as ArrowTable } from 'apache-arrow';
-import { type Column, type DataType, isNested } from '../model/data-type';
+import type { Column } from '../model/data-type';
 import { type DatasetSpec, UNREAD, type Unread } from '../model/dataset';
 import { InputError, present } from '../model/errors';
 import { plural } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
-import { readParquet, STAGING_OPTIONS } from '../sql/parquet';
+import { spool } from '../sql/spool';
 import { id, sql, type Sql } from '../sql/sql';
 import { resolveLocation } from '../storage/location';
 import type { DatasetKind } from './kind';
@@ -18,13 +18,11 @@ export { pinDataset };
 /** A path, glob, folder or URL; the same with options; an Arrow table; or rows as objects. */
 export type DatasetInput = string | DatasetSpec | ArrowTable | readonly object[];
 
-export interface OpenTable extends Table {
-  /** The columns whose type was found from their text. */
-  inferred: string[];
-  warnings: string[];
-}
+export interface OpenTable extends Table, Pick<Settled<Sql>, 'inferred' | 'plainFields' | 'warnings'> {}
 
-interface Opened {
+export type Pair<T> = readonly [T, T];
+
+export interface Opened {
   source: Source;
   spec: DatasetSpec;
 }
@@ -54,21 +52,10 @@ async function withInput<T>(
   return withPinned(engine, { spec, pin: await pinDataset(spec, kinds), kinds }, (source) => work({ source, spec }));
 }
 
-/** DuckDB writes 128-bit integers as floats and intervals in milliseconds, and either may lie within a nested type. */
-function survivesParquet(type: DataType): boolean {
-  return !isNested(type) && type.kind !== 'interval' && !(type.kind === 'integer' && type.bits === 128);
-}
-
 function requestFor(engine: Engine, { source, spec }: Opened): Request<Sql> {
   const path = engine.scratchPath('.parquet');
-  async function copyOf(query: Sql, columns: Column[]): Promise<Sql> {
-    if (!columns.every(({ type }) => survivesParquet(type))) return engine.materialize(query);
-    // A file is as fast as a table, and leaves the memory to the join.
-    await engine.run(sql`COPY (${query}) TO ${path} (${STAGING_OPTIONS})`);
-    return readParquet([path]);
-  }
   async function keep(query: Sql, columns: Column[]): Promise<{ kept: Sql; rows: Sql }> {
-    const rows = source.cheap ? sql`(${query})` : await copyOf(query, columns);
+    const rows = source.cheap ? sql`(${query})` : await spool(engine, query, columns, path);
     return { kept: rows, rows };
   }
   return { source, spec, keep };
@@ -90,9 +77,9 @@ export async function refuseUnread(engine: Engine, name: string, rows: Sql): Pro
 
 /** The table without UNREAD, provided that every row was read whole. */
 async function wholeTable(engine: Engine, name: string, settled: Settled<Sql> | undefined): Promise<OpenTable> {
-  const { columns, kept, inferred, warnings } = present(settled, 'an opened dataset');
+  const { kept, ...found } = present(settled, 'an opened dataset');
   await refuseUnread(engine, name, kept);
-  return { columns, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})`, inferred, warnings };
+  return { ...found, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})` };
 }
 
 /**
@@ -107,26 +94,31 @@ export function openDataset(
   return withInput(engine, input, options.kinds, async (opened) => {
     const [settled] = await settle(engine, [requestFor(engine, opened)]);
     if (!options.keepUnread || !settled) return wholeTable(engine, opened.source.name, settled);
-    return { columns: settled.columns, rows: settled.kept, inferred: settled.inferred, warnings: settled.warnings };
+    return { ...settled, rows: settled.kept };
   });
 }
 
-/** Opens two datasets whose columns of text get the same types. `map` gives `b`'s name for a column of `a`. */
-export function openTogether(
+/** Opens two datasets, without typing them, for the length of `work`. */
+export function withPair<T>(
   engine: Engine,
-  a: DatasetInput,
-  b: DatasetInput,
-  options: { kinds?: readonly DatasetKind[]; map?: Record<string, string> } = {},
-): Promise<[OpenTable, OpenTable]> {
+  [a, b]: Pair<DatasetInput>,
+  kinds: readonly DatasetKind[] | undefined,
+  work: (pair: Pair<Opened>) => Promise<T>,
+): Promise<T> {
+  return withInput(engine, a, kinds, (first) => withInput(engine, b, kinds, (second) => work([first, second])));
+}
+
+/** Gives the columns of text of two datasets the same types. `map` has the second's name for a column of the first. */
+export async function typeTogether(
+  engine: Engine,
+  [first, second]: Pair<Opened>,
+  map?: Record<string, string>,
+): Promise<Pair<OpenTable>> {
   const beside = ({ source, spec }: Opened, other: Opened): Request<Sql> =>
     requestFor(engine, { spec, source: orColumnsOf(source, other.source.pieces[0]?.fields ?? []) });
-  return withInput(engine, a, options.kinds, (first) =>
-    withInput(engine, b, options.kinds, async (second) => {
-      const settled = await settle(engine, [beside(first, second), beside(second, first)], options.map);
-      return [
-        await wholeTable(engine, first.source.name, settled[0]),
-        await wholeTable(engine, second.source.name, settled[1]),
-      ];
-    }),
-  );
+  const settled = await settle(engine, [beside(first, second), beside(second, first)], map);
+  return [
+    await wholeTable(engine, first.source.name, settled[0]),
+    await wholeTable(engine, second.source.name, settled[1]),
+  ];
 }

@@ -28,6 +28,20 @@ export interface Piece {
   delimiter?: string;
   /** Present when `rows` is a fast way that fails on an untidy file. Gives the same relation, the thorough way. */
   tidy?: () => Promise<Sql>;
+  /** Present when each record seems to be one line of text. */
+  lines?: Lines;
+}
+
+/** A piece's rows before they are split into fields. */
+export interface Lines {
+  delimiter: string;
+  /** Empty when fields are never quoted. */
+  quote: string;
+  bytes: number;
+  /** Has the column `line`, which is never empty. */
+  rows: Sql;
+  /** Some of these lines, as the piece's `rows`. Reading those fails on a line that is not tidy. */
+  split(lines: Sql): Promise<Sql>;
 }
 
 /** A dataset before its types are settled. */

@@ -2,6 +2,7 @@ import type { Table as ArrowTable } from 'apache-arrow';
 import { z } from 'zod';
 import { compareTables, type TableComparison, type VerdictOptions } from '../compare/compare-tables';
 import type { Comparator } from '../compare/comparator';
+import { openSides } from '../compare/open-sides';
 import { prepareOut, writeRowSets } from '../compare/out-folder';
 import { ROW_SETS, type RowSet } from '../compare/rows';
 import { requireOnEitherSide } from '../compare/rules';
@@ -11,7 +12,7 @@ import { columnNames, rowLimit } from '../config/schemas';
 import { validate } from '../config/validate';
 import { toArrow } from '../datasets/arrow';
 import type { DatasetKind } from '../datasets/kind';
-import { type DatasetInput, openTogether } from '../datasets/open';
+import type { DatasetInput } from '../datasets/open';
 import type { CompareRules } from '../model/compare-rules';
 import type { ComparisonResult } from '../model/comparison-result';
 import { EngineError, InputError } from '../model/errors';
@@ -83,17 +84,19 @@ export async function compare(
   const settings = validate(optionsSchema, inlineConfig(options, 'The comparison'));
   try {
     return await withEngine(options, async (engine) => {
-      const [left, right] = await openTogether(engine, base, other, { kinds: options.datasets, map: settings.map });
-      // A misspelled name would leave the real column in the clear.
-      for (const name of settings.sensitive) requireOnEitherSide(name, 'sensitive', left.columns, right.columns);
-      const { out, outFormat: format, escapeFormulas } = settings;
-      const files = out === undefined ? undefined : await prepareOut(out, format, [base, other]);
-      const { result, rows } = await compareTables(engine, left, right, {
+      const how = {
         ...settings,
         rules: settings,
         comparators: options.comparators,
         totalsBy: settings.totalsBy ?? (settings.totals ? [] : undefined),
-      });
+      };
+      const { tables, identical } = await openSides(engine, [base, other], { ...how, kinds: options.datasets });
+      const [left, right] = tables;
+      // A misspelled name would leave the real column in the clear.
+      for (const name of settings.sensitive) requireOnEitherSide(name, 'sensitive', left.columns, right.columns);
+      const { out, outFormat: format, escapeFormulas } = settings;
+      const files = out === undefined ? undefined : await prepareOut(out, format, [base, other]);
+      const { result, rows } = await compareTables(engine, left, right, { ...how, identical });
       if (files) await writeRowSets(engine, rows, files, { format, escapeFormulas });
       const warnings = [...new Set([...left.warnings, ...right.warnings, ...result.warnings])];
       return {

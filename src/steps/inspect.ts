@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { checkTable } from '../checks/check-table';
-import { compareTables } from '../compare/compare-tables';
+import { compareTables, type CompareTablesOptions } from '../compare/compare-tables';
+import { openSides } from '../compare/open-sides';
 import { spellAsInFile } from '../compare/rules-schema';
 import { loadDataset } from '../datasets/load';
-import { openDataset, openTogether, pinDataset, refuseUnread } from '../datasets/open';
+import { openDataset, type Pair, pinDataset, refuseUnread } from '../datasets/open';
 import { writeRows } from '../datasets/write-rows';
 import { resolveDataset } from '../jobs/resolve';
 import { findColumn } from '../model/columns';
@@ -24,13 +25,14 @@ import type { StepContext } from './context';
 /** Compares two datasets by the job's key and rules. */
 export async function compareDatasets(context: StepContext, input: CompareInput): Promise<CompareSummary> {
   const { job, extensions } = context.loaded;
-  const [base, other] = await openSides(context, input);
-  const { result, rows } = await compareTables(context.engine, base, other, {
+  const options = {
     key: job.key.map((name) => targetName(job.compare, name)),
     rules: job.compare,
     sensitive: job.sensitive,
     comparators: extensions.comparators,
-  });
+  };
+  const { tables, identical } = await sidesOf(context, input, options);
+  const { result, rows } = await compareTables(context.engine, ...tables, { ...options, identical });
   const { matches, subset, columnsOnlyInBase, columnsOnlyInCompare } = result;
   return {
     ...{ matches, subset, columnsOnlyInBase, columnsOnlyInCompare },
@@ -40,13 +42,17 @@ export async function compareDatasets(context: StepContext, input: CompareInput)
   };
 }
 
-async function openSides({ engine, loaded }: StepContext, input: CompareInput): Promise<[Table, Table]> {
+async function sidesOf(
+  { engine, loaded }: StepContext,
+  input: CompareInput,
+  options: CompareTablesOptions,
+): Promise<{ tables: Pair<Table>; identical?: number }> {
   const { job } = loaded;
   const kinds = loaded.extensions.datasets;
   const other = resolveDataset(job, job.source, input.compare);
   if (job.target || input.base) {
     const base = resolveDataset(job, job.target ?? job.source, input.base);
-    return openTogether(engine, base, other, { kinds, map: job.compare.map });
+    return openSides(engine, [base, other], { ...options, kinds });
   }
   const table = await requireJobTable(engine, job.table);
   const stored = await readSnapshotRows(engine, table, table.latest);
@@ -58,7 +64,7 @@ async function openSides({ engine, loaded }: StepContext, input: CompareInput): 
     keep: (query) => engine.materialize(query).then((rows) => ({ kept: rows, rows })),
   });
   await refuseUnread(engine, withoutSecrets(other.path), kept);
-  return [stored, { columns, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})` }];
+  return { tables: [stored, { columns, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})` }] };
 }
 
 /** Runs the job's checks on a dataset. */

@@ -2,9 +2,9 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import * as arrow from 'apache-arrow';
 import writeXlsxFile from 'write-excel-file/node';
 import { loadDataset } from '../../src/datasets/load';
-import { openDataset, openTogether, pinDataset } from '../../src/datasets/open';
+import { openDataset, pinDataset } from '../../src/datasets/open';
 import { raw, sql } from '../../src/sql/sql';
-import { contentOf, engine, load, read, readTogether, specOf } from './reading';
+import { contentOf, engine, load, openTogether, read, readTogether, specOf } from './reading';
 
 async function bytesOf(query, suffix = '.parquet') {
   const path = engine.scratchPath(suffix);
@@ -225,7 +225,7 @@ describe('rows in memory', () => {
       [1, '0.1000000', 'NaN', '2025-03-14T10:00:00Z', '7', ['a']],
       ['4611686018427387904', '0.0000001', '-Infinity', null, null, []],
     ]);
-    expect((await openTogether(engine, [], [{ id: 1 }]))[0].columns).toMatchObject([{ name: 'id' }]);
+    expect((await openTogether([], [{ id: 1 }]))[0].columns).toMatchObject([{ name: 'id' }]);
     await expect(openDataset(engine, [{ id: () => 1 }])).rejects.toThrow(/Row 1 .* function/);
   });
 

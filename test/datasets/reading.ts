@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { jsonRows } from '../../src/datasets/json-rows';
 import { loadDataset } from '../../src/datasets/load';
-import { openDataset, openTogether, pinDataset } from '../../src/datasets/open';
+import { openDataset, pinDataset, typeTogether, withPair } from '../../src/datasets/open';
 import { parseType } from '../../src/datasets/parse-type';
 import { TEXT, typeName } from '../../src/model/data-type';
 import { UNREAD } from '../../src/model/dataset';
@@ -41,8 +41,12 @@ export async function read(files, options) {
   return contentOf(await openDataset(engine, specOf(files, options)));
 }
 
+export function openTogether(a, b, map) {
+  return withPair(engine, [a, b], undefined, (pair) => typeTogether(engine, pair, map));
+}
+
 export async function readTogether(a, b, options = {}, map = {}) {
-  const [first, second] = await openTogether(engine, specOf(a, options), specOf(b, options), { map });
+  const [first, second] = await openTogether(specOf(a, options), specOf(b, options), map);
   return [await contentOf(first), await contentOf(second)];
 }
 

@@ -1,9 +1,9 @@
-import { open } from 'node:fs/promises';
+import { open, stat } from 'node:fs/promises';
 import { InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
 import { literalPath } from '../../sql/parquet';
 import { id, or, sql, type Sql } from '../../sql/sql';
-import { cells, checkNames, headerFields, NOT_RAGGED, RAGGED } from '../source';
+import { cells, checkNames, headerFields, type Lines, NOT_RAGGED, RAGGED } from '../source';
 import { findLayout, type Layout } from './csv-layout';
 import { tidyCsv } from './csv-tidy';
 import { FILE, type FilePiece, groupBy, type LocalFile, nameOf, type ReadFiles } from './file-format';
@@ -14,6 +14,7 @@ interface CsvFile extends LocalFile {
 }
 
 const DUCKDB_LINE_BYTES = 2_000_000;
+const READS_AT_ONCE = 3;
 
 export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
   const found: CsvFile[] = [];
@@ -38,7 +39,7 @@ export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
     const piece = { name, fields, files: group, delimiter: layout.dialect.delimiter };
     pieces.push(
       (await canReadFast(group, layout))
-        ? { ...piece, rows: fastRows(group, layout), tidy }
+        ? { ...piece, rows: fastRows(group, layout), tidy, lines: await wholeLines(engine, group, layout) }
         : { ...piece, rows: await tidy() },
     );
   }
@@ -57,17 +58,22 @@ async function canReadFast(files: readonly CsvFile[], { skip, lineEnd, dialect }
 /** DuckDB reads the field `"a" "b"` as `a b`, and nothing in its result shows it. So the bytes are searched first. */
 async function hasSpacedQuotes(path: string, quote: string): Promise<boolean> {
   const handle = await open(path);
-  try {
+  let next = 0;
+  async function search(): Promise<boolean> {
     const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-    // Chunks overlap by one byte, so that a quote at the end of one is seen with the byte after it.
-    for (let position = 0; ; position += CHUNK_BYTES - 1) {
-      const bytes = buffer.subarray(0, (await handle.read(buffer, 0, CHUNK_BYTES, position)).bytesRead);
+    for (;;) {
+      // Chunks overlap by one byte, so that a quote at the end of one is seen with the byte after it.
+      const { bytesRead } = await handle.read(buffer, 0, CHUNK_BYTES, next++ * (CHUNK_BYTES - 1));
+      const bytes = buffer.subarray(0, bytesRead);
       for (let at = bytes.indexOf(`${quote} `); at >= 0; at = bytes.indexOf(`${quote} `, at)) {
         while (bytes[++at] === 0x20);
         if (at === bytes.length || bytes[at] === quote.charCodeAt(0)) return true;
       }
       if (bytes.length < CHUNK_BYTES) return false;
     }
+  }
+  try {
+    return (await Promise.all(Array.from({ length: READS_AT_ONCE }, search))).includes(true);
   } finally {
     await handle.close();
   }
@@ -92,17 +98,41 @@ function scan(
 }
 
 /**
- * Reads the files in place, and fails on anything irregular. No field is ever read as null, so a null is padding and
- * shows how many fields the line had. With padding on, DuckDB itself fails on a line break inside quotes.
+ * No field is ever read as null, so a null is padding and shows how many fields the line had. With padding on, DuckDB
+ * itself fails on a line break inside quotes.
  */
+function padded({ skip }: Layout): Sql {
+  return sql`skip = ${skip}, null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false`;
+}
+
+/** Reads the files in place, and fails on anything irregular. */
 function fastRows(files: readonly LocalFile[], layout: Layout): Sql {
-  const options = sql`skip = ${layout.skip},  null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false`;
-  const { rows, values, extra } = scan(files, layout, options);
+  const { rows, values, extra } = scan(files, layout, padded(layout));
   const filled = or(values.map((value) => sql`${value} <> ''`));
   return sql`(
     SELECT ${cells(values.map((value) => sql`nullif(${value}, '')`))}, ${NOT_RAGGED}, file_index AS ${FILE} FROM ${rows}
     WHERE CASE WHEN ${extra} IS NULL AND ${values.slice(-1)} IS NOT NULL THEN ${filled}
       WHEN ${filled} OR ${extra} <> '' THEN error('A line is ragged.') ELSE false END)`;
+}
+
+/** A character that text seldom holds. A line that does hold it fails to be read whole. */
+const NO_DELIMITER = '\x01';
+
+async function wholeLines(engine: Engine, files: readonly LocalFile[], layout: Layout): Promise<Lines> {
+  const unsplit = { ...layout, header: ['line'], dialect: { delimiter: NO_DELIMITER, quote: '', escape: '' } };
+  const { rows, values, extra } = scan(files, unsplit, padded(layout));
+  const sizes = await Promise.all(files.map(({ path }) => stat(path)));
+  return {
+    ...layout.dialect,
+    bytes: sizes.reduce((sum, { size }) => sum + size, 0),
+    rows: sql`(SELECT ${values} AS line FROM ${rows}
+      WHERE CASE WHEN ${extra} IS NULL THEN ${values} <> '' ELSE error('A line is not whole.') END)`,
+    async split(lines) {
+      const path = engine.scratchPath();
+      await engine.run(sql`COPY (FROM ${lines}) TO ${path} (FORMAT csv, HEADER true, QUOTE '', ESCAPE '')`);
+      return fastRows([{ name: nameOf(files), path }], { ...layout, skip: 1 });
+    },
+  };
 }
 
 async function thoroughRows(engine: Engine, files: readonly CsvFile[], layout: Layout): Promise<Sql> {

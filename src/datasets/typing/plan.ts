@@ -19,6 +19,8 @@ export interface ColumnPlan {
   omitted: boolean;
   /** Its notation rests on other columns, or on there being no telling value, so a sample is not enough. */
   open: boolean;
+  /** Beyond doubt, its numbers or times are spelled as programs spell them. */
+  plain: boolean;
   warnings: string[];
 }
 
@@ -82,6 +84,14 @@ function stylesOf({ numbers, dates }: Findings, { spelling }: DateFormat, declar
   };
 }
 
+function isPlain({ shapes, numbers, dates }: Findings, type: DataType, { spelling }: DateFormat): boolean {
+  if (type.kind === 'date' || type.kind === 'timestamp') return dates.notation === 'iso' && !spelling;
+  if (!isNumber(type)) return true;
+  // Until a value shows that the point sets off decimals, one more such as 1.234 could put that in doubt.
+  const shown = type.kind !== 'decimal' || type.scale < 3 || shapes.some(({ point, comma }) => point && !comma);
+  return numbers.notation === 'plain' && shown;
+}
+
 export function planColumn(
   outline: Outline,
   partner: Outline | undefined,
@@ -93,7 +103,7 @@ export function planColumn(
   const read = chooseType(outline, partner, found);
   const type = context.storable ? storableType(read) : read;
   const omitted = !target && slots.every(({ field, shapes }) => field.unnamed && field.name === name && !shapes.length);
-  const plan: ColumnPlan = { outline, type, conversions: new Map(), omitted, open: false, warnings: [] };
+  const plan: ColumnPlan = { outline, type, conversions: new Map(), omitted, open: false, plain: true, warnings: [] };
 
   for (const slot of slots) {
     const findings = found(slot);
@@ -117,6 +127,7 @@ export function planColumn(
     const mayBeTyped = target !== undefined || shapes.every((shape) => shape.point ?? shape.comma ?? shape.dayFirst);
     const inDoubt = numbers.open || dates.open || doubt !== undefined || shapes.some(({ address }) => address);
     plan.open ||= mayBeTyped && inDoubt;
+    plan.plain &&= !plan.open && !doubt && isPlain(findings, read, context.format);
   }
   return plan;
 }

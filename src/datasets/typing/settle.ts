@@ -27,6 +27,8 @@ export interface Settled<Kept> {
   /** Those too whose text was read in an established type: neither the file nor the user has said what they are. */
   untyped: string[];
   declared: string[];
+  /** All the fields, those that are left out too. Absent unless every one is spelled plainly. */
+  plainFields?: Column[];
   warnings: string[];
 }
 
@@ -60,8 +62,8 @@ export async function settle<Kept>(
       const partner = partners.get(column);
       aim(column, declaredType(column, side.spec) ?? (partner && declaredType(partner, side.spec)), side);
     }
-    await surveySlots(engine, side, side.columns, false);
   }
+  await engine.map(sides, (side) => surveySlots(engine, side, side.columns, false));
 
   for (let unsettled = true; unsettled;) {
     const findings = new Map(sides.flatMap((side) => [...findingsOf(side.columns, side.spec, side.format)]));
@@ -164,6 +166,9 @@ function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
       shown.filter(({ target, slots }) => target?.origin !== 'declared' && slots.every(({ field }) => !field.type)),
     ),
     declared: names(shown.filter(({ target }) => target?.origin === 'declared')),
+    plainFields: plans.every(({ plain }) => plain)
+      ? plans.map(({ outline, type }) => ({ name: outline.name, type }))
+      : undefined,
     warnings: [...source.warnings, ...gaps, ...plans.flatMap(({ warnings }) => warnings)],
   };
 }

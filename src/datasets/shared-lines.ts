@@ -1,0 +1,163 @@
+import { isDeepStrictEqual } from 'node:util';
+import { sameName } from '../model/columns';
+import { type Column, sameType } from '../model/data-type';
+import { EngineError, InputError, present } from '../model/errors';
+import type { Engine, Table } from '../sql/engine';
+import { spool } from '../sql/spool';
+import { and, id, sql, type Sql } from '../sql/sql';
+import { typeSql } from '../sql/types';
+import { type Opened, type OpenTable, type Pair, typeTogether } from './open';
+import type { Lines } from './source';
+import { matches } from './typing/patterns';
+import { fieldPattern, holdsPlainValues, plainLinePattern, recordPattern } from './typing/plain-line';
+
+export interface SiftSizes {
+  /** Smaller files are parsed sooner than they are sifted. */
+  leastBytes: number;
+  /** The first lines of each file, which give the guess at the types. */
+  headLines: number;
+}
+
+const SIZES: SiftSizes = { leastBytes: 32e6, headLines: 10_000 };
+/** With fewer of the lines in common, sifting costs more than it saves. */
+const LEAST_SHARE = 0.4;
+/** A pattern for more columns outgrows RE2's fast matcher. */
+const MOST_COLUMNS = 250;
+/** None of these can be part of a number or a time. */
+const DELIMITERS = [',', ';', '\t', '|'];
+
+export interface Sifted {
+  /** The rows that are left, typed as the whole files would be. */
+  tables: Pair<OpenTable>;
+  /** The key of each pair of lines that was set aside. They are pairs of rows only if no other row has that key. */
+  shared: Table;
+}
+
+interface Side extends Opened {
+  lines: Lines;
+  head: Sql;
+}
+
+/**
+ * Two exports of one table mostly have the same lines, and joining lines costs far less than parsing them. So a line
+ * that both files have is set aside, if a pattern shows that it could not change a column's type. Undefined where
+ * that does not pay or does not hold, and on any fault, which reading the whole files will name properly.
+ */
+export async function withoutSharedLines(
+  engine: Engine,
+  pair: Pair<Opened>,
+  key: readonly string[],
+  sizes = SIZES,
+): Promise<Sifted | undefined> {
+  const [first, second] = pair.map((opened) => linesOf(opened, sizes.leastBytes));
+  if (!first || !second || !readAlike(pair) || key.length === 0) return undefined;
+  const sideOf = async (opened: Opened, lines: Lines): Promise<Side> => ({
+    ...opened,
+    lines,
+    head: await engine.materialize(sql`FROM ${lines.rows} LIMIT ${sizes.headLines}`),
+  });
+  try {
+    return await sift(engine, [await sideOf(pair[0], first), await sideOf(pair[1], second)], key);
+  } catch (error) {
+    if (error instanceof InputError || error instanceof EngineError) return undefined;
+    throw error;
+  }
+}
+
+function linesOf({ source, spec }: Opened, leastBytes: number): Lines | undefined {
+  const [{ lines, fields = [] } = {}, another] = source.pieces;
+  if (!lines || another || spec.where !== undefined || fields.length > MOST_COLUMNS) return undefined;
+  return lines.bytes >= leastBytes && DELIMITERS.includes(lines.delimiter) ? lines : undefined;
+}
+
+function readAlike(pair: Pair<Opened>): boolean {
+  const [first, second] = pair.map(({ source: { pieces }, spec: { path, ...options } }) => [
+    options,
+    pieces.map(({ fields, lines }) => [fields, lines?.delimiter, lines?.quote]),
+  ]);
+  return isDeepStrictEqual(first, second);
+}
+
+async function sift(engine: Engine, sides: Pair<Side>, key: readonly string[]): Promise<Sifted | undefined> {
+  const [base, other] = sides;
+  const guess = await typeLines(engine, sides, [base.head, other.head]);
+  const places = key.map((name) => guess?.fields.findIndex((field) => sameName(field.name, name)) ?? -1);
+  if (!guess || places.includes(-1)) return undefined;
+  const { delimiter, quote } = base.lines;
+  const nulls = base.spec['null-values'] ?? [];
+  const types = guess.fields.map(({ type }) => type);
+  const pattern = plainLinePattern(types, { delimiter, quote, nulls, key: places });
+  if (!pattern || !(await mostlyShared(engine, sides, pattern))) return undefined;
+
+  const columns = places.map((at) => present(guess.fields[at], 'a field of the key'));
+  const keys = columns.map(({ type }, at) => {
+    const text = sql`regexp_extract(line, ${fieldPattern(base.lines, places[at] ?? 0)}, 1)`;
+    const value = nulls.length > 0 ? sql`CASE WHEN ${text} NOT IN (${nulls}) THEN ${text} END` : text;
+    return sql`try_cast(${value} AS ${typeSql(type)}) AS ${keyName(at)}`;
+  });
+  const joined = await joinLines(engine, sides, pattern, keys);
+  if (!joined) return undefined;
+
+  const left = (side: Sql): Sql => sql`(SELECT ${side} AS line FROM ${joined} WHERE ${side} IS NOT NULL)`;
+  const rest = await typeLines(engine, sides, [left(sql`base`), left(sql`other`)]);
+  const holds = ({ type }: Column, at: number): boolean =>
+    (places.includes(at) ? sameType : holdsPlainValues)(type, present(types[at], 'a guessed type'));
+  if (!rest?.fields.every(holds)) return undefined;
+  const named = columns.map(({ name }, at) => sql`${keyName(at)} AS ${id(name)}`);
+  const rows = sql`(SELECT ${named} FROM ${joined} WHERE base IS NULL AND other IS NULL)`;
+  return { tables: rest.tables, shared: { columns, rows } };
+}
+
+const keyName = (at: number): Sql => id(`key${at}`);
+
+/** Types some lines of each side. Undefined unless a plain line would then mean the same on both. */
+async function typeLines(
+  engine: Engine,
+  sides: Pair<Side>,
+  some: Pair<Sql>,
+): Promise<{ tables: Pair<OpenTable>; fields: Column[] } | undefined> {
+  const whole = matches(sql`line`, recordPattern(sides[0].lines));
+  if ((await engine.count(sql`(FROM ${some[0]} UNION ALL FROM ${some[1]}) WHERE NOT ${whole}`)) > 0) return undefined;
+  async function only({ source, spec, lines }: Side, kept: Sql): Promise<Opened> {
+    const { name, fields, delimiter } = present(source.pieces[0], 'the piece of a file');
+    return { spec, source: { ...source, pieces: [{ name, fields, delimiter, rows: await lines.split(kept) }] } };
+  }
+  const tables = await typeTogether(engine, [await only(sides[0], some[0]), await only(sides[1], some[1])]);
+  const [{ plainFields: fields }, other] = tables;
+  return fields && isDeepStrictEqual(fields, other.plainFields) ? { tables, fields } : undefined;
+}
+
+/** Looks for the other side's first lines in the base, and stops when it has found enough. */
+async function mostlyShared(engine: Engine, [base, other]: Pair<Side>, pattern: string): Promise<boolean> {
+  const enough = Math.ceil((await engine.count(other.head)) * LEAST_SHARE);
+  const wanted = await engine.materialize(sql`FROM ${other.head} WHERE ${matches(sql`line`, pattern)}`);
+  if ((await engine.count(wanted)) < enough) return false;
+  // DuckDB takes a CSV file for small, and would build a plain semi-join's hash table on it.
+  const found = sql`(FROM ${base.lines.rows} WHERE coalesce(line IN (FROM ${wanted}), false) LIMIT ${enough})`;
+  return (await engine.count(found)) === enough;
+}
+
+/**
+ * A row with the key of each plain line that both sides have, and one for every other line, in `base` or `other`.
+ * The first lines are never set aside, so that the types of the rest hold them. Undefined if repeated lines multiply.
+ */
+async function joinLines(
+  engine: Engine,
+  [base, other]: Pair<Side>,
+  pattern: string,
+  keys: readonly Sql[],
+): Promise<Sql | undefined> {
+  const heads = sql`(FROM ${base.head} UNION ALL FROM ${other.head})`;
+  const { length } = await engine.one<{ length: number }>(sql`SELECT avg(strlen(line)) AS length FROM ${heads}`);
+  const most = Math.ceil((2 * (base.lines.bytes + other.lines.bytes)) / length);
+  const isPlain = and([matches(sql`line`, pattern), sql`line NOT IN ${heads}`]);
+  const sorted = sql`(SELECT CASE WHEN is_plain THEN line END AS plain, CASE WHEN NOT is_plain THEN line END AS odd
+    FROM (SELECT line, ${isPlain} AS is_plain FROM ${base.lines.rows}))`;
+  const joined = await spool(
+    engine,
+    sql`SELECT CASE WHEN line IS NULL THEN coalesce(plain, odd) END AS base, CASE WHEN plain IS NULL THEN line END AS other,
+        ${keys}
+      FROM ${other.lines.rows} FULL JOIN ${sorted} ON line = plain LIMIT ${most}`,
+  );
+  return (await engine.count(joined)) < most ? joined : undefined;
+}

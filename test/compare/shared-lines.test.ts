@@ -1,0 +1,112 @@
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { compareTables } from '../../src/compare/compare-tables';
+import { openSides } from '../../src/compare/open-sides';
+import { folderWith } from '../support/folder';
+import { sharedEngine } from './support';
+
+const shared = sharedEngine();
+const ALWAYS = { leastBytes: 0, headLines: 3 };
+const NEVER = { leastBytes: Infinity, headLines: 3 };
+
+async function outcome(folder, { spec = {}, ...given }, sizes) {
+  const options = { key: ['id'], rules: {}, ...given };
+  const inputs = ['a.csv', 'b.csv'].map((name) => ({ path: join(folder, name), ...spec }));
+  try {
+    const { tables, identical } = await openSides(shared.engine, inputs, { ...options, sizes });
+    const { result } = await compareTables(shared.engine, ...tables, { ...options, identical });
+    return { identical, answer: { ...result, warnings: tables.map((table) => table.warnings) } };
+  } catch (error) {
+    return { identical: 0, answer: { error: error.message } };
+  }
+}
+
+/** Compares with and without setting shared lines aside, which must agree. */
+async function both(a, b, options = {}) {
+  const folder = folderWith({ 'a.csv': a, 'b.csv': b });
+  const sifted = await outcome(folder, options, ALWAYS);
+  expect(sifted.answer).toEqual((await outcome(folder, options, NEVER)).answer);
+  return { ...sifted.answer, identical: sifted.identical };
+}
+
+/** Ten rows, and then the lines that a case adds. */
+const file = (header, row, ...lines) =>
+  [header, ...Array.from({ length: 10 }, (_, at) => row(at + 1)), ...lines, ''].join('\n');
+const amounts = (...lines) => file('id,v', (n) => `${n},${n}.25`, ...lines);
+
+test('sets aside the lines that both files have, and counts them as equal rows', async () => {
+  const row = (n) => `"${n}","Oak, ""${n}""",${n}.5,2025-03-0${n % 9 || 9},2025-03-01T10:00:00Z,True,`;
+  const lines = (...more) => file('id,name,v,day,at,on,empty', row, ...more).replaceAll('\n', '\r\n');
+  const { identical, rows } = await both(
+    lines('11,a,1.0,,,,', '12,b,2,,,,'),
+    lines('11,a,1,,,,', '12,c,2,,,,', '13,,,,,,x'),
+  );
+  expect(identical).toBe(7);
+  expect(rows).toMatchObject({ base: 12, compare: 13, common: 12, equal: 11, unequal: 1, onlyInCompare: 1 });
+});
+
+test.each([
+  ['a word', '11,N/A', 'string'],
+  ['a leading zero', '11,02.5', 'string'],
+  ['more places', '11,1.2345', 'decimal(18,4)'],
+  ['more digits', '11,123456789012345678.5', 'decimal(38,2)'],
+])('%s in a shared line still decides the type', async (_, line, baseType) => {
+  expect(await both(amounts(line), amounts(line))).toMatchObject({ identical: 7, columns: [{ baseType }] });
+});
+
+test('a day that does not exist makes the column text', async () => {
+  const days = file('id,d', (n) => `${n},2024-01-${10 + n}`, '11,2023-02-29');
+  expect(await both(days, days)).toMatchObject({ identical: 7, columns: [{ baseType: 'string' }] });
+});
+
+test.each([
+  ['twice in one file', ['9,9.25'], []],
+  ['twice in both', ['9,9.25'], ['9,9.25']],
+  ['beside another row of its key', [], ['9,1.00']],
+  ['beside its key in quotes', ['"9",9.25'], []],
+  ['very often', Array(300).fill('9,9.25'), Array(300).fill('9,9.25')],
+])('a shared line that occurs %s is a repeated key', async (_, a, b) => {
+  const { rows } = await both(amounts(...a), amounts(...b));
+  expect([rows.duplicatesInBase, rows.duplicatesInCompare]).toEqual([a.length, b.length]);
+});
+
+test('keys that are the same by a rule are repeated keys', async () => {
+  const names = file('id,v', (n) => `k${n},1`, ' k9,1', 'NA,1', 'NULL,1');
+  expect((await both(names, names, { rules: { ignoreSpaces: true } })).rows.duplicatesInBase).toBe(1);
+  expect((await both(names, names, { spec: { 'null-values': ['NA', 'NULL'] } })).rows.duplicatesInBase).toBe(1);
+});
+
+test('blank lines are no rows, and a line inside quotes is no record', async () => {
+  const texts = (...lines) => file('id,v', (n) => `${n},t`, ...Array(200).fill(','), ...lines);
+  expect(await both(texts(), texts())).toMatchObject({ identical: 7, rows: { base: 10 } });
+  const { rows } = await both(texts('11,"a', '12,t', 'b"'), texts('11,"a', 'b"', '12,t'));
+  expect(rows).toMatchObject({ base: 11, compare: 12, unequal: 1 });
+});
+
+test('the same line can be two different dates', async () => {
+  const days = (telling) => file('id,d', (n) => `${n},01/02/2025`, `11,${telling}`);
+  expect((await both(days('13/01/2025'), days('01/13/2025'))).rows.unequal).toBe(10);
+});
+
+test('a ragged line is named by its place in the file', async () => {
+  const padding = Array.from({ length: 200 }, (_, at) => `${at + 11},1.5`);
+  expect((await both(amounts(...padding, '0,1,2'), amounts(...padding, '0,1,2'))).error).toMatch(/a\.csv: Line 212 /);
+});
+
+test('any mixture of lines gives the answer of reading every one', async () => {
+  const usual = ['7', '1.5', '0.125', 'true', '2024-02-28', '2024-02-28 10:00:00', 'oak', ''];
+  const odd = ['1.234', '"1,5"', '1e+400', 'NaN', '-0', '007', '2024-02-29', '3/4/2024', '" "', '\x01', 'a"b', 'é'];
+  const cell = fc.constantFrom(...usual, ...odd);
+  const added = fc.record({ id: fc.integer({ min: 9, max: 30 }), a: cell, to: fc.constantFrom('a', 'b', 'ab', 'ab') });
+  const files = fc.tuple(fc.constantFrom(...usual), fc.array(added, { maxLength: 4 }), fc.constantFrom(',', ';'));
+  let sifted = 0;
+  await fc.assert(
+    fc.asyncProperty(files, async ([value, lines, mark]) => {
+      const of = (side) => lines.filter(({ to }) => to.includes(side)).map(({ id, a }) => `${a}${mark}${id}`);
+      const text = (side) => file(`a${mark}id`, (n) => `${value}${mark}${n}`, ...of(side));
+      if ((await both(text('a'), text('b'))).identical > 0) sifted++;
+    }),
+    { seed: 20261226, numRuns: Number(process.env.PROPERTY_RUNS ?? 8) },
+  );
+  expect(sifted).toBeGreaterThan(2);
+});
