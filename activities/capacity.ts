@@ -1,11 +1,9 @@
 import { availableParallelism } from 'node:os';
-import { defaultMemory, type EngineOptions } from '../src/sql/engine';
+import { defaultMemory, type EngineOptions, MEMORY_PER_THREAD } from '../src/sql/engine';
 
 /** DuckDB keeps this many cores busy on one bucket. A larger machine works on several. */
 const THREADS_PER_LANE = 4;
 const MEMORY_PER_LANE = 2e9;
-/** Below this, DuckDB's threads run out of memory before they can spill. */
-const MEMORY_PER_THREAD = 200e6;
 
 export type Limits = Pick<EngineOptions, 'memory' | 'threads' | 'scratch'>;
 
@@ -52,11 +50,10 @@ export function createCapacity(limits: Limits): Capacity {
     async use(kind, signal, work) {
       const need = kind === 'load' ? 1 : perLane;
       const share = Math.floor((memory * need) / slots);
-      // Threads are not divided, so that a step that works alone has every core.
-      const fitting = Math.max(1, Math.min(threads, Math.floor(share / MEMORY_PER_THREAD)));
       await take(need, signal);
       try {
-        return await work({ memory: share, threads: fitting, scratch, signal });
+        // Threads are not divided, so that a step that works alone has every core.
+        return await work({ memory: share, threads, scratch, signal });
       } finally {
         free += need;
         admitNext();

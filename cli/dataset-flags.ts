@@ -5,7 +5,7 @@ import { splitItems } from '../src/datasets/parse-type';
 import { datasetSchema } from '../src/datasets/spec';
 import type { DatasetSpec } from '../src/model/dataset';
 import { InputError } from '../src/model/errors';
-import { wholeNumber } from './engine-flags';
+import { wholeNumber } from './flag-values';
 
 type Pairs = [string, string][];
 

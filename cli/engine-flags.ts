@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { EngineOptions } from '../src/sql/engine';
 import { interruption } from './exit';
+import { wholeNumber } from './flag-values';
 
 export type EngineFlags = Pick<EngineOptions, 'memory' | 'threads' | 'scratch'>;
 
@@ -11,14 +12,6 @@ function parseMemory(text: string): number {
   const bytes = Number(amount) * (binary ? 1024 : 1000) ** ('MGT'.indexOf(unit.toUpperCase()) + 2);
   if (!(bytes >= MIN_MEMORY)) throw new InvalidArgumentError('Write a size of at least 128MB, such as 2GB.');
   return Math.floor(bytes);
-}
-
-/** A parser for a flag that takes a whole number. */
-export function wholeNumber(least = 0): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
-    throw new InvalidArgumentError(`Write a whole number from ${least}.`);
-  };
 }
 
 export function addEngineFlags(command: Command): Command {

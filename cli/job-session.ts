@@ -1,6 +1,6 @@
 import { shortHash } from '../activities/job-address';
 import type { LoadedJob } from '../src/jobs/load-job';
-import { mapRequests } from '../src/storage/files';
+import { mapRequests } from '../src/storage/requests';
 import { cachePath, withLock } from '../worker/cache';
 import type { ReconcileClient } from '../worker/client';
 import { externalServer, type Temporal, withTemporal } from '../worker/connect';

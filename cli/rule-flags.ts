@@ -9,6 +9,7 @@ import {
 import { configAt, inlineConfig, readConfigFile } from '../src/config/config-file';
 import { validate } from '../src/config/validate';
 import type { CompareRules, KnownDifference, PerColumn } from '../src/model/compare-rules';
+import { names } from './flag-values';
 
 type Pair = [string, string];
 
@@ -20,18 +21,6 @@ export interface RuleFlags extends Pick<CompareRules, 'ignore' | 'relTo' | 'igno
   timeTol?: Pair[];
   known?: Pair[];
   knownNull?: Pair[];
-}
-
-/** Splits at commas. An item in double quotes may hold commas. */
-function items(text: string): string[] {
-  const found = [...text.matchAll(/\s*"([^"]+)"\s*(?=,|$)|[^,]+/g)].map(([item, quoted]) => quoted ?? item.trim());
-  if (found.length === 0) throw new InvalidArgumentError('Name a column.');
-  return found;
-}
-
-/** A parser for a repeatable flag that takes `a` or `a,b`. */
-export function names(text: string, earlier: string[] = []): string[] {
-  return [...earlier, ...items(text)];
 }
 
 /** `a=1,b=2` is two settings, but `a,b=2` is one, for a column named `a,b`. */

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Span } from '../src/history/changes';
-import { names } from './rule-flags';
+import { names } from './flag-values';
 import { stampText } from './view-output';
 
 export function addKeyFlag(command: Command): Command {

@@ -12,15 +12,13 @@ export interface TemporalFlags {
 /** The flags of a command that may have to do a job's work itself. */
 export type WorkFlags = TemporalFlags & EngineFlags;
 
-export function addAddressFlag(command: Command): Command {
-  return command.option(
-    '--address <host:port>',
-    "Temporal's address (default: from Temporal's environment variables and profiles, else the embedded server)",
-  );
-}
-
 export function addTemporalFlags(command: Command): Command {
-  return addAddressFlag(command).option('--json', 'print one JSON document');
+  return command
+    .option(
+      '--address <host:port>',
+      "Temporal's address (default: from Temporal's environment variables and profiles, else the embedded server)",
+    )
+    .option('--json', 'print one JSON document');
 }
 
 export function addWorkFlags(command: Command): Command {

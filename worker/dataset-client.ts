@@ -20,7 +20,7 @@ const PASSING_FAULTS = [1, 2, 4, 8, 14];
 const OUTAGE_MS = 120_000;
 
 /** A wait can last hours, and must outlive a restart of the server. `call` has to be safe to repeat. */
-export async function patiently<T>(call: () => Promise<T>): Promise<T> {
+async function patiently<T>(call: () => Promise<T>): Promise<T> {
   for (let since: number | undefined; ; await sleep(500)) {
     const began = Date.now();
     try {

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type CheckedTable, VIEWS } from '../../src/checks/check-table';
 import type { CheckDefinition } from '../../src/checks/definition';
@@ -16,8 +15,8 @@ import { joinLocation, resolveLocation, withoutSecrets } from '../../src/storage
 import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
 import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags';
 import { EXIT } from '../exit';
+import { files, names } from '../flag-values';
 import { pageWriter } from '../page-output';
-import { names } from '../rule-flags';
 import { examples, note, print, printJson } from '../terminal';
 
 interface Flags extends DatasetFlags, EngineFlags {
@@ -57,10 +56,7 @@ export function register(program: Command): void {
     .requiredOption('--checks <file>', "a YAML or JSON list of checks, in SparkDQ's format", onlyOnce)
     .option('--reference <name=path>', 'a dataset that checks look values up in (repeatable)', addReference)
     .option('--as-of <time>', 'the time that freshness and current_date go by (default: now)')
-    .option('--module <file>', 'a module with your own checks (repeatable)', (file, earlier: string[] = []) => [
-      ...earlier,
-      resolve(file),
-    ])
+    .option('--module <file>', 'a module with your own checks (repeatable)', files)
     .option('--sensitive <columns>', 'mask these in samples and metrics', names)
     .addOption(
       new Option('--fail-level <severity>', 'the lowest that fails a row')
@@ -105,8 +101,8 @@ async function run(data: string, flags: Flags): Promise<void> {
 function outputFolder(out: string, data: string, { outFormat, checks, reference = {} }: Flags): string {
   const locate = (path: string): string => resolveLocation(process.cwd(), path);
   const folder = locate(out);
-  const files = [SUMMARY, ...VIEWS.map((view) => `${view}.${outFormat}`)].map((name) => joinLocation(folder, name));
-  const input = [data, checks, ...Object.values(reference)].find((path) => [folder, ...files].includes(locate(path)));
+  const written = [SUMMARY, ...VIEWS.map((view) => `${view}.${outFormat}`)].map((name) => joinLocation(folder, name));
+  const input = [data, checks, ...Object.values(reference)].find((path) => [folder, ...written].includes(locate(path)));
   if (input !== undefined) throw new InputError(`--out ${out} would write over ${input}. Name another folder.`);
   return folder;
 }

@@ -3,7 +3,7 @@ import { CLUSTER_VIEWS, type ClustersQuery, type ClusterViews, clusterViews } fr
 import { CLUSTER_LABELS } from '../../src/model/clusters';
 import { countsText } from '../../src/report/run-text';
 import { revealingColumns } from '../../src/scd2/clusters';
-import { names } from '../rule-flags';
+import { names } from '../flag-values';
 import { addSpanFlags, spanText } from '../span-flags';
 import { examples, printJson } from '../terminal';
 import { addViewFlags, outputView, SUBJECT, type ViewFlags, withSubject } from '../view-output';

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { importModules } from '../../src/config/modules';
 import { compare, type CompareOptions, OUT_FORMATS } from '../../src/library/compare';
@@ -6,10 +5,11 @@ import { comparisonText, type ComparisonTextOptions } from '../../src/report/com
 import { comparisonPage } from '../../src/report/html/comparison-page';
 import { withoutSecrets } from '../../src/storage/location';
 import type { DatasetFlags } from '../dataset-flags';
-import { addEngineFlags, type EngineFlags, engineOptions, wholeNumber } from '../engine-flags';
+import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags';
 import { EXIT } from '../exit';
+import { files, names, wholeNumber } from '../flag-values';
 import { pageWriter } from '../page-output';
-import { addRuleFlags, names, type RuleFlags, rulesFromFlags } from '../rule-flags';
+import { addRuleFlags, type RuleFlags, rulesFromFlags } from '../rule-flags';
 import { addSideFlags, sideFromFlags } from '../side-flags';
 import { examples, note, print, printJson } from '../terminal';
 
@@ -59,10 +59,7 @@ export function register(program: Command): void {
     .argument('<base>', 'a file, glob, folder or URL')
     .argument('<compare>', 'the dataset to compare with it')
     .option('-k, --key <columns>', "the base's columns that identify a row (default: compare whole rows)", names)
-    .option('--module <file>', 'load comparators and dataset kinds (repeatable)', (file, earlier: string[] = []) => [
-      ...earlier,
-      resolve(file),
-    ]);
+    .option('--module <file>', 'load comparators and dataset kinds (repeatable)', files);
   addRuleFlags(command)
     .optionsGroup('When to pass:')
     .option('--subset', 'pass if compare is contained in base')

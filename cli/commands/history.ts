@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { type DeltaVersion, listVersions, versionsView } from '../../src/history/versions';
 import type { Version } from '../../src/model/run';
 import { textTable } from '../../src/report/text-table';
-import { wholeNumber } from '../engine-flags';
+import { wholeNumber } from '../flag-values';
 import { addKeyFlag } from '../span-flags';
 import { examples, print, printJson } from '../terminal';
 import { addViewFlags, isForPeople, outputView, SUBJECT, type ViewFlags, withSubject } from '../view-output';

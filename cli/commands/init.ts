@@ -13,7 +13,7 @@ import { schemeOf, withoutSecrets } from '../../src/storage/location';
 import { locationShape } from '../../src/table/locate';
 import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
 import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags';
-import { names } from '../rule-flags';
+import { names } from '../flag-values';
 import { examples, note, print, printJson } from '../terminal';
 
 interface Flags extends DatasetFlags, EngineFlags {

@@ -4,7 +4,8 @@ import { loadJob } from '../../src/jobs/load-job';
 import { plural } from '../../src/model/text';
 import { textTable } from '../../src/report/text-table';
 import { withEngine } from '../../src/sql/engine';
-import { engineOptions, wholeNumber } from '../engine-flags';
+import { engineOptions } from '../engine-flags';
+import { wholeNumber } from '../flag-values';
 import { examples } from '../terminal';
 import { addViewFlags, outputView, type ViewFlags } from '../view-output';
 

@@ -8,7 +8,7 @@ import { REPORT_FILE } from '../../src/runs/run-result';
 import { withEngine } from '../../src/sql/engine';
 import { withoutSecrets } from '../../src/storage/location';
 import { storageFor } from '../../src/storage/storage-for';
-import { wholeNumber } from '../engine-flags';
+import { wholeNumber } from '../flag-values';
 import { pageWriter } from '../page-output';
 import { examples, note, print, printJson } from '../terminal';
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { loadJob } from '../../src/jobs/load-job';
-import { wholeNumber } from '../engine-flags';
+import { wholeNumber } from '../flag-values';
 import { runOnce } from '../run-once';
 import { addWorkFlags, type WorkFlags } from '../temporal-flags';
 import { examples } from '../terminal';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { type SnapshotQuery, snapshotView } from '../../src/history/snapshot';
-import { wholeNumber } from '../engine-flags';
+import { wholeNumber } from '../flag-values';
 import { examples } from '../terminal';
 import { addViewFlags, outputView, stampText, SUBJECT, type ViewFlags, withSubject } from '../view-output';
 

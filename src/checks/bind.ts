@@ -11,8 +11,6 @@ import { measure, type MeasureOptions, type Measures } from './measure';
 import { checkRegistry } from './registry';
 import { rowFlags, withErrors } from './row-flags';
 
-export type { BindContext, Judgement, Measures };
-
 /** A list of checks, fitted to the columns of one export. `rows` may have more columns than those. */
 export interface BoundChecks {
   /** What the checks noticed about the columns. It holds no cell values. */

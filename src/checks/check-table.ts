@@ -4,7 +4,8 @@ import { BOOLEAN, type Column, TEXT, TIMESTAMPTZ } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
-import { bindChecks, type BindContext } from './bind';
+import { bindChecks } from './bind';
+import type { BindContext } from './context';
 import { DQ_ERROR_LIST, DQ_ERRORS, DQ_PASSED, dqError, NO_ERRORS, unreadErrors } from './dq-errors';
 import { refuseOwnNames } from './row-flags';
 

@@ -7,7 +7,7 @@ export const DQ_ERRORS = '_dq_errors';
 export const DQ_PASSED = '_dq_passed';
 
 /** One entry of `_dq_errors`. The first three fields are SparkDQ's. */
-export const DQ_ERROR: DataType = {
+const DQ_ERROR: DataType = {
   kind: 'struct',
   fields: ['check', 'check-id', 'severity', 'column', 'message'].map((name) => ({ name, type: TEXT })),
 };

@@ -1,23 +1,11 @@
 import { z } from 'zod';
-import { columnName } from '../config/schemas';
-import { messageOf } from '../model/errors';
+import { columnName, readable } from '../config/schemas';
 import { isNumberText } from '../model/text';
 import { parseInstant } from './values/times';
 
 /** Leaves a missing value to the common message. */
 export function hint(mend: string): { error: (issue: { input?: unknown }) => string | undefined } {
   return { error: ({ input }) => (input === undefined ? undefined : `${JSON.stringify(input)}: ${mend}`) };
-}
-
-/** A refinement that passes when `read` does not throw. What it throws becomes the complaint. */
-export function readable<T>(read: (value: T) => unknown): (value: T, context: z.RefinementCtx) => void {
-  return (value, context) => {
-    try {
-      read(value);
-    } catch (error) {
-      context.addIssue({ code: 'custom', message: messageOf(error).replace(/^the value: /, ''), continue: false });
-    }
-  };
 }
 
 const YES = /^(true|t|yes|y|on|1)$/i;

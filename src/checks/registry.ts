@@ -36,7 +36,7 @@ export const BUILT_IN_CHECKS = [
 const SEVERITY = hint('write critical or warning.');
 
 /** The keys that every check has. */
-export const commonKeys = z.object({
+const commonKeys = z.object({
   'check-id': z.union([z.string().min(1), z.number().transform(String)], hint('write a name for this check.')),
   severity: z
     .string(SEVERITY)

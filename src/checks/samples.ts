@@ -1,7 +1,6 @@
-import { jsonObject } from '../datasets/output/spelling';
+import { jsonObject, masked } from '../datasets/output/spelling';
 import { findColumn, hasName } from '../model/columns';
 import { type Column, TEXT } from '../model/data-type';
-import { MASK } from '../model/text';
 import type { Engine } from '../sql/engine';
 import { id, or, sql, type Sql, unionAll } from '../sql/sql';
 import type { BindContext } from './context';
@@ -32,11 +31,11 @@ export async function fetchSamples(
     [...leading, ...some.flatMap(({ plan }) => plan.columns)]
       .filter(({ name }, at, all) => all.findIndex((other) => other.name === name) === at)
       .map(({ name, type }) => ({ name, type: hasName(sensitive, name) ? TEXT : type }));
-  const masked = ({ name }: Column): Sql =>
-    hasName(sensitive, name) ? sql`CASE WHEN ${id(name)} IS NOT NULL THEN ${MASK} END AS ${id(name)}` : id(name);
+  const selected = ({ name }: Column): Sql =>
+    hasName(sensitive, name) ? sql`${masked(id(name))} AS ${id(name)}` : id(name);
 
   const offenders = await engine.materialize(sql`
-    SELECT ${[...columnsOf(checks).map(masked), ...checks.flatMap(({ flags }) => flags)]} FROM ${flagged}
+    SELECT ${[...columnsOf(checks).map(selected), ...checks.flatMap(({ flags }) => flags)]} FROM ${flagged}
     WHERE ${or(checks.map(({ broken }) => broken))}`);
   const firstOf = (check: FlaggedCheck, at: number): Sql => {
     const shown = columnsOf([check]);

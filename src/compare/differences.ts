@@ -2,6 +2,7 @@ import type { RowCounts } from '../model/comparison-result';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { provablyUnique } from '../sql/unique-integers';
+import { spool } from '../sql/spool';
 import { and, sql, type Sql } from '../sql/sql';
 import { keyForms, type Plan, type Side } from './plan';
 import { keyHash, pairRepeatedKeys, type Repeats, repeatedHashes } from './repeated-keys';
@@ -15,6 +16,7 @@ export interface Differences {
   repeats?: Repeats;
 }
 
+const MOST_ROWS_IN_MEMORY = 1_000_000;
 const NO_HASHES = sql`SELECT 0::UBIGINT AS key_hash WHERE false`;
 
 /**
@@ -30,7 +32,9 @@ export async function findDifferences(engine: Engine, plan: Plan, identical = 0)
   const unique = serial && (await provablyUnique(engine, plan.base.rows, key.base.value));
   const inBase = await engine.materialize(unique ? NO_HASHES : repeatedHashes(plan, 'base', plan.base.rows));
   const baseRepeats = (await engine.count(inBase)) > 0;
-  const joined = await engine.materialize(joinSingleKeys(plan, baseRepeats ? inBase : undefined));
+  const keep = (query: Sql): Promise<Sql> =>
+    keepDifferences(engine, plan, query, sizes.base + sizes.other - 2 * identical);
+  const joined = await keep(joinSingleKeys(plan, baseRepeats ? inBase : undefined));
 
   if (!baseRepeats) {
     const counts = await countRows(engine, joined, sizes);
@@ -45,11 +49,17 @@ export async function findDifferences(engine: Engine, plan: Plan, identical = 0)
   );
   const { differences, repeats } = await pairRepeatedKeys(engine, plan, hashes);
   const ownHash = sql`CASE WHEN outcome = ${ONLY_IN.other} THEN ${keyHash(plan, 'other')} ELSE ${keyHash(plan, 'base')} END`;
-  await engine.run(sql`DELETE FROM ${joined} WHERE ${ownHash} IN (FROM ${hashes})`);
-  await engine.run(sql`INSERT INTO ${joined} ${differences}`);
-  const counts = await countRows(engine, joined, sizes, repeats.duplicates);
+  const rows = await keep(sql`FROM ${joined} ANTI JOIN ${hashes} ON ${ownHash} = key_hash UNION ALL ${differences}`);
+  const counts = await countRows(engine, rows, sizes, repeats.duplicates);
   if (!counts) throw new InputError('A dataset changed while it was being compared. Compare copies that hold still.');
-  return { rows: joined, counts, repeats };
+  return { rows, counts, repeats };
+}
+
+/** Few differences are quickest to query in a table, and many would fill the memory there. */
+async function keepDifferences(engine: Engine, plan: Plan, query: Sql, atMost: number): Promise<Sql> {
+  if (atMost <= MOST_ROWS_IN_MEMORY) return engine.materialize(query);
+  const rows = await spool(engine, query, [...plan.base.fields, ...plan.other.fields]);
+  return (await engine.count(rows)) <= MOST_ROWS_IN_MEMORY / 10 ? engine.materialize(sql`FROM ${rows}`) : rows;
 }
 
 function joinSingleKeys(plan: Plan, repeated?: Sql): Sql {

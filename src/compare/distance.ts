@@ -1,12 +1,12 @@
 import Decimal from 'decimal.js';
-import { type DataType, digitsOf, isExactNumber, isNumber, MAX_DECIMAL_DIGITS } from '../model/data-type';
+import { type DataType, digitsOf, isExactNumber, isInstant, isNumber, MAX_DECIMAL_DIGITS } from '../model/data-type';
 import { sql, type Sql } from '../sql/sql';
 import { typeSql } from '../sql/types';
+import { withValue } from '../sql/with-value';
 import type { Condition } from './forms';
-import { using } from './using';
 import { placesOf, plainNumber, roughNumber, scaled } from './numbers';
 import type { Tolerances } from './rules';
-import { isInstant, readTime } from './times';
+import { readTime } from './times';
 
 /** How far apart the values of two columns of numbers or of times are. */
 export interface Distance {
@@ -103,7 +103,7 @@ function roughDistance(base: DataType, other: DataType): Condition {
 
 function onPlainNumbers(a: Sql, base: DataType, b: Sql, other: DataType, body: Condition): Sql {
   const pair = sql`[${plainNumber(a, base)}, ${plainNumber(b, other)}]`;
-  return using(pair, (numbers) => body(sql`${numbers}[1]`, sql`${numbers}[2]`), 'numbers');
+  return withValue('numbers', pair, (numbers) => body(sql`${numbers}[1]`, sql`${numbers}[2]`));
 }
 
 /** `|a - b| <= absolute + relative * |reference|`, exactly. */

@@ -9,9 +9,6 @@ import { bindKnownDifferences } from './known-differences';
 import { tolerancesFor } from './rules';
 import { folded, trimmed } from './text';
 
-export type { Comparator } from './comparator';
-export { checkRuleColumns } from './rules';
-
 /** What "equal" means for one pair of columns. Each condition accepts more than the one before, and none is ever null. */
 export interface Equality {
   /** False when the types have no values in common and no rule joins them. Then only two nulls are equal. */

@@ -5,6 +5,7 @@ import {
   digitsOf,
   DOUBLE,
   isExactNumber,
+  isInstant,
   isNested,
   isNumber,
   NULL,
@@ -14,10 +15,10 @@ import {
 } from '../model/data-type';
 import { id, sql, type Sql } from '../sql/sql';
 import { cast } from '../sql/types';
-import { using } from './using';
+import { withValue } from '../sql/with-value';
 import { gapsFrom, plainNumber } from './numbers';
 import { textForm } from './text-forms';
-import { isInstant, nanoseconds } from './times';
+import { nanoseconds } from './times';
 
 export type Condition = (base: Sql, other: Sql) => Sql;
 
@@ -165,9 +166,10 @@ function jsonForm(type: DataType): CommonForm | undefined {
   const pack = (value: Sql, parsed: Sql, rest: Sql): Sql =>
     sql`CASE WHEN ${value} IS NOT NULL THEN struct_pack(parsed := ${parsed}, rest := ${rest}) END`;
   const parse = (text: Sql): Sql =>
-    using(sql`CASE WHEN json_valid(${text}) THEN CASE WHEN ${fits(text)} THEN ${text} END END`, read);
+    withValue('value', sql`CASE WHEN json_valid(${text}) THEN CASE WHEN ${fits(text)} THEN ${text} END END`, read);
   return {
-    base: (text) => pack(text, using(parse(text), form.base), sql`CASE WHEN ${parse(text)} IS NULL THEN ${text} END`),
+    base: (text) =>
+      pack(text, withValue('value', parse(text), form.base), sql`CASE WHEN ${parse(text)} IS NULL THEN ${text} END`),
     other: (value) => pack(value, form.other(value), sql`NULL::VARCHAR`),
   };
 }

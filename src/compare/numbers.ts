@@ -1,6 +1,6 @@
 import type { DataType } from '../model/data-type';
 import { sql, type Sql } from '../sql/sql';
-import { using } from './using';
+import { withValue } from '../sql/with-value';
 
 const NUMBER = String.raw`[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?`;
 const PLAIN = String.raw`0|-?(0\.\d*[1-9]|[1-9]\d*(\.\d*[1-9])?)`;
@@ -28,7 +28,8 @@ export function plainNumber(value: Sql, type: DataType): Sql {
 }
 
 function respelled(spelling: Sql): Sql {
-  return using(
+  return withValue(
+    'value',
     spelling,
     (text) => sql`CASE WHEN regexp_full_match(${text}, ${PLAIN}) THEN ${text} WHEN ${spellsNumber(text)}
       THEN ${withoutNeedless(sql`CASE WHEN contains(lower(${text}), 'e') THEN ${withoutExponent(text)} ELSE ${text} END`)} END`,
@@ -43,7 +44,7 @@ function withoutExponent(text: Sql): Sql {
     const point = sql`(length(${part}['whole']) + 2 * greatest(${part}['power']::INTEGER, 0))`;
     return sql`${part}['sign'] || left(${digits}, ${point}) || '.' || substr(${digits}, ${point} + 1)`;
   };
-  return using(parts, moved, 'part');
+  return withValue('part', parts, moved);
 }
 
 function withoutNeedless(text: Sql): Sql {

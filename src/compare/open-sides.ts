@@ -1,5 +1,5 @@
 import type { DatasetKind } from '../datasets/kind';
-import { type DatasetInput, type OpenTable, type Pair, typeTogether, withPair } from '../datasets/open';
+import { type DatasetInput, type OpenTable, type Both, typeTogether, withPair } from '../datasets/open';
 import { type Sifted, type SiftSizes, withoutSharedLines } from '../datasets/shared-lines';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
@@ -8,7 +8,7 @@ import type { CompareTablesOptions } from './compare-tables';
 import { bindKey } from './key';
 
 export interface Sides {
-  tables: Pair<OpenTable>;
+  tables: Both<OpenTable>;
   /** The pairs of identical rows that `tables` leave out. */
   identical: number;
 }
@@ -16,7 +16,7 @@ export interface Sides {
 /** Opens two datasets for a comparison with these options. */
 export function openSides(
   engine: Engine,
-  inputs: Pair<DatasetInput>,
+  inputs: Both<DatasetInput>,
   options: CompareTablesOptions & { kinds?: readonly DatasetKind[]; sizes?: SiftSizes },
 ): Promise<Sides> {
   const { key = [], rules, totalsBy, kinds, sizes } = options;

@@ -1,6 +1,6 @@
+import { masked } from '../datasets/output/spelling';
 import { hasName } from '../model/columns';
 import { type DataType, TEXT } from '../model/data-type';
-import { MASK } from '../model/text';
 import type { Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import type { Differences } from './differences';
@@ -36,9 +36,7 @@ export interface Output {
 
 /** The field as it may be shown. Every value that leaves a comparison passes through here. */
 export function shown({ name, type, value, sensitive }: Field, as = name): Output {
-  return sensitive
-    ? { name: as, type: TEXT, value: sql`CASE WHEN ${value} IS NOT NULL THEN ${MASK} END` }
-    : { name: as, type, value };
+  return sensitive ? { name: as, type: TEXT, value: masked(value) } : { name: as, type, value };
 }
 
 /** Ties are broken by the other columns, unless the key as it is shown tells all rows apart. */

@@ -8,10 +8,6 @@ const TIME_OF_DAY = String.raw`\d?\d:\d\d(:\d\d(\.\d{1,6}0*)?)?`;
 /** Beyond every date, and small enough to subtract. */
 const INFINITY = 10n ** 30n;
 
-export function isInstant(type: DataType): boolean {
-  return type.kind === 'date' || type.kind === 'timestamp';
-}
-
 /** Nanoseconds since 1970, or since midnight for a time of day. A date is its midnight, and every time is UTC. */
 export function nanoseconds(value: Sql, type: DataType): Sql {
   if (type.kind === 'time') return sql`(epoch_us(${value})::HUGEINT * 1000)`;

@@ -1,5 +1,6 @@
 import ms from 'ms';
 import { z } from 'zod';
+import { messageOf } from '../model/errors';
 import type { RowLimit } from '../model/job';
 
 /** A column's name. YAML reads a name such as 2024 as a number. */
@@ -11,6 +12,17 @@ export const columnName = z.union([z.string().min(1), z.number().transform(Strin
 export const columnNames = z.union([z.array(columnName), columnName.transform((name) => [name])], {
   error: (issue) => (issue.input === undefined ? undefined : 'write a list of column names, such as [id, site].'),
 });
+
+/** A refinement that passes when `read` does not throw. What it throws becomes the complaint. */
+export function readable<T>(read: (value: T) => unknown): (value: T, context: z.RefinementCtx) => void {
+  return (value, context) => {
+    try {
+      read(value);
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: messageOf(error).replace(/^the value: /, ''), continue: false });
+    }
+  };
+}
 
 const DURATION_HINT = 'write a length of time with its unit, such as 90s, 30m, 24h or 7d.';
 

@@ -1,9 +1,8 @@
 import { hasName } from '../model/columns';
 import { TEXT } from '../model/data-type';
-import { MASK } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
-import { jsonObject, orderedRows } from './output/spelling';
+import { jsonObject, masked, orderedRows } from './output/spelling';
 
 /** The first rows as objects, spelled as in JSON Lines output. Values of the `mask` columns are hidden; nulls stay. */
 export async function jsonRows(
@@ -11,10 +10,10 @@ export async function jsonRows(
   table: Table,
   options: { limit: number; orderBy?: Sql; mask?: readonly string[] },
 ): Promise<Record<string, unknown>[]> {
-  const masked = (name: string): boolean => hasName(options.mask ?? [], name);
+  const hidden = (name: string): boolean => hasName(options.mask ?? [], name);
   const object = jsonObject(
-    table.columns.map((column) => (masked(column.name) ? { ...column, type: TEXT } : column)),
-    (name) => (masked(name) ? sql`(CASE WHEN ${id(name)} IS NOT NULL THEN ${MASK} END)` : id(name)),
+    table.columns.map((column) => (hidden(column.name) ? { ...column, type: TEXT } : column)),
+    (name) => (hidden(name) ? masked(id(name)) : id(name)),
   );
   const rows = await engine.all<{ json: string }>(
     sql`SELECT ${object}::VARCHAR AS "json" FROM (${orderedRows(table, options.orderBy, options.limit)})`,

@@ -13,14 +13,12 @@ import { pinDataset, withPinned } from './pin';
 import { orColumnsOf, type Source, typedSource } from './source';
 import { type Request, settle, type Settled } from './typing/settle';
 
-export { pinDataset };
-
 /** A path, glob, folder or URL; the same with options; an Arrow table; or rows as objects. */
 export type DatasetInput = string | DatasetSpec | ArrowTable | readonly object[];
 
 export interface OpenTable extends Table, Pick<Settled<Sql>, 'inferred' | 'plainFields' | 'warnings'> {}
 
-export type Pair<T> = readonly [T, T];
+export type Both<T> = readonly [T, T];
 
 export interface Opened {
   source: Source;
@@ -101,9 +99,9 @@ export function openDataset(
 /** Opens two datasets, without typing them, for the length of `work`. */
 export function withPair<T>(
   engine: Engine,
-  [a, b]: Pair<DatasetInput>,
+  [a, b]: Both<DatasetInput>,
   kinds: readonly DatasetKind[] | undefined,
-  work: (pair: Pair<Opened>) => Promise<T>,
+  work: (pair: Both<Opened>) => Promise<T>,
 ): Promise<T> {
   return withInput(engine, a, kinds, (first) => withInput(engine, b, kinds, (second) => work([first, second])));
 }
@@ -111,9 +109,9 @@ export function withPair<T>(
 /** Gives the columns of text of two datasets the same types. `map` has the second's name for a column of the first. */
 export async function typeTogether(
   engine: Engine,
-  [first, second]: Pair<Opened>,
+  [first, second]: Both<Opened>,
   map?: Record<string, string>,
-): Promise<Pair<OpenTable>> {
+): Promise<Both<OpenTable>> {
   const beside = ({ source, spec }: Opened, other: Opened): Request<Sql> =>
     requestFor(engine, { spec, source: orColumnsOf(source, other.source.pieces[0]?.fields ?? []) });
   const settled = await settle(engine, [beside(first, second), beside(second, first)], map);

@@ -6,7 +6,7 @@ import type { Engine, Table } from '../sql/engine';
 import { spool } from '../sql/spool';
 import { and, id, sql, type Sql } from '../sql/sql';
 import { typeSql } from '../sql/types';
-import { type Opened, type OpenTable, type Pair, typeTogether } from './open';
+import { type Opened, type OpenTable, type Both, typeTogether } from './open';
 import type { Lines } from './source';
 import { matches } from './typing/patterns';
 import { fieldPattern, holdsPlainValues, plainLinePattern, recordPattern } from './typing/plain-line';
@@ -28,7 +28,7 @@ const DELIMITERS = [',', ';', '\t', '|'];
 
 export interface Sifted {
   /** The rows that are left, typed as the whole files would be. */
-  tables: Pair<OpenTable>;
+  tables: Both<OpenTable>;
   /** The key of each pair of lines that was set aside. They are pairs of rows only if no other row has that key. */
   shared: Table;
 }
@@ -45,7 +45,7 @@ interface Side extends Opened {
  */
 export async function withoutSharedLines(
   engine: Engine,
-  pair: Pair<Opened>,
+  pair: Both<Opened>,
   key: readonly string[],
   sizes = SIZES,
 ): Promise<Sifted | undefined> {
@@ -70,7 +70,7 @@ function linesOf({ source, spec }: Opened, leastBytes: number): Lines | undefine
   return lines.bytes >= leastBytes && DELIMITERS.includes(lines.delimiter) ? lines : undefined;
 }
 
-function readAlike(pair: Pair<Opened>): boolean {
+function readAlike(pair: Both<Opened>): boolean {
   const [first, second] = pair.map(({ source: { pieces }, spec: { path, ...options } }) => [
     options,
     pieces.map(({ fields, lines }) => [fields, lines?.delimiter, lines?.quote]),
@@ -78,7 +78,7 @@ function readAlike(pair: Pair<Opened>): boolean {
   return isDeepStrictEqual(first, second);
 }
 
-async function sift(engine: Engine, sides: Pair<Side>, key: readonly string[]): Promise<Sifted | undefined> {
+async function sift(engine: Engine, sides: Both<Side>, key: readonly string[]): Promise<Sifted | undefined> {
   const [base, other] = sides;
   const guess = await typeLines(engine, sides, [base.head, other.head]);
   const places = key.map((name) => guess?.fields.findIndex((field) => sameName(field.name, name)) ?? -1);
@@ -113,9 +113,9 @@ const keyName = (at: number): Sql => id(`key${at}`);
 /** Types some lines of each side. Undefined unless a plain line would then mean the same on both. */
 async function typeLines(
   engine: Engine,
-  sides: Pair<Side>,
-  some: Pair<Sql>,
-): Promise<{ tables: Pair<OpenTable>; fields: Column[] } | undefined> {
+  sides: Both<Side>,
+  some: Both<Sql>,
+): Promise<{ tables: Both<OpenTable>; fields: Column[] } | undefined> {
   const whole = matches(sql`line`, recordPattern(sides[0].lines));
   if ((await engine.count(sql`(FROM ${some[0]} UNION ALL FROM ${some[1]}) WHERE NOT ${whole}`)) > 0) return undefined;
   async function only({ source, spec, lines }: Side, kept: Sql): Promise<Opened> {
@@ -128,7 +128,7 @@ async function typeLines(
 }
 
 /** Looks for the other side's first lines in the base, and stops when it has found enough. */
-async function mostlyShared(engine: Engine, [base, other]: Pair<Side>, pattern: string): Promise<boolean> {
+async function mostlyShared(engine: Engine, [base, other]: Both<Side>, pattern: string): Promise<boolean> {
   const enough = Math.ceil((await engine.count(other.head)) * LEAST_SHARE);
   const wanted = await engine.materialize(sql`FROM ${other.head} WHERE ${matches(sql`line`, pattern)}`);
   if ((await engine.count(wanted)) < enough) return false;
@@ -143,7 +143,7 @@ async function mostlyShared(engine: Engine, [base, other]: Pair<Side>, pattern: 
  */
 async function joinLines(
   engine: Engine,
-  [base, other]: Pair<Side>,
+  [base, other]: Both<Side>,
   pattern: string,
   keys: readonly Sql[],
 ): Promise<Sql | undefined> {

@@ -1,20 +1,10 @@
 import { z } from 'zod';
-import { columnName } from '../config/schemas';
+import { columnName, readable } from '../config/schemas';
 import type { DatasetSpec } from '../model/dataset';
-import { messageOf } from '../model/errors';
 import { parseType } from './parse-type';
 import { parseDateFormat } from './typing/date-format';
 
-/** Text that `parse` accepts. What it throws becomes the complaint. */
-function readableBy(parse: (text: string) => unknown): z.ZodString {
-  return z.string().superRefine((text, context) => {
-    try {
-      parse(text);
-    } catch (error) {
-      context.addIssue({ code: 'custom', message: messageOf(error) });
-    }
-  });
-}
+const readableBy = (parse: (text: string) => unknown): z.ZodString => z.string().superRefine(readable(parse));
 
 function checkEncoding(label: string): void {
   try {

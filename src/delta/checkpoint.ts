@@ -1,7 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { EngineError } from '../model/errors';
 import type { Engine } from '../sql/engine';
-import { literalPath, PARQUET_OPTIONS } from '../sql/parquet';
+import { literalPath, parquetOptions } from '../sql/parquet';
 import { id, sql } from '../sql/sql';
 import { readParquetFiles, writeJson } from '../storage/files';
 import { storageFor } from '../storage/storage-for';
@@ -78,7 +78,7 @@ export async function writeCheckpoint(engine: Engine, snapshot: Snapshot): Promi
   const columns = Object.entries(ACTION_TYPES).map(([name, type]) => sql`${name}: ${type}`);
   await engine.run(
     sql`COPY (FROM read_json(${literalPath(lines)}, format = 'newline_delimited', hive_partitioning = false,
-      columns = {${columns}})) TO ${draft} (${PARQUET_OPTIONS})`,
+      columns = {${columns}})) TO ${draft} (${parquetOptions(engine)})`,
   );
   // Not written in place: a reader must never find half a checkpoint.
   await storageFor(table).write(logLocation(table, logName(version, 'checkpoint.parquet')), await readFile(draft));

@@ -11,8 +11,6 @@ import { deletedRows } from './deletion-vectors';
 import { partitionText, partitionValue } from './partition-values';
 import { type Field, parseSchema, renameField } from './schema';
 
-export { fileLocation } from './data-files';
-
 export interface ScanOptions {
   /** Default: all the snapshot's files. */
   files?: AddFile[];

@@ -1,8 +1,8 @@
 import { InputError } from '../model/errors';
 import { plural } from '../model/text';
 import type { Engine } from '../sql/engine';
-import { mapRequests } from '../storage/files';
 import { withoutSecrets } from '../storage/location';
+import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import {
   type Action,

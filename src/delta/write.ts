@@ -3,10 +3,10 @@ import { mkdir, rm } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { hasName } from '../model/columns';
 import type { Engine } from '../sql/engine';
-import { PARQUET_OPTIONS } from '../sql/parquet';
+import { parquetOptions } from '../sql/parquet';
 import { id, sql, type Sql } from '../sql/sql';
-import { mapRequests } from '../storage/files';
 import { joinLocation, withoutSecrets } from '../storage/location';
+import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import type { Action, AddFile } from './actions';
 import { encodePath, localCopies } from './data-files';
@@ -46,7 +46,7 @@ export async function writeDataFiles(
   const drafts = await storage.draftPath(joinLocation(table, ...folders), engine.scratchPath());
   await mkdir(drafts, { recursive: true });
   const written = await engine.all<WrittenFile>(
-    sql`COPY (SELECT ${columns.map(({ name }) => id(name))} FROM (${query})) TO ${drafts} (${PARQUET_OPTIONS},
+    sql`COPY (SELECT ${columns.map(({ name }) => id(name))} FROM (${query})) TO ${drafts} (${parquetOptions(engine)},
       ROW_GROUPS_PER_FILE ${ROW_GROUPS_PER_FILE}, FILENAME_PATTERN ${`part-{i}-${randomUUID()}`},
       OVERWRITE_OR_IGNORE, RETURN_STATS)`,
   );

@@ -11,8 +11,8 @@ import { retyped } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
 import { sql } from '../sql/sql';
 import { noRows } from '../sql/types';
-import { mapRequests } from '../storage/files';
 import { withoutSecrets } from '../storage/location';
+import { mapRequests } from '../storage/requests';
 import { refuseReservedNames } from '../table/table-columns';
 import type { Versioned, VersionStamp } from './versioned';
 

@@ -8,7 +8,7 @@ import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { bucketIndex, bucketOfFile, canonicalText, contains, MAX_BUCKETS } from '../table/bucket';
 import type { JobTable } from '../table/job-table';
-import { readRowVersions } from '../table/read-rows';
+import { FILE, readRowVersions } from '../table/read-rows';
 import { refuseReservedNames, SCD_COLUMNS } from '../table/table-columns';
 import { keyOfTable } from './job-versions';
 import type { Subject } from './subject';
@@ -65,18 +65,22 @@ async function keyRow(engine: Engine, key: Key, given: TimelineQuery['key']): Pr
       `The key is ${quoteNames(key.columns.map(({ name }) => name))}. Give one value for each of its columns.`,
     );
   }
-  const typed: Sql[] = [];
+  const texts = values.map((value) => String(value ?? '') || null);
+  const typed = key.columns.map(({ name, type }, at) => {
+    const { value } = convert(sql`(${texts[at] ?? null}::VARCHAR)`, TEXT, type.kind === 'null' ? TEXT : type);
+    return sql`${value} AS ${id(name)}`;
+  });
+  const row = await engine.materialize(sql`SELECT ${typed}`);
+  const { nulls } = await engine.one<{ nulls: boolean[] }>(
+    sql`SELECT [${key.columns.map(({ name }) => sql`${id(name)} IS NULL`)}] AS "nulls" FROM ${row}`,
+  );
   for (const [at, { name, type }] of key.columns.entries()) {
-    const text = String(values[at] ?? '') || null;
-    const { value, fits } = convert(sql`(${text}::VARCHAR)`, TEXT, type.kind === 'null' ? TEXT : type);
-    if (!(await engine.one<{ fits: boolean }>(sql`SELECT ${fits} AS fits`)).fits) {
-      throw new InputError(
-        `${JSON.stringify(text)} cannot be a value of the key column "${name}", which is ${typeName(type)}.`,
-      );
-    }
-    typed.push(sql`${value} AS ${id(name)}`);
+    if (!nulls[at] || texts[at] === null) continue;
+    throw new InputError(
+      `${JSON.stringify(texts[at])} cannot be a value of the key column "${name}", which is ${typeName(type)}.`,
+    );
   }
-  return engine.materialize(sql`SELECT ${typed}`);
+  return row;
 }
 
 /** Reads only the files of the key's bucket. */
@@ -86,7 +90,9 @@ async function versionsOfRecord(engine: Engine, { snapshot, latest }: JobTable, 
   );
   const files = snapshot.files.filter((file) => contains(bucketOfFile(file), { index, count: MAX_BUCKETS }));
   const rows = await readRowVersions(engine, snapshot, latest.columns, files);
-  return engine.materialize(sql`SELECT r.* FROM ${rows} r SEMI JOIN ${wanted} k ON ${sameKey(key, 'r', 'k')}`);
+  return engine.materialize(
+    sql`SELECT r.* EXCLUDE (${FILE}) FROM ${rows} r SEMI JOIN ${wanted} k ON ${sameKey(key, 'r', 'k')}`,
+  );
 }
 
 function asDbtSnapshot({ columns, rows }: Table, key: Key): Table {

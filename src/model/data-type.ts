@@ -75,6 +75,10 @@ export function isNumber(type: DataType): boolean {
   return isExactNumber(type) || type.kind === 'float';
 }
 
+export function isInstant(type: DataType): boolean {
+  return type.kind === 'date' || type.kind === 'timestamp';
+}
+
 export function isNested(type: DataType): boolean {
   return type.kind === 'list' || type.kind === 'map' || type.kind === 'struct';
 }

@@ -1,4 +1,4 @@
-import { textOf } from '../datasets/output/spelling';
+import { masked, textOf } from '../datasets/output/spelling';
 import { findColumn, hasName } from '../model/columns';
 import { type Column, TEXT } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
@@ -17,7 +17,7 @@ export function readableRows(table: Table, sensitive: readonly string[]): Table 
   const before = findColumn(table.columns, '_before')?.type;
   const isChangeSet = before?.kind === 'struct' && findColumn(table.columns, '_changed_columns') !== undefined;
   const spell = (value: Sql, { name, type }: Column): Sql =>
-    hasName(sensitive, name) ? sql`CASE WHEN ${value} IS NOT NULL THEN ${MASK} END` : textOf(value, type);
+    hasName(sensitive, name) ? masked(value) : textOf(value, type);
 
   function cell(column: Column): Sql {
     const value = id(column.name);
@@ -40,9 +40,9 @@ export function readableRows(table: Table, sensitive: readonly string[]): Table 
 }
 
 /** Which part of a ragged line is sensitive cannot be told, so all of it is hidden. */
-function unreadText(masked: boolean): Sql {
+function unreadText(hidden: boolean): Sql {
   const field = (path: string): Sql => sql`json_extract_string(${id(UNREAD)}, ${path})`;
-  const line = sql`'line ' || ${field('$.ragged.line')} || ': ' || ${masked ? MASK : field('$.ragged.text')}`;
-  const misfit = sql`${field('$.misfits[0].column')} || ': ' || ${masked ? MASK : field('$.misfits[0].value')}`;
+  const line = sql`'line ' || ${field('$.ragged.line')} || ': ' || ${hidden ? MASK : field('$.ragged.text')}`;
+  const misfit = sql`${field('$.misfits[0].column')} || ': ' || ${hidden ? MASK : field('$.misfits[0].value')}`;
   return sql`coalesce(${line}, ${misfit})`;
 }

@@ -25,7 +25,7 @@ export function countsText(counts: object, rare: readonly string[] = []): string
     .join(', ');
 }
 
-const changesText = (counts: ChangeCounts): string => countsText(counts, ['withheld', 'overwritten']);
+export const changesText = (counts: ChangeCounts): string => countsText(counts, ['withheld', 'overwritten']);
 
 function checksText({ checks }: RunResult): string[] {
   const failed = checks.filter(({ passed }) => !passed);

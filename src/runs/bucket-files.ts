@@ -5,10 +5,11 @@ import { localCopies } from '../delta/data-files';
 import type { Column } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
-import { PARQUET_OPTIONS, readParquet, STAGING_OPTIONS } from '../sql/parquet';
+import { parquetOptions, readParquet, stagingOptions } from '../sql/parquet';
 import { id, sql, type Sql } from '../sql/sql';
-import { fetchFiles, mapRequests, writeParquetFile } from '../storage/files';
+import { fetchFiles, writeParquetFile } from '../storage/files';
 import { joinLocation } from '../storage/location';
+import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import { ALL_KEYS, type Bucket, bucketIndex } from '../table/bucket';
 import { workingName } from '../table/table-columns';
@@ -28,7 +29,7 @@ export async function writeBucketFile(
   rows: Sql,
 ): Promise<{ file: BucketFile; rows: Sql }> {
   const path = runPath(folder.runId, freshName(`${stem}-${bucket.index}`, '.parquet'));
-  const options = stem.startsWith(STAGING) ? STAGING_OPTIONS : PARQUET_OPTIONS;
+  const options = stem.startsWith(STAGING) ? stagingOptions(engine) : parquetOptions(engine);
   const written = await writeParquetFile(engine, sql`FROM ${rows}`, joinLocation(folder.table, path), options);
   return { file: { path, bucket, rows: written.count }, rows: written.rows };
 }
@@ -52,7 +53,7 @@ export async function writeBuckets(
   const column = id(workingName('bucket'));
   const written = await engine.all<{ filename: string; count: string; partition_keys: { value: string }[] }>(
     sql`COPY (SELECT *, ${bucketIndex(key, buckets)} AS ${column} FROM ${rows})
-        TO ${drafts} (${STAGING_OPTIONS}, PARTITION_BY (${column}), RETURN_STATS)`,
+        TO ${drafts} (${stagingOptions(engine)}, PARTITION_BY (${column}), RETURN_STATS)`,
   );
   const files = await mapRequests(written, async ({ filename, count, partition_keys: [partition] }) => {
     const path = [root, ...relative(drafts, filename).split(sep)].join('/');

@@ -3,6 +3,7 @@ import {
   type Column,
   type DataType,
   DOUBLE,
+  isInstant,
   isNumber,
   NULL,
   sameType,
@@ -44,7 +45,7 @@ export function mergedColumns(staging: Staging, what: string): Column[] {
 
 function typeOfBoth(a: DataType, b: DataType): DataType {
   if (isNumber(a) && isNumber(b) && [a.kind, b.kind].includes('float')) return DOUBLE;
-  return [a, b].every(({ kind }) => kind === 'date' || kind === 'timestamp') ? TIMESTAMPTZ : TEXT;
+  return [a, b].every(isInstant) ? TIMESTAMPTZ : TEXT;
 }
 
 /** Unloads the parts that no cast can bring to these types, so that they are read again from their text. */

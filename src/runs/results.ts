@@ -1,6 +1,7 @@
 import type { RunFailure, RunResult } from '../model/run';
-import { mapRequests, readJson, writeJson } from '../storage/files';
+import { readJson, writeJson } from '../storage/files';
 import { joinLocation } from '../storage/location';
+import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import { checkRunId, RESULTS_FOLDER } from './run-folder';
 

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { InputError } from '../model/errors';
-import { mapRequests, readJson, writeJson } from '../storage/files';
+import { readJson, writeJson } from '../storage/files';
 import { joinLocation, schemeOf } from '../storage/location';
+import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 
 /** The underscore keeps other engines' VACUUM away. */

@@ -98,8 +98,8 @@ export interface RunState {
   committed?: VersionRecord;
 }
 
-export const NO_ROWS: RowCounts = { loaded: 0, accepted: 0, quarantined: 0, duplicates: 0 };
-export const NO_CHANGES: ChangeCounts = {
+const NO_ROWS: RowCounts = { loaded: 0, accepted: 0, quarantined: 0, duplicates: 0 };
+const NO_CHANGES: ChangeCounts = {
   inserted: 0,
   updated: 0,
   deleted: 0,

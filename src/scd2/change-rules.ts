@@ -1,4 +1,5 @@
-import { bindEquality, type Comparator } from '../compare/equality';
+import type { Comparator } from '../compare/comparator';
+import { bindEquality } from '../compare/equality';
 import { bindKey } from '../compare/key';
 import { folded, trimmed } from '../compare/text';
 import { findColumn, hasName, sameName } from '../model/columns';

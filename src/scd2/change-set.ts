@@ -24,7 +24,7 @@ function shownType({ before, after }: ColumnRule): DataType {
   return widerType(after.type, before.type) ?? TEXT;
 }
 
-export function changeSetColumns(rules: readonly ColumnRule[]): Column[] {
+function changeSetColumns(rules: readonly ColumnRule[]): Column[] {
   return [
     { name: '_etl_flag', type: TEXT },
     ...rules.map((rule) => ({ name: rule.after.name, type: shownType(rule) })),

@@ -14,7 +14,7 @@ import { fromDuckDB } from './types';
 export interface EngineOptions {
   /** The memory that DuckDB may use before it spills to disk, in bytes. Default: half of the machine's. */
   memory?: number;
-  /** Default: one for each core. */
+  /** Default: one for each core. Fewer are used if that leaves less than 200 MB of `memory` for each. */
   threads?: number;
   /** Where temporary files go. Default: the system's temporary folder. */
   scratch?: string;
@@ -51,6 +51,9 @@ export interface Engine {
   scratchPath(suffix?: string): string;
 }
 
+/** Below this, DuckDB's threads run out of memory before they can spill. */
+export const MEMORY_PER_THREAD = 200e6;
+
 export function defaultMemory(): number {
   return Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2);
 }
@@ -61,7 +64,8 @@ export async function withEngine<T>(options: EngineOptions, work: (engine: Engin
   const parent = options.scratch ?? tmpdir();
   await mkdir(parent, { recursive: true });
   const scratch = await mkdtemp(join(parent, 'reconcile-'));
-  const { memory = defaultMemory(), threads = availableParallelism() } = options;
+  const { memory = defaultMemory(), threads: wanted = availableParallelism() } = options;
+  const threads = Math.max(1, Math.min(wanted, Math.floor(memory / MEMORY_PER_THREAD)));
   const spill = join(scratch, 'spill');
   const connections: DuckDBConnection[] = [];
   let lease: Lease | undefined;
@@ -117,7 +121,8 @@ function engineOn(
       return await connection.runAndReadAll(statement.text);
     } catch (error) {
       signal?.throwIfAborted();
-      throw new EngineError(messageOf(error));
+      // DuckDB's own advice names settings that users cannot reach.
+      throw new EngineError(messageOf(error).replace(/^(Out of Memory.*)[^]*/, '$1. Raise --memory.'));
     } finally {
       clearInterval(watch);
       idle.push(connection);

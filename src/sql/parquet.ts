@@ -1,4 +1,7 @@
+import type { Engine } from './engine';
 import { sql, type Sql } from './sql';
+
+const LARGEST_GROUP_BYTES = 128e6;
 
 /** DuckDB reads every path as a glob, so a folder named `[old]` would match nothing, or something else. */
 export function literalPath(path: string): string {
@@ -11,10 +14,20 @@ export function readParquet(paths: readonly string[], ...options: Sql[]): Sql {
 }
 
 /**
- * Options for `COPY … TO`. A small dictionary limit keeps the gain on repetitive columns and gives up early on the
- * others, which writes a fifth faster than the default.
+ * Each thread holds a row group in memory, where it cannot spill, so wide rows get smaller groups. A small dictionary
+ * limit keeps the gain on repetitive columns and gives up early on the others, which writes a fifth faster.
  */
-export const PARQUET_OPTIONS = sql`FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 4000, WRITE_BLOOM_FILTER false`;
+function groupOptions({ memory }: Engine): Sql {
+  const bytes = Math.floor(Math.min(memory / 32, LARGEST_GROUP_BYTES));
+  return sql`FORMAT parquet, ROW_GROUP_SIZE_BYTES ${bytes}, DICTIONARY_SIZE_LIMIT 4000, WRITE_BLOOM_FILTER false`;
+}
 
-/** For files that only a run's own steps read. They are a quarter larger, and a third faster to write and to read. */
-export const STAGING_OPTIONS = sql`FORMAT parquet, COMPRESSION uncompressed, PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 4000, WRITE_BLOOM_FILTER false`;
+/** Options for `COPY … TO`. */
+export function parquetOptions(engine: Engine): Sql {
+  return sql`${groupOptions(engine)}, COMPRESSION snappy`;
+}
+
+/** For files that only we read. They are a quarter larger, and a third faster to write and to read. */
+export function stagingOptions(engine: Engine): Sql {
+  return sql`${groupOptions(engine)}, COMPRESSION uncompressed, PARQUET_VERSION v2`;
+}

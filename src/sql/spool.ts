@@ -1,6 +1,6 @@
 import { type Column, type DataType, isNested } from '../model/data-type';
 import type { Engine } from './engine';
-import { readParquet, STAGING_OPTIONS } from './parquet';
+import { readParquet, stagingOptions } from './parquet';
 import { sql, type Sql } from './sql';
 
 /** DuckDB writes 128-bit integers as floats and intervals in milliseconds, and either may lie within a nested type. */
@@ -19,6 +19,6 @@ export async function spool(
   path = engine.scratchPath('.parquet'),
 ): Promise<Sql> {
   if (!columns.every(({ type }) => survivesParquet(type))) return engine.materialize(query);
-  await engine.run(sql`COPY (${query}) TO ${path} (${STAGING_OPTIONS})`);
+  await engine.run(sql`COPY (${query}) TO ${path} (${stagingOptions(engine)})`);
   return readParquet([path]);
 }

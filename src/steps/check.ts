@@ -1,4 +1,4 @@
-import type { Measures } from '../checks/bind';
+import type { Measures } from '../checks/measure';
 import { findColumn } from '../model/columns';
 import { UNREAD } from '../model/dataset';
 import type { RowCounts } from '../model/run';

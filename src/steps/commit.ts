@@ -11,7 +11,7 @@ import { readNotes } from '../runs/run-folder';
 import { changeCounts, changesRows, nextVersion, recordedChanges, rowCounts, type RunState } from '../runs/run-state';
 import { shapeOf } from '../runs/staged-rows';
 import type { Engine } from '../sql/engine';
-import { mapRequests } from '../storage/files';
+import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import { type JobTable, openJobTable, recordAt } from '../table/job-table';
 import { metadataActions, TOMBSTONE_LIFE_MS } from '../table/table-metadata';

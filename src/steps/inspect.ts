@@ -4,7 +4,8 @@ import { compareTables, type CompareTablesOptions } from '../compare/compare-tab
 import { openSides } from '../compare/open-sides';
 import { spellAsInFile } from '../compare/rules-schema';
 import { loadDataset } from '../datasets/load';
-import { openDataset, type Pair, pinDataset, refuseUnread } from '../datasets/open';
+import { openDataset, type Both, refuseUnread } from '../datasets/open';
+import { pinDataset } from '../datasets/pin';
 import { writeRows } from '../datasets/write-rows';
 import { resolveDataset } from '../jobs/resolve';
 import { findColumn } from '../model/columns';
@@ -46,7 +47,7 @@ async function sidesOf(
   { engine, loaded }: StepContext,
   input: CompareInput,
   options: CompareTablesOptions,
-): Promise<{ tables: Pair<Table>; identical?: number }> {
+): Promise<{ tables: Both<Table>; identical?: number }> {
   const { job } = loaded;
   const kinds = loaded.extensions.datasets;
   const other = resolveDataset(job, job.source, input.compare);

@@ -1,6 +1,7 @@
 import { loadDataset } from '../datasets/load';
 import { refuseUnread } from '../datasets/open';
 import type { Snapshot } from '../delta/actions';
+import { loggedRows } from '../delta/data-files';
 import { readSnapshot } from '../delta/snapshot';
 import { resolveDataset } from '../jobs/resolve';
 import { findColumn, requireColumn } from '../model/columns';
@@ -16,7 +17,7 @@ import { retyped } from '../scd2/retype';
 import { id, sql, type Sql } from '../sql/sql';
 import { withoutSecrets } from '../storage/location';
 import { recordAt, requireJobTable } from '../table/job-table';
-import { isCurrentFile, readSnapshotRows, statsOf } from '../table/read-rows';
+import { isCurrentFile, readSnapshotRows } from '../table/read-rows';
 import { refuseReservedNames } from '../table/table-columns';
 import { folderOf, loadState, saveManifest, type StepContext } from './context';
 
@@ -121,7 +122,7 @@ async function listCurrentFiles({ engine }: StepContext, state: RunState): Promi
     tombstones: [],
     transactions: [],
   };
-  const rows = current?.files.reduce((sum, file) => sum + (statsOf(file).numRecords ?? 0), 0) ?? 0;
+  const rows = current?.files.reduce((sum, file) => sum + (loggedRows(file) ?? 0), 0) ?? 0;
   return saveManifest(state, { side: 'table', current } satisfies LoadManifest, { rows });
 }
 

@@ -1,4 +1,4 @@
-import { checkRuleColumns } from '../compare/equality';
+import { checkRuleColumns } from '../compare/rules';
 import { readSnapshot } from '../delta/snapshot';
 import { findColumn, hasName, quoteNames, requireColumn, sameName } from '../model/columns';
 import { type Column, TEXT } from '../model/data-type';

@@ -17,8 +17,6 @@ import { settleColumns } from './settle-columns';
 import { vacuum } from './vacuum';
 import { writeFiles } from './write-files';
 
-export type { StepContext };
-
 type Steps = RunSteps & UpkeepSteps;
 
 async function listVersions({ engine, loaded }: StepContext, { last }: { last: number }): Promise<Version[]> {

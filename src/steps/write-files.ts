@@ -1,4 +1,5 @@
 import type { AddFile, CdcFile, Snapshot } from '../delta/actions';
+import { loggedRows } from '../delta/data-files';
 import { readSnapshot } from '../delta/snapshot';
 import { present } from '../model/errors';
 import type { BucketInput, Manifest } from '../model/steps';
@@ -8,7 +9,7 @@ import { bucketOf, keyOf, reachOf, readStored, shapeOf } from '../runs/staged-ro
 import { applyChangeSet } from '../scd2/row-versions';
 import type { Engine } from '../sql/engine';
 import { type Bucket, contains, overlaps } from '../table/bucket';
-import { isCurrentFile, statsOf } from '../table/read-rows';
+import { isCurrentFile } from '../table/read-rows';
 import { type Destination, writeFeed, writeRowVersions } from '../table/write-rows';
 import { loadState, saveManifest, type StepContext } from './context';
 
@@ -33,7 +34,7 @@ export async function writeFiles(context: StepContext, { run, bucket }: BucketIn
   const written = changesTable
     ? await writeBucket(context.engine, state, bucketOf(state, bucket))
     : { added: [], replaced: [], feed: [] };
-  const rows = written.added.reduce((sum, file) => sum + (statsOf(file).numRecords ?? 0), 0);
+  const rows = written.added.reduce((sum, file) => sum + (loggedRows(file) ?? 0), 0);
   return saveManifest(state, written, { files: written.added.length, rows }, WRITTEN);
 }
 

@@ -1,11 +1,9 @@
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
-import { PARQUET_OPTIONS, readParquet } from '../sql/parquet';
+import { parquetOptions, readParquet } from '../sql/parquet';
 import { sql, type Sql } from '../sql/sql';
 import { mapRequests } from './requests';
 import { storageFor } from './storage-for';
-
-export { mapRequests };
 
 export async function readJson<T>(location: string): Promise<T | undefined> {
   const content = await storageFor(location).read(location);
@@ -36,7 +34,7 @@ export async function writeParquetFile(
   engine: Engine,
   query: Sql,
   location: string,
-  options = PARQUET_OPTIONS,
+  options = parquetOptions(engine),
 ): Promise<{ count: number; rows: Sql }> {
   const storage = storageFor(location);
   const draft = await storage.draftPath(location, engine.scratchPath('.parquet'));

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { link, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf } from '../model/errors';
 import type { Storage, StoredFile } from './storage';
@@ -46,7 +47,8 @@ async function statFile(location: string): Promise<StoredFile | undefined> {
 }
 
 export const localStorage: Storage = {
-  read: (location) => unlessAbsent(readFile(location)),
+  // Synchronous, because these files are small, and for a thousand that is several times faster than the thread pool.
+  read: (location) => unlessAbsent((async () => readFileSync(location))()),
   stat: statFile,
   async list(folder) {
     const names = (await unlessAbsent(readdir(folder, { recursive: true }))) ?? [];

@@ -3,7 +3,7 @@ import { readCommit } from '../delta/log';
 import { readSnapshot } from '../delta/snapshot';
 import { InputError, present } from '../model/errors';
 import type { Engine } from '../sql/engine';
-import { mapRequests } from '../storage/files';
+import { mapRequests } from '../storage/requests';
 import { FORMAT_PROPERTY, FORMAT_VERSION } from './table-metadata';
 import { readRecord, type VersionEntry, versionEntries, type VersionRecord } from './version-record';
 

@@ -17,16 +17,6 @@ export function isCurrentFile(file: AddFile): boolean {
   return file.partitionValues._is_current === 'true';
 }
 
-interface FileStats {
-  numRecords?: number;
-  minValues?: Record<string, unknown>;
-  maxValues?: Record<string, unknown>;
-}
-
-export function statsOf(file: AddFile): FileStats {
-  return JSON.parse(file.stats ?? '{}') as FileStats;
-}
-
 /** The row versions in these files, under the user's names, with the SCD2 columns and `FILE`. */
 export async function readRowVersions(
   engine: Engine,
@@ -55,7 +45,7 @@ export function isAliveAt(version: number): Sql {
 
 /** Whether the file's statistics allow that it holds a row version that was current at `version`. */
 export function mayBeAliveAt(file: AddFile, version: number): boolean {
-  const { minValues, maxValues } = statsOf(file);
+  const { minValues, maxValues } = JSON.parse(file.stats ?? '{}') as Partial<Record<string, Record<string, unknown>>>;
   if (Number(minValues?._from_version) > version) return false;
   return isCurrentFile(file) || !(Number(maxValues?._to_version ?? Infinity) <= version);
 }

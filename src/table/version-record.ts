@@ -58,7 +58,7 @@ export function entryOfExport(entries: readonly VersionEntry[], exportId: string
   return entries.find(({ name }) => name.startsWith(digest));
 }
 
-export function recordLocation(table: string, name: string): string {
+function recordLocation(table: string, name: string): string {
   return joinLocation(table, RECORDS_FOLDER, `${name}.json`);
 }
 

@@ -387,13 +387,21 @@ test('warns of rules that do nothing', async () => {
   ]);
 });
 
-test('compares tables that are larger than its memory', async () => {
-  await withEngine({ memory: 128e6, threads: 2 }, async (engine) => {
+test('compares tables that are larger than its memory, with a repeated key among many differences', async () => {
+  await withEngine({ memory: 128e6 }, async (engine) => {
     const side = async (change) => {
-      const rows = raw(`(SELECT i, repeat('x', 400) || i AS text, ${change} AS n FROM range(500000) t(i))`);
+      const rows = raw(
+        `(SELECT i % 519999 AS i, repeat('x', 300) || i AS text, ${change} AS n FROM range(520000) t(i))`,
+      );
       return { rows, columns: await engine.describe(rows) };
     };
     const { result } = await compareTables(engine, await side('i'), await side('i + i % 2'), { key: ['i'], rules: {} });
-    expect(result.rows).toMatchObject({ common: 500000, unequal: 250000 });
+    expect(result.rows).toMatchObject({ common: 520000, unequal: 260000, duplicatesInBase: 1 });
+    expect(result.columns[1].explanation).toMatchObject({ description: 'compare is base plus 1', mismatches: 260000 });
   });
+});
+
+test('says what to change when the memory is too small', async () => {
+  const fill = (engine) => engine.run(raw('SELECT list(range) FROM range(100000000)'));
+  await expect(withEngine({ memory: 128e6 }, fill)).rejects.toThrow(/^Out of Memory.*Raise --memory\.$/);
 });

@@ -2,7 +2,8 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import * as arrow from 'apache-arrow';
 import writeXlsxFile from 'write-excel-file/node';
 import { loadDataset } from '../../src/datasets/load';
-import { openDataset, pinDataset } from '../../src/datasets/open';
+import { openDataset } from '../../src/datasets/open';
+import { pinDataset } from '../../src/datasets/pin';
 import { raw, sql } from '../../src/sql/sql';
 import { contentOf, engine, load, openTogether, read, readTogether, specOf } from './reading';
 

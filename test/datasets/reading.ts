@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { jsonRows } from '../../src/datasets/json-rows';
 import { loadDataset } from '../../src/datasets/load';
-import { openDataset, pinDataset, typeTogether, withPair } from '../../src/datasets/open';
+import { openDataset, typeTogether, withPair } from '../../src/datasets/open';
 import { parseType } from '../../src/datasets/parse-type';
+import { pinDataset } from '../../src/datasets/pin';
 import { TEXT, typeName } from '../../src/model/data-type';
 import { UNREAD } from '../../src/model/dataset';
 import { withEngine } from '../../src/sql/engine';

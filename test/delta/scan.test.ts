@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { deltaKind } from '../../src/datasets/kinds/delta';
 import { pinDataset } from '../../src/datasets/pin';
-import { fileLocation } from '../../src/delta/scan';
+import { fileLocation } from '../../src/delta/data-files';
 import { withEngine } from '../../src/sql/engine';
 import { sql } from '../../src/sql/sql';
 import { creation, field, handmadeTable, rowsOf, struct } from '../support/delta';

@@ -5,7 +5,7 @@ import { inspect } from 'node:util';
 import { readCommit } from '../../src/delta/log';
 import { commit } from '../../src/delta/write';
 import { InputError } from '../../src/model/errors';
-import { mapRequests } from '../../src/storage/files';
+import { mapRequests } from '../../src/storage/requests';
 import { storageFor } from '../../src/storage/storage-for';
 import { startAzurite } from '../support/azurite';
 import { startFlakyProxy } from '../support/flaky-proxy';

@@ -6,7 +6,7 @@ import { isolatedEnv, ROOT } from '../support/cli';
 import { folderWith, writeFiles } from '../support/folder';
 
 const run = (cwd, program, ...args) =>
-  execFileSync(program, args, { cwd, env: isolatedEnv(), stdio: 'pipe' }).toString();
+  execFileSync(program, args, { cwd, env: program === 'npm' ? process.env : isolatedEnv(), stdio: 'pipe' }).toString();
 
 function installedFrom(specifier) {
   const folder = folderWith({ 'package.json': { private: true }, 'orders.csv': 'id,v\n1,a\n2,b\n' });

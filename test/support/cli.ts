@@ -4,9 +4,14 @@ import { join } from 'node:path';
 export const ROOT = join(__dirname, '../..');
 export const BIN = join(ROOT, 'dist/cli/main.js');
 
-/** The environment without the caller's Temporal settings, so that a test can only reach a server of its own. */
+/**
+ * The environment without the caller's Temporal settings, so that a test can only reach a server of its own. None of
+ * those needs a certificate, and extra ones make Node take three times as long to start.
+ */
 export function isolatedEnv(extra = {}) {
-  const kept = Object.entries(process.env).filter(([name]) => !/^TEMPORAL_(?!CLI_PATH$)/.test(name));
+  const kept = Object.entries(process.env).filter(
+    ([name]) => !/^TEMPORAL_(?!CLI_PATH$)|^NODE_EXTRA_CA_CERTS$/.test(name),
+  );
   return { ...Object.fromEntries(kept), TEMPORAL_CONFIG_FILE: join(__dirname, 'absent.toml'), ...extra };
 }
 

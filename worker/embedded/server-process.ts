@@ -34,10 +34,7 @@ export function spawnServer(program: string, folder: string, { port, uiPort }: P
     ...['--sqlite-pragma', 'journal_mode=wal', '--sqlite-pragma', 'synchronous=normal'],
   ];
   const log = openSync(logPath(folder), 'w');
-  // The server gets none of the job's secrets, and none of the user's settings for other Temporal servers.
-  const { PATH, HOME, SystemRoot, TMPDIR, TEMP, APPDATA } = process.env;
-  const env = { PATH, HOME, SystemRoot, TMPDIR, TEMP, APPDATA, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
-  const server = spawn(program, args, { env, stdio: ['ignore', log, log], windowsHide: true });
+  const server = spawn(program, args, { stdio: ['ignore', log, log], windowsHide: true });
   closeSync(log);
 
   const watchdog = watch(server);

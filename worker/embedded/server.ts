@@ -34,10 +34,6 @@ interface Line {
   next(): Promise<KeeperMessage | undefined>;
 }
 
-export function stateFolderOf(jobFolder: string): string {
-  return join(jobFolder, '.reconcile');
-}
-
 /** Joins the folder's server, or starts it. Returns before it is up, so that the caller can load the SDK meanwhile. */
 export async function embeddedServer(jobFolder: string, options: FindOptions = {}): Promise<EmbeddedServer> {
   const folder = await makeStateFolder(jobFolder);
@@ -79,7 +75,7 @@ export async function embeddedServer(jobFolder: string, options: FindOptions = {
 }
 
 async function makeStateFolder(jobFolder: string): Promise<string> {
-  const folder = stateFolderOf(jobFolder);
+  const folder = join(jobFolder, '.reconcile');
   if (await mkdir(folder, { recursive: true })) await writeFile(join(folder, '.gitignore'), '*\n');
   return realpath(folder);
 }
@@ -98,7 +94,10 @@ function attach(folder: string, options: FindOptions, ports?: Ports): Promise<Li
 
 /** Resolves when the keeper has recorded itself, or else with the error of which it died. */
 async function startKeeper(options: KeeperOptions): Promise<string> {
+  // It and its server get none of the job's secrets, and none of the user's settings for Node or other Temporal servers.
+  const { PATH, HOME, SystemRoot, TMPDIR, TEMP, APPDATA, LD_LIBRARY_PATH } = process.env;
   const keeper = spawn(process.execPath, [join(__dirname, 'keeper.js'), JSON.stringify(options)], {
+    env: { PATH, HOME, SystemRoot, TMPDIR, TEMP, APPDATA, LD_LIBRARY_PATH, TEMPORAL_VERSION_CHECK_DISABLED: '1' },
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
     windowsHide: true,

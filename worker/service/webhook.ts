@@ -78,7 +78,7 @@ function parseJson(body: string): unknown {
 }
 
 /** Whether `path` is the source's file, lies in its folder or matches its glob, once links have been followed. */
-export async function liesUnder(path: string, source: string): Promise<boolean> {
+async function liesUnder(path: string, source: string): Promise<boolean> {
   if (path === source) return true;
   if (/[*?{}[\]]|(^|[\\/])\.\.([\\/]|$)/.test(path)) return false;
   const { base, glob } = picomatch.scan(source);

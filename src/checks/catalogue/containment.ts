@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isNumber } from '../../model/data-type';
+import { isInstant, isNumber } from '../../model/data-type';
 import { InputError } from '../../model/errors';
 import { isNumberText } from '../../model/text';
 import { sql, type Sql } from '../../sql/sql';
@@ -7,7 +7,7 @@ import { type CheckedColumn, defineRowCheck } from '../definition';
 import { flag, hint, nullPolicy } from '../parameters';
 import { asText, onValue } from '../values/matching';
 import { Exact, numberLiteral } from '../values/numbers';
-import { instantOf, isTime, parseInstant } from '../values/times';
+import { instantOf, parseInstant } from '../values/times';
 
 const SHOWN_VALUES = 8;
 /** Searching a list this short is faster than the join that IN becomes. */
@@ -48,7 +48,7 @@ function isListed(column: CheckedColumn, values: readonly Listed[]): Sql {
       texts.filter(isNumberText).map((text) => numberLiteral(new Exact(text), column.type)),
     );
   }
-  if (isTime(column.type)) {
+  if (isInstant(column.type)) {
     const { value, type } = instantOf(column);
     return among(
       value,

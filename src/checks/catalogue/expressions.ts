@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { columnName } from '../../config/schemas';
-import { isNumber, sameType, typeName } from '../../model/data-type';
+import { isInstant, isNumber, sameType, typeName } from '../../model/data-type';
 import type { Expression } from '../../sql/expression';
 import { raw, sql, type Sql } from '../../sql/sql';
 import { type CheckedColumn, defineRowCheck, type RowCheck } from '../definition';
@@ -8,14 +8,14 @@ import { expressionText, flag, nullPolicy } from '../parameters';
 import { above, below, boundsText } from '../values/bounds';
 import { attempt } from '../values/matching';
 import { compareNumberTexts, type Comparison, wrongType } from '../values/numbers';
-import { instantOf, isTime, timeText } from '../values/times';
+import { instantOf, timeText } from '../values/times';
 
 function compare(column: CheckedColumn, comparison: Comparison, limit: Expression): Sql {
   const types = [column.type, limit.type];
   const direct = (a: Sql, b: Sql): Sql => sql`${a} ${raw(comparison)} ${b}`;
   if (column.type.kind === 'null' || limit.value.text === 'NULL') return sql`false`;
   if (sameType(column.type, limit.type) || types.every(isNumber)) return direct(column.value, limit.value);
-  if (types.every((type) => isTime(type) || type.kind === 'text')) {
+  if (types.every((type) => isInstant(type) || type.kind === 'text')) {
     return direct(instantOf(column).value, instantOf(limit).value);
   }
   if (types.every((type) => isNumber(type) || type.kind === 'text')) {

@@ -1,11 +1,12 @@
 import { z } from 'zod';
+import { readable } from '../../config/schemas';
 import { parseType } from '../../datasets/parse-type';
 import { findColumn, hasName } from '../../model/columns';
 import { type DataType, isExactNumber, isNumber, typeName } from '../../model/data-type';
 import { sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
 import { type CheckedColumn, defineAggregateCheck } from '../definition';
-import { columnList, flag, hint, readable } from '../parameters';
+import { columnList, flag, hint } from '../parameters';
 
 const KINDS = new Map<string, DataType['kind']>([
   ['array', 'list'],

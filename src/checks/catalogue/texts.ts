@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { columnName } from '../../config/schemas';
+import { columnName, readable } from '../../config/schemas';
 import { quoteNames } from '../../model/columns';
 import { typeName } from '../../model/data-type';
 import { toRe2 } from '../../sql/regex';
 import { and, raw, sql } from '../../sql/sql';
 import { type CheckContext, type CheckedColumn, defineRowCheck, type RowCheck } from '../definition';
-import { flag, flagPair, hint, inOrder, nullPolicy, readable, wholeNumber } from '../parameters';
+import { flag, flagPair, hint, inOrder, nullPolicy, wholeNumber } from '../parameters';
 import { above, below, type Bound, boundsText } from '../values/bounds';
 import { asText, onValue } from '../values/matching';
 

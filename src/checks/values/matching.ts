@@ -1,9 +1,18 @@
-import { digitsOf, DOUBLE, isExactNumber, isNested, isNumber, sameType, widerType } from '../../model/data-type';
+import {
+  digitsOf,
+  DOUBLE,
+  isExactNumber,
+  isInstant,
+  isNested,
+  isNumber,
+  sameType,
+  widerType,
+} from '../../model/data-type';
 import { sql, type Sql } from '../../sql/sql';
 import { cast, typeSql } from '../../sql/types';
 import type { CheckedColumn, Requirement } from '../definition';
 import { type Operand, wrongType } from './numbers';
-import { instantOf, isTime, timeText } from './times';
+import { instantOf, timeText } from './times';
 
 /** A condition on the value of one column, which a null meets unless `treat-null-as-failure` is set. */
 export function onValue(column: CheckedColumn, holds: Sql, policy: { 'treat-null-as-failure': boolean }): Requirement {
@@ -43,7 +52,7 @@ function asNumber({ value }: Operand, { type }: Operand): Sql {
 /** Two values in one type, so that they are equal if they mean the same. One that cannot equal the other is null. */
 export function inOneType(a: Operand, b: Operand): [Sql, Sql] {
   if (sameType(a.type, b.type)) return [a.value, b.value];
-  const [first, second] = [a, b].map(({ type }) => isTime(type) || type.kind === 'text');
+  const [first, second] = [a, b].map(({ type }) => isInstant(type) || type.kind === 'text');
   if (first && second) return inOneType(instantOf(a), instantOf(b));
   const floats = isNumber(a.type) && isNumber(b.type) && !(isExactNumber(a.type) && isExactNumber(b.type));
   const type = floats ? DOUBLE : widerType(a.type, b.type);

@@ -1,5 +1,5 @@
 import type Decimal from 'decimal.js';
-import { BIGINT, type DataType } from '../../model/data-type';
+import { BIGINT, isInstant } from '../../model/data-type';
 import { parseTime } from '../../model/time';
 import { sql, type Sql } from '../../sql/sql';
 import type { CheckedColumn } from '../definition';
@@ -15,12 +15,8 @@ export function parseInstant(text: string): Decimal {
   return new Exact(seconds).plus(/\.\d+/.exec(text)?.[0] ?? 0).times(1e6);
 }
 
-export function isTime(type: DataType): boolean {
-  return type.kind === 'date' || type.kind === 'timestamp';
-}
-
 export function requireTime(column: CheckedColumn): CheckedColumn {
-  if (isTime(column.type) || column.type.kind === 'text' || column.type.kind === 'null') return column;
+  if (isInstant(column.type) || column.type.kind === 'text' || column.type.kind === 'null') return column;
   throw wrongType(column, 'a date or a time', 'Declare its type, with date-format if it is not written as ISO 8601.');
 }
 
@@ -30,7 +26,7 @@ export function instantOf({ value, type }: Operand): Operand {
     const micros = sql`(CAST(epoch_ns(${value}) AS DECIMAL(22, 0)) * 0.001)`;
     return { value: micros, type: { kind: 'decimal', precision: 26, scale: 3 } };
   }
-  if (isTime(type)) {
+  if (isInstant(type)) {
     const endless = sql`CASE WHEN ${value} = 'infinity' THEN ${FAR} WHEN ${value} = '-infinity' THEN ${-FAR} END`;
     return { value: sql`coalesce(epoch_us(${value}), ${endless})`, type: BIGINT };
   }

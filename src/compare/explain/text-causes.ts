@@ -42,7 +42,14 @@ function spellingCauses(pair: ValuePair, sample: readonly Record<Side, string>[]
   });
 }
 
-export function textCauses(pair: ValuePair, sample: readonly Record<Side, string>[], rules: CompareRules): Cause[] {
+function tidinessCauses(sample: readonly Record<Side, string>[], rules: CompareRules): Cause[] {
+  // These are slow to plan, so a rough look at the sample comes first.
+  const roughly = (text: string): string =>
+    text
+      .replace(/[\s\u0085]/g, '')
+      .toLowerCase()
+      .toUpperCase();
+  if (!sample.some(({ base, other }) => roughly(base) === roughly(other))) return [];
   const alike = (cause: Cause['cause'], what: string, tidy: (text: Sql) => Sql, remedy: CompareRules): Cause => ({
     cause,
     description: `the values differ only in ${what}`,
@@ -54,6 +61,12 @@ export function textCauses(pair: ValuePair, sample: readonly Record<Side, string
     alike('case', 'letter case', rules.ignoreSpaces ? both : folded, { ignoreCase: true }),
     alike('spaces', 'the spaces around them', rules.ignoreCase ? both : trimmed, { ignoreSpaces: true }),
     alike('case-and-spaces', 'letter case or the spaces around them', both, { ignoreCase: true, ignoreSpaces: true }),
+  ];
+}
+
+export function textCauses(pair: ValuePair, sample: readonly Record<Side, string>[], rules: CompareRules): Cause[] {
+  return [
+    ...tidinessCauses(sample, rules),
     ...spellingCauses(pair, sample),
     ...SIDES.flatMap((side): Cause[] => {
       const cut = sample.map((cell) =>

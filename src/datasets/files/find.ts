@@ -1,8 +1,8 @@
 import picomatch from 'picomatch';
 import type { PinnedFile } from '../../model/dataset';
 import { InputError } from '../../model/errors';
-import { mapRequests } from '../../storage/files';
 import { relativeLocation, withoutSecrets } from '../../storage/location';
+import { mapRequests } from '../../storage/requests';
 import { storageFor } from '../../storage/storage-for';
 
 /** Splits a path before its first part with a wildcard. `pattern` is empty if it has none. */

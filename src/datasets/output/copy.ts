@@ -1,7 +1,7 @@
 import type { DataType } from '../../model/data-type';
 import { storableType } from '../../model/data-type';
 import type { Engine, Table } from '../../sql/engine';
-import { PARQUET_OPTIONS } from '../../sql/parquet';
+import { parquetOptions } from '../../sql/parquet';
 import { id, sql, type Sql } from '../../sql/sql';
 import { cast } from '../../sql/types';
 import { jsonObject, orderedRows, textOf } from './spelling';
@@ -49,5 +49,7 @@ export function copyParquet(engine: Engine, table: Table, path: string, orderBy?
   const values = table.columns.map(
     ({ name, type }) => sql`${cast(id(name), type, withoutHugeIntegers(type))} AS ${id(name)}`,
   );
-  return engine.run(sql`COPY (SELECT ${values} FROM (${orderedRows(table, orderBy)})) TO ${path} (${PARQUET_OPTIONS})`);
+  return engine.run(
+    sql`COPY (SELECT ${values} FROM (${orderedRows(table, orderBy)})) TO ${path} (${parquetOptions(engine)})`,
+  );
 }

@@ -1,4 +1,5 @@
 import { type Column, type DataType, isNested } from '../../model/data-type';
+import { MASK } from '../../model/text';
 import type { Table } from '../../sql/engine';
 import { id, sql, type Sql } from '../../sql/sql';
 
@@ -6,6 +7,11 @@ import { id, sql, type Sql } from '../../sql/sql';
 export function orderedRows(table: Table, orderBy?: Sql, limit?: number): Sql {
   return sql`SELECT ${table.columns.map(({ name }) => id(name))} FROM ${table.rows}
     ${orderBy ? sql`ORDER BY ${orderBy}` : sql``} ${limit === undefined ? sql`` : sql`LIMIT ${limit}`}`;
+}
+
+/** What is shown of a sensitive value. A null stays one. */
+export function masked(value: Sql): Sql {
+  return sql`(CASE WHEN ${value} IS NOT NULL THEN ${MASK} END)`;
 }
 
 /** The value as exact text: times in ISO 8601 and UTC, bytes in base64, and nested values as JSON. */

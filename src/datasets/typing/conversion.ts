@@ -1,9 +1,10 @@
 import { type DataType, isExactNumber, isNested, isNumber, sameType, TEXT, widerType } from '../../model/data-type';
 import { sql, type Sql } from '../../sql/sql';
 import { cast, nullOf, typeSql } from '../../sql/types';
+import { withValue } from '../../sql/with-value';
 import { jsonOf, textOf } from '../output/spelling';
 import { exactShortcut, type NumberStyle, readExact, readFloat } from './numbers';
-import { matches, type Shortcut, withValue } from './patterns';
+import { matches, type Shortcut } from './patterns';
 import { dateShortcut, readTime, type TimeStyle } from './times';
 
 /** A value in its column's type. If `fallible`, it is null wherever the original does not fit. */

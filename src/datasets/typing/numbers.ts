@@ -8,7 +8,8 @@ import {
 } from '../../model/data-type';
 import { sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
-import { matches, type Shortcut, withValue } from './patterns';
+import { withValue } from '../../sql/with-value';
+import { matches, type Shortcut } from './patterns';
 
 // DuckDB's casts round, and accept hexadecimal, underscores and more. So a pattern decides what fits, never a cast.
 

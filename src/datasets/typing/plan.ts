@@ -1,5 +1,14 @@
 import { quoteNames } from '../../model/columns';
-import { type DataType, DOUBLE, isNumber, sameType, storableType, TEXT, typeName } from '../../model/data-type';
+import {
+  type DataType,
+  DOUBLE,
+  isInstant,
+  isNumber,
+  sameType,
+  storableType,
+  TEXT,
+  typeName,
+} from '../../model/data-type';
 import type { DatasetSpec } from '../../model/dataset';
 import { present } from '../../model/errors';
 import type { Piece } from '../source';
@@ -60,8 +69,9 @@ function chooseType(column: Outline, partner: Outline | undefined, found: (slot:
 
 /** Why the values could not be read although each looks like a number or a date. */
 function doubtOf({ shapes, numbers, dates }: Findings, wanted: DataType | undefined): string | undefined {
-  const time = wanted?.kind === 'date' || wanted?.kind === 'timestamp';
-  const dateLike = wanted ? time : shapes.every((shape) => shape.dayFirst || shape.monthFirst || shape.shortYear);
+  const dateLike = wanted
+    ? isInstant(wanted)
+    : shapes.every((shape) => shape.dayFirst || shape.monthFirst || shape.shortYear);
   const numberLike = wanted ? isNumber(wanted) : shapes.every((shape) => shape.point ?? shape.comma);
   if (dateLike && dates.ambiguous) {
     return 'its dates could be day-first or month-first. Say which with the option date-format, such as dd/MM/yyyy';
@@ -85,7 +95,7 @@ function stylesOf({ numbers, dates }: Findings, { spelling }: DateFormat, declar
 }
 
 function isPlain({ shapes, numbers, dates }: Findings, type: DataType, { spelling }: DateFormat): boolean {
-  if (type.kind === 'date' || type.kind === 'timestamp') return dates.notation === 'iso' && !spelling;
+  if (isInstant(type)) return dates.notation === 'iso' && !spelling;
   if (!isNumber(type)) return true;
   // Until a value shows that the point sets off decimals, one more such as 1.234 could put that in doubt.
   const shown = type.kind !== 'decimal' || type.scale < 3 || shapes.some(({ point, comma }) => point && !comma);

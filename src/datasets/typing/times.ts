@@ -1,7 +1,8 @@
 import type { DataType } from '../../model/data-type';
 import { join, sql, type Sql } from '../../sql/sql';
+import { withValue } from '../../sql/with-value';
 import type { DateFormat, DateOrder } from './date-format';
-import { matches, type Shortcut, withValue } from './patterns';
+import { matches, type Shortcut } from './patterns';
 
 /** `iso` is ISO 8601 alone. `evident` adds the other spellings that have one meaning. An order adds `14/03/2025`. */
 export type DateNotation = 'iso' | 'evident' | DateOrder;

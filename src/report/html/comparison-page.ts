@@ -1,6 +1,7 @@
-import type { ColumnComparison, ComparisonResult, ControlTotals, Totals } from '../../model/comparison-result';
+import type { ColumnComparison, ComparisonResult, ControlTotals } from '../../model/comparison-result';
 import { formatCount, percent, plural } from '../../model/text';
 import { comparisonFindings } from '../comparison-verdict';
+import { TOTALS_HEADER, totalsLines } from '../control-totals';
 import { type Content, html } from './html';
 import { breakdown, facts, leftOut, list, meter, page, prose, section, subsection, table } from './layout';
 import { cell, change, changedRowTable, extent, rowTable, shortened } from './rows';
@@ -60,19 +61,14 @@ function columnSamples({ samples }: ComparisonResult, columns: readonly ColumnCo
 }
 
 function totalsOf({ groups, ...overall }: ControlTotals): Content[] {
-  const header = ['Total', 'Base', 'Compare', 'Difference'];
-  const lines = ({ rows, sums }: Totals): string[][] =>
-    [{ column: '(rows)', ...rows }, ...sums].map(({ column, base, compare, difference }) =>
-      [column, base, compare, difference].map(String),
-    );
-  if (!groups) return [table(header, lines(overall))];
+  if (!groups) return [table(TOTALS_HEADER, totalsLines(overall))];
   const grouped = groups.listed.flatMap((totals) =>
-    lines(totals).map((line) => [...groups.by.map((name) => cell(totals.group[name])), ...line]),
+    totalsLines(totals).map((line) => [...groups.by.map((name) => cell(totals.group[name])), ...line]),
   );
   const remark = `${formatCount(groups.unequal)} of ${plural(groups.count, 'group')} differ`;
   return [
-    table(header, lines(overall)),
-    subsection(`By ${groups.by.join(', ')}`, table([...groups.by, ...header], grouped), remark),
+    table(TOTALS_HEADER, totalsLines(overall)),
+    subsection(`By ${groups.by.join(', ')}`, table([...groups.by, ...TOTALS_HEADER], grouped), remark),
   ];
 }
 

@@ -1,7 +1,7 @@
 import type { RunFailure, RunResult, RunStatus } from '../../model/run';
 import { formatCount, plural, shellWord } from '../../model/text';
 import type { Evidence } from '../../runs/evidence';
-import { countsText, runVerdict } from '../run-text';
+import { changesText, countsText, runVerdict } from '../run-text';
 import { checkSamples, checkTable, failureText } from './checks-page';
 import { type Content, html } from './html';
 import { breakdown, facts, list, page, type Part, section, subsection, type Tone } from './layout';
@@ -73,9 +73,7 @@ function flowSection({ rows, changes, recorded, released, files }: RunResult): C
     'Rows',
     files.quarantine && subsection('Loaded', loaded, plural(rows.loaded, 'row')),
     files.changes && subsection(recorded ? 'Against the target' : 'Against the version before', compared),
-    files.changes &&
-      recorded &&
-      html`<p class="soft">In the job's own table: ${countsText(recorded, ['withheld', 'overwritten'])}.</p>`,
+    files.changes && recorded && html`<p class="soft">In the job's own table: ${changesText(recorded)}.</p>`,
   );
 }
 

@@ -1,5 +1,5 @@
 import type { ChangeCounts, RunResult, Version } from '../../model/run';
-import { countsText } from '../run-text';
+import { changesText } from '../run-text';
 import { type Content, html } from './html';
 import { table, type Tone } from './layout';
 
@@ -39,7 +39,7 @@ export function versionChart(versions: readonly Version[], run: RunResult): Cont
     const pieces = SERIES.filter(([name]) => bar.changes[name] > 0).map(
       ([name, tone]) => html`<i class="${tone}" style="height:${((100 * bar.changes[name]) / top).toFixed(1)}%"></i>`,
     );
-    const title = `${nameOf(bar)}: ${countsText(bar.changes, ['withheld', 'overwritten'])}`;
+    const title = `${nameOf(bar)}: ${changesText(bar.changes)}`;
     return html`<div class="${bar.own && 'own'}" title="${title}">${pieces}</div>`;
   });
   const legend = SERIES.map(([name, tone]) => html`<span class="${tone}"><i class="dot"></i>${name}</span>`);
