@@ -24,10 +24,18 @@ async function againstDataComPy(title, { root, rounds }, { kind = 'accounts', ro
 export const comparing = {
   parquet: (options) => againstDataComPy('Parquet', options, { rows: options.rows, format: 'parquet' }),
   csv: (options) => againstDataComPy('CSV', options, { rows: options.rows, format: 'csv' }),
+  'dense-csv': (options) =>
+    againstDataComPy('CSV, 99% differing', options, { kind: 'dense', rows: options.rows, format: 'csv' }),
   dense: (options) =>
     againstDataComPy('99% differing', options, { kind: 'dense', rows: options.rows, format: 'parquet' }),
   wide: (options) =>
-    againstDataComPy('200 columns', options, { kind: 'wide', rows: options.rows / 25, format: 'parquet' }),
+    againstDataComPy('200 columns, all unequal', options, { kind: 'wide', rows: options.rows / 25, format: 'parquet' }),
+  'wide-two': (options) =>
+    againstDataComPy('200 columns, two unequal', options, {
+      kind: 'wide-two',
+      rows: options.rows / 25,
+      format: 'parquet',
+    }),
   'small-compare': (options) => againstDataComPy('CSV', options, { rows: 1000, format: 'csv' }),
 
   async checks({ root, rounds, rows }) {

@@ -33,14 +33,22 @@ const accounts = (changed) => `n AS id, 'Account ' || hex(hash(n))[1:13] AS hold
   ((${pick(5, 9e6)} + 250 * (${changed})::INT) * 0.01)::DECIMAL(12,2) AS balance, ${pick(6, 900)}::INT AS payments,
   ${pick(7, 1e6)} / 1e6 AS risk, DATE '2012-01-01' + ${pick(8, 4000)}::INT AS opened,
   TIMESTAMP '2024-06-01' + to_seconds(${pick(9, 3e7)}) AS used, ${pick(10, 8)} > 0 AS "open"`;
-const wide = (changed) =>
+/** `changes` says in which of the changed rows a column differs. */
+const wide = (changes) => (changed) =>
   Array.from({ length: 199 }, (_, at) => {
-    const number = `(${pick(at, 1e5)} + (${changed} AND n % 19 = ${at % 19})::INT)`;
+    const number = `(${pick(at, 1e5)} + (${changed} AND ${changes(at)})::INT)`;
     return `${[number, `${number} / 100`, `'w' || ${number}`][at % 3]} AS c${at}`;
   }).join(', ') + ', n AS id';
 
+const COLUMNS = {
+  accounts,
+  dense: accounts,
+  wide: wide((at) => `n % 19 = ${at % 19}`),
+  'wide-two': wide((at) => ({ 1: 'true', 2: 'n % 7 = 0' })[at] ?? 'false'),
+};
+
 /** The second night is in another order. It adds and removes one row in 200, and changes one in 100 or else 99. */
-const UPDATED = { accounts: 'n % 100 = 1', dense: 'n % 100 <> 7', wide: 'n % 100 = 1' };
+const updated = (kind) => (kind === 'dense' ? 'n % 100 <> 7' : 'n % 100 = 1');
 
 export function expectedChanges(kind, rows) {
   return { inserted: rows / 200, updated: kind === 'dense' ? rows * 0.99 : rows / 100, deleted: rows / 200 };
@@ -50,11 +58,11 @@ export function expectedChanges(kind, rows) {
 export async function nights(root, { kind = 'accounts', rows, format, parts }) {
   const folder = join(root, `${kind}-${rows}-${format}-${parts ?? 1}`);
   if (existsSync(join(folder, '.complete'))) return folder;
-  const columns = kind === 'wide' ? wide : accounts;
+  const columns = COLUMNS[kind];
   const later = rows + rows / 200;
   const selects = [
     `SELECT ${columns('false')} FROM range(${rows}) t(n) WHERE true`,
-    `SELECT ${columns(UPDATED[kind])} FROM (SELECT range * 2147483647 % ${later} AS n FROM range(${later})) WHERE (n % 200 <> 7 OR n >= ${rows})`,
+    `SELECT ${columns(updated(kind))} FROM (SELECT range * 2147483647 % ${later} AS n FROM range(${later})) WHERE (n % 200 <> 7 OR n >= ${rows})`,
   ];
   for (const [night, select] of selects.entries()) {
     const stem = join(folder, `night${night + 1}`);

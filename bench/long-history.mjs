@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import * as library from '../dist/src/index.js';
 import { loadJob } from '../dist/src/jobs/load-job.js';
 import { runIdAt } from '../dist/src/model/run.js';
 import { withEngine } from '../dist/src/sql/engine.js';
@@ -38,22 +39,32 @@ export async function history({ root, rounds }) {
     mkdirSync(folder, { recursive: true });
     await buildVersions(folder, [10, 1000]);
   }
-  const at = (versions, args, countOf) => async () => {
+  const at = (versions, ask) => async () => {
     rmSync(join(folder, 'warehouse'), { recursive: true, force: true });
     cpSync(join(folder, `${versions}`), join(folder, 'warehouse'), { recursive: true });
     writeNight(folder, versions);
-    const run = await timed(folder, reconcile(args[0], 'job.json', ...args.slice(1)));
-    assert.equal(countOf(run.answer), versions);
+    const run = await ask();
+    assert.equal(run.count, versions);
     return run;
   };
-  for (const [title, args, countOf] of [
-    ['A night', ['run'], ({ version }) => version],
-    ['history', ['history'], ({ versions }) => versions.length],
-    ['The timeline of one record', ['timeline', '--key', '0'], ({ rows }) => rows.length],
-  ]) {
-    await contest(title, rounds, {
-      'with 10 versions': at(10, args, countOf),
-      'with 1,000 versions': at(1000, args, countOf),
-    });
+  const command =
+    (countOf, name, ...flags) =>
+    async () => {
+      const run = await timed(folder, reconcile(name, 'job.json', ...flags));
+      return { ...run, count: countOf(run.answer) };
+    };
+  const call = (name, options) => async () => {
+    const began = performance.now();
+    const { numRows } = await library[name](join(folder, 'job.json'), options);
+    return { seconds: (performance.now() - began) / 1000, count: numRows };
+  };
+  for (const [title, ask] of Object.entries({
+    'A night': command(({ version }) => version, 'run'),
+    'The history command': command(({ versions }) => versions.length, 'history'),
+    'The timeline command, for one record': command(({ rows }) => rows.length, 'timeline', '--key', '0'),
+    'history() in a running program': call('history'),
+    'timeline() in a running program': call('timeline', { key: 0 }),
+  })) {
+    await contest(title, rounds, { 'with 10 versions': at(10, ask), 'with 1,000 versions': at(1000, ask) });
   }
 }

@@ -1,48 +1,63 @@
-// Other people's programs for the interop tests and the benchmark, from conda-forge.
+// Other people's programs for the interop tests and the benchmark.
 const { execFileSync } = require('node:child_process');
 const { createHash } = require('node:crypto');
-const { existsSync, mkdirSync, rmSync, writeFileSync } = require('node:fs');
+const { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
 const { homedir } = require('node:os');
 const { delimiter, join } = require('node:path');
 const { lock } = require('proper-lockfile');
 
-const PACKAGES = {
-  python: ['python=3.12', 'deltalake', 'datacompy', 'polars', 'pyarrow'],
-  minio: ['minio-server'],
-  postgres: ['postgresql'],
+function fromConda(...packages) {
+  function install(prefix) {
+    try {
+      execFileSync('micromamba', [
+        'create',
+        '-qy',
+        '-p',
+        prefix,
+        '--override-channels',
+        '-c',
+        'conda-forge',
+        ...packages,
+      ]);
+    } catch (cause) {
+      throw new Error(`micromamba, which must be on PATH, could not install ${packages.join(', ')}.`, { cause });
+    }
+  }
+  return { wanted: packages.join(), install, programs: 'bin' };
+}
+
+function fromNpm(folder) {
+  function install(prefix) {
+    cpSync(folder, prefix, { recursive: true });
+    execFileSync('npm', ['ci', '--no-audit', '--no-fund', '--ignore-scripts'], { cwd: prefix, stdio: 'pipe' });
+  }
+  return { wanted: readFileSync(join(folder, 'package-lock.json')), install, programs: 'node_modules/.bin' };
+}
+
+const TOOLS = {
+  python: fromConda('python=3.12', 'deltalake', 'datacompy', 'polars', 'pyarrow'),
+  minio: fromConda('minio-server'),
+  postgres: fromConda('postgresql'),
+  azurite: fromNpm(join(__dirname, 'azurite')),
 };
 
 /** Installs the tool unless it is in the cache, and returns the folder of its programs. */
 async function toolFolder(tool, caches = process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache')) {
+  const { wanted, install, programs } = TOOLS[tool];
   const cache = join(caches, 'temporal-reconcile', 'tools');
-  const prefix = join(cache, `${tool}-${createHash('sha256').update(PACKAGES[tool].join()).digest('hex').slice(0, 8)}`);
+  const prefix = join(cache, `${tool}-${createHash('sha256').update(wanted).digest('hex').slice(0, 8)}`);
   mkdirSync(cache, { recursive: true });
   const release = await lock(prefix, { realpath: false, stale: 600_000, retries: { retries: 600, maxTimeout: 1000 } });
   try {
-    if (!existsSync(join(prefix, '.complete'))) install(prefix, PACKAGES[tool]);
+    if (!existsSync(join(prefix, '.complete'))) {
+      rmSync(prefix, { recursive: true, force: true });
+      install(prefix);
+      writeFileSync(join(prefix, '.complete'), '');
+    }
   } finally {
     await release();
   }
-  return join(prefix, 'bin');
-}
-
-function install(prefix, packages) {
-  rmSync(prefix, { recursive: true, force: true });
-  try {
-    execFileSync('micromamba', [
-      'create',
-      '-qy',
-      '-p',
-      prefix,
-      '--override-channels',
-      '-c',
-      'conda-forge',
-      ...packages,
-    ]);
-  } catch (cause) {
-    throw new Error(`micromamba, which must be on PATH, could not install ${packages.join(', ')}.`, { cause });
-  }
-  writeFileSync(join(prefix, '.complete'), '');
+  return join(prefix, programs);
 }
 
 /** conda-forge has no Chromium. As root on Debian it is installed with apt; elsewhere it has to be there. */

@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { BlobServiceClient } from '@azure/storage-blob';
+import { toolFolder } from '../../scripts/tools.cjs';
 import { folderWith } from './folder';
 import { freePort, startServer } from './server';
 
@@ -24,7 +26,7 @@ export async function startAzurite() {
   const flags = ['--blobHost', '127.0.0.1', '--blobPort', String(port), '--disableTelemetry', '--skipApiVersionCheck'];
   const stop = await startServer(
     process.execPath,
-    [require.resolve('azurite/dist/src/blob/main.js'), ...flags, '--silent', '--location', data],
+    [join(await toolFolder('azurite'), 'azurite-blob'), ...flags, '--silent', '--location', data],
     { env: { AZURITE_ACCOUNTS: `${ACCOUNT}:${SECRET}` }, isReady: () => client.createIfNotExists() },
   );
   return { url: `az://${CONTAINER}`, port, secret: SECRET, env, envFor: azureEnv, client, stop };
