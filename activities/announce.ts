@@ -2,7 +2,7 @@ import { substitute } from '../src/config/variables';
 import type { Announcement } from '../src/model/activities';
 import { codeOf, InputError } from '../src/model/errors';
 import type { Notification } from '../src/model/operations';
-import { formatCount } from '../src/model/text';
+import { formatCount, sentences } from '../src/model/text';
 
 const TIMEOUT_MS = 10_000;
 
@@ -43,14 +43,14 @@ function sentenceOf({ event, outcome }: Announcement): string {
     late: 'the export is late',
     failed: outcome.status === 'cancelled' ? 'a run was cancelled' : 'a run failed',
   }[event];
-  const sentences = [`${outcome.job}: ${headline}.`, ...outcome.reasons];
+  const parts = [`${outcome.job}: ${headline}.`, ...outcome.reasons];
   if ('changes' in outcome && event !== 'rejected') {
     const { inserted, updated, deleted } = outcome.changes;
     const counts = Object.entries({ inserted, updated, deleted, quarantined: outcome.rows.quarantined });
-    sentences.push(`${counts.map(([what, count]) => `${formatCount(count)} ${what}`).join(', ')}.`);
+    parts.push(`${counts.map(([what, count]) => `${formatCount(count)} ${what}`).join(', ')}.`);
   }
-  if ('runId' in outcome) sentences.push(`Run ${outcome.runId}.`);
-  return sentences.join(' ');
+  if ('runId' in outcome) parts.push(`Run ${outcome.runId}.`);
+  return sentences(parts);
 }
 
 /** Keeps a column's name or a person's reason from becoming a link or a mention. */

@@ -42,10 +42,10 @@ export function register(program: Command): void {
 }
 
 function backfillText({ job, committed, skipped, remaining }: BackfillResult): string {
-  const sentences = [
+  const parts = [
     `${job}: ${plural(committed, 'export')} committed.`,
     skipped > 0 && `${plural(skipped, 'was', 'were')} in the history already.`,
     remaining > 0 && `${plural(remaining, 'is', 'are')} left: run the backfill again to resume.`,
   ];
-  return harmless(sentences.filter(Boolean).join(' '));
+  return harmless(parts.filter(Boolean).join(' '));
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { loadJobs } from '../../activities/job-registry';
 import { messageOf } from '../../src/model/errors';
-import { harmless } from '../../src/model/text';
+import { harmless, sentences } from '../../src/model/text';
 import type { ActiveRun, LateExport, RunOutcome } from '../../src/model/work';
 import { type Cell, textTable } from '../../src/report/text-table';
 import { findGaps, listRunResults } from '../../src/runs/results';
@@ -95,7 +95,7 @@ function minuteOf(time: string | undefined): string | undefined {
 function detailsOf({ last, runs, late, gaps, error }: JobStatus): string[] {
   return [
     error,
-    last && last.status !== 'committed' && last.reasons.length > 0 && `run ${last.runId}: ${last.reasons.join(' ')}`,
+    last && last.status !== 'committed' && last.reasons.length > 0 && `run ${last.runId}: ${sentences(last.reasons)}`,
     ...runs.map((run) => `run ${run.runId} ${runDetail(run)}`),
     late && `the export was late at ${minuteOf(late.at)}. ${late.reasons.join(' ')}`,
     ...gaps.map(({ runId }) => `a partial export was not applied. Apply it with \`reconcile run --replay ${runId}\`.`),
@@ -107,6 +107,7 @@ function runDetail({ state, since, reasons = [], expiresAt, progress }: JobStatu
     return progress ? `is running. ${progressText(progress)}` : 'has begun. No worker reports on it.';
   if (state === 'queued') return `has been queued since ${minuteOf(since)}.`;
   if (!expiresAt) return `is waiting. ${reasons.join(' ')}`;
-  const expired = Date.parse(expiresAt) <= Date.now();
-  return `${expired ? 'was held, and expired at' : 'is held until'} ${minuteOf(expiresAt)}. ${reasons.join(' ')}`;
+  const end = `${minuteOf(expiresAt)}. ${reasons.join(' ')}`;
+  if (Date.parse(expiresAt) <= Date.now()) return `was held, and expired at ${end}`;
+  return `is held until ${end} Read its \`reconcile report\`, then \`approve\` or \`reject\` it.`;
 }

@@ -1,8 +1,9 @@
 import { type Command, Option } from 'commander';
 import { requireOwnTable, type TimelineQuery, timelineView } from '../../src/history/timeline';
 import { hasName } from '../../src/model/columns';
+import { asChanges } from '../../src/report/readable-timeline';
 import { examples } from '../terminal';
-import { addViewFlags, outputView, type ViewFlags, withSubject } from '../view-output';
+import { addViewFlags, isForPeople, outputView, type ViewFlags, withSubject } from '../view-output';
 
 /** A composite key comes as `a,b`, as `--key a --key b`, or as `column=value` in either way. */
 function keyFrom(given: string[], columns: readonly string[]): TimelineQuery['key'] {
@@ -36,7 +37,9 @@ export function register(program: Command): void {
     .action((job: string, flags: ViewFlags & Omit<TimelineQuery, 'key'> & { key?: string[] }) =>
       withSubject(job, flags, async (engine, subject, sensitive) => {
         const key = flags.key && keyFrom(flags.key, requireOwnTable(subject).latest.key);
-        await outputView(engine, await timelineView(engine, subject, { ...flags, key }), flags, { sensitive });
+        const view = await timelineView(engine, subject, { ...flags, key });
+        const table = key && isForPeople(flags) && !flags.names ? asChanges(view.table) : view.table;
+        await outputView(engine, { ...view, table }, flags, { sensitive });
       }),
     );
 }

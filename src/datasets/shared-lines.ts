@@ -82,7 +82,8 @@ async function sift(engine: Engine, sides: Both<Side>, key: readonly string[]): 
   const [base, other] = sides;
   const guess = await typeLines(engine, sides, [base.head, other.head]);
   const places = key.map((name) => guess?.fields.findIndex((field) => sameName(field.name, name)) ?? -1);
-  if (!guess || places.includes(-1)) return undefined;
+  // A plain line may hold anything in a column of text, which must then have nothing more to learn on either side.
+  if (!guess?.tables.every(({ plain }) => plain?.conclusive) || places.includes(-1)) return undefined;
   const { delimiter, quote } = base.lines;
   const nulls = base.spec['null-values'] ?? [];
   const types = guess.fields.map(({ type }) => type);
@@ -123,8 +124,8 @@ async function typeLines(
     return { spec, source: { ...source, pieces: [{ name, fields, delimiter, rows: await lines.split(kept) }] } };
   }
   const tables = await typeTogether(engine, [await only(sides[0], some[0]), await only(sides[1], some[1])]);
-  const [{ plainFields: fields }, other] = tables;
-  return fields && isDeepStrictEqual(fields, other.plainFields) ? { tables, fields } : undefined;
+  const [first, second] = tables.map(({ columns, plain }) => ({ columns, fields: plain?.fields }));
+  return first?.fields && isDeepStrictEqual(first, second) ? { tables, fields: first.fields } : undefined;
 }
 
 /** Looks for the other side's first lines in the base, and stops when it has found enough. */

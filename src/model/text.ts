@@ -11,6 +11,11 @@ export function plural(count: number, noun: string, nouns = `${noun}s`): string 
   return `${formatCount(count)} ${count === 1 ? noun : nouns}`;
 }
 
+/** Reasons in one line. One that a person wrote may lack its full stop. */
+export function sentences(texts: readonly string[]): string {
+  return texts.map((text) => text.replace(/[^.!?]$/, '$&.')).join(' ');
+}
+
 /** Spells out the characters with which data could move a terminal's cursor, recolour it or reorder its text. */
 export function harmless(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, (character) => {

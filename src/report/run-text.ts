@@ -46,10 +46,7 @@ export function runText(result: RunResult): string {
   const sections: [string, string[]][] = [
     ['Why', result.reasons],
     ['Expires', some(expiresAt)],
-    [
-      decision?.approved ? 'Approved' : 'Rejected',
-      some(decision && `by ${[decision.by, ...some(decision.reason)].join(': ')}`),
-    ],
+    ['Approved', some(decision?.approved && `by ${[decision.by, ...some(decision.reason)].join(': ')}`)],
     ['Rows', some(files.quarantine && countsText(rows, ['duplicates', 'deleteMarkers']))],
     [recorded ? 'Target' : 'Changes', some(compared && changesText(changes))],
     ['Recorded', some(compared && recorded && changesText(recorded))],

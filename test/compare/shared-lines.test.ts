@@ -88,6 +88,33 @@ test('the same line can be two different dates', async () => {
   expect((await both(days('13/01/2025'), days('01/13/2025'))).rows.unequal).toBe(10);
 });
 
+describe('a shared line that holds the only value of its kind in one file', () => {
+  const withFirst = (text, first) => text.replace(/\n1,.*/, `\n${first}`);
+
+  test.each(['x', '5'])('keeps a column without a name, like %s', async (value) => {
+    const a = file('id,v,', (n) => `${n},t,`, `11,t,${value}`);
+    expect(await both(a, withFirst(a, `1,t,${value}`))).toMatchObject({
+      rows: { unequal: 1 },
+      columnsOnlyInCompare: [],
+    });
+  });
+
+  test('still puts a decimal mark in doubt', async () => {
+    const numbers = (last) => file('id,v,w', (n) => `${n},,5`, '11,"1,5",5', last);
+    const found = await both(numbers('12,,1.000'), withFirst(numbers('12,,1'), '1,x,5'), {
+      spec: { types: { w: 'int' } },
+    });
+    expect(found.error).toMatch(/decimals or thousands/);
+  });
+
+  test('still gives its warning', async () => {
+    const a = file('id,v', (n) => `${n},`, '11,01/02/2025');
+    expect((await both(a, withFirst(a, '1,x'))).warnings[0]).toEqual([
+      expect.stringMatching(/day-first or month-first/),
+    ]);
+  });
+});
+
 test('a ragged line is named by its place in the file', async () => {
   const padding = Array.from({ length: 200 }, (_, at) => `${at + 11},1.5`);
   expect((await both(amounts(...padding, '0,1,2'), amounts(...padding, '0,1,2'))).error).toMatch(/a\.csv: Line 212 /);

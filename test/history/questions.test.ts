@@ -30,6 +30,19 @@ test('the library answers in Arrow, for a job or for its folder', async () => {
   await expect(timeline(job.file, { key: 3 })).rejects.toThrow('one value for each');
 });
 
+test("on a terminal, a record's timeline marks what each version changed, and masks", async () => {
+  const { stdout } = await reconcile(job.folder, ['timeline', 'job.json', '--key', '1,x']);
+  const cells = stdout
+    .split('\n')
+    .slice(2, 5)
+    .map((line) => line.trim().split(/ {2,}/).slice(-3, -1));
+  expect(cells).toEqual([
+    ['a', '*******'],
+    ['a → A', '*******'],
+    ['A → A2', '******* → *******'],
+  ]);
+});
+
 test("a timeline can have dbt's names and an open end", async () => {
   const args = ['--key', '3,x', '--names', 'dbt', '--open-end', '9999-12-31', '--format', 'jsonl'];
   const rows = (await reconcile(job.folder, ['timeline', 'job.json', ...args])).rows();

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { reconcileClient } from '../../worker/client';
 import { embeddedServer } from '../../dist/worker/embedded/server.js';
@@ -50,11 +50,14 @@ async function tableOf(folder, file = 'job.json') {
 }
 
 let undisturbed;
+const firstNight = folderWith();
 const leftovers = [];
 
 beforeAll(async () => {
   const folder = newFolder();
-  for (const n of [1, 2]) await reconcile(folder, runArgs(n));
+  await reconcile(folder, withId(1));
+  cpSync(join(folder, 'warehouse/job'), firstNight, { recursive: true });
+  await reconcile(folder, withId(2));
   undisturbed = await tableOf(folder);
   expect(undisturbed.versions[1].changes).toMatchObject({ inserted: 294, updated: 56, deleted: 200, withheld: 56 });
 });
@@ -63,9 +66,15 @@ afterEach(async () => {
   for (const stop of leftovers.splice(0).reverse()) await stop();
 });
 
-/** A server, and a way to start workers on it. They are ended after the test. */
-async function scene(names) {
+function afterFirstNight(names = ['job']) {
   const folder = newFolder(names);
+  for (const name of names) cpSync(firstNight, join(folder, 'warehouse', name), { recursive: true });
+  return folder;
+}
+
+/** The first night's table, a server, and a way to start workers on it. They are ended after the test. */
+async function scene(names) {
+  const folder = afterFirstNight(names);
   const temporal = await startTemporal(folder);
   leftovers.push(temporal.stop);
   async function worker({ jobs = [folder], limits, ...settings } = {}) {
@@ -89,9 +98,6 @@ test('the worker is killed in each step', async () => {
   const names = faults.map(({ step, does }) => `${step}-${does}`);
   const { folder, worker, jobOf } = await scene(names);
   const jobs = await Promise.all(names.map(jobOf));
-  const healthy = await worker();
-  await Promise.all(jobs.map((each) => each.run(night(folder, 1))));
-  await healthy.stop();
 
   const runs = [];
   for (const [at, fault] of faults.entries()) {
@@ -110,7 +116,6 @@ test.each([
 ])('%s in the middle of a run', async (_, both) => {
   const { folder, temporal, worker, jobOf } = await scene();
   const client = await jobOf();
-  await reconcile(folder, withId(1));
   const first = await worker({ faults: [{ step: 'commit', does: 'pause-after' }] });
   const running = client.run(night(folder, 2));
   await until(() => first.output.stderr.includes('paused'));
@@ -129,7 +134,6 @@ test.each([
 // A limit on the size of a file stands in for a full disk, which only root could arrange: a write fails half-way.
 test.each(['loadSource', 'writeFiles'])('there is no room for the files of %s, until there is again', async (step) => {
   const { folder, worker, jobOf } = await scene();
-  await reconcile(folder, withId(1));
   const doomed = await worker({ faults: [{ step, does: 'leave-before' }] });
   const running = (await jobOf()).run(night(folder, 2));
   await doomed.done;
@@ -144,7 +148,6 @@ test.each(['loadSource', 'writeFiles'])('there is no room for the files of %s, u
 
 test('workers with empty scratch folders take over between the steps', async () => {
   const { folder, worker, jobOf } = await scene();
-  await reconcile(folder, withId(1));
   let running;
   for (const step of ['settleColumns', 'computeChanges', 'writeFiles', 'commit', 'report']) {
     const scratch = folderWith();
@@ -191,8 +194,7 @@ test.each([
   ['while it loads', (table) => table.some((path) => path.includes('staging'))],
   ['once it has committed', (table) => table.some((path) => path.endsWith('00001.json'))],
 ])('a command that is killed %s is repeated, and gives one version', async (_, isTime) => {
-  const folder = newFolder();
-  await reconcile(folder, runArgs(1));
+  const folder = afterFirstNight();
   const killed = startReconcile(folder, runArgs(2));
   await until(() => isTime(filesIn(join(folder, 'warehouse'))));
   const keeper = JSON.parse(readFileSync(join(folder, '.reconcile/server.json'), 'utf8')).pid;

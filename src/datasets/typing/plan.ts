@@ -17,6 +17,7 @@ import type { DateFormat } from './date-format';
 import { type Findings, inferType, most, widenFor } from './infer';
 import { chooseDates, chooseNumbers, contextOf, digitsIn } from './notation';
 import type { Outline, Slot } from './outline';
+import type { Shape } from './survey';
 
 /** How one column is read, given what the surveys have found so far. */
 export interface ColumnPlan {
@@ -30,6 +31,8 @@ export interface ColumnPlan {
   open: boolean;
   /** Beyond doubt, its numbers or times are spelled as programs spell them. */
   plain: boolean;
+  /** It is not text, or it has a value that is no number and no date, so that no further value could say anything. */
+  conclusive: boolean;
   warnings: string[];
 }
 
@@ -94,6 +97,9 @@ function stylesOf({ numbers, dates }: Findings, { spelling }: DateFormat, declar
   };
 }
 
+const isWord = ({ point, comma, dayFirst, monthFirst, shortYear }: Shape): boolean =>
+  !(point || comma || dayFirst || monthFirst || shortYear);
+
 function isPlain({ shapes, numbers, dates }: Findings, type: DataType, { spelling }: DateFormat): boolean {
   if (isInstant(type)) return dates.notation === 'iso' && !spelling;
   if (!isNumber(type)) return true;
@@ -113,7 +119,16 @@ export function planColumn(
   const read = chooseType(outline, partner, found);
   const type = context.storable ? storableType(read) : read;
   const omitted = !target && slots.every(({ field, shapes }) => field.unnamed && field.name === name && !shapes.length);
-  const plan: ColumnPlan = { outline, type, conversions: new Map(), omitted, open: false, plain: true, warnings: [] };
+  const plan: ColumnPlan = {
+    outline,
+    type,
+    conversions: new Map(),
+    omitted,
+    open: false,
+    plain: true,
+    conclusive: true,
+    warnings: [],
+  };
 
   for (const slot of slots) {
     const findings = found(slot);
@@ -137,6 +152,7 @@ export function planColumn(
     const mayBeTyped = target !== undefined || shapes.every((shape) => shape.point ?? shape.comma ?? shape.dayFirst);
     const inDoubt = numbers.open || dates.open || doubt !== undefined || shapes.some(({ address }) => address);
     plan.open ||= mayBeTyped && inDoubt;
+    plan.conclusive &&= read.kind !== 'text' || declared || shapes.some(isWord);
     plan.plain &&= !plan.open && !doubt && isPlain(findings, read, context.format);
   }
   return plan;

@@ -27,8 +27,8 @@ export interface Settled<Kept> {
   /** Those too whose text was read in an established type: neither the file nor the user has said what they are. */
   untyped: string[];
   declared: string[];
-  /** All the fields, those that are left out too. Absent unless every one is spelled plainly. */
-  plainFields?: Column[];
+  /** Absent unless every field is plain. `fields` has those that are left out too. See `ColumnPlan`. */
+  plain?: { fields: Column[]; conclusive: boolean };
   warnings: string[];
 }
 
@@ -166,8 +166,11 @@ function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
       shown.filter(({ target, slots }) => target?.origin !== 'declared' && slots.every(({ field }) => !field.type)),
     ),
     declared: names(shown.filter(({ target }) => target?.origin === 'declared')),
-    plainFields: plans.every(({ plain }) => plain)
-      ? plans.map(({ outline, type }) => ({ name: outline.name, type }))
+    plain: plans.every(({ plain }) => plain)
+      ? {
+          fields: plans.map(({ outline, type }) => ({ name: outline.name, type })),
+          conclusive: plans.every(({ conclusive }) => conclusive),
+        }
       : undefined,
     warnings: [...source.warnings, ...gaps, ...plans.flatMap(({ warnings }) => warnings)],
   };

@@ -1,0 +1,31 @@
+import { findColumn } from '../model/columns';
+import { type Column, TEXT } from '../model/data-type';
+import type { Table } from '../sql/engine';
+import { id, sql } from '../sql/sql';
+import { SCD_COLUMNS } from '../table/table-columns';
+
+const LEADING = ['_from_version', '_valid_from', '_valid_to', '_etl_flag'];
+
+/**
+ * One record's row versions as a change set, so that `readableRows` shows what each one changed. When it was valid
+ * comes first, where a narrow terminal still shows it.
+ */
+export function asChanges({ columns, rows }: Table): Table {
+  const own = columns.filter(({ name }) => !findColumn(SCD_COLUMNS, name));
+  const changed = own.map(
+    ({ name }) => sql`CASE WHEN ${id(name)} IS DISTINCT FROM _before.${id(name)} THEN ${name} END`,
+  );
+  const before = sql`lag({${own.map(({ name }) => sql`${name}: ${id(name)}`)}}) OVER (ORDER BY _from_version)`;
+  const scd = (names: readonly string[]): Column[] => names.flatMap((name) => findColumn(columns, name) ?? []);
+  return {
+    columns: [
+      ...scd(LEADING),
+      ...own,
+      ...scd(['_is_deleted']),
+      { name: '_before', type: { kind: 'struct', fields: own } },
+      { name: '_changed_columns', type: { kind: 'list', item: TEXT } },
+    ],
+    rows: sql`(SELECT *, CASE WHEN _etl_flag = 'U' THEN list_filter([${changed}], lambda name: name IS NOT NULL) END AS _changed_columns
+      FROM (SELECT *, ${before} AS _before FROM ${rows}))`,
+  };
+}
