@@ -21,7 +21,7 @@ export interface SiftSizes {
 const SIZES: SiftSizes = { leastBytes: 32e6, headLines: 10_000 };
 /** With fewer of the lines in common, sifting costs more than it saves. */
 const LEAST_SHARE = 0.4;
-/** A pattern for more columns outgrows RE2's fast matcher. */
+/** A pattern for more columns could outgrow RE2's fast matcher. */
 const MOST_COLUMNS = 250;
 /** None of these can be part of a number or a time. */
 const DELIMITERS = [',', ';', '\t', '|'];
