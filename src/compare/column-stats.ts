@@ -15,14 +15,24 @@ export interface ColumnStats {
 
 export const NO_DIFFERENCES: ColumnStats = { mismatches: 0, known: 0, nullInBase: 0, nullInCompare: 0, largest: null };
 
-/** One pass over the differences, for all columns. */
+/** Most columns of a wide table are identical, and planning their measures would take longer than this pass. */
+async function differingColumns(engine: Engine, { values }: Plan, { rows }: Differences): Promise<ValuePair[]> {
+  if (values.length === 0) return [];
+  const { worst } = await engine.one<{ worst: (number | null)[] }>(
+    sql`SELECT [${values.map(({ verdict }) => sql`max(${verdict})`)}] AS worst FROM ${rows}`,
+  );
+  return values.filter((_, at) => (worst[at] ?? CELL.identical) !== CELL.identical);
+}
+
+/** Has no entry for a column whose cells are all identical. */
 export async function columnStats(
   engine: Engine,
   plan: Plan,
   differences: Differences,
 ): Promise<Map<ValuePair, ColumnStats>> {
-  if (plan.values.length === 0) return new Map();
-  const measures = plan.values.map((pair) => {
+  const pairs = await differingColumns(engine, plan, differences);
+  if (pairs.length === 0) return new Map();
+  const measures = pairs.map((pair) => {
     const { verdict, equality } = pair;
     const count = (cell: number): Sql => sql`count_if(${verdict} = ${cell})`;
     const distance = equality.distance?.between(pair.base.value, pair.other.value);
@@ -38,7 +48,7 @@ export async function columnStats(
     sql`SELECT [${measures}] AS stats FROM ${differences.rows}`,
   );
   return new Map(
-    plan.values.map((pair, at) => {
+    pairs.map((pair, at) => {
       const [mismatches, known, nullInBase, nullInCompare, largest = null] = stats[at] ?? [];
       const counts = {
         mismatches: Number(mismatches),

@@ -7,9 +7,11 @@ import type { Plan, ValuePair } from './plan';
 import { hasUniqueKey, ordered, type OrderedTable, type Output, type RowSet, shown, unequalColumns } from './rows';
 import { mismatched, ROW } from './verdicts';
 
+type RowSamples = ComparisonResult['samples'];
+
 export interface Sampler {
   ofColumn(pair: ValuePair): Promise<ColumnComparison['samples']>;
-  ofRows(sets: Record<RowSet, OrderedTable>): Promise<ComparisonResult['samples']>;
+  ofRows(sets: Record<RowSet, OrderedTable>): Promise<RowSamples>;
 }
 
 /** Takes the first `limit` rows by key. */
@@ -32,7 +34,7 @@ export function sampler(engine: Engine, plan: Plan, differences: Differences, li
     });
   }
 
-  async function unequalRows(): Promise<ComparisonResult['samples']['unequal']> {
+  async function unequalRows(): Promise<RowSamples['unequal']> {
     const cells = plan.values.flatMap((pair) => [shown(pair.base), shown(pair.other)]);
     const rows = await firstPairs([...cells, unequalColumns(plan)], sql`outcome = ${ROW.unequal}`);
     return rows.map(({ key, values }) => {
@@ -49,15 +51,19 @@ export function sampler(engine: Engine, plan: Plan, differences: Differences, li
     },
     async ofRows(sets) {
       const { counts } = differences;
-      const of = async (name: RowSet & keyof typeof counts): Promise<SampleRow[]> =>
-        counts[name] > 0 ? first(sets[name]) : [];
-      return {
-        unequal: counts.unequal > 0 ? await unequalRows() : [],
-        onlyInBase: await of('onlyInBase'),
-        onlyInCompare: await of('onlyInCompare'),
-        unpairedInBase: await of('unpairedInBase'),
-        unpairedInCompare: await of('unpairedInCompare'),
+      const samples: RowSamples = {
+        unequal: [],
+        onlyInBase: [],
+        onlyInCompare: [],
+        unpairedInBase: [],
+        unpairedInCompare: [],
       };
+      const wanted = (Object.keys(samples) as (keyof RowSamples)[]).filter((name) => counts[name] > 0);
+      await engine.map(wanted, async (name) => {
+        if (name === 'unequal') samples.unequal = await unequalRows();
+        else samples[name] = await first(sets[name]);
+      });
+      return samples;
     },
   };
 }
