@@ -28,18 +28,19 @@ export interface RowFlags {
 export function rowFlags(plans: readonly RowPlan[], columns: readonly Column[], judged?: Sql): RowFlags {
   let prefix = '__dq';
   while (columns.some(({ name }) => foldName(name).startsWith(prefix))) prefix += '_';
+  const flagOf = (check: number, part: number): Sql => id(`${prefix}${check}_${part}`);
   const checks = plans.map((plan, at) => {
-    const flags = plan.requirements.map((_, part) => id(`${prefix}${at}_${part}`));
+    const flags = plan.requirements.map((_, part) => flagOf(at, part));
     return { plan, flags, broken: or(flags) };
   });
   const anyBroken = (fatal: boolean): Sql =>
     or(checks.flatMap(({ plan, flags }) => (plan.fatal === fatal ? flags : [])));
 
   function flagged(rows: Sql): Sql {
-    const selected = checks.flatMap(({ plan: { requirements, scope }, flags }) => {
+    const selected = plans.flatMap(({ requirements, scope }, at) => {
       const applies = [judged && sql`coalesce(${judged}, false)`, scope].filter((part) => part !== undefined);
       return requirements.map(
-        ({ holds }, at) => sql`${and([...applies, sql`(${holds}) IS NOT TRUE`])} AS ${flags[at] ?? null}`,
+        ({ holds }, part) => sql`${and([...applies, sql`(${holds}) IS NOT TRUE`])} AS ${flagOf(at, part)}`,
       );
     });
     return sql`(SELECT ${[sql`*`, ...selected]} FROM ${rows})`;

@@ -4,7 +4,7 @@ import type { Engine } from '../sql/engine';
 import { provablyUnique } from '../sql/unique-integers';
 import { spool } from '../sql/spool';
 import { and, sql, type Sql } from '../sql/sql';
-import { keyForms, type Plan, type Side } from './plan';
+import { type Plan, type Side } from './plan';
 import { keyHash, pairRepeatedKeys, type Repeats, repeatedHashes } from './repeated-keys';
 import { judgeRows, ONLY_IN, ROW } from './verdicts';
 
@@ -65,8 +65,9 @@ async function keepDifferences(engine: Engine, plan: Plan, query: Sql, atMost: n
 function joinSingleKeys(plan: Plan, repeated?: Sql): Sql {
   const side = (name: Side): Sql => sql`(SELECT *, true AS ${name === 'base' ? sql`in_base` : sql`in_other`}
     FROM ${plan[name].rows} ${repeated ? sql`ANTI JOIN ${repeated} ON ${keyHash(plan, name)} = key_hash` : sql``})`;
-  const otherKeys = keyForms(plan, 'other');
-  const on = keyForms(plan, 'base').map((key, at) => sql`(${key}) IS NOT DISTINCT FROM (${otherKeys[at] ?? null})`);
+  const on = plan.keys.map(
+    ({ form, base, other }) => sql`(${form.base(base.value)}) IS NOT DISTINCT FROM (${form.other(other.value)})`,
+  );
   const alone = sql`CASE WHEN in_other IS NULL THEN ${ONLY_IN.base} WHEN in_base IS NULL THEN ${ONLY_IN.other} END`;
   return judgeRows(plan, sql`${side('base')} FULL JOIN ${side('other')} ON ${and(on)}`, alone);
 }

@@ -82,9 +82,10 @@ async function groupTotals(
   summed: Summed[],
   by: KeyPair[],
 ): Promise<ControlTotals['groups']> {
-  const names = by.map((_, at) => id(`g${at}`));
+  const nameAt = (at: number): Sql => id(`g${at}`);
+  const names = by.map((_, at) => nameAt(at));
   const grouped = (side: Side): Sql => {
-    const forms = by.map((pair, at) => sql`${pair.form[side](pair[side].value)} AS ${names[at] ?? null}`);
+    const forms = by.map((pair, at) => sql`${pair.form[side](pair[side].value)} AS ${nameAt(at)}`);
     const outputs = new Map(by.map((pair) => [pair.base.name, shown(pair[side], pair.base.name)]));
     const label = jsonObject([...outputs.values()], (name) => sql`min(${outputs.get(name)?.value ?? null})`);
     return sql`(SELECT ${forms}, ${label}::VARCHAR AS label, ${measures(summed, side)} AS measured FROM ${plan[side].rows} GROUP BY ${names})`;

@@ -90,11 +90,12 @@ async function sift(engine: Engine, sides: Both<Side>, key: readonly string[]): 
   const pattern = plainLinePattern(types, { delimiter, quote, nulls, key: places });
   if (!pattern || !(await mostlyShared(engine, sides, pattern))) return undefined;
 
-  const columns = places.map((at) => present(guess.fields[at], 'a field of the key'));
-  const keys = columns.map(({ type }, at) => {
-    const text = sql`regexp_extract(line, ${fieldPattern(base.lines, places[at] ?? 0)}, 1)`;
+  const fieldAt = (place: number): Column => present(guess.fields[place], 'a guessed field');
+  const columns = places.map(fieldAt);
+  const keys = places.map((place, at) => {
+    const text = sql`regexp_extract(line, ${fieldPattern(base.lines, place)}, 1)`;
     const value = nulls.length > 0 ? sql`CASE WHEN ${text} NOT IN (${nulls}) THEN ${text} END` : text;
-    return sql`try_cast(${value} AS ${typeSql(type)}) AS ${keyName(at)}`;
+    return sql`try_cast(${value} AS ${typeSql(fieldAt(place).type)}) AS ${keyName(at)}`;
   });
   const joined = await joinLines(engine, sides, pattern, keys);
   if (!joined) return undefined;
@@ -102,7 +103,7 @@ async function sift(engine: Engine, sides: Both<Side>, key: readonly string[]): 
   const left = (side: Sql): Sql => sql`(SELECT ${side} AS line FROM ${joined} WHERE ${side} IS NOT NULL)`;
   const rest = await typeLines(engine, sides, [left(sql`base`), left(sql`other`)]);
   const holds = ({ type }: Column, at: number): boolean =>
-    (places.includes(at) ? sameType : holdsPlainValues)(type, present(types[at], 'a guessed type'));
+    (places.includes(at) ? sameType : holdsPlainValues)(type, fieldAt(at).type);
   if (!rest?.fields.every(holds)) return undefined;
   const named = columns.map(({ name }, at) => sql`${keyName(at)} AS ${id(name)}`);
   const rows = sql`(SELECT ${named} FROM ${joined} WHERE base IS NULL AND other IS NULL)`;

@@ -3,11 +3,11 @@ import { EngineError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { literalPath, parquetOptions } from '../sql/parquet';
 import { id, sql } from '../sql/sql';
-import { readParquetFiles, writeJson } from '../storage/files';
+import { damaged, readParquetFiles, writeJson } from '../storage/files';
 import { storageFor } from '../storage/storage-for';
 import { type Action, actionsOf, type Snapshot } from './actions';
 import { fileLocation } from './data-files';
-import { type Checkpoint, damaged, logLocation, logName, parseActions } from './log';
+import { type Checkpoint, logLocation, logName, parseActions } from './log';
 
 const TEXT_MAP = 'MAP(VARCHAR, VARCHAR)';
 const DELETION_VECTOR = `deletionVector STRUCT(storageType VARCHAR, pathOrInlineDv VARCHAR, "offset" INTEGER,

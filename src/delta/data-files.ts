@@ -1,26 +1,16 @@
 import { statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { EngineError, InputError, present } from '../model/errors';
+import { EngineError, InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { readParquet } from '../sql/parquet';
-import { fetchFiles } from '../storage/files';
+import { damaged, fetchOnce } from '../storage/files';
 import { joinLocation, schemeOf, withoutSecrets } from '../storage/location';
 import type { AddFile } from './actions';
-import { damaged } from './log';
 
 export interface LocalFile {
   add: AddFile;
   /** Where this machine has its bytes. */
   path: string;
-}
-
-/** Data files never change, so an engine needs to transfer each only once. */
-const copies = new WeakMap<Engine, Map<string, string>>();
-
-export function localCopies(engine: Engine): Map<string, string> {
-  const known = copies.get(engine) ?? new Map<string, string>();
-  copies.set(engine, known);
-  return known;
 }
 
 export function encodePath(path: string): string {
@@ -55,13 +45,14 @@ export function missingFile(table: string, location: string): InputError {
 
 /** Brings the files to this machine, and makes sure that they are the ones which the log describes. */
 export async function fetchDataFiles(engine: Engine, table: string, files: readonly AddFile[]): Promise<LocalFile[]> {
-  const known = localCopies(engine);
   const wanted = files.map((add) => ({ add, location: fileLocation(table, add.path) }));
-  const remote = wanted.map(({ location }) => location).filter((each) => schemeOf(each) && !known.has(each));
-  (await fetchFiles(engine, remote)).forEach((path, at) => known.set(present(remote[at], 'a location'), path));
+  const pathOf = await fetchOnce(
+    engine,
+    wanted.map(({ location }) => location),
+  );
   const local: LocalFile[] = [];
   for (const { add, location } of wanted) {
-    const path = known.get(location) ?? location;
+    const path = pathOf(location);
     // Synchronous, because for a thousand files that is several times faster than the thread pool.
     const size = statSync(path, { throwIfNoEntry: false })?.size;
     if (size === undefined) throw missingFile(table, location);

@@ -1,15 +1,15 @@
 // https://github.com/delta-io/delta/blob/master/PROTOCOL.md#deletion-vectors
 import { appendFile, readFile } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
-import { codeOf, present } from '../model/errors';
+import { codeOf } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { literalPath } from '../sql/parquet';
 import { sql, type Sql } from '../sql/sql';
-import { fetchFiles } from '../storage/files';
+import { damaged, fetchOnce } from '../storage/files';
 import { joinLocation } from '../storage/location';
 import type { AddFile, DeletionVector } from './actions';
-import { fileLocation, localCopies, missingFile } from './data-files';
-import { damaged, logLocation } from './log';
+import { fileLocation, missingFile } from './data-files';
+import { logLocation } from './log';
 import { decodeRoaring, type Run } from './roaring';
 
 const MAGIC = 1681511377;
@@ -51,10 +51,8 @@ async function readVector(engine: Engine, table: string, vector: DeletionVector)
 
 /** One file may hold the vectors of many data files. */
 async function readCopy(engine: Engine, location: string): Promise<Buffer> {
-  const copies = localCopies(engine);
-  const path = copies.get(location) ?? present((await fetchFiles(engine, [location]))[0], 'a fetched file');
-  copies.set(location, path);
-  return readFile(path);
+  const pathOf = await fetchOnce(engine, [location]);
+  return readFile(pathOf(location));
 }
 
 function vectorLocation(table: string, { storageType, pathOrInlineDv: text }: DeletionVector): string {

@@ -1,5 +1,5 @@
-import { InputError } from '../model/errors';
-import { joinLocation, relativeLocation, withoutSecrets } from '../storage/location';
+import { damaged } from '../storage/files';
+import { joinLocation, relativeLocation } from '../storage/location';
 import { storageFor } from '../storage/storage-for';
 import type { Action } from './actions';
 
@@ -71,10 +71,6 @@ export async function readCommit(table: string, version: number): Promise<Action
   const location = commitLocation(table, version);
   const content = await storageFor(table).read(location);
   return content && parseActions(content.toString(), location);
-}
-
-export function damaged(location: string, how: string, cause?: unknown): InputError {
-  return new InputError(`${withoutSecrets(location)} is damaged: ${how}. Restore it from a backup.`, { cause });
 }
 
 export function parseActions(text: string, location: string): Action[] {

@@ -1,6 +1,7 @@
 import { InputError } from '../model/errors';
 import { plural } from '../model/text';
 import type { Engine } from '../sql/engine';
+import { damaged } from '../storage/files';
 import { withoutSecrets } from '../storage/location';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
@@ -17,7 +18,7 @@ import {
 import { readCheckpoint } from './checkpoint';
 import { decodePath } from './data-files';
 import { assertReadable } from './features';
-import { commitLocation, damaged, listLog, type LogListing, logLocation, logName, readCommit } from './log';
+import { commitLocation, listLog, type LogListing, logLocation, logName, readCommit } from './log';
 
 /** The table at `version`, or at its latest. Undefined when there is no table. */
 export async function readSnapshot(engine: Engine, table: string, version?: number): Promise<Snapshot | undefined> {

@@ -5,11 +5,12 @@ import { hasName } from '../model/columns';
 import type { Engine } from '../sql/engine';
 import { parquetOptions } from '../sql/parquet';
 import { id, sql, type Sql } from '../sql/sql';
+import { rememberCopy } from '../storage/files';
 import { joinLocation, withoutSecrets } from '../storage/location';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import type { Action, AddFile } from './actions';
-import { encodePath, localCopies } from './data-files';
+import { encodePath } from './data-files';
 import { commitLocation } from './log';
 import { assertStorable } from './schema';
 import { fileStats, type WrittenFile } from './stats';
@@ -58,7 +59,7 @@ export async function writeDataFiles(
       const path = [...folders, basename(file.filename)].join('/');
       const location = joinLocation(table, path);
       await storage.publish(file.filename, location, engine.signal);
-      localCopies(engine).set(location, file.filename);
+      rememberCopy(engine, location, file.filename);
       return {
         path: encodePath(path),
         partitionValues,

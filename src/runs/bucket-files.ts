@@ -1,13 +1,12 @@
 import { statSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, relative, sep } from 'node:path';
-import { localCopies } from '../delta/data-files';
 import type { Column } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { parquetOptions, readParquet, stagingOptions } from '../sql/parquet';
 import { id, sql, type Sql } from '../sql/sql';
-import { fetchFiles, writeParquetFile } from '../storage/files';
+import { fetchOnce, writeParquetFile } from '../storage/files';
 import { joinLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
@@ -71,11 +70,8 @@ export async function readBucketFiles(
   files: readonly Pick<BucketFile, 'path'>[],
 ): Promise<Sql | undefined> {
   if (files.length === 0) return undefined;
-  const known = localCopies(engine);
   const locations = files.map(({ path }) => joinLocation(table, path));
-  const wanted = locations.filter((location) => !known.has(location));
-  (await fetchFiles(engine, wanted)).forEach((path, at) => known.set(wanted[at] ?? '', path));
-  const paths = locations.map((location) => known.get(location) ?? location);
+  const paths = locations.map(await fetchOnce(engine, locations));
   const gone = paths.find((path) => !statSync(path, { throwIfNoEntry: false }));
   if (gone) throw new InputError(`The run's file ${gone} is gone. "vacuum" removes the files of old runs.`);
   return readParquet(paths);

@@ -16,22 +16,27 @@ export function namesOf(columns: readonly Column[], alias?: string): Sql[] {
   return columns.map(({ name }) => (alias ? id(alias, name) : id(name)));
 }
 
+function keyValue(key: Key, { name, type }: Column, alias?: string): Sql {
+  const value = alias ? id(alias, name) : id(name);
+  return key.trimmed && type.kind === 'text' ? trimmed(value) : value;
+}
+
 /** The values by which rows are grouped and joined. */
 export function keyValues(key: Key, alias?: string): Sql[] {
-  return key.columns.map(({ name, type }) => {
-    const value = alias ? id(alias, name) : id(name);
-    return key.trimmed && type.kind === 'text' ? trimmed(value) : value;
-  });
+  return key.columns.map((column) => keyValue(key, column, alias));
 }
 
 /** `keyValues` under the columns' own names. */
 export function keyColumns(key: Key): Sql[] {
-  return keyValues(key).map((value, at) => sql`${value} AS ${namesOf(key.columns.slice(at, at + 1))}`);
+  return key.columns.map((column) => sql`${keyValue(key, column)} AS ${id(column.name)}`);
 }
 
 export function sameKey(key: Key, left: string, right: string): Sql {
-  const others = keyValues(key, right);
-  return and(keyValues(key, left).map((value, at) => sql`${value} IS NOT DISTINCT FROM ${others.slice(at, at + 1)}`));
+  return and(
+    key.columns.map(
+      (column) => sql`${keyValue(key, column, left)} IS NOT DISTINCT FROM ${keyValue(key, column, right)}`,
+    ),
+  );
 }
 
 export function isNullKey(key: Key): Sql {

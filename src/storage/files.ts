@@ -1,16 +1,21 @@
-import { InputError } from '../model/errors';
+import { InputError, present } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { parquetOptions, readParquet } from '../sql/parquet';
 import { sql, type Sql } from '../sql/sql';
+import { schemeOf, withoutSecrets } from './location';
 import { mapRequests } from './requests';
 import { storageFor } from './storage-for';
+
+export function damaged(location: string, how: string, cause?: unknown): InputError {
+  return new InputError(`${withoutSecrets(location)} is damaged: ${how}. Restore it from a backup.`, { cause });
+}
 
 export async function readJson<T>(location: string): Promise<T | undefined> {
   const content = await storageFor(location).read(location);
   try {
     return content && (JSON.parse(content.toString()) as T);
   } catch (cause) {
-    throw new InputError(`${location} is damaged: it is not JSON. Restore it from a backup.`, { cause });
+    throw damaged(location, 'it is not JSON', cause);
   }
 }
 
@@ -23,6 +28,21 @@ export function fetchFiles(engine: Engine, locations: readonly string[]): Promis
   return mapRequests(locations, (location) =>
     storageFor(location).fetch(location, engine.scratchPath(), engine.signal),
   );
+}
+
+const copies = new WeakMap<Engine, Map<string, string>>();
+
+/** Tells `fetchOnce` that this machine has the file's bytes at `path`. */
+export function rememberCopy(engine: Engine, location: string, path: string): void {
+  copies.set(engine, (copies.get(engine) ?? new Map<string, string>()).set(location, path));
+}
+
+/** For files that never change, which an engine needs to transfer only once. Gives the path for each of them. */
+export async function fetchOnce(engine: Engine, locations: readonly string[]): Promise<(location: string) => string> {
+  const remote = locations.filter((location) => schemeOf(location) && !copies.get(engine)?.has(location));
+  const paths = await fetchFiles(engine, remote);
+  remote.forEach((location, at) => rememberCopy(engine, location, present(paths[at], 'a fetched file')));
+  return (location) => copies.get(engine)?.get(location) ?? location;
 }
 
 export async function readParquetFiles(engine: Engine, locations: readonly string[], ...options: Sql[]): Promise<Sql> {

@@ -102,14 +102,10 @@ function readerOf(type: arrow.DataType, place: string, depth: number): Reader {
   }
   if (is.isDictionary(type)) {
     const word = readerOf(type.dictionary, place, depth);
-    const wordsOf = (data: arrow.Data): duck.DuckDBValue[] =>
-      Array.from(
-        { length: data.length },
-        (
-          (read) => (_, at) =>
-            read(at)
-        )(orNull(word, data)),
-      );
+    function wordsOf(data: arrow.Data): duck.DuckDBValue[] {
+      const read = orNull(word, data);
+      return Array.from({ length: data.length }, (_, at) => read(at));
+    }
     const known = new WeakMap<object, duck.DuckDBValue[]>();
     return {
       type: word.type,

@@ -50,6 +50,8 @@ function unchanged(names: string): Entry[] {
 const start = (position: Sql): Sql => sql`CASE ${position} WHEN 0 THEN 1 ELSE ${position} END`;
 /** Java names a group in a replacement `$1`, and RE2 `\1`. */
 const groupsOf = (replacement: Sql): Sql => sql`regexp_replace(${replacement}, '\\$(\\d)', '\\\\\\1', 'g')`;
+/** `greatest` passes over a null, so its zero is one that is null when the length is. */
+const atLeastZero = (length: Sql): Sql => sql`greatest(${length}, ${length} * 0)`;
 const positive = (value: Sql): Sql => sql`CASE WHEN ${value} > 0 THEN ${value} END`;
 
 const OPERATORS: Entry[] = [
@@ -96,10 +98,10 @@ const TEXTS: Entry[] = [
   [
     'substring substr',
     (a, from) => sql`substring(${asText(a)}, ${start(from)})`,
-    (a, from, length) => sql`substring(${asText(a)}, ${start(from)}, greatest(${length}, ${length} * 0))`,
+    (a, from, length) => sql`substring(${asText(a)}, ${start(from)}, ${atLeastZero(length)})`,
   ],
-  ['left', (a, length) => sql`left(${asText(a)}, greatest(${length}, ${length} * 0))`],
-  ['right', (a, length) => sql`right(${asText(a)}, greatest(${length}, ${length} * 0))`],
+  ['left', (a, length) => sql`left(${asText(a)}, ${atLeastZero(length)})`],
+  ['right', (a, length) => sql`right(${asText(a)}, ${atLeastZero(length)})`],
   ['lpad', (a, length, pad) => sql`lpad(${asText(a)}, ${int(length)}, ${pad})`],
   ['rpad', (a, length, pad) => sql`rpad(${asText(a)}, ${int(length)}, ${pad})`],
   ['replace', (a, b) => sql`replace(${asText(a)}, ${b}, '')`, (a, b, c) => sql`replace(${asText(a)}, ${b}, ${c})`],
