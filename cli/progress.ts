@@ -1,18 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import ms from 'ms';
 import { formatCount, harmless, plural } from '../src/model/text';
 import type { RunProgress } from '../worker/progress';
 import type { JobSession } from './job-session';
+import { statusLine, timeLeft } from './status-line';
 
 const EVERY_MS = 1000;
-const CLEAR_LINE = '\r\x1b[K';
 
 /** Such as `Compute the changes: 5,000,000 rows, 3 of 8 parts done, about 12s left`. */
 export function progressText({ step, rows, parts, partsDone, secondsLeft, retrying }: RunProgress): string {
   const details = [
     rows !== undefined && plural(rows, 'row'),
     parts > 1 && `${formatCount(partsDone)} of ${formatCount(parts)} parts done`,
-    secondsLeft !== undefined && `about ${ms(Math.max(1, secondsLeft) * 1000)} left`,
+    secondsLeft !== undefined && timeLeft(secondsLeft),
     retrying && `trying again after: ${retrying}`,
   ].filter(Boolean);
   return harmless(details.length > 0 ? `${step}: ${details.join(', ')}` : step);
@@ -20,8 +19,8 @@ export function progressText({ step, rows, parts, partsDone, secondsLeft, retryi
 
 /** On a terminal, keeps one line up to date with the job's running step. Returns what ends and clears it. */
 export function showProgress({ client, job }: JobSession): () => void {
-  const { stderr } = process;
-  if (!stderr.isTTY || process.env.TERM === 'dumb') return () => undefined;
+  const show = statusLine();
+  if (!show) return () => undefined;
   const stop = new AbortController();
 
   async function keepUp(): Promise<void> {
@@ -31,7 +30,7 @@ export function showProgress({ client, job }: JobSession): () => void {
       const running = (await job.status()).runs.find(({ state }) => state === 'running');
       const progress = running && (await readProgress(client, job.address, running.runId));
       if (stop.signal.aborted) return;
-      if (progress) stderr.write(CLEAR_LINE + progressText(progress).slice(0, (stderr.columns || 80) - 1));
+      if (progress) show?.(progressText(progress));
     }
   }
   // The run does not depend on it.
@@ -39,6 +38,6 @@ export function showProgress({ client, job }: JobSession): () => void {
 
   return () => {
     stop.abort();
-    stderr.write(CLEAR_LINE);
+    show('');
   };
 }

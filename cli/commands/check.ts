@@ -17,6 +17,7 @@ import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags
 import { EXIT } from '../exit';
 import { files, names } from '../flag-values';
 import { pageWriter } from '../page-output';
+import { withQueryProgress } from '../status-line';
 import { examples, note, print, printJson } from '../terminal';
 
 interface Flags extends DatasetFlags, EngineFlags {
@@ -86,10 +87,12 @@ async function run(data: string, flags: Flags): Promise<void> {
   const { checks, reference: references, asOf, sensitive, failLevel } = flags;
   const extensions = { checks: modules.checks as CheckDefinition[], datasets: modules.datasets as DatasetKind[] };
   const options = { ...engineOptions(flags), checks, references, asOf, sensitive, failLevel, extensions };
-  const result = await withCheckedData(datasetFromFlags(data, flags), options, async (checked, engine) => {
-    if (out !== undefined) await save(engine, checked, out, flags);
-    return checked.result;
-  });
+  const result = await withQueryProgress('Checking', (onProgress) =>
+    withCheckedData(datasetFromFlags(data, flags), { ...options, onProgress }, async (checked, engine) => {
+      if (out !== undefined) await save(engine, checked, out, flags);
+      return checked.result;
+    }),
+  );
   for (const warning of result.warnings) note(`warning: ${warning}`);
   await savePage?.(checksPage(result, withoutSecrets(data)));
   if (flags.json) printJson(result);

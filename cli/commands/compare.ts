@@ -11,6 +11,7 @@ import { files, names, wholeNumber } from '../flag-values';
 import { pageWriter } from '../page-output';
 import { addRuleFlags, type RuleFlags, rulesFromFlags } from '../rule-flags';
 import { addSideFlags, sideFromFlags } from '../side-flags';
+import { withQueryProgress } from '../status-line';
 import { examples, note, print, printJson } from '../terminal';
 
 /** The flags that are options of the library's `compare` as they stand. */
@@ -37,12 +38,14 @@ interface Flags
 async function run(base: string, other: string, flags: Flags): Promise<void> {
   const savePage = pageWriter(flags.html, [base, other, flags.rules]);
   const { comparators, datasets } = await importModules(flags.module ?? []);
-  const result = await compare(sideFromFlags(base, 'base', flags), sideFromFlags(other, 'compare', flags), {
+  const sides = [sideFromFlags(base, 'base', flags), sideFromFlags(other, 'compare', flags)] as const;
+  const options = {
     ...Object.fromEntries(PASSED_ON.map((name) => [name, flags[name]])),
     ...(await rulesFromFlags(flags)),
     ...engineOptions(flags),
     ...({ comparators, datasets } as CompareOptions),
-  });
+  };
+  const result = await withQueryProgress('Comparing', (onProgress) => compare(...sides, { ...options, onProgress }));
   for (const warning of result.warnings) note(`warning: ${warning}`);
   const labels = { base: flags.baseName ?? withoutSecrets(base), compare: flags.compareName ?? withoutSecrets(other) };
   await savePage?.(comparisonPage(result, labels));

@@ -14,6 +14,7 @@ import { locationShape } from '../../src/table/locate';
 import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
 import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags';
 import { names } from '../flag-values';
+import { withQueryProgress } from '../status-line';
 import { examples, note, print, printJson } from '../terminal';
 
 interface Flags extends DatasetFlags, EngineFlags {
@@ -58,8 +59,10 @@ async function run(path: string, flags: Flags): Promise<void> {
   }
   const folder = dirname(resolve(file));
 
-  const draft = await withEngine(engineOptions(flags), (engine) =>
-    draftJob(engine, { ...spec, path: read }, flags.key),
+  const draft = await withQueryProgress('Profiling', (onProgress) =>
+    withEngine({ ...engineOptions(flags), onProgress }, (engine) =>
+      draftJob(engine, { ...spec, path: read }, flags.key),
+    ),
   );
   const asGiven = schemeOf(path) || isAbsolute(path) || path.startsWith('${');
   const source = { ...spec, path: asGiven ? path : pathFrom(folder, resolve(path)) };
