@@ -8,15 +8,20 @@ import { storageFor } from '../src/storage/storage-for';
 /** So many fit in one payload. */
 const MAX_EXPORTS = 2000;
 
-const DAY = String.raw`(?<!\d)((?:19|20)\d\d)([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])`;
-const TIME = String.raw`(?:[T_ -]?(?!\d{4}[-_.]\d\d[-_.]\d\d)([01]\d|2[0-3])([-_.:]?)([0-5]\d)(?:\6([0-5]\d)(?:\.?\d{3,6})?)?(Z|\+\d\d:?\d\d)?)?`;
-const DATE_IN_NAME = new RegExp(String.raw`${DAY}${TIME}(?!\d)`, 'gi');
+const DAY = String.raw`(?<!\d)(?<year>(?:19|20)\d\d)(?<dash>[-_.]?)(?<month>0[1-9]|1[0-2])\k<dash>(?<day>0[1-9]|[12]\d|3[01])`;
+const CLOCK = String.raw`(?<hour>[01]\d|2[0-3])(?<colon>[-_.:]?)(?<minute>[0-5]\d)(?:\k<colon>(?<second>[0-5]\d)(?:\.?\d{3,6})?)?`;
+const HALF = String.raw`[ _.-]?(?<half>[AP])M(?![a-z])`;
+// Without the T of ISO 8601 or a colon, -0400 is as likely to number a part.
+const ZONE = String.raw`Z|\+\d\d(?::?\d\d)?|-\d\d:\d\d|(?<=\dT[\d_.:-]+)-(?:0\d|1[0-2])[03]0`;
+const TIME = String.raw`[T_ -]?(?!\d{4}[-_.]\d\d[-_.]\d\d)${CLOCK}(?:${HALF})?(?<zone>${ZONE})?`;
+const DATE_IN_NAME = new RegExp(String.raw`${DAY}(?:${TIME})?(?!\d)`, 'gi');
 
 /** The time in a name such as `customers_2025-03-14.csv`, `dt=20250314` or `2025-03-14T0200Z.parquet`. */
 export function timeInName(name: string): string | undefined {
-  const times = [...name.matchAll(DATE_IN_NAME)].map(([, year, , month, day, hour, , minute, second, zone]) => {
-    const clock = hour ? `T${hour}:${minute}:${second ?? '00'}${zone ?? ''}` : '';
-    return parseTime(`${year}-${month}-${day}${clock}`, name);
+  const times = [...name.matchAll(DATE_IN_NAME)].map(({ groups }) => {
+    const { year, month, day, hour = '00', minute = '00', second = '00', half, zone = '' } = groups ?? {};
+    const hours = half ? String((Number(hour) % 12) + (/p/i.test(half) ? 12 : 0)).padStart(2, '0') : hour;
+    return parseTime(`${year}-${month}-${day}T${hours}:${minute}:${second}${zone}`, name);
   });
   if (new Set(times).size > 1) throw new InputError(`${name} has more than one date in its name. Keep one.`);
   return times[0];
@@ -59,13 +64,25 @@ async function exportsAt(location: string, warn: (text: string) => void): Promis
   const storage = storageFor(location);
   if (await storage.stat(location)) return [location];
   const files = await storage.list(location);
-  if (files.length === 0) return expand(location);
+  if (files.length === 0) {
+    const found: string[] = [];
+    for (const match of await expand(location)) found.push(...(await exportsAt(match, warn)));
+    return found;
+  }
 
   const names = new Set(files.map((file) => relativeLocation(location, file.location).split('/')[0] ?? ''));
   const visible = [...names].filter((name) => !/^[._~]/.test(name));
   const datedNames = visible.filter((name) => timeInName(name));
   const ownName = location.split(/[\\/]/).findLast(Boolean) ?? '';
-  if (timeInName(ownName) && datedNames.every((name) => timeInName(name) === timeInName(ownName))) return [location];
+  const own = timeInName(ownName);
+  const times = datedNames.map((name) => timeInName(name) ?? '');
+  if (own && times.every((time) => time === own)) return [location];
+  if (own && times.every((time) => time.slice(0, 10) === own.slice(0, 10))) {
+    throw new InputError(
+      `The files in ${location} have times of its own day, so they could be exports or the parts of one. ` +
+        'For exports, name the files. For parts, name the folder above it.',
+    );
+  }
   if (datedNames.length === 0)
     throw new InputError(`Nothing in ${location} has a date, such as 2025-03-14, in its name.`);
 
@@ -80,9 +97,14 @@ async function exportsAt(location: string, warn: (text: string) => void): Promis
 async function expand(pattern: string): Promise<string[]> {
   const { default: picomatch } = await import('picomatch');
   const { base, glob } = picomatch.scan(pattern);
-  const matches = glob ? picomatch(glob) : () => false;
+  const matches = glob ? picomatch(glob) : (): boolean => false;
   const files = glob ? await storageFor(base).list(base) : [];
-  const found = files.map(({ location }) => location).filter((location) => matches(relativeLocation(base, location)));
+  const found = files.flatMap(({ location }) => {
+    // As in a shell, it matches folders too.
+    const names = relativeLocation(base, location).split('/');
+    const path = names.map((_, at) => names.slice(0, at + 1).join('/')).findLast((each) => matches(each));
+    return path === undefined ? [] : [joinLocation(base, path)];
+  });
   if (found.length === 0) throw new InputError(`There is no export at ${pattern}. Check the path.`);
-  return found;
+  return [...new Set(found)];
 }

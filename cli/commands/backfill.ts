@@ -41,11 +41,14 @@ export function register(program: Command): void {
     });
 }
 
-function backfillText({ job, committed, skipped, remaining }: BackfillResult): string {
+function backfillText({ job, committed, skipped, remaining, last }: BackfillResult): string {
+  const mend = last?.reasons.some((reason) => reason.startsWith('stale:'))
+    ? 'none can be slipped in before a later version, so leave out the older ones'
+    : 'run the backfill again to resume';
   const parts = [
     `${job}: ${plural(committed, 'export')} committed.`,
     skipped > 0 && `${plural(skipped, 'was', 'were')} in the history already.`,
-    remaining > 0 && `${plural(remaining, 'is', 'are')} left: run the backfill again to resume.`,
+    remaining > 0 && `${plural(remaining, 'is', 'are')} left: ${mend}.`,
   ];
   return harmless(parts.filter(Boolean).join(' '));
 }
