@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { embeddedServer } from '../../dist/worker/embedded/server.js';
 import { reconcile } from '../support/cli';
@@ -17,6 +17,13 @@ test('clients that start together share one server, which lives until the last l
   expect(isAlive(pid)).toBe(true);
   await second.release();
   expect(isAlive(pid)).toBe(false);
+});
+
+test("a folder's name may hold what a URI would read otherwise", async () => {
+  const folder = join(folderWith({ 'C#/My%20Data?/job.json': jobNamed('job') }), 'C#/My%20Data?');
+  const share = await embeddedServer(folder);
+  await share.ready.finally(() => share.release());
+  expect(readdirSync(join(folder, '.reconcile'))).toContain('temporal.db');
 });
 
 test('killing the last client leaves no server behind', async () => {
