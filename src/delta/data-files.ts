@@ -39,7 +39,7 @@ export function fileLocation(table: string, path: string): string {
 export function missingFile(table: string, location: string): InputError {
   return new InputError(
     `${withoutSecrets(location)} is missing, though the log of ${withoutSecrets(table)} names it. ` +
-      'If it was vacuumed, read a later version; otherwise restore it from a backup.',
+      'Restore it from a backup. A vacuum removes only files that the latest version does not need.',
   );
 }
 

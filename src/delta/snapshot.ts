@@ -1,10 +1,8 @@
 import { InputError } from '../model/errors';
-import { plural } from '../model/text';
 import type { Engine } from '../sql/engine';
 import { damaged } from '../storage/files';
 import { withoutSecrets } from '../storage/location';
 import { mapRequests } from '../storage/requests';
-import { storageFor } from '../storage/storage-for';
 import {
   type Action,
   actionsOf,
@@ -16,9 +14,10 @@ import {
   type Transaction,
 } from './actions';
 import { readCheckpoint } from './checkpoint';
+import { assertComplete } from './checksum';
 import { decodePath } from './data-files';
 import { assertReadable } from './features';
-import { commitLocation, listLog, type LogListing, logLocation, logName, readCommit } from './log';
+import { commitLocation, listLog, type LogListing, logLocation, readCommit } from './log';
 
 /** The table at `version`, or at its latest. Undefined when there is no table. */
 export async function readSnapshot(engine: Engine, table: string, version?: number): Promise<Snapshot | undefined> {
@@ -36,19 +35,6 @@ export async function readSnapshot(engine: Engine, table: string, version?: numb
   assertReadable(snapshot);
   if (log.checksums.includes(wanted)) await assertComplete(snapshot);
   return snapshot;
-}
-
-// https://github.com/delta-io/delta/blob/master/PROTOCOL.md#version-checksum-file
-/** A commit that has lost whole lines still parses. */
-async function assertComplete({ table, version, files }: Snapshot): Promise<void> {
-  const name = logName(version, 'crc');
-  const summary = await storageFor(table).read(logLocation(table, name));
-  const expected = /"numFiles":\s*(\d+)\s*[,}]/.exec(summary?.toString() ?? '')?.[1];
-  if (expected === undefined || Number(expected) === files.length) return;
-  throw damaged(
-    logLocation(table),
-    `version ${version} has ${plural(files.length, 'file')}, where ${name} counts ${expected}`,
-  );
 }
 
 /** The number of the version that `readSnapshot` would read. */
@@ -78,7 +64,8 @@ async function readStart(
   wanted: number,
 ): Promise<{ version: number; actions: Action[] }> {
   const commits = new Set(log.commits);
-  let missing = wanted;
+  // A listing that a writer overtakes can show a version's checksum and not its commit, so only reading that can tell.
+  let missing = Math.min(wanted, log.commits.at(-1) ?? wanted);
   while (commits.has(missing)) missing--;
   let fault: InputError | undefined;
   for (const checkpoint of log.checkpoints.filter(({ version }) => version >= missing && version <= wanted)) {

@@ -1,5 +1,6 @@
 import type { Action, Snapshot, Transaction } from '../delta/actions';
 import { writeCheckpoint } from '../delta/checkpoint';
+import { writeChecksum } from '../delta/checksum';
 import { fileLocation } from '../delta/data-files';
 import { advanceSnapshot } from '../delta/snapshot';
 import { commit as commitActions } from '../delta/write';
@@ -14,7 +15,7 @@ import type { Engine } from '../sql/engine';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import { type JobTable, openJobTable, recordAt } from '../table/job-table';
-import { metadataActions, TOMBSTONE_LIFE_MS } from '../table/table-metadata';
+import { ENGINE_NAME, metadataActions, TOMBSTONE_LIFE_MS } from '../table/table-metadata';
 import { entryOfExport, readRecord, type VersionRecord, writeRecord } from '../table/version-record';
 import { folderOf, loadState, saveState, type StepContext } from './context';
 import type { WriteManifest } from './write-files';
@@ -40,7 +41,7 @@ export async function commit(context: StepContext, input: JoinInput & { decision
     const actions = actionsOf(state, written, table?.snapshot, await writeRecord(state.job.table, record));
     engine.signal?.throwIfAborted();
     if (await commitActions(state.job.table, record.version, actions)) {
-      state.warnings.push(...(await checkpoint(engine, advanceSnapshot(state.job.table, table?.snapshot, actions))));
+      state.warnings.push(...(await summarize(engine, advanceSnapshot(state.job.table, table?.snapshot, actions))));
       return committed(record);
     }
     table = await openJobTable(engine, state.job.table);
@@ -91,8 +92,15 @@ async function recordOf(state: RunState, table: JobTable | undefined, decision?:
   };
   if (!table || request.restore === undefined) return record;
   // A restore is no export: the next one is held against the columns and the figures of a real one.
-  const { version, exportColumns, baseline } = await recordAt(table, request.restore);
-  return { ...record, restoredFrom: version, exportColumns, baseline, withheldKeys: table.latest.withheldKeys };
+  const { version, exportColumns, baseline, trimmedKeys } = await recordAt(table, request.restore);
+  return {
+    ...record,
+    restoredFrom: version,
+    exportColumns,
+    baseline,
+    trimmedKeys,
+    withheldKeys: table.latest.withheldKeys,
+  };
 }
 
 function actionsOf(
@@ -110,7 +118,7 @@ function actionsOf(
     timestamp,
     operation: base ? 'MERGE' : 'WRITE',
     operationParameters: {},
-    engineInfo: 'temporal-reconcile',
+    engineInfo: ENGINE_NAME,
     readVersion: base?.version,
     userMetadata: JSON.stringify({ runId: request.runId, exportId, asOf, ...counts }),
   };
@@ -127,14 +135,18 @@ function actionsOf(
   ];
 }
 
-/** A checkpoint only saves readers time, so a failure to write one is a warning. */
-async function checkpoint(engine: Engine, snapshot: Snapshot): Promise<string[]> {
-  if (snapshot.version === 0 || snapshot.version % CHECKPOINT_INTERVAL !== 0) return [];
-  const tombstones = snapshot.tombstones.filter(
-    (file) => (file.deletionTimestamp ?? 0) > Date.now() - TOMBSTONE_LIFE_MS,
-  );
-  return writeCheckpoint(engine, { ...snapshot, tombstones }).then(
-    () => [],
-    (error: unknown) => [`The checkpoint of version ${snapshot.version} was not written: ${safeMessageOf(error)}`],
-  );
+/** Writes what follows a commit. The version stands without it, so a failure is a warning. */
+async function summarize(engine: Engine, snapshot: Snapshot): Promise<string[]> {
+  const { version } = snapshot;
+  try {
+    await writeChecksum(snapshot);
+    if (version === 0 || version % CHECKPOINT_INTERVAL !== 0) return [];
+    const tombstones = snapshot.tombstones.filter(
+      (file) => (file.deletionTimestamp ?? 0) > Date.now() - TOMBSTONE_LIFE_MS,
+    );
+    await writeCheckpoint(engine, { ...snapshot, tombstones });
+    return [];
+  } catch (error) {
+    return [`The checksum or checkpoint of version ${version} was not written: ${safeMessageOf(error)}`];
+  }
 }

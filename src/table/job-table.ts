@@ -1,11 +1,12 @@
 import type { Snapshot } from '../delta/actions';
-import { readCommit } from '../delta/log';
+import { commitLocation, readCommit } from '../delta/log';
 import { readSnapshot } from '../delta/snapshot';
 import { InputError, present } from '../model/errors';
 import type { Engine } from '../sql/engine';
+import { damaged } from '../storage/files';
 import { mapRequests } from '../storage/requests';
-import { FORMAT_PROPERTY, FORMAT_VERSION } from './table-metadata';
-import { readRecord, type VersionEntry, versionEntries, type VersionRecord } from './version-record';
+import { ENGINE_NAME, FORMAT_PROPERTY, FORMAT_VERSION } from './table-metadata';
+import { outlivesItsLog, readRecord, type VersionEntry, versionEntries, type VersionRecord } from './version-record';
 
 /** A job's table as it stands. */
 export interface JobTable {
@@ -24,7 +25,10 @@ export function isJobTable(snapshot: Snapshot): boolean {
 /** Undefined before the job's first version. */
 export async function openJobTable(engine: Engine, location: string): Promise<JobTable | undefined> {
   const snapshot = await readSnapshot(engine, location);
-  return snapshot && jobTableOf(engine, snapshot);
+  if (snapshot) return jobTableOf(engine, snapshot);
+  if (await outlivesItsLog(location))
+    throw damaged(location, 'it has versions, and its folder _delta_log is empty or gone');
+  return undefined;
 }
 
 export async function requireJobTable(engine: Engine, location: string): Promise<JobTable> {
@@ -56,9 +60,10 @@ export async function jobTableOf(engine: Engine, snapshot: Snapshot): Promise<Jo
 async function refuseForeignChanges(engine: Engine, snapshot: Snapshot, ours: number): Promise<void> {
   for (let version = ours + 1; version <= snapshot.version; version++) {
     const actions = await readCommit(snapshot.table, version);
+    const { operation, engineInfo } = actions?.find((action) => action.commitInfo)?.commitInfo ?? {};
+    if (engineInfo === ENGINE_NAME) throw damaged(commitLocation(snapshot.table, version), 'it is cut short');
     if (actions?.every(({ add, remove }) => !add?.dataChange && !remove?.dataChange)) continue;
     if (filesOf(await readSnapshot(engine, snapshot.table, ours)) === filesOf(snapshot)) return;
-    const operation = actions?.find((action) => action.commitInfo)?.commitInfo?.operation;
     throw new InputError(
       `Another engine changed the rows of ${snapshot.table} in version ${version}` +
         `${typeof operation === 'string' ? ` (${operation})` : ''}, so its history can no longer be trusted. ` +

@@ -10,6 +10,8 @@ import { SCD_COLUMNS, type TableColumn } from './table-columns';
 export const FORMAT_VERSION = 1;
 export const FORMAT_PROPERTY = 'temporal-reconcile.formatVersion';
 
+/** The `engineInfo` of our commits. */
+export const ENGINE_NAME = 'temporal-reconcile';
 /** How long checkpoints remember that a file was replaced. */
 export const TOMBSTONE_LIFE_MS = 30 * 24 * 3600_000;
 

@@ -5,6 +5,7 @@ import { InputError } from '../model/errors';
 import type { Version } from '../model/run';
 import { readJson, writeJson } from '../storage/files';
 import { joinLocation } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
 import type { Bucket } from './bucket';
 import type { TableColumn } from './table-columns';
 
@@ -75,6 +76,15 @@ export async function readRecord(table: string, { version, name }: VersionEntry)
   throw new InputError(
     `The record of version ${version}, ${recordLocation(table, name)}, is missing or damaged. Restore it from a backup.`,
   );
+}
+
+/** For a table without a log. A record of version 0 proves nothing, as its run may have died before the commit. */
+export async function outlivesItsLog(table: string): Promise<boolean> {
+  const folder = joinLocation(table, RECORDS_FOLDER);
+  for (const name of (await storageFor(table).names(folder)).filter((each) => each.endsWith('.json'))) {
+    if ((await readJson<VersionRecord>(joinLocation(folder, name)))?.version) return true;
+  }
+  return false;
 }
 
 /** The part of a record that users see. */

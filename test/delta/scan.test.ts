@@ -130,7 +130,7 @@ test(
     truncateSync(join(table, 'b'), 50);
     await expect(rowsOf(engine, table)).rejects.toThrow(/b is damaged: it has 50 bytes/);
     rmSync(join(table, 'b'));
-    await expect(rowsOf(engine, table)).rejects.toThrow(/b is missing.*vacuumed/);
+    await expect(rowsOf(engine, table)).rejects.toThrow(/b is missing.*backup/);
   }),
 );
 

@@ -1,0 +1,25 @@
+// https://github.com/delta-io/delta/blob/master/PROTOCOL.md#version-checksum-file
+import { plural } from '../model/text';
+import { damaged } from '../storage/files';
+import { storageFor } from '../storage/storage-for';
+import type { Snapshot } from './actions';
+import { logLocation, logName } from './log';
+
+/** Shows later that the version existed and how many files it had, should its commit be lost or cut. */
+export async function writeChecksum({ table, version, files, metadata, protocol }: Snapshot): Promise<void> {
+  const tableSizeBytes = files.reduce((sum, { size }) => sum + size, 0);
+  const summary = { tableSizeBytes, numFiles: files.length, numMetadata: 1, numProtocol: 1, metadata, protocol };
+  await storageFor(table).createIfAbsent(logLocation(table, logName(version, 'crc')), `${JSON.stringify(summary)}\n`);
+}
+
+/** A commit that has lost whole lines still parses. */
+export async function assertComplete({ table, version, files }: Snapshot): Promise<void> {
+  const name = logName(version, 'crc');
+  const summary = await storageFor(table).read(logLocation(table, name));
+  const expected = /"numFiles":\s*(\d+)\s*[,}]/.exec(summary?.toString() ?? '')?.[1];
+  if (expected === undefined || Number(expected) === files.length) return;
+  throw damaged(
+    logLocation(table),
+    `version ${version} has ${plural(files.length, 'file')}, where ${name} counts ${expected}`,
+  );
+}
