@@ -64,6 +64,7 @@ export async function versionsOf(
 
 /** A version's number, or a time in ISO form. */
 export function parsePoint(point: Point | undefined, option: string): number | string | undefined {
-  if (point === undefined || typeof point === 'number') return point;
+  if (point === undefined) return undefined;
+  if (typeof point === 'number' || typeof point === 'bigint') return Number(point);
   return typeof point === 'string' && /^-?\d+$/.test(point.trim()) ? Number(point) : parseTime(point, option);
 }

@@ -39,6 +39,9 @@ export async function timelineView(engine: Engine, subject: Subject, query: Time
       ? await readRowVersions(engine, table.snapshot, table.latest.columns, table.snapshot.files)
       : await versionsOfRecord(engine, table, key, await keyRow(engine, key, query.key));
   const end = query.openEnd === undefined ? null : parseTime(query.openEnd, 'open-end');
+  if (end !== null && end <= table.latest.asOf) {
+    throw new InputError(`open-end ${end} is not after the latest version. Give a far date, such as 9999-12-31.`);
+  }
   const ended = sql`(SELECT * REPLACE (coalesce(_valid_to, ${end}::TIMESTAMPTZ) AS _valid_to) FROM ${rows})`;
   return {
     summary: {},

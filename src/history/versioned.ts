@@ -4,7 +4,7 @@ import type { Table } from '../sql/engine';
 import type { Sql } from '../sql/sql';
 
 /** A version's number, or a time, which stands for the latest version whose `as-of` is not after it. */
-export type Point = number | string | Date;
+export type Point = number | bigint | string | Date;
 
 export interface VersionStamp {
   version: number;

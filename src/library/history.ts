@@ -12,6 +12,7 @@ import type { Extensions } from '../jobs/extensions';
 import type { JobDefinition } from '../jobs/job-schema';
 import { loadJob } from '../jobs/load-job';
 import { type Engine, type EngineOptions, withEngine } from '../sql/engine';
+import { checkedOptions, type Question } from './history-options';
 
 /** What a question may use of the machine, and what the job needs from code. */
 export type ReadOptions = EngineOptions & Partial<Extensions>;
@@ -26,11 +27,13 @@ function arrowOf(engine: Engine, { table, orderBy }: View<unknown>): Promise<Arr
   return toArrow(engine, table, orderBy);
 }
 
-function ask<Query extends ReadOptions>(
+async function ask<Query extends ReadOptions>(
+  question: Question,
   job: JobOrTable,
-  query: Query,
+  options: Query,
   answer: (engine: Engine, subject: Subject, query: Query) => Promise<View<unknown>>,
 ): Promise<ArrowTable> {
+  const query = checkedOptions(question, options);
   return withEngine(query, async (engine) =>
     arrowOf(engine, await answer(engine, await openSubject(engine, job, query), query)),
   );
@@ -41,28 +44,31 @@ export function history(
   job: JobOrTable,
   options: { key?: string[]; last?: number } & ReadOptions = {},
 ): Promise<ArrowTable> {
-  return ask(job, options, async (engine, subject) => versionsView(await listVersions(engine, subject, options)));
+  return ask('history', job, options, async (engine, subject) =>
+    versionsView(await listVersions(engine, subject, options)),
+  );
 }
 
 /** The rows that were current at a version or a time. */
 export function snapshot(job: JobOrTable, options: SnapshotQuery & ReadOptions = {}): Promise<ArrowTable> {
-  return ask(job, options, snapshotView);
+  return ask('snapshot', job, options, snapshotView);
 }
 
 /** The net change set between two versions or times, with `_etl_flag`, `_changed_columns` and `_before`. */
 export function changes(job: JobOrTable, options: SpanQuery & ReadOptions = {}): Promise<ArrowTable> {
-  return ask(job, options, changesView);
+  return ask('changes', job, options, changesView);
 }
 
 /** Row versions with their SCD2 columns: those of one record, or all. */
 export function timeline(job: JobOrTable, options: TimelineQuery & ReadOptions = {}): Promise<ArrowTable> {
-  return ask(job, options, timelineView);
+  return ask('timeline', job, options, timelineView);
 }
 
 /** How the clusters of records changed between two versions or times. */
-export function clusters(job: JobOrTable, options: ClustersQuery & ReadOptions = {}): Promise<ClusterReport> {
-  return withEngine(options, async (engine) => {
-    const views = await clusterViews(engine, await openSubject(engine, job, options), options);
+export async function clusters(job: JobOrTable, options: ClustersQuery & ReadOptions = {}): Promise<ClusterReport> {
+  const query = checkedOptions('clusters', options);
+  return withEngine(query, async (engine) => {
+    const views = await clusterViews(engine, await openSubject(engine, job, query), query);
     const tables = {
       clusters: await arrowOf(engine, views.clusters),
       moves: await arrowOf(engine, views.moves),
@@ -77,6 +83,7 @@ export async function quarantine(
   job: string | JobDefinition,
   options: QuarantineQuery & ReadOptions = {},
 ): Promise<ArrowTable> {
+  const query = checkedOptions('quarantine', options);
   const { table } = (await loadJob(job, options)).job;
-  return withEngine(options, async (engine) => arrowOf(engine, await quarantineView(engine, table, options)));
+  return withEngine(options, async (engine) => arrowOf(engine, await quarantineView(engine, table, query)));
 }

@@ -56,3 +56,10 @@ test('the table on a terminal shows a change in its cell, and masks sensitive va
   const { stdout } = await reconcile(job.folder, ['changes', 'job.json', '--from', '0']);
   expect(stdout).toMatch(/^U +1 +x +a → A2 +\*+ → \*+$/m);
 });
+
+test("the library takes Arrow's version numbers, and refuses what it would have to pass over", async () => {
+  expect(column(await snapshot(job.file, { version: 1n }), 'v')).toEqual(['A', 'B', 'd']);
+  expect(column(await changes(job.file, { from: 0n }), 'v')).toEqual(['A2']);
+  await expect(snapshot(job.file, { 'as-of': '2025-01-01' })).rejects.toThrow('Did you mean "asOf"?');
+  await expect(timeline(job.file, { openEnd: '2020-01-01' })).rejects.toThrow('not after the latest version');
+});

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { inlineConfig } from '../config/config-file';
+import { validate } from '../config/validate';
+
+/** A version's number may come from Arrow, as a bigint. */
+const version = z.union([z.number(), z.bigint().transform(Number)], { error: "write a version's number." });
+const point = z.union([version, z.string(), z.date()], { error: "write a version's number, or a time." });
+const time = z.union([z.string(), z.date()], { error: 'write a time, such as 2025-03-14.' });
+const names = z.array(z.string(), { error: "write a list of names, such as ['id']." });
+const unchecked = z.unknown();
+
+const COMMON = {
+  ...{ memory: unchecked, threads: unchecked, scratch: unchecked, signal: unchecked, onProgress: unchecked },
+  ...{ checks: unchecked, comparators: unchecked, datasets: unchecked },
+};
+
+const SHAPES = {
+  history: { key: names, last: z.int().min(1) },
+  snapshot: { version, asOf: time },
+  changes: { from: point, to: point, key: names },
+  timeline: { key: unchecked, openEnd: time, names: z.literal('dbt') },
+  clusters: { from: point, to: point, key: names, only: names, cluster: unchecked },
+  quarantine: { run: z.string(), version, check: z.string(), released: z.boolean() },
+};
+
+export type Question = keyof typeof SHAPES;
+
+/** A misspelled option would otherwise be passed over, and the answer be that for the latest version. */
+export function checkedOptions<Options>(question: Question, options: Options): Options {
+  const schema = z.strictObject({ ...COMMON, ...SHAPES[question] }).partial();
+  return validate(schema, inlineConfig(options, `The options of ${question}`)) as Options;
+}
