@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
 import { fitSource } from '../../src/jobs/fit-source';
-import { findJobFiles, loadJob } from '../../src/jobs/load-job';
-import { InputError } from '../../src/model/errors';
+import { findJobFiles, type LoadedJob, loadJob } from '../../src/jobs/load-job';
+import { InputError, messageOf } from '../../src/model/errors';
 import { harmless } from '../../src/model/text';
-import { withEngine } from '../../src/sql/engine';
+import { unchangedKey } from '../../src/scd2/evolve-columns';
+import { type Engine, withEngine } from '../../src/sql/engine';
+import { openJobTable } from '../../src/table/job-table';
 import { EXIT, interruption } from '../exit';
 import { examples, note, paint, print, printJson } from '../terminal';
 
@@ -19,10 +21,20 @@ interface Finding {
   warnings: string[];
 }
 
+async function fit(engine: Engine, loaded: LoadedJob): Promise<string[]> {
+  const warnings = await fitSource(engine, loaded);
+  // The store may be out of reach from here, which is no fault of the job.
+  const table = await openJobTable(engine, loaded.job.table).catch((error: unknown) => {
+    warnings.push(`The table was not checked: ${messageOf(error)}`);
+  });
+  unchangedKey(table ? table.latest : undefined, loaded.job.key);
+  return warnings;
+}
+
 async function examine(file: string, { columns }: Flags): Promise<Finding> {
   try {
     const loaded = await loadJob(file);
-    const warnings = columns ? await withEngine({ signal: interruption }, (engine) => fitSource(engine, loaded)) : [];
+    const warnings = columns ? await withEngine({ signal: interruption }, (engine) => fit(engine, loaded)) : [];
     return { file, valid: true, problems: [], warnings };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -48,7 +60,7 @@ export function register(program: Command): void {
     .command('validate')
     .description('Check job files, their checks and the column names that they use, without a run')
     .argument('<jobs...>', 'job files, or folders of them')
-    .option('--no-columns', 'do not look at the source or the references')
+    .option('--no-columns', 'do not look at the datasets or the table')
     .option('--json', 'print one JSON document')
     .addHelpText('after', examples('validate customers.yaml', 'validate jobs/ --no-columns'))
     .action(run);

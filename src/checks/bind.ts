@@ -33,12 +33,20 @@ export async function bindChecks(
   const registry = checkRegistry(context.definitions);
   const figures: FigurePlans = [];
   const plans: CheckPlan[] = [];
+  const excused = new Set<CheckPlan>();
   for (const spec of checks) {
     const definition = registry.get(spec.check);
     if (!definition) throw new InputError(`There is no check "${spec.check}" here. Load the module that defines it.`);
-    plans.push(await bindCheck(engine, spec, definition, context, figures));
+    const plan = await bindCheck(engine, spec, definition, context, figures);
+    plans.push(plan);
+    if (plan.kind !== 'unfit' || plan.fatal || !context.gone?.length) continue;
+    const withGone = { ...context, columns: [...context.columns, ...context.gone] };
+    if ((await bindCheck(engine, spec, definition, withGone, [])).kind !== 'unfit') excused.add(plan);
   }
-  refuseUnfit(plans, context);
+  refuseUnfit(
+    plans.filter((plan) => !excused.has(plan)),
+    context,
+  );
 
   const flags = rowFlags(
     plans.filter((plan) => plan.kind === 'row'),

@@ -26,6 +26,8 @@ export interface BindContext {
   key?: string[];
   /** The columns whose types were found from text. */
   inferred?: string[];
+  /** Columns that earlier exports had. A check that only warns, and needs one of them, fails and stops nothing. */
+  gone?: Column[];
   /** The lowest severity that fails a row. Default: critical. */
   failLevel?: Severity;
   /** Where each check was written, by its id. */

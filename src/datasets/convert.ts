@@ -1,21 +1,36 @@
-import type { DataType } from '../model/data-type';
+import { type DataType, isNumber } from '../model/data-type';
+import type { DatasetSpec } from '../model/dataset';
 import { sql, type Sql } from '../sql/sql';
 import { fromText, fromTyped, goesThroughText, type Styles } from './typing/conversion';
+import { parseDateFormat } from './typing/date-format';
+import { matches } from './typing/patterns';
 
-const DECLARED: Styles = {
-  numbers: { notation: 'plain', scale: Infinity, declared: true },
-  times: { notation: 'evident', clock: true, zoned: true },
-};
+/** The options by which the export's text is read, and so the text that earlier exports left in the table. */
+export type Reading = Pick<DatasetSpec, 'date-format' | 'decimal-separator' | 'null-values'>;
+
+function stylesOf({ 'date-format': format, 'decimal-separator': mark }: Reading, declared: boolean): Styles {
+  const { order, spelling } = format ? parseDateFormat(format) : {};
+  return {
+    numbers: { notation: mark === undefined ? 'plain' : mark === ',' ? 'comma' : 'point', scale: Infinity, declared },
+    times: { notation: order ?? 'evident', clock: true, zoned: true, spelling },
+  };
+}
 
 /** Converts a stored value as declaring its type would. `value` is null where it does not fit; `fits` is never null. */
-export function convert(original: Sql, from: DataType, to: DataType): { value: Sql; fits: Sql } {
+export function convert(stored: Sql, from: DataType, to: DataType, reading: Reading = {}): { value: Sql; fits: Sql } {
+  const isText = from.kind === 'text';
+  const nulls = (isText && reading['null-values']) || [];
+  const original = nulls.length > 0 ? sql`(CASE WHEN ${stored} NOT IN (${nulls}) THEN ${stored} END)` : stored;
   // A declared float may round what is read from now on, but not what is already stored.
-  const styles =
-    to.kind === 'float' && from.kind !== 'text'
-      ? { ...DECLARED, numbers: { ...DECLARED.numbers, declared: false } }
-      : DECLARED;
+  const styles = stylesOf(isText ? reading : {}, isText || to.kind !== 'float');
   const { value, fallible } = goesThroughText(from, to, false)
     ? fromText(sql`${original}::VARCHAR`, to, styles)
     : fromTyped(original, from, to, false);
   return { value, fits: fallible ? sql`(${original} IS NULL OR ${value} IS NOT NULL)` : sql`true` };
+}
+
+/** An aggregate: whether the values have a point, and each of them could as well set off thousands with it. */
+export function markInDoubt(stored: Sql, from: DataType, to: DataType, reading: Reading): Sql {
+  if (from.kind !== 'text' || !isNumber(to) || reading['decimal-separator']) return sql`false`;
+  return sql`coalesce(bool_and(${matches(stored, '-?[1-9]\\d{0,2}\\.\\d{3}')}) FILTER (contains(${stored}, '.')), false)`;
 }

@@ -5,6 +5,7 @@ import { type Column, NULL } from '../model/data-type';
 import type { DatasetSpec } from '../model/dataset';
 import { InputError } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
+import { parseExpression } from '../sql/expression';
 import { noRows } from '../sql/types';
 import { refuseReservedNames } from '../table/table-columns';
 import type { LoadedJob } from './load-job';
@@ -26,9 +27,15 @@ export async function fitSource(engine: Engine, { job, extensions }: LoadedJob):
       if (!(error instanceof InputError)) throw error;
       warnings.push(`Columns were not checked: ${error.message}`);
     });
-    return dataset ? (await readColumnNames(engine, dataset)).map((name) => ({ name, type: NULL })) : undefined;
+    if (!dataset) return undefined;
+    const columns = (await readColumnNames(engine, dataset)).map((name) => ({ name, type: NULL }));
+    const { where } = dataset.spec;
+    if (where && columns.length > 0)
+      await parseExpression(engine, where, columns, 'The option where', { condition: true });
+    return columns;
   }
 
+  if (job.target) await columnsOf(job.target);
   const columns = await columnsOf(job.source);
   if (!columns?.length) return warnings;
   refuseReservedNames(columns, 'The export');

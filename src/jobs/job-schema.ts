@@ -98,6 +98,11 @@ export function contradictionsIn(job: JobSettings): [key: string, problem: strin
       '"map" pairs the columns of a target with the source\'s. Add "target", or use the source\'s "rename".',
     ],
     [inKey(job.overwrite), 'overwrite', 'a key column cannot be overwritten. Take it out of the list.'],
+    [
+      Object.values(job.cluster ?? {}).some((name) => hasName(job.overwrite, name)),
+      'overwrite',
+      'a cluster\'s id and name need their history for "clusters". Take them out of the list.',
+    ],
     [inKey(job.compare.ignore), 'compare', 'a key column cannot be ignored. Take it out of the list.'],
     [marker !== undefined && inKey([marker]), 'delete-marker', 'name a column that is not in the key.'],
     [

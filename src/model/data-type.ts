@@ -1,3 +1,5 @@
+import { findColumn } from './columns';
+
 export interface IntegerType {
   kind: 'integer';
   bits: 8 | 16 | 32 | 64 | 128;
@@ -96,10 +98,27 @@ export function widerType(a: DataType, b: DataType): DataType | undefined {
   if (a.kind === 'integer' && b.kind === 'integer' && !a.unsigned === !b.unsigned) return a.bits > b.bits ? a : b;
   if (a.kind === 'float' && b.kind === 'float') return DOUBLE;
   if (a.kind === 'timestamp' && b.kind === 'timestamp') return a.nanos ? a : b.nanos ? b : TIMESTAMPTZ;
+  if (a.kind === 'struct' && b.kind === 'struct') return widerStruct(a.fields, b.fields);
+  if (a.kind === 'list' && b.kind === 'list') {
+    const item = widerType(a.item, b.item);
+    return item && { kind: 'list', item };
+  }
   if (!isExactNumber(a) || !isExactNumber(b)) return undefined;
   const scale = Math.max(digitsOf(a).scale, digitsOf(b).scale);
   const precision = Math.max(digitsOf(a).whole, digitsOf(b).whole) + scale;
   return precision <= MAX_DECIMAL_DIGITS ? { kind: 'decimal', precision, scale } : undefined;
+}
+
+/** A field that one side lacks is null there. DuckDB casts by name, but only if the two share a field. */
+function widerStruct(a: readonly Column[], b: readonly Column[]): DataType | undefined {
+  const added = b.filter(({ name }) => !findColumn(a, name));
+  const kept = a.flatMap(({ name, type }) => {
+    const wider = widerType(type, findColumn(b, name)?.type ?? NULL);
+    return wider ? [{ name, type: wider }] : [];
+  });
+  return kept.length === a.length && added.length < b.length
+    ? { kind: 'struct', fields: [...kept, ...added] }
+    : undefined;
 }
 
 /** The nearest type that Delta Lake has without a table feature. Times without a zone are UTC. */

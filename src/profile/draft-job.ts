@@ -1,11 +1,13 @@
+import { convert } from '../datasets/convert';
 import { openDataset } from '../datasets/open';
+import type { Notation } from '../datasets/typing/plan';
 import type { CheckSpec } from '../model/check-result';
 import { quoteNames, requireColumn } from '../model/columns';
-import { isNested, typeName } from '../model/data-type';
+import { type Column, isNested, storableType, TEXT, typeName } from '../model/data-type';
 import { type DatasetSpec, UNREAD } from '../model/dataset';
 import { InputError } from '../model/errors';
 import { plural } from '../model/text';
-import type { Engine } from '../sql/engine';
+import type { Engine, Table } from '../sql/engine';
 import { id, sql } from '../sql/sql';
 import { withoutSecrets } from '../storage/location';
 import { refuseReservedNames } from '../table/table-columns';
@@ -18,6 +20,8 @@ export interface JobDraft {
   rows: number;
   key: string[];
   types: Record<string, string>;
+  /** How dates and numbers are written, which the next export may not show by itself. */
+  notation: Notation;
   checks: CheckSpec[];
   sensitive: string[];
   warnings: string[];
@@ -25,7 +29,7 @@ export interface JobDraft {
 
 export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: string[]): Promise<JobDraft> {
   const name = withoutSecrets(spec.path);
-  const { columns, rows: all, warnings } = await openDataset(engine, spec, { keepUnread: true });
+  const { columns, rows: all, notations, warnings } = await openDataset(engine, spec, { keepUnread: true });
   refuseReservedNames(columns, name);
   const rows = sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${all} WHERE ${id(UNREAD)} IS NULL)`;
   const profile = await profileTable(engine, { columns, rows });
@@ -50,18 +54,38 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
       !isNested(column.type) &&
       !warnings.some((warning) => warning.includes(quoteNames([column.name]))),
   );
+  const unstorable = await unstorableColumns(engine, { columns: pinned, rows });
+  const typeOf = (column: Column): string => typeName(unstorable.includes(column) ? TEXT : suggestType(column));
   return {
     rows: profile.rows + unread,
     key: keyNames,
-    types: Object.fromEntries(pinned.map((column) => [column.name, typeName(suggestType(column))])),
+    types: Object.fromEntries(pinned.map((column) => [column.name, typeOf(column)])),
+    notation: { ...agreed(notations, 'date-format'), ...agreed(notations, 'decimal-separator') },
     checks: suggestChecks(profile, keyNames),
     sensitive: suggestSensitive(profile),
     warnings: [
       ...warnings,
+      ...unstorable.map(
+        ({ name, type }) =>
+          `${quoteNames([name])} is pinned as text, since Delta Lake cannot hold all its values as ${typeName(type)}.`,
+      ),
       ...(unread > 0 ? [`${plural(unread, 'row')} cannot be read whole, and will be quarantined.`] : []),
       ...(conflicts > 0
         ? [`${plural(conflicts, 'row')} share a key and differ, and will be quarantined. "keep-latest" can pick one.`]
         : []),
     ],
   };
+}
+
+/** The option, if the columns that bear on it agree. */
+function agreed(notations: readonly Notation[], option: keyof Notation): Notation {
+  const [only, another] = new Set(notations.flatMap((notation) => notation[option] ?? []));
+  return only !== undefined && another === undefined ? { [option]: only } : {};
+}
+
+/** Those with a value that a run would quarantine, such as a time with nanoseconds. */
+async function unstorableColumns(engine: Engine, { columns, rows }: Table): Promise<Column[]> {
+  const tests = columns.map(({ name, type }) => sql`bool_and(${convert(id(name), type, storableType(type)).fits})`);
+  const { fits } = await engine.one<{ fits: boolean[] }>(sql`SELECT [${tests}] AS fits FROM ${rows} GROUP BY ()`);
+  return columns.filter((_, at) => !fits[at]);
 }

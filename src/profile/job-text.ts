@@ -22,14 +22,17 @@ const comment = (text: string): string => `# ${harmless(text)}`;
 
 /** The job as a file that runs as it is, with comments that say what to look at. */
 export function jobText({ name, source, schema }: JobPlace, draft: JobDraft): string {
-  const { key, types, checks, sensitive, warnings } = draft;
+  const { key, types, notation, checks, sensitive, warnings } = draft;
+  const unstated = Object.fromEntries(
+    Object.entries(notation).filter(([option]) => !source[option as keyof DatasetSpec]),
+  );
   const blocks = [
     [comment(`yaml-language-server: $schema=${schema}`), yamlOf({ name })],
     warnings.map((warning) => comment(`Note: ${warning}`)),
     [
       comment('The export: a file, glob, folder or URL. A value that does not fit its type is quarantined.'),
       comment('A number below drops leading zeros and never widens, so make a code a string.'),
-      yamlOf({ source: { ...source, types } }),
+      yamlOf({ source: { ...source, ...unstated, types } }),
     ],
     [comment('What identifies a row. Check this now: it cannot change once there is a version.'), yamlOf({ key })],
     [

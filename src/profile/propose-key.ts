@@ -1,5 +1,4 @@
 import { isNested } from '../model/data-type';
-
 import type { Engine } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { type ColumnProfile, type Profile, wordsOf } from './profile';
@@ -14,22 +13,29 @@ const TOLERATED_SHARE = 0.02;
 const IDENTIFIER =
   /(^| )(id|key|uuid|guid|code|sku|symbol|ticker|isin|ref|no|nr|num|number|pk)$|^(id|pk) |\w{3}[^a]id$/;
 const QUALIFIER = /(^| )(line|seq|sequence|position|item|product|version|year|quarter|month|week|day|date|period)( |$)/;
-const PLAIN = 3;
+/** These describe a record and only look like identifiers. */
+const ATTRIBUTE = /(^| )(zip|postal|post|area|phone|mobile|fax|house|street) (code|no|nr|num|number)$/;
+/** A part of a composite key may be empty in more of the rows, as a state is in some countries. */
+const TOLERATED_IN_PART = 0.5;
+
+const isIdentifier = ({ name }: ColumnProfile): boolean =>
+  IDENTIFIER.test(wordsOf(name)) && !ATTRIBUTE.test(wordsOf(name));
+const isQualifier = ({ name, type }: ColumnProfile): boolean => QUALIFIER.test(wordsOf(name)) || type.kind === 'date';
 
 const namesOf = (columns: readonly ColumnProfile[]): Sql[] => columns.map(({ name }) => id(name));
 
 /** How unlikely the column is as a part of the key. Keys lead a table, and amounts are unique only by chance. */
-function costOf({ name, type }: ColumnProfile, place: number): number {
-  if (IDENTIFIER.test(wordsOf(name))) return 1 + Math.min(place, 10) / 10;
+function costOf(column: ColumnProfile, place: number): number {
+  if (isIdentifier(column)) return 1 + Math.min(place, 10) / 10;
   const lateness = Math.min(place, 6) / 2;
-  if (QUALIFIER.test(wordsOf(name)) || type.kind === 'date') return 2 + lateness / 2;
-  if (type.kind === 'text' || type.kind === 'uuid' || place === 0) return PLAIN + lateness;
+  if (isQualifier(column) || place === 0) return 2.1 + lateness / 2;
+  if (column.type.kind === 'text' || column.type.kind === 'uuid') return 3 + lateness;
   return 7 + lateness;
 }
 
 function canBeInKey({ type, nulls }: ColumnProfile, rows: number): boolean {
   const fractional = type.kind === 'float' || (type.kind === 'decimal' && type.scale > 0);
-  return !fractional && !isNested(type) && type.kind !== 'null' && nulls <= rows * TOLERATED_SHARE;
+  return !fractional && !isNested(type) && type.kind !== 'null' && nulls <= rows * TOLERATED_IN_PART;
 }
 
 function subsets<T>([first, ...rest]: readonly T[], most: number): T[][] {
@@ -58,7 +64,7 @@ export async function proposeKey(engine: Engine, rows: Sql, profile: Profile): P
     .sort((a, b) => cost(a) - cost(b))
     .slice(0, MAX_CANDIDATES);
   const sets = subsets(candidates, MAX_KEY_COLUMNS)
-    .filter((set) => set.some(({ nulls }) => nulls === 0) || set.length === 1)
+    .filter((set) => set.some(({ nulls }) => nulls <= (set.length === 1 ? profile.rows * TOLERATED_SHARE : 0)))
     .map((set) => profile.columns.filter((column) => set.includes(column)))
     .sort((a, b) => cost(...a) - cost(...b));
   if (sets.length === 0) return undefined;
@@ -79,8 +85,8 @@ export async function proposeKey(engine: Engine, rows: Sql, profile: Profile): P
   }
 
   // An identifier with a few bad rows is a better key than one that a name or an amount happens to make unique.
-  const [likeliest] = candidates;
-  const byChance = !unique || unique.some((column) => cost(column) >= PLAIN);
-  const nearly = likeliest && byChance && cost(likeliest) <= 2 && IDENTIFIER.test(wordsOf(likeliest.name));
+  const likeliest = candidates.find(({ nulls }) => nulls <= profile.rows * TOLERATED_SHARE);
+  const byChance = !unique || unique.some((column) => !isIdentifier(column) && !isQualifier(column));
+  const nearly = likeliest && byChance && isIdentifier(likeliest);
   return nearly && (await conflicts([likeliest])) <= profile.rows * TOLERATED_SHARE ? [likeliest] : unique;
 }

@@ -64,6 +64,7 @@ export async function bindRunChecks(
     references: await readReferences(engine, state),
     wholeRows: async () => (whole ??= await readKeyedRows(engine, state, ALL_KEYS)).rows,
     rowChecksWhere: marker ? sql`${STANDS} AND NOT ${marker}` : STANDS,
+    gone: shapeOf(state).columns.filter(({ name }) => !findColumn(columns, name)),
     bucketKey: buckets > 1 ? job.key : undefined,
     inferred: state.source.parts.flatMap((part) => part?.untyped ?? []),
   }).catch((error: unknown) => {

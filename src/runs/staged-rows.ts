@@ -81,8 +81,9 @@ export function isDeleteMarker(state: RunState, alias?: string): Sql | undefined
   const marker = state.job.deleteMarker;
   const column = marker && findColumn(shapeOf(state).exported, marker.column);
   if (!column) return undefined;
-  const values = marker.values.map((value) => value.toLowerCase());
-  return sql`coalesce(lower(trim(${namesOf([column], alias)}::VARCHAR)) IN (${values}), false)`;
+  // pandas writes 1.0 in a column of integers that has gaps.
+  const plain = (text: Sql | string): Sql => sql`regexp_replace(lower(trim(${text})), ${'^(-?\\d+)\\.0*$'}, ${'\\1'})`;
+  return sql`coalesce(${plain(sql`${namesOf([column], alias)}::VARCHAR`)} IN (${marker.values.map(plain)}), false)`;
 }
 
 /** The quarantined rows that have a usable key. */
@@ -133,7 +134,11 @@ export async function readStored(
   }
   const stored = state.base.record.columns;
   const read = async (files: AddFile[]): Promise<Sql> =>
-    retyped({ columns: stored, rows: await readRowVersions(engine, snapshot, stored, files) }, columns);
+    retyped(
+      { columns: stored, rows: await readRowVersions(engine, snapshot, stored, files) },
+      columns,
+      state.job.source,
+    );
   const files = snapshot.files.filter((file) => overlaps(bucket, reachOf(state, file)));
   const shared = files.filter((file) => !contains(bucket, reachOf(state, file)));
   const own = await read(files.filter((file) => contains(bucket, reachOf(state, file))));

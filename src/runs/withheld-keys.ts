@@ -24,7 +24,7 @@ export async function previouslyWithheld(engine: Engine, state: RunState, bucket
   );
   if (!rows) return undefined;
   const key = keyOf(state);
-  const typed = retyped({ columns: await engine.describe(rows), rows }, key.columns);
+  const typed = retyped({ columns: await engine.describe(rows), rows }, key.columns, job.source);
   return engine.materialize(
     sql`SELECT ${keyColumns(key)}, max(_withheld_nights) AS _withheld_nights
         FROM ${typed} WHERE ${inBucket(key.columns, bucket)} GROUP BY ALL`,

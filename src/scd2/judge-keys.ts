@@ -7,6 +7,7 @@ import { id, or, sql, type Sql } from '../sql/sql';
 import { provablyUnique } from '../sql/unique-integers';
 import { workingName } from '../table/table-columns';
 import { isNullKey, type Key, keyColumns, keyValues, namesOf, withKeysIn } from './key';
+import { orderFamily } from './text-order';
 
 /** `stands`, `duplicate` or `quarantined`. */
 export const FATE = id(workingName('fate'));
@@ -62,7 +63,8 @@ function fates({ columns, rows }: Table, key: Key, keepLatest?: Column): Sql {
     sql`${IS_RAGGED} AND (${key.columns.length > 1} OR ${isNullKey(key)})`,
   ]);
   const rivalry = sql`WINDOW rivalry AS (PARTITION BY ${keyValues(key)}, ${KEYED}, ${COPY} = 1)`;
-  const latest = keepLatest && id(keepLatest.name);
+  const latest =
+    keepLatest && (keepLatest.type.kind === 'text' ? sql`lower(${id(keepLatest.name)})` : id(keepLatest.name));
   const numbered = sql`
     SELECT *, ${unreadable} AS ${KEY_UNREADABLE}, NOT ${unreadable} AND NOT ${isNullKey(key)} AS ${KEYED},
            row_number() OVER (PARTITION BY ${namesOf(columns)}, ${unread}) AS ${COPY}
@@ -90,10 +92,9 @@ function canRank(column: Column | undefined): Sql {
   const value = id(column.name);
   const read = sql`NOT bool_or(${IS_RAGGED} OR ${hasMisfit([column])}) OVER rivalry`;
   if (column.type.kind !== 'text') return read;
-  // As text, 9 comes after 10, and 31/01/2025 after 01/02/2025.
-  const yearNotFirst = sql`regexp_matches(${value}, ${'^\\s*(\\d\\d?|[A-Za-z]{3,9})[-./ ](\\d|[A-Za-z]{3})'})`;
-  return sql`${read} AND min(length(${value})) OVER rivalry = max(length(${value})) OVER rivalry
-    AND NOT bool_or(${yearNotFirst}) OVER rivalry`;
+  const family = orderFamily(value);
+  return sql`${read} AND count(${family}) OVER rivalry = count(${value}) OVER rivalry
+    AND min(${family}) OVER rivalry = max(${family}) OVER rivalry`;
 }
 
 function conflictMessage(keepLatest: Column | undefined): string {

@@ -1,4 +1,4 @@
-import { convert } from '../datasets/convert';
+import { convert, markInDoubt, type Reading } from '../datasets/convert';
 import { findColumn, quoteNames } from '../model/columns';
 import { type Column, sameType, typeName } from '../model/data-type';
 import { InputError } from '../model/errors';
@@ -9,10 +9,12 @@ import { nullOf } from '../sql/types';
 import { type Key, keyValues, namesOf } from './key';
 
 /** The rows with `columns` in place of the table's. A new column is null; columns that neither lists pass through. */
-export function retyped(table: Table, columns: readonly Column[]): Sql {
+export function retyped(table: Table, columns: readonly Column[], reading?: Reading): Sql {
   const replaced = columns.flatMap(({ name, type }) => {
     const was = findColumn(table.columns, name);
-    return was && !sameType(was.type, type) ? [sql`${convert(id(name), was.type, type).value} AS ${id(name)}`] : [];
+    return was && !sameType(was.type, type)
+      ? [sql`${convert(id(name), was.type, type, reading).value} AS ${id(name)}`]
+      : [];
   });
   const added = columns.filter(({ name }) => !findColumn(table.columns, name));
   const all = replaced.length > 0 ? sql`* REPLACE (${replaced})` : sql`*`;
@@ -20,24 +22,46 @@ export function retyped(table: Table, columns: readonly Column[]): Sql {
 }
 
 /** Refuses a new type that some stored value does not fit. `stored` holds every row version. */
-export async function refuseLostValues(engine: Engine, stored: Table, was: Column, is: Column): Promise<void> {
+export async function refuseLostValues(
+  engine: Engine,
+  stored: Table,
+  { was, is }: Record<'was' | 'is', Column>,
+  reading: Reading,
+): Promise<void> {
   const value = id(was.name);
-  const { lost, example } = await engine.one<{ lost: string; example: string }>(
-    sql`SELECT count(*) AS lost, min(${value}::VARCHAR) AS example FROM ${stored.rows}
-        WHERE ${value} IS NOT NULL AND NOT ${convert(value, was.type, is.type).fits}`,
+  const { lost, example, doubt } = await engine.one<{ lost: string; example: string; doubt: boolean }>(
+    sql`SELECT count(misfit) AS lost, min(misfit) AS example, ${markInDoubt(sql`given`, was.type, is.type, reading)} AS doubt
+        FROM (SELECT ${value} AS given,
+          CASE WHEN NOT ${convert(value, was.type, is.type, reading).fits} THEN ${value}::VARCHAR END AS misfit
+          FROM ${stored.rows})`,
   );
+  const change = `The column "${was.name}" cannot go from ${typeName(was.type)} to ${typeName(is.type)}`;
+  if (doubt) {
+    throw new InputError(
+      `${change}: the point in its stored values could set off decimals or thousands. Say which with decimal-separator.`,
+    );
+  }
   if (Number(lost) === 0) return;
+  const mend =
+    was.type.kind === 'text'
+      ? 'Say how they are written, with date-format, decimal-separator or null-values, or leave it a string.'
+      : 'Declare a type that holds them, such as string.';
   const message = (such: string): string =>
-    `The column "${was.name}" cannot go from ${typeName(was.type)} to ${typeName(is.type)}: ` +
-    `${plural(Number(lost), 'stored value')}${such} would be lost. Declare a type that holds them, such as string.`;
+    `${change}: ${plural(Number(lost), 'stored value')}${such} would be lost. ${mend}`;
   throw new InputError(message(`, such as ${JSON.stringify(example)},`), { safeMessage: message('') });
 }
 
 /** Refuses to go on with a `key` under which two of the stored keys are one. */
-export async function refuseMergedKeys(engine: Engine, stored: Table, key: Key, cause: string): Promise<void> {
+export async function refuseMergedKeys(
+  engine: Engine,
+  stored: Table,
+  key: Key,
+  cause: string,
+  reading?: Reading,
+): Promise<void> {
   const keys = { ...stored, rows: sql`(SELECT DISTINCT ${namesOf(key.columns)} FROM ${stored.rows})` };
   const merged = await engine.count(
-    sql`(SELECT 1 FROM ${retyped(keys, key.columns)} GROUP BY ${keyValues(key)} HAVING count(*) > 1)`,
+    sql`(SELECT 1 FROM ${retyped(keys, key.columns, reading)} GROUP BY ${keyValues(key)} HAVING count(*) > 1)`,
   );
   if (merged === 0) return;
   throw new InputError(

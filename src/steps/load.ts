@@ -39,7 +39,7 @@ interface Load {
 
 async function stage({ engine, loaded }: StepContext, state: RunState, load: Load): Promise<StagedPart> {
   const name = withoutSecrets(load.spec.path);
-  const { kept, plain, ...found } = await loadDataset(engine, load.spec, load.pin, {
+  const { kept, plain, notations, ...found } = await loadDataset(engine, load.spec, load.pin, {
     kinds: loaded.extensions.datasets,
     established: load.established,
     storable: true,

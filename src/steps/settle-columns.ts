@@ -159,10 +159,11 @@ async function refuseLossyChanges(engine: Engine, state: RunState, shape: Shape)
   if (shape.retyped.length > 0) {
     const everyVersion = await read(await readSnapshot(engine, job.table, base.version));
     for (const was of columns.filter(({ name }) => hasName(shape.retyped, name))) {
-      await refuseLostValues(engine, everyVersion, was, present(findColumn(shape.columns, was.name), 'a column'));
+      const is = present(findColumn(shape.columns, was.name), 'a column');
+      await refuseLostValues(engine, everyVersion, { was, is }, job.source);
     }
     if (job.key.some((name) => hasName(shape.retyped, name))) {
-      await refuseMergedKeys(engine, everyVersion, { ...key, trimmed: false }, "the key's new type");
+      await refuseMergedKeys(engine, everyVersion, { ...key, trimmed: false }, "the key's new type", job.source);
     }
   }
   if (key.trimmed && !trimmedKeys) await refuseMergedKeys(engine, await read(), key, '"ignore-spaces"');

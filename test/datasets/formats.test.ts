@@ -91,10 +91,10 @@ describe('Parquet', () => {
       (2, 3, 6, '2025-01-01 10:00:00.000000001', 'x', [5000000000])) t(id, a, b, c, d, e)`);
     const established = { id: 'bigint', a: 'bigint', b: 'decimal(18,2)', d: 'int', e: 'array<int>' };
     const table = await load({ data: bytes }, { established, storable: true });
-    expect(table.types).toEqual({ ...established, a: 'decimal(20,1)', c: 'timestamptz' });
+    expect(table.types).toEqual({ ...established, a: 'decimal(20,1)', c: 'timestamptz', e: 'array<bigint>' });
     expect(table.rows).toEqual([
       [1, '2.5', '5.00', '2025-01-01T10:00:00.000001Z', 12, [1]],
-      [2, '3.0', '6.00', null, null, null],
+      [2, '3.0', '6.00', null, null, [5000000000]],
     ]);
     expect(table.unread.map((row) => row?.misfits.map(({ column }) => column))).toEqual([undefined, ['c', 'd', 'e']]);
   });

@@ -5,6 +5,7 @@ import { parse } from 'yaml';
 import { jsonSchemas } from '../../src/jobs/json-schema';
 import { loadJob } from '../../src/jobs/load-job';
 import { reconcile, ROOT } from '../support/cli';
+import { jobWith } from '../support/direct-run';
 import { folderWith } from '../support/folder';
 
 const base = { name: 't', source: 'in.csv', key: ['id'] };
@@ -48,6 +49,9 @@ test('validate judges each job of a folder, with the names of its columns', asyn
     'd.json': { ...base, checks: [{ check: 'null-check', 'check-id': 'filled', columns: ['w'] }] },
     'd2.json': { ...base, compare: { 'abs-tol': { balanse: 1 } } },
     'e.yaml': 'name: t\nsource: in.csv\nkey: id\nextract: some\n',
+    'f.json': { ...base, source: { path: 'in.csv', where: 'zz > 1' } },
+    'g.json': { ...base, source: { path: 'in.csv', where: "id > 0 and v like 'a%'" }, target: 'nope.csv' },
+    'h.json': { ...base, cluster: { id: 'v' }, overwrite: ['v'] },
   });
   const { status, json } = await reconcile(folder, ['validate', '.', '--json']);
   const saying = (text) => [expect.stringContaining(text)];
@@ -59,5 +63,15 @@ test('validate judges each job of a folder, with the names of its columns', asyn
     { valid: false, problems: saying('"filled" cannot run') },
     { valid: true, warnings: saying('balanse') },
     { valid: false, problems: saying('e.yaml:4: extract') },
+    { valid: false, problems: saying('no column "zz"') },
+    { valid: true, warnings: saying('nope.csv does not exist') },
+    { valid: false, problems: saying('need their history') },
   ]);
+});
+
+test("validate holds the key against the table's", async () => {
+  const job = jobWith();
+  await job.run('id,v\n1,a\n');
+  job.edit({ key: ['v'] });
+  expect((await reconcile(job.folder, ['validate', 'job.json'])).stderr).toContain('The key has changed');
 });

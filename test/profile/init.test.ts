@@ -25,12 +25,38 @@ test.each([
   ],
   ['three columns', csv('a,b,c,v', 8, (n) => `x${n >> 2},y${(n >> 1) % 2},z${n % 2},${n}.5`), ['a', 'b', 'c']],
   ['a repeat far beyond the sample', csv('id,day', 9001, (n) => `${n % 9000},${n < 9000 ? 1 : 2}`), ['id', 'day']],
+  ['a first column before a zip code', csv('Account,Name,Zip Code', 9, (n) => `a${n},n${n},1000${n}`), ['Account']],
+  ['a first column before a date', csv('email,country_code,since', 9, (n) => `${n}@x,DE,2025-01-1${n}`), ['email']],
+  [
+    'a part that is often empty',
+    csv('country,state,year,pop', 12, (n) => `c${n >> 2},${n % 4 < 2 ? '' : 's'},${2000 + (n % 2)},${n}`),
+    ['country', 'state', 'year'],
+  ],
   ['identical repeats', 'id,v\n1,a\n1,a\n2,a\n', ['id']],
   ['an identifier with one bad row', csv('id,name', 200, (n) => `${n || 1},n${n}`), ['id']],
 ])('the key is found for %s', async (_, content, key) => expect((await draftOf(content)).key).toEqual(key));
 
 test('a code that happens to be digits is pinned as text', async () => {
   expect((await draftOf('id,Postal Code\n1,10115\n')).types).toEqual({ id: 'bigint', 'Postal Code': 'string' });
+});
+
+test.each([
+  ['id;d;n\n1;14/03/2025;3,5\n', { 'date-format': 'day-first', 'decimal-separator': ',' }],
+  ['id,d,n\n1,03/14/2025,"1,200.5"\n', { 'date-format': 'month-first', 'decimal-separator': '.' }],
+  ['id,d,e,n\n1,03/14/2025,14/03/2025,3.5\n', {}],
+])('the notation of %j is written down, unless its columns disagree', async (content, notation) => {
+  expect((await draftOf(content)).notation).toEqual(notation);
+});
+
+test('a column that the table could not hold is pinned as text', async () => {
+  const path = join(
+    folderWith({ 'in.csv': 'id,a,b\n1,2025-01-01 00:00:00.123456789,2025-01-01 00:00:00\n' }),
+    'in.csv',
+  );
+  const draft = await withEngine({}, (engine) =>
+    draftJob(engine, { path, types: { a: 'timestamp_ns', b: 'timestamp_ns' } }),
+  );
+  expect(draft.types).toEqual({ id: 'bigint', a: 'string', b: 'timestamp_ns' });
 });
 
 test('an export without a key or without rows is refused', async () => {

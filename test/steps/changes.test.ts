@@ -120,3 +120,37 @@ test('making a column overwrite leaves its past updates in the history', async (
   job.edit({ overwrite: ['v'] });
   expect(await job.changes()).toMatchObject([{ _etl_flag: 'U' }]);
 });
+
+test('keep-latest picks by text only where its order is that of what it stands for', async () => {
+  const rivals = [
+    ['2025-10-26 02:30:00.1234567', '2025-10-26 02:30:00.1234568', true],
+    ['2025-10-26T02:10:00+01:00', '2025-10-26T02:30:00+01:00', true],
+    ['0x00000000000007D9', '0x00000000000007DA', true],
+    ['v09', 'v10', true],
+    ['2025-10-26 02:30:00 +02:00', '2025-10-26 02:10:00 +01:00', false],
+    ['2025-01-01 11:00 AM', '2025-01-01 01:00 PM', false],
+    ['2025-01-01 12:00 AM', '2025-01-01 01:00 AM', false],
+    ['Sun 26 Oct 2025', 'Sun 25 Oct 2026', false],
+    ['31JAN2025', '01FEB2025', false],
+    ['31/01/2025', '01/02/2025', false],
+    ['NULL', '2025', false],
+    ['-5', '-3', false],
+    ['9', '10', false],
+  ];
+  const job = jobWith({ source: { path: 'in.csv', types: { at: 'string' } }, 'keep-latest': 'at' });
+  await job.run(`id,at\n${rivals.map(([older, newer], id) => `${id},${older}\n${id},${newer}\n`).join('')}`);
+  expect(await job.snapshot()).toEqual(rivals.flatMap(([, at, certain], id) => (certain ? [{ id, at }] : [])));
+});
+
+test.each([['del'], [{ column: 'del', values: [1] }]])('the delete marker %j is met by 1.0', async (marker) => {
+  const job = jobWith({ extract: 'partial', 'delete-marker': marker });
+  await job.run(lines(3));
+  expect((await job.run('id,v,del\n1,1,1.0\n2,1,\n3,1,10.0\n')).changes).toMatchObject({ deleted: 1, unchanged: 2 });
+});
+
+test('after a restore, a key is still found without its spaces', async () => {
+  const job = jobWith({ compare: { 'ignore-spaces': true } });
+  for (const v of [1, 2]) await job.run(`id,v\nA1  ,${v}\n`);
+  await job.run(undefined, { restore: 0 });
+  expect(await job.timeline({ key: 'A1' })).toHaveLength(3);
+});

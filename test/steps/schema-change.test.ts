@@ -59,3 +59,70 @@ test('names that Delta forbids come back as they were', async () => {
   await job.run('a b,a_b,"x,(y)","q""."\n1,2,3,5\n');
   expect(await job.changes()).toMatchObject([{ 'a b': 1, a_b: 2, 'x,(y)': 3, 'q".': 5, _changed_columns: ['q".'] }]);
 });
+
+describe('text that is declared a type later is read as the export is', () => {
+  const declared = (options) => ({ source: { path: 'in.csv', ...options } });
+
+  test.each([
+    ['1.234', { 'decimal-separator': ',', types: { v: 'decimal(12,1)' } }, '1234.0'],
+    ['1.234', { 'decimal-separator': '.', types: { v: 'decimal(12,3)' } }, '1.234'],
+    ['1,234', { 'decimal-separator': ',', types: { v: 'decimal(12,3)' } }, '1.234'],
+    ['01/02/2025', { 'date-format': 'day-first', types: { v: 'date' } }, '2025-02-01'],
+    ['01/02/25', { 'date-format': 'MM/dd/yy', types: { v: 'date' } }, '2025-01-02'],
+    ['n/a', { 'null-values': ['n/a'], types: { v: 'int' } }, null],
+  ])('%s with %j', async (text, options, v) => {
+    const job = jobWith({ partitions: 2 });
+    await job.run(`id;v\n1;${text}\n`);
+    job.edit(declared(options));
+    expect((await job.run()).changes).toMatchObject({ updated: 0, unchanged: 1 });
+    expect(await job.snapshot({ version: 0 })).toEqual([{ id: 1, v }]);
+  });
+
+  test.each([
+    ['1.234', 'decimal(12,3)', 'could set off decimals or thousands'],
+    ['01/02/2025', 'date', 'with date-format'],
+  ])('%s is not guessed to be a %s', async (text, type, message) => {
+    const job = jobWith();
+    await job.run(`id;v\n1;${text}\n`);
+    job.edit(declared({ types: { v: type } }));
+    await expect(job.run()).rejects.toThrow(message);
+  });
+});
+
+test('a warning check on a missing column fails, and leaves the run to the guard', async () => {
+  const check = { check: 'null-check', 'check-id': 'filled', columns: ['v'], severity: 'warning' };
+  const job = jobWith({ checks: [check] });
+  await job.run('id,v\n1,a\n');
+  expect(await job.run('id\n1\n')).toMatchObject({
+    reasons: [expect.stringMatching(/^missing-column/)],
+    checks: [{ id: 'filled', passed: false }],
+  });
+  job.edit({ checks: [{ ...check, columns: ['typo'] }] });
+  await expect(job.run()).rejects.toThrow('cannot run');
+});
+
+test.each([1, 2])(
+  'nested fields may come and go, within a file and between nights, in %i parts',
+  async (partitions) => {
+    const job = jobWith({ source: 'in', partitions });
+    const night = (first, second) => job.run({ 'in/a.jsonl': first.join('\n'), 'in/b.jsonl': second.join('\n') });
+    await night(
+      ['{"id":1,"at":{"c":"x"},"l":[{"p":1},{"q":2}]}', '{"id":2,"at":{"c":"y","z":1}}'],
+      ['{"id":3,"at":{"c":"w"}}'],
+    );
+    const result = await night(
+      ['{"id":1,"at":{"c":"x"},"l":[{"p":1},{"q":2}]}', '{"id":2,"at":{"z":1,"c":"y"}}'],
+      ['{"id":3,"at":{"n":true,"c":"w"}}'],
+    );
+    expect(result).toMatchObject({ rows: { quarantined: 0 }, changes: { updated: 1, unchanged: 2 } });
+    expect((await job.snapshot()).map(({ at }) => at)).toEqual([
+      { c: 'x', z: null, n: null },
+      { c: 'y', z: 1, n: null },
+      { c: 'w', z: null, n: true },
+    ]);
+    expect((await job.snapshot({ version: 0 }))[0].l).toEqual([
+      { p: 1, q: null },
+      { p: null, q: 2 },
+    ]);
+  },
+);

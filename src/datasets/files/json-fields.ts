@@ -57,7 +57,8 @@ export async function jsonPiece(engine: Engine, objects: Sql, name: string): Pro
       });
   }
   const values = fields.map(({ type }, at) => {
-    if (type && isNested(type)) return sql`${cell(at)}::JSON::${typeSql(type)}`;
+    // A cast would refuse an object that lacks a field which others have.
+    if (type && isNested(type)) return sql`json_transform(${cell(at)}, ${JSON.stringify(typeSql(type).text)})`;
     return entries[at]?.[1] === 'DOUBLE' ? withSignedExponent(cell(at)) : cell(at);
   });
   return { name, fields, rows: sql`(SELECT ${cells(values)}, ${NOT_RAGGED}, ${FILE} FROM ${texts})` };

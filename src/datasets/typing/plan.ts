@@ -3,11 +3,13 @@ import {
   type DataType,
   DOUBLE,
   isInstant,
+  isNested,
   isNumber,
   sameType,
   storableType,
   TEXT,
   typeName,
+  widerType,
 } from '../../model/data-type';
 import type { DatasetSpec } from '../../model/dataset';
 import { present } from '../../model/errors';
@@ -18,6 +20,8 @@ import { type Findings, inferType, most, widenFor } from './infer';
 import { chooseDates, chooseNumbers, contextOf, digitsIn } from './notation';
 import type { Outline, Slot } from './outline';
 import type { Shape } from './survey';
+
+export type Notation = Pick<DatasetSpec, 'date-format' | 'decimal-separator'>;
 
 /** How one column is read, given what the surveys have found so far. */
 export interface ColumnPlan {
@@ -33,6 +37,8 @@ export interface ColumnPlan {
   plain: boolean;
   /** It is not text, or it has a value that is no number and no date, so that no further value could say anything. */
   conclusive: boolean;
+  /** The options that say how its values were found to be written, where a file with other values could leave doubt. */
+  notations: Notation[];
   warnings: string[];
 }
 
@@ -62,6 +68,9 @@ function chooseType(column: Outline, partner: Outline | undefined, found: (slot:
   if (target?.origin === 'declared') return target.type;
   if (target?.type.kind === 'float' && slots.some(({ field }) => field.type && sameType(field.type, DOUBLE))) {
     return DOUBLE;
+  }
+  if (target && isNested(target.type)) {
+    return slots.reduce((type, { field }) => widerType(type, field.type ?? type) ?? type, target.type);
   }
   if (target) return widenFor(target.type, slots.map(found), { overflowed });
   if (partner?.target?.type.kind === 'text') return TEXT;
@@ -108,6 +117,14 @@ function isPlain({ shapes, numbers, dates }: Findings, type: DataType, { spellin
   return numbers.notation === 'plain' && shown;
 }
 
+function notationOf({ numbers, dates }: Findings, type: DataType, { delimiter }: Piece): Notation {
+  if (isInstant(type)) return dates.notation.endsWith('-first') ? { 'date-format': dates.notation } : {};
+  if (!isNumber(type)) return {};
+  if (numbers.notation === 'comma') return { 'decimal-separator': ',' };
+  const marked = numbers.notation === 'point' || (delimiter === ';' && type.kind !== 'integer');
+  return marked ? { 'decimal-separator': '.' } : {};
+}
+
 export function planColumn(
   outline: Outline,
   partner: Outline | undefined,
@@ -127,6 +144,7 @@ export function planColumn(
     open: false,
     plain: true,
     conclusive: true,
+    notations: [],
     warnings: [],
   };
 
@@ -153,6 +171,7 @@ export function planColumn(
     const inDoubt = numbers.open || dates.open || doubt !== undefined || shapes.some(({ address }) => address);
     plan.open ||= mayBeTyped && inDoubt;
     plan.conclusive &&= read.kind !== 'text' || declared || shapes.some(isWord);
+    if (slot.text && !doubt) plan.notations.push(notationOf(findings, read, slot.piece));
     plan.plain &&= !plan.open && !doubt && isPlain(findings, read, context.format);
   }
   return plan;

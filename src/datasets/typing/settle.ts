@@ -8,7 +8,7 @@ import { id, sql, type Sql } from '../../sql/sql';
 import type { Source } from '../source';
 import { type DateFormat, parseDateFormat } from './date-format';
 import { aim, checkOptionNames, declaredType, type Expectations, type Outline, outline } from './outline';
-import { type ColumnPlan, findingsOf, planColumn } from './plan';
+import { type ColumnPlan, findingsOf, type Notation, planColumn } from './plan';
 import { columnsOf, filtered, MISFIT_COLUMNS, typedQuery } from './query';
 import { survey } from './survey';
 
@@ -29,6 +29,8 @@ export interface Settled<Kept> {
   declared: string[];
   /** Absent unless every field is plain. `fields` has those that are left out too. See `ColumnPlan`. */
   plain?: { fields: Column[]; conclusive: boolean };
+  /** Of every column. See `ColumnPlan`. */
+  notations: Notation[];
   warnings: string[];
 }
 
@@ -172,6 +174,7 @@ function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
           conclusive: plans.every(({ conclusive }) => conclusive),
         }
       : undefined,
+    notations: plans.flatMap(({ notations }) => notations),
     warnings: [...source.warnings, ...gaps, ...plans.flatMap(({ warnings }) => warnings)],
   };
 }

@@ -1,0 +1,19 @@
+import { sql, type Sql } from '../sql/sql';
+
+const COUNTER = String.raw`[A-Za-z_ ]*\d+(\.\d+)?|\d\d(:\d\d)+(\.\d+)?`;
+const YEAR_FIRST = String.raw`\s*\d{4}[-/.]?\d\d[-/.]?\d\d[\d\s:.,T+-]*(Z|UTC|GMT)?\s*`;
+const OFFSET = String.raw`\d[T ].*([+-][\d:]+)`;
+/** A row version or a log position in hexadecimal, or a ULID. */
+const SERIAL = '(?i)(0x)?[0-9a-f:]{8,}|[0-7][0-9a-z]{25}';
+
+/**
+ * Texts with the same value of this are in the same order as what they stand for, once they are in lower case. Null for
+ * other text: 9 comes after 10, 31/01/2025 after 01/02/2025, 11:00 AM after 01:00 PM, and NULL after 2025.
+ */
+export function orderFamily(text: Sql): Sql {
+  const layout = sql`regexp_replace(${text}, ${'\\d'}, '0', 'g')`;
+  return sql`CASE WHEN regexp_full_match(${text}, ${YEAR_FIRST}) AND NOT regexp_full_match(${text}, ${'\\d+'})
+      THEN ${layout} || regexp_extract(${text}, ${OFFSET}, 1)
+    WHEN regexp_full_match(${text}, ${SERIAL}) THEN regexp_replace(${text}, ${'\\w'}, 'x', 'g')
+    WHEN regexp_full_match(${text}, ${COUNTER}) THEN ${layout} END`;
+}
