@@ -96,7 +96,7 @@ describe('Parquet', () => {
       [1, '2.5', '5.00', '2025-01-01T10:00:00.000001Z', 12, [1]],
       [2, '3.0', '6.00', null, null, [5000000000]],
     ]);
-    expect(table.unread.map((row) => row?.misfits.map(({ column }) => column))).toEqual([undefined, ['c', 'd', 'e']]);
+    expect(table.unread.map((row) => row?.misfits.map(({ column }) => column))).toEqual([undefined, ['c', 'd']]);
   });
 
   test('a CSV column stays text beside a column of strings', async () => {
@@ -130,6 +130,7 @@ describe('JSON', () => {
     ['a.jsonl', `${FIRST}\r\n\r\n${SECOND}`],
     ['a.json', `\ufeff[\n${FIRST},\n${SECOND}\n]\n`],
     ['a.json', `${FIRST}\n${SECOND}\n`],
+    ['a.jsonl', `${SECOND}\n${FIRST}\n`],
   ])('%s keeps every digit, and strings stay strings', async (name, text) => {
     expect((await read({ [name]: text })).rows).toEqual([
       ['1', '0.1234567890123456789012', '12345', '2025-03-14', 'x" 1, -2', null],

@@ -9,7 +9,7 @@ import { cell, cells, checkNames, type Field, NOT_RAGGED, type Piece } from '../
 import { canonical, survivesAsFloat, withSignedExponent } from '../typing/numbers';
 import { FILE } from './file-format';
 
-/** What `json_group_structure` gives: a type's name, or the same in a list or an object. */
+/** What `json_structure` gives: a type's name, or the same in a list or an object. */
 type Structure = string | Structure[] | { [key: string]: Structure };
 
 const NUMBER = '-?(?:\\d[\\d.eE+-]*|Infinity|inf)';
@@ -76,9 +76,10 @@ async function structureOf(engine: Engine, objects: Sql, name: string): Promise<
   }
   if (Number(found.repeats) > 0) throw new InputError(`${name} has an object that repeats a key. Give each key once.`);
   if (Number(found.deep) > 0) throw nestedTooDeep(name);
-  const { structure } = await engine.one<{ structure: string | null }>(
-    sql`SELECT json_group_structure("json")::VARCHAR AS structure FROM ${objects}`,
-  );
+  // One row of each layout, the fullest first: the order of the columns must not depend on that of the rows.
+  const { structure } = await engine.one<{ structure: string | null }>(sql`
+    SELECT (json_structure('[' || string_agg("json", ',' ORDER BY len(${keys}) DESC, layout) || ']') -> 0)::VARCHAR AS structure
+    FROM (SELECT json_structure("json") AS layout, any_value("json") AS "json" FROM ${objects} GROUP BY layout)`);
   const parsed = JSON.parse(structure ?? '{}') as Structure;
   return typeof parsed === 'string' ? {} : (parsed as Record<string, Structure>);
 }
