@@ -83,7 +83,8 @@ export interface RunResult {
   recorded?: ChangeCounts;
   /** Keys that the previous version had in quarantine and this export mended. */
   released: number;
-  checks: { id: string; severity: string; passed: boolean; failedRows?: number }[];
+  /** `ran` is false for a check that does not fit the export's columns. */
+  checks: { id: string; severity: string; passed: boolean; failedRows?: number; ran?: false }[];
   schemaChanges: string[];
   clusters?: ClusterCounts;
   decision?: Decision;

@@ -32,7 +32,8 @@ function checksText({ checks }: RunResult): string[] {
   if (checks.length === 0) return [];
   return [
     `${formatCount(checks.length - failed.length)} of ${formatCount(checks.length)} passed`,
-    ...failed.map(({ id, severity, failedRows }) => {
+    ...failed.map(({ id, severity, failedRows, ran }) => {
+      if (ran === false) return `${id} could not run`;
       const verb = severity === 'critical' ? 'failed' : 'warns';
       return `${id} ${verb}${failedRows === undefined ? '' : `: ${plural(failedRows, 'row')}`}`;
     }),

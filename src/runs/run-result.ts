@@ -40,8 +40,13 @@ export function resultOf(state: RunState, { status, reasons = [], decision, expi
     recorded: state.target && changeCounts(recordedChanges(state)),
     released: rowsIn(outputs.released),
     checks:
-      state.checked?.results.map(({ id, severity, passed, failedRows }) => ({ id, severity, passed, failedRows })) ??
-      [],
+      state.checked?.results.map(({ id, severity, passed, failedRows, notRun }) => ({
+        id,
+        severity,
+        passed,
+        failedRows,
+        ...(notRun !== undefined && { ran: false }),
+      })) ?? [],
     schemaChanges: state.shape?.changes ?? [],
     clusters: computed?.clusters && { clusters: computed.clusters.clusters, records: computed.clusters.records },
     decision,

@@ -55,7 +55,8 @@ describe.each([
   }
   const through = (fault) => server.envFor(Object.assign(proxy, { fault }).port);
   const pairs = (rows) => rows.map(({ id, v }) => `${id}${v}`).sort();
-  const commitsOf = ({ table }) => storage.names(`${table}/_delta_log`);
+  const commitsOf = async ({ table }) =>
+    (await storage.names(`${table}/_delta_log`)).filter((name) => name.endsWith('.json'));
 
   test('records three nights, and answers from them after a vacuum', async () => {
     const job = jobOf('nights');

@@ -24,7 +24,8 @@ const filesUnder = (path) =>
   readdirSync(path, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name));
-const commitsOf = (name) => filesUnder(folder).filter((path) => path.includes(`/${name}/_delta_log/`));
+const commitsOf = (name) =>
+  filesUnder(folder).filter((path) => path.includes(`/${name}/_delta_log/`) && path.endsWith('.json'));
 const run = (name, ...flags) => reconcile(folder, ['run', `${name}.json`, '--json', ...flags], { DATABASE: db.url });
 
 /** A job that applies `name.csv` to the table `name`, which holds the rows 1 to 3. The export changes one of each kind. */

@@ -95,7 +95,7 @@ test('a warning check on a missing column fails, and leaves the run to the guard
   await job.run('id,v\n1,a\n');
   expect(await job.run('id\n1\n')).toMatchObject({
     reasons: [expect.stringMatching(/^missing-column/)],
-    checks: [{ id: 'filled', passed: false }],
+    checks: [{ id: 'filled', passed: false, ran: false }],
   });
   job.edit({ checks: [{ ...check, columns: ['typo'] }] });
   await expect(job.run()).rejects.toThrow('cannot run');
