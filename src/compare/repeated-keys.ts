@@ -78,12 +78,18 @@ export async function pairRepeatedKeys(
     sql`CASE WHEN r.place IS NULL THEN l.if_alone WHEN l.place IS NULL THEN r.if_alone END`,
   );
 
-  const beyondFirst = (side: Side): Sql => sql`coalesce(sum(greatest(${id(side)} - 1, 0)), 0) AS ${id(side)}`;
+  // Without a key, rows repeat only if they are the same throughout, also in the columns that have a tolerance.
+  const identity = plan.keyless ? whole : key;
+  const groups = (side: Side): Sql =>
+    plan.keyless
+      ? sql`(SELECT ${whole}, max(copy) AS size FROM ${copies[side]} WHERE copy > 1 GROUP BY ALL)`
+      : sql`(SELECT ${key}, ${id(side)} AS size FROM ${sizes} WHERE size > 1)`;
+  const beyondFirst = (side: Side): Sql => sql`(SELECT coalesce(sum(size - 1), 0) FROM ${groups(side)}) AS ${id(side)}`;
   const duplicates = await engine.one<Record<Side, string>>(
-    sql`SELECT ${beyondFirst('base')}, ${beyondFirst('other')} FROM ${sizes}`,
+    sql`SELECT ${beyondFirst('base')}, ${beyondFirst('other')}`,
   );
   const repeated = (side: Side): Sql =>
-    sql`(SELECT l.* FROM ${copies[side]} l SEMI JOIN (FROM ${sizes} WHERE ${id(side)} > 1) r ON ${sameIn(key)})`;
+    sql`(SELECT l.* FROM ${copies[side]} l SEMI JOIN ${groups(side)} r ON ${sameIn(identity)})`;
   return {
     differences,
     repeats: {

@@ -51,6 +51,8 @@ export interface Source {
   warnings: string[];
   /** Whether scanning the pieces again costs no more than scanning a copy. */
   cheap: boolean;
+  /** The same with a piece for each file, should files that were read as one prove to be written in different ways. */
+  apart?: () => Promise<Source>;
 }
 
 /** Null, or an `Unread` as JSON for a line that could not be split into its fields. */
@@ -86,6 +88,7 @@ export function checkNames(names: readonly string[], dataset: string): void {
   checkColumnCount(names.length, dataset);
   const seen = new Map<string, number>();
   for (const [at, name] of names.entries()) {
+    if (name === '') throw new InputError(`${dataset} has a column or a field without a name. Give it one.`);
     const first = seen.get(foldName(name));
     if (first !== undefined) {
       throw new InputError(

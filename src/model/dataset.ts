@@ -61,3 +61,12 @@ export interface Unread {
   /** Values that do not fit their column's type. Their cells are null. `message` holds no value. */
   misfits?: { column: string; value: string; message: string }[];
 }
+
+/** How the text of one column was found to be written, where other values could have led to another reading. */
+export interface Habit {
+  column: string;
+  /** `unsure`: it has two readings, or looks like numbers and stays text. `mixed`: its values contradict each other. */
+  reading: 'day-first' | 'month-first' | 'point' | 'comma' | 'unsure' | 'mixed' | 'evident';
+  /** Whether programs write it so, and no file that has only such values is read otherwise. */
+  plain: boolean;
+}

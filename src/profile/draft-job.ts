@@ -1,10 +1,10 @@
 import { convert } from '../datasets/convert';
 import { openDataset } from '../datasets/open';
-import type { Notation } from '../datasets/typing/plan';
+import { optionFor } from '../datasets/typing/habits';
 import type { CheckSpec } from '../model/check-result';
 import { quoteNames, requireColumn } from '../model/columns';
 import { type Column, isNested, storableType, TEXT, typeName } from '../model/data-type';
-import { type DatasetSpec, UNREAD } from '../model/dataset';
+import { type DatasetSpec, type Habit, UNREAD } from '../model/dataset';
 import { InputError } from '../model/errors';
 import { plural } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
@@ -21,7 +21,7 @@ export interface JobDraft {
   key: string[];
   types: Record<string, string>;
   /** How dates and numbers are written, which the next export may not show by itself. */
-  notation: Notation;
+  notation: Pick<DatasetSpec, 'date-format' | 'decimal-separator'>;
   checks: CheckSpec[];
   sensitive: string[];
   warnings: string[];
@@ -29,7 +29,7 @@ export interface JobDraft {
 
 export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: string[]): Promise<JobDraft> {
   const name = withoutSecrets(spec.path);
-  const { columns, rows: all, notations, warnings } = await openDataset(engine, spec, { keepUnread: true });
+  const { columns, rows: all, habits, warnings } = await openDataset(engine, spec, { keepUnread: true });
   refuseReservedNames(columns, name);
   const rows = sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${all} WHERE ${id(UNREAD)} IS NULL)`;
   const profile = await profileTable(engine, { columns, rows });
@@ -60,7 +60,7 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
     rows: profile.rows + unread,
     key: keyNames,
     types: Object.fromEntries(pinned.map((column) => [column.name, typeOf(column)])),
-    notation: { ...agreed(notations, 'date-format'), ...agreed(notations, 'decimal-separator') },
+    notation: { ...agreed(habits, 'date-format'), ...agreed(habits, 'decimal-separator') },
     checks: suggestChecks(profile, keyNames),
     sensitive: suggestSensitive(profile),
     warnings: [
@@ -77,10 +77,11 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
   };
 }
 
-/** The option, if the columns that bear on it agree. */
-function agreed(notations: readonly Notation[], option: keyof Notation): Notation {
-  const [only, another] = new Set(notations.flatMap((notation) => notation[option] ?? []));
-  return only !== undefined && another === undefined ? { [option]: only } : {};
+/** The option, if the columns that bear on it agree and one of them needs it. */
+function agreed(habits: readonly Habit[], option: keyof JobDraft['notation']): JobDraft['notation'] {
+  const bearing = habits.filter((habit) => optionFor(habit)?.option === option);
+  const [only, another] = new Set(bearing.map((habit) => optionFor(habit)?.value));
+  return another === undefined && bearing.some(({ plain }) => !plain) ? { [option]: only } : {};
 }
 
 /** Those with a value that a run would quarantine, such as a time with nanoseconds. */

@@ -1,4 +1,4 @@
-import { findColumn, hasName } from '../model/columns';
+import { findColumn, foldName, hasName, sameName } from '../model/columns';
 import {
   type Column,
   type DataType,
@@ -12,6 +12,7 @@ import {
   typeName,
   widerType,
 } from '../model/data-type';
+import type { Habit } from '../model/dataset';
 import { InputError, present } from '../model/errors';
 import type { StagedPart, Staging } from './run-state';
 
@@ -22,6 +23,36 @@ function partsOf({ parts }: Staging): StagedPart[] {
 export function isInferred(staging: Staging, name: string): boolean {
   const found = partsOf(staging).every((part) => hasName(part.inferred, name) || !findColumn(part.columns, name));
   return found || findColumn(staging.imposed, name) !== undefined;
+}
+
+export function habitsOf(staging: Staging): Habit[] {
+  const habits = staging.parts.flatMap((part) => part?.habits ?? []);
+  return [...new Map(habits.map((habit) => [`${habit.reading} ${foldName(habit.column)}`, habit])).values()];
+}
+
+/** Whether each part was read as it would have been with the other parts' values in view. */
+function partsAgree(staging: Staging): boolean {
+  const parts = staging.parts.filter((part) => part !== null);
+  const habits = habitsOf(staging).filter(({ reading }) => reading !== 'evident');
+  const shares = (part: StagedPart, { column }: Habit): boolean =>
+    part.habits.some((own) => sameName(own.column, column)) ||
+    (findColumn(part.columns, column)?.type ?? NULL).kind === 'null';
+  return (
+    parts.length === staging.parts.length &&
+    habits.every(
+      (habit) =>
+        habit.reading !== 'mixed' &&
+        !habits.some((other) => other !== habit && sameName(other.column, habit.column)) &&
+        (habit.reading !== 'unsure' || parts.every((part) => shares(part, habit))),
+    )
+  );
+}
+
+/** The number of parts must not change the result, so parts that could are read again as one. */
+export function wholeUnlessAgreed(staging: Staging): Staging {
+  const [first, another] = staging.pins;
+  if (!first || !another || partsAgree(staging)) return staging;
+  return { pins: [{ ...first, files: staging.pins.flatMap(({ files }) => files) }], parts: [null], imposed: [] };
 }
 
 /** The columns of all the parts, each in the type that it would have had if they were read as one. */

@@ -1,7 +1,7 @@
 import type { Baseline, CheckResult } from '../model/check-result';
 import type { ClusterSummary } from '../model/clusters';
 import type { Column } from '../model/data-type';
-import type { Pin } from '../model/dataset';
+import type { Habit, Pin } from '../model/dataset';
 import type { Job } from '../model/job';
 import type { ChangeCounts, RowCounts, RunRequest } from '../model/run';
 import type { Evolution } from '../scd2/evolve-columns';
@@ -18,6 +18,7 @@ export interface StagedPart {
   /** Those too whose text was read in the table's type. */
   untyped: string[];
   declared: string[];
+  habits: Habit[];
   warnings: string[];
   files: BucketFile[];
 }

@@ -8,6 +8,7 @@ import { InputError, present, safeMessageOf } from '../model/errors';
 import type { Decision } from '../model/run';
 import type { JoinInput, Stage } from '../model/steps';
 import { claimRun } from '../runs/claim';
+import { habitsOf } from '../runs/merge-parts';
 import { readNotes } from '../runs/run-folder';
 import { changeCounts, changesRows, nextVersion, recordedChanges, rowCounts, type RunState } from '../runs/run-state';
 import { shapeOf } from '../runs/staged-rows';
@@ -86,17 +87,19 @@ async function recordOf(state: RunState, table: JobTable | undefined, decision?:
     exportColumns: shape.columns
       .map(({ name }) => name)
       .filter((name) => shape.exported.some((column) => column.name === name)),
+    habits: habitsOf(state.source),
     buckets,
     baseline: checked.baseline,
     withheldKeys: checked.buckets.flatMap(({ withheldKeys }) => withheldKeys),
   };
   if (!table || request.restore === undefined) return record;
   // A restore is no export: the next one is held against the columns and the figures of a real one.
-  const { version, exportColumns, baseline, trimmedKeys } = await recordAt(table, request.restore);
+  const { version, exportColumns, habits, baseline, trimmedKeys } = await recordAt(table, request.restore);
   return {
     ...record,
     restoredFrom: version,
     exportColumns,
+    habits,
     baseline,
     trimmedKeys,
     withheldKeys: table.latest.withheldKeys,

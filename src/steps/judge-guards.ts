@@ -2,8 +2,10 @@ import type { ClusterSummary } from '../model/clusters';
 import { present } from '../model/errors';
 import type { Judged, JoinInput } from '../model/steps';
 import { jsonRows } from '../datasets/json-rows';
+import { plural } from '../model/text';
 import { readBucketFiles } from '../runs/bucket-files';
 import { readNotes } from '../runs/run-folder';
+import { outputsOf } from '../runs/run-result';
 import {
   type BucketChanges,
   changeCounts,
@@ -31,6 +33,7 @@ export async function judgeGuards(context: StepContext, { run, manifests }: Join
   state.computed = { buckets: await readNotes<ComputedBucket>(folderOf(state), manifests) };
   state.computed.clusters = await summarizeClusters(context.engine, state);
 
+  state.warnings.push(...(await respelledKeys(context.engine, state)));
   const { missing, added } = shapeOf(state);
   const unreadableKeys = state.checked?.buckets.reduce((sum, bucket) => sum + bucket.unreadableKeys, 0) ?? 0;
   const facts = { ...rowCounts(state), unreadableKeys, missingColumns: missing, addedColumns: added };
@@ -47,6 +50,23 @@ export async function judgeGuards(context: StepContext, { run, manifests }: Join
 function factsOf(name: string, buckets: readonly BucketChanges[]): TargetFacts {
   const rows = buckets.reduce((sum, { targetRows }) => sum + targetRows, 0);
   return { name, rows, deleted: changeCounts(buckets).deleted };
+}
+
+/** A text key is joined with the target's by its spelling, since equal keys must fall into one bucket. */
+async function respelledKeys(engine: Engine, state: RunState): Promise<string[]> {
+  const { inserted, deleted } = changeCounts(reportedChanges(state));
+  const key = keyOf(state).columns;
+  if (!state.target || inserted === 0 || deleted === 0 || !key.some(({ type }) => type.kind === 'text')) return [];
+  const changes = present(await readBucketFiles(engine, state.job.table, outputsOf(state).changes), 'the changes');
+  const loose = namesOf(key).map((name) => sql`ltrim(lower(${name}::VARCHAR), '0')`);
+  const twins = await engine.count(
+    sql`(SELECT 1 FROM ${changes} WHERE _etl_flag <> 'U' GROUP BY ${loose} HAVING count(DISTINCT _etl_flag) = 2)`,
+  );
+  if (twins === 0) return [];
+  return [
+    `${plural(twins, 'inserted key differs', 'inserted keys differ')} from a deleted one only in letter case or leading zeros. ` +
+      'If they are the same, declare one type for the key on both sides, such as uuid or bigint.',
+  ];
 }
 
 /** A cluster's records lie in any bucket, so this looks at all of them. */

@@ -4,14 +4,14 @@ import type { Snapshot } from '../delta/actions';
 import { loggedRows } from '../delta/data-files';
 import { readSnapshot } from '../delta/snapshot';
 import { resolveDataset } from '../jobs/resolve';
-import { findColumn, requireColumn } from '../model/columns';
+import { findColumn, hasName, requireColumn } from '../model/columns';
 import type { Column } from '../model/data-type';
 import { type DatasetSpec, type Pin, UNREAD } from '../model/dataset';
-import { present } from '../model/errors';
+import { InputError, present } from '../model/errors';
 import type { Manifest, PartInput, RunRef } from '../model/steps';
 import { rowsIn, writeBuckets } from '../runs/bucket-files';
 import { STAGING } from '../runs/run-folder';
-import type { RunState, StagedPart } from '../runs/run-state';
+import type { RunState, StagedPart, Staging } from '../runs/run-state';
 import { targetName } from '../scd2/change-rules';
 import { retyped } from '../scd2/retype';
 import { id, sql, type Sql } from '../sql/sql';
@@ -22,7 +22,7 @@ import { refuseReservedNames } from '../table/table-columns';
 import { folderOf, loadState, saveManifest, type StepContext } from './context';
 
 export type LoadManifest =
-  | { side: 'source' | 'target'; part: number; staged: StagedPart }
+  | { side: 'source' | 'target'; part: number; staged: StagedPart | null }
   | { side: 'table'; current?: Snapshot }
   | { side: 'references'; references: RunState['references'] };
 
@@ -39,7 +39,7 @@ interface Load {
 
 async function stage({ engine, loaded }: StepContext, state: RunState, load: Load): Promise<StagedPart> {
   const name = withoutSecrets(load.spec.path);
-  const { kept, plain, notations, ...found } = await loadDataset(engine, load.spec, load.pin, {
+  const { kept, plain, gaps, ...found } = await loadDataset(engine, load.spec, load.pin, {
     kinds: loaded.extensions.datasets,
     established: load.established,
     storable: true,
@@ -57,8 +57,22 @@ async function stage({ engine, loaded }: StepContext, state: RunState, load: Loa
       return { kept: written, rows: written.rows };
     },
   });
+  const keyless = gaps.find(({ column }) => hasName(load.key ?? [], column));
+  if (keyless) {
+    throw new InputError(
+      `${keyless.file} lacks the key column "${keyless.column}", which other files have. Mend its header, or use "rename".`,
+    );
+  }
   if (load.whole) await refuseUnread(engine, name, kept.rows);
   return { ...found, files: kept.files };
+}
+
+/** Null for one of several parts that makes no sense alone, such as an empty file. The dataset is then read whole. */
+function stagePart(context: StepContext, state: RunState, { pins }: Staging, load: Load): Promise<StagedPart | null> {
+  return stage(context, state, load).catch((error: unknown) => {
+    if (pins.length > 1 && error instanceof InputError) return null;
+    throw error;
+  });
 }
 
 export async function loadSource(context: StepContext, { run, part }: PartInput): Promise<Manifest> {
@@ -68,7 +82,7 @@ export async function loadSource(context: StepContext, { run, part }: PartInput)
   const fixed = base?.record.columns.filter(({ type }) => type.kind !== 'null') ?? [];
   const staged =
     request.restore === undefined
-      ? await stage(context, state, {
+      ? await stagePart(context, state, source, {
           stem: `source-${part}`,
           spec: resolveDataset(job, job.source, request.source),
           pin,
@@ -77,7 +91,9 @@ export async function loadSource(context: StepContext, { run, part }: PartInput)
           whole: false,
         })
       : await stageSnapshot(context, state, pin);
-  return saveManifest(state, { side: 'source', part, staged } satisfies LoadManifest, { rows: rowsIn(staged.files) });
+  return saveManifest(state, { side: 'source', part, staged } satisfies LoadManifest, {
+    rows: rowsIn(staged?.files ?? []),
+  });
 }
 
 async function stageSnapshot({ engine }: StepContext, state: RunState, { version }: Pin): Promise<StagedPart> {
@@ -93,7 +109,7 @@ async function stageSnapshot({ engine }: StepContext, state: RunState, { version
     { key, buckets: state.buckets },
     rows,
   );
-  return { columns, inferred: [], untyped: [], declared: [], warnings: [], files };
+  return { columns, inferred: [], untyped: [], declared: [], habits: [], warnings: [], files };
 }
 
 /** Part 0 is the job's own table, which is bucketed already and needs no copy. The job's `target` follows. */
@@ -101,17 +117,17 @@ export async function loadTarget(context: StepContext, { run, part }: PartInput)
   const state = await loadState(context, run);
   if (part === 0) return listCurrentFiles(context, state);
   const { job } = state;
-  const { pins, imposed } = present(state.target, 'the target');
-  const staged = await stage(context, state, {
+  const target = present(state.target, 'the target');
+  const staged = await stagePart(context, state, target, {
     stem: `target-${part}`,
     spec: resolveDataset(job, present(job.target, 'the target')),
-    pin: present(pins[part - 1], 'a part of the target'),
-    established: imposed,
+    pin: present(target.pins[part - 1], 'a part of the target'),
+    established: target.imposed,
     key: job.key.map((name) => targetName(job.compare, name)),
     whole: true,
   });
   const manifest: LoadManifest = { side: 'target', part: part - 1, staged };
-  return saveManifest(state, manifest, { rows: rowsIn(staged.files) });
+  return saveManifest(state, manifest, { rows: rowsIn(staged?.files ?? []) });
 }
 
 async function listCurrentFiles({ engine }: StepContext, state: RunState): Promise<Manifest> {

@@ -1,15 +1,16 @@
 import { checkRuleColumns } from '../compare/rules';
 import { readSnapshot } from '../delta/snapshot';
-import { findColumn, hasName, quoteNames, requireColumn, sameName } from '../model/columns';
+import { findColumn, hasName, requireColumn, sameName } from '../model/columns';
 import { type Column, TEXT } from '../model/data-type';
-import { InputError, present } from '../model/errors';
+import { present } from '../model/errors';
 import type { Job } from '../model/job';
 import type { JoinInput, Settled } from '../model/steps';
-import { imposeTypes, isInferred, mergedColumns, warningsOf } from '../runs/merge-parts';
+import { columnWarnings } from '../runs/column-warnings';
+import { habitsOf, imposeTypes, isInferred, mergedColumns, wholeUnlessAgreed } from '../runs/merge-parts';
 import { readNotes } from '../runs/run-folder';
 import type { RunState, Shape, Staging } from '../runs/run-state';
 import { keyOf } from '../runs/staged-rows';
-import { roleOf, targetName } from '../scd2/change-rules';
+import { targetName } from '../scd2/change-rules';
 import { evolveColumns } from '../scd2/evolve-columns';
 import { refuseLostValues, refuseMergedKeys } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
@@ -27,20 +28,24 @@ export async function settleColumns(context: StepContext, { run, manifests }: Jo
     else present(state[manifest.side], `the ${manifest.side}`).parts[manifest.part] = manifest.staged;
   }
 
-  const source = mergedColumns(state.source, 'the export');
-  const target = state.target && mergedColumns(state.target, 'the target');
-  if (state.target && target) typeTogether(state.job, [state.source, source], [state.target, target]);
-  state.source = imposeTypes(state.source, source);
-  state.target &&= imposeTypes(state.target, target ?? []);
+  state.source = wholeUnlessAgreed(state.source);
+  state.target &&= wholeUnlessAgreed(state.target);
+  const isLoaded = (): boolean => unloadedParts(state.source).length + unloadedParts(state.target).length === 0;
 
-  const sourceParts = unloadedParts(state.source);
-  const targetParts = unloadedParts(state.target).map((part) => part + 1);
-  if (sourceParts.length + targetParts.length === 0) {
-    const shape = shapeFor(state, source, target);
-    Object.assign(state, { shape, warnings: warningsFor(state, shape, source, target) });
-    await refuseLossyChanges(context.engine, state, shape);
+  if (isLoaded()) {
+    const source = mergedColumns(state.source, 'the export');
+    const target = state.target && mergedColumns(state.target, 'the target');
+    if (state.target && target) typeTogether(state.job, [state.source, source], [state.target, target]);
+    state.source = imposeTypes(state.source, source);
+    state.target &&= imposeTypes(state.target, target ?? []);
+    if (isLoaded()) {
+      const shape = shapeFor(state, source, target);
+      Object.assign(state, { shape, warnings: columnWarnings(state, shape, source, target) });
+      await refuseLossyChanges(context.engine, state, shape);
+    }
   }
-  return { run: await saveState(state), sourceParts, targetParts };
+  const targetParts = unloadedParts(state.target).map((part) => part + 1);
+  return { run: await saveState(state), sourceParts: unloadedParts(state.source), targetParts };
 }
 
 /** Where one text file had to keep a column as text, `02134` say, the other must not turn it into a number. */
@@ -53,6 +58,9 @@ function typeTogether(job: Job, [source, ours]: [Staging, Column[]], [target, th
     // Text is compared with a typed value as that type, but keys are joined as they are spelled.
     const follows = partner.type.kind === 'text' && (pliable || hasName(job.key, column.name));
     if (follows && column.type.kind !== 'null' && isInferred(source, column.name)) column.type = TEXT;
+    // The table has fixed this type, and text such as 1,50 would not equal it.
+    const respelled = habitsOf(source).some((habit) => sameName(habit.column, column.name) && !habit.plain);
+    if (respelled && pliable && partner.type.kind === 'text') partner.type = column.type;
   }
 }
 
@@ -103,47 +111,6 @@ function refuseUnknownColumns(
   if (request.restore === undefined) require([...table, ...target], 'sensitive', job.sensitive);
   require([...table, ...target], 'ignore', job.compare.ignore ?? []);
   checkRuleColumns(job.compare, job.target ? target : table, table);
-}
-
-function warningsFor(state: RunState, shape: Shape, source: Column[], target: Column[] = []): string[] {
-  const { job } = state;
-  const matched = shape.target ?? [];
-  const counts = ({ name }: Column): boolean =>
-    roleOf(job, name) !== 'ignored' && !sameName(name, job.deleteMarker?.column ?? '');
-  const onlyInSource = source.filter((column) => job.target && counts(column) && !findColumn(matched, column.name));
-  const theirNames = matched.map(({ name }) => targetName(job.compare, name));
-  const onlyInTarget = target.filter((column) => counts(column) && !hasName(theirNames, column.name));
-  const names = (columns: Column[]): string => quoteNames(columns.map(({ name }) => name));
-  if (job.apply && onlyInSource.length > 0) {
-    throw new InputError(
-      `The target has no column for ${names(onlyInSource)}, so the changes cannot be applied. Add it there, or map or ignore it under "compare".`,
-    );
-  }
-  const dropped = matched.filter((column) => counts(column) && !findColumn(source, column.name));
-  const respelled = (state.base?.record.columns ?? []).filter(
-    ({ name, type }) =>
-      !['text', 'integer', 'null'].includes(type.kind) && findColumn(shape.columns, name)?.type.kind === 'text',
-  );
-  const staged = Object.values(state.references).flatMap((reference) => reference.staged?.warnings ?? []);
-  return [
-    ...warningsOf(state.source, source),
-    ...(state.target ? warningsOf(state.target, target) : []),
-    ...staged,
-    ...(respelled.length > 0
-      ? [
-          `The stored values of ${names(respelled)} become text in their type's spelling. One that the export spells otherwise counts as changed.`,
-        ]
-      : []),
-    ...(dropped.length > 0
-      ? [
-          `The export no longer has ${names(dropped)}, so it is compared as null. Ignore it under "compare" to leave it alone.`,
-        ]
-      : []),
-    ...(onlyInSource.length > 0
-      ? [`The target lacks ${names(onlyInSource)}: a row with a value there counts as updated.`]
-      : []),
-    ...(onlyInTarget.length > 0 ? [`Only the target has ${names(onlyInTarget)}, which is not compared.`] : []),
-  ];
 }
 
 /** A new type or a looser key must leave every stored value and every stored key as distinct as it was. */

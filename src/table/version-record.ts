@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { Snapshot, Transaction } from '../delta/actions';
 import type { Baseline } from '../model/check-result';
+import type { Habit } from '../model/dataset';
 import { InputError } from '../model/errors';
 import type { Version } from '../model/run';
 import { readJson, writeJson } from '../storage/files';
@@ -26,6 +27,8 @@ export interface VersionRecord extends Version {
   overwrite: string[];
   /** The columns that the export had. */
   exportColumns: string[];
+  /** How the export's dates and numbers were written. */
+  habits: Habit[];
   buckets: number;
   baseline: Baseline;
   /** The keys that are in quarantine, and for how many nights. */
@@ -89,6 +92,7 @@ export async function outlivesItsLog(table: string): Promise<boolean> {
 
 /** The part of a record that users see. */
 export function versionOf(record: VersionRecord): Version {
-  const { key, trimmedKeys, columns, overwrite, exportColumns, buckets, baseline, withheldKeys, ...version } = record;
+  const { key, trimmedKeys, columns, overwrite, exportColumns, habits, buckets, baseline, withheldKeys, ...version } =
+    record;
   return version;
 }

@@ -237,3 +237,11 @@ test('where leaves out the rows for which it is false or null, but not those on 
   const data = ['kind, v', `'2', 1`, `'2', NULL`, `'1', NULL`, 'NULL, NULL', `'x', NULL`];
   expect(await offenders(data, entry)).toEqual([`'2', NULL`, `'x', NULL`]);
 });
+
+test.each([
+  ["DATE '2025-03-14'", '14/03/2025', 'like 2025-03-14'],
+  ['1.5', '1,5', 'like 1234.5'],
+])('a listed value in a local spelling, which %s could never match, is refused', async (value, listed, mend) => {
+  const entry = { check: 'is-not-contained-in-check', 'forbidden-values': { v: ['n/a', listed] } };
+  await expect(run(['v', value], [entry])).rejects.toThrow(mend);
+});

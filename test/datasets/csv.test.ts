@@ -150,3 +150,18 @@ test('any text comes back as it was written', async () => {
     { seed: 7, numRuns: 30 },
   );
 });
+
+test.each(['tags\nred;blue\ngreen;blue\n', 'id,,\nA,x,y\nB,z,w\n'])(
+  'a title that could be the header is warned of: %j',
+  async (text) => {
+    expect((await read(text)).warnings).toEqual([expect.stringContaining('set the option skip')]);
+  },
+);
+
+test('a value that where cannot judge, and UTF-16 the wrong way round, are named as the cause', async () => {
+  await expect(read('id,a\n1,9\n2,x\n', { where: 'a > 10' })).rejects.toThrow(
+    /where cannot be worked out.*"x".*null-values/,
+  );
+  const bigEndian = Buffer.from('\ufeffid,a\n1,2\n', 'utf16le').swap16();
+  await expect(read({ 'a.csv': bigEndian }, { encoding: 'utf-16' })).rejects.toThrow('utf-16be');
+});

@@ -1,5 +1,6 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import * as arrow from 'apache-arrow';
+import { unzipSync, zipSync } from 'fflate';
 import writeXlsxFile from 'write-excel-file/node';
 import { loadDataset } from '../../src/datasets/load';
 import { openDataset } from '../../src/datasets/open';
@@ -138,6 +139,12 @@ describe('JSON', () => {
     ]);
   });
 
+  test('a column of objects and other values keeps the text of each', async () => {
+    const text = '{"id":1,"v":{"a":1.10,"b":"1"}}\n{"id":2,"v":"x"}\n{"id":3,"v":7}';
+    expect((await read({ 'a.jsonl': text })).rows.map(([, v]) => v)).toEqual(['{"a":1.10,"b":"1"}', 'x', '7']);
+    await expect(read({ 'a.jsonl': '{"id":1,"":"a"}' })).rejects.toThrow('without a name');
+  });
+
   test('a nested number that a float would change is text', async () => {
     expect((await read({ 'a.jsonl': '{"n": [0.1234567890123456789012]}' })).rows).toEqual([
       [['0.1234567890123456789012']],
@@ -206,6 +213,30 @@ describe('a workbook', () => {
       ],
       warnings: [],
     });
+  });
+
+  test('keeps milliseconds, the first days of 1900 and times of day', async () => {
+    const times = Array.from({ length: 300 }, (_, at) => new Date(Date.UTC(2025, 2, 14, 10, 0, 7, at * 7)));
+    const days = (value, format) => ({ value, type: Number, format });
+    const data = [['at', 'day', 'time'], ...times.map((at) => [date(at), days(1, 'yyyy-mm-dd'), days(0, 'hh:mm:ss')])];
+    const { rows } = await read({ 'a.xlsx': await writeXlsxFile(data).toBuffer() });
+    expect(rows.map(([at]) => Date.parse(at)).sort()).toEqual(times.map(Number));
+    expect(rows[0].slice(1)).toEqual(['1900-01-01', '00:00:00']);
+  });
+
+  test('gives an error cell as its text, and an ISO cell as UTC', async () => {
+    const entries = unzipSync(
+      await writeXlsxFile([
+        ['e', 'd'],
+        [111, 222],
+      ]).toBuffer(),
+    );
+    const sheet = 'xl/worksheets/sheet1.xml';
+    const xml = Buffer.from(entries[sheet]).toString();
+    entries[sheet] = Buffer.from(
+      xml.replace('><v>111<', ' t="e"><v>#N/A<').replace('><v>222<', ' t="d"><v>2025-03-14T10:30:00<'),
+    );
+    expect((await read({ 'a.xlsx': Buffer.from(zipSync(entries)) })).rows).toEqual([['#N/A', '2025-03-14T10:30:00Z']]);
   });
 
   test('names its sheets when the choice is open or wrong', async () => {

@@ -83,3 +83,14 @@ test('warns of an overall tolerance that no column can use', async () => {
 test('stops when its signal is aborted', async () => {
   await expect(compare(BASE, OTHER, { signal: AbortSignal.abort(new Error('Stop.')) })).rejects.toThrow('Stop.');
 });
+
+test('without a key, a tolerance makes no duplicates of rows that differ', async () => {
+  const rows = [
+    { id: 1, v: 10 },
+    { id: 2, v: 20 },
+    { id: 2, v: 20 },
+  ];
+  const result = await compare(rows, rows.slice(0, 2), { absTol: 0.01, tables: ['repeatedInBase'] });
+  expect(result.rows).toMatchObject({ duplicatesInBase: 1, duplicatesInCompare: 0 });
+  expect(result.tables.repeatedInBase.numRows).toBe(2);
+});

@@ -154,3 +154,31 @@ test('after a restore, a key is still found without its spaces', async () => {
   await job.run(undefined, { restore: 0 });
   expect(await job.timeline({ key: 'A1' })).toHaveLength(3);
 });
+
+test('a night that is read in another order of day and month says so', async () => {
+  const job = jobWith();
+  await job.run('id,d\n1,01/02/2025\n2,25/04/2025\n');
+  expect((await job.run()).warnings).toEqual([]);
+  expect((await job.run('id,d\n1,01/02/2025\n2,04/25/2025\n')).warnings).toEqual([
+    expect.stringMatching(/"month-first", and in the version before with "day-first"/),
+  ]);
+});
+
+test("a word in a target does not make its other values differ from the table's type", async () => {
+  const rows = 'id;v\n1;1,50\n2;2,75\n';
+  const job = jobWith({ target: 'old.csv' }, { 'old.csv': rows });
+  await job.run(rows);
+  await expect(job.run({ 'old.csv': `${rows}3;n/a\n` })).rejects.toThrow('null-values');
+  job.edit({ target: { path: 'old.csv', 'null-values': ['n/a'] } });
+  expect((await job.run()).changes).toMatchObject({ updated: 0, deleted: 1, unchanged: 2 });
+});
+
+test('keys that a target spells otherwise are pointed out, and a declared type pairs them', async () => {
+  const job = jobWith({ target: { path: 'old.csv', types: { id: 'bigint' } } }, { 'old.csv': lines(2) });
+  const padded = 'id,v\n001,1\n002,1\n';
+  expect((await job.run(padded, { dryRun: true })).warnings).toEqual([
+    expect.stringContaining('2 inserted keys differ'),
+  ]);
+  job.edit({ source: { path: 'in.csv', types: { id: 'bigint' } } });
+  expect((await job.run()).changes).toMatchObject({ unchanged: 2 });
+});

@@ -6,7 +6,7 @@ import { sql, type Sql } from '../../sql/sql';
 import { type CheckedColumn, defineRowCheck } from '../definition';
 import { flag, hint, nullPolicy } from '../parameters';
 import { asText, onValue } from '../values/matching';
-import { Exact, numberLiteral } from '../values/numbers';
+import { Exact, numberLiteral, wrongType } from '../values/numbers';
 import { instantOf, parseInstant } from '../values/times';
 
 const SHOWN_VALUES = 8;
@@ -42,6 +42,20 @@ function isListed(column: CheckedColumn, values: readonly Listed[]): Sql {
     if (possible.length === 0) return sql`false`;
     return possible.length <= SHORT_LIST ? sql`list_contains([${possible}], ${value})` : sql`${value} IN (${possible})`;
   };
+  // It would match nothing, though the file may hold that very text.
+  const local = texts.find((text) =>
+    isInstant(column.type)
+      ? /\d[-/. ]\w+[-/. ,]+\d/.test(text) && !instantOrNone(text)
+      : isNumber(column.type) && /^-?\d[\d.]*[, '][\d.,' ]*\d$/.test(text),
+  );
+  if (local !== undefined) {
+    const example = isInstant(column.type) ? '2025-03-14' : '1234.5';
+    throw wrongType(
+      column,
+      'text',
+      `Write the listed value ${JSON.stringify(local)} like ${example}, or declare the column as string.`,
+    );
+  }
   if (isNumber(column.type)) {
     return among(
       column.value,

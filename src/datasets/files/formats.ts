@@ -6,7 +6,7 @@ import { fetchFiles } from '../../storage/files';
 import { relativeLocation, withoutSecrets } from '../../storage/location';
 import type { Source } from '../source';
 import { readCsv } from './csv';
-import type { LocalFile, ReadFiles } from './file-format';
+import type { FilePiece, LocalFile, ReadFiles } from './file-format';
 import { findFiles, splitGlob } from './find';
 import { withPartitions } from './hive';
 import { readJson } from './json';
@@ -45,6 +45,9 @@ const FORMATS: FileFormat[] = [
 
 /** The format of files whose names do not tell. Their first bytes do, once they are on this machine. */
 const UNKNOWN = 'file';
+
+/** Each file that is read apart adds to the query. */
+const MOST_FILES_APART = 100;
 
 const formatNamed = (name = ''): FileFormat | undefined =>
   FORMATS.find(({ names }) => names.includes(name.toLowerCase()));
@@ -86,14 +89,23 @@ export async function openFiles(engine: Engine, spec: DatasetSpec, pin: Pin): Pr
   const files = locations.map((location, at) => ({ name: withoutSecrets(location), path: paths[at] ?? location }));
   const format = formatNamed(pin.format) ?? (await formatOfContent(files));
   const warnings: string[] = [];
-  const pieces = await format.read(engine, files, { ...spec, format: format.names[0] }, (text) => warnings.push(text));
-
+  const read = (some: LocalFile[]): Promise<FilePiece[]> =>
+    format.read(engine, some, { ...spec, format: format.names[0] }, (text) => warnings.push(text));
   const name = withoutSecrets(spec.path);
   const root = files.every((file) => file.name.startsWith(name)) ? name : splitGlob(name).folder;
-  return {
+  const sourceOf = (pieces: FilePiece[]): Source => ({
     name,
     pieces: pieces.map((piece) => withPartitions(piece, (file) => relativeLocation(root, file.name))),
-    warnings,
+    warnings: [...new Set(warnings)],
     cheap: format.cheap ?? false,
-  };
+  });
+
+  const pooled = await read(files);
+  const filled = new Set(pooled.flatMap((piece) => piece.files.map((file) => file.name)));
+  async function apart(): Promise<Source> {
+    const pieces: FilePiece[] = [];
+    for (const file of files.filter((each) => filled.has(each.name))) pieces.push(...(await read([file])));
+    return sourceOf(pieces);
+  }
+  return { ...sourceOf(pooled), ...(filled.size > pooled.length && filled.size <= MOST_FILES_APART && { apart }) };
 }

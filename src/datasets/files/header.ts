@@ -4,7 +4,7 @@ export interface HeaderPlace {
   width: number;
   agreeing: number;
   disagreeing: number;
-  /** A row above it has several values, so that it is less plainly a title. */
+  /** A row above it has several values, or the one right above could be a column's name, so it is less plainly a title. */
   doubtful: boolean;
 }
 
@@ -51,6 +51,9 @@ export function findHeader(rows: readonly Row[], { titles }: { titles: boolean }
   const [at, header] = candidate && headsTable(candidate[1], rows.slice(0, candidate[0]), width) ? candidate : first;
   const below = used.filter(([place]) => place > at);
   const agreeing = below.filter(([, row]) => row.length === header.length).length;
-  const doubtful = used.some(([place, row]) => place < at && filled(row).length > 1);
+  const doubtful = used.some(
+    ([place, row]) =>
+      place < at && (filled(row).length > 1 || (place === at - 1 && /^[\p{L}\p{N}_]+$/u.test(filled(row).join()))),
+  );
   return { at, width: header.length, agreeing, disagreeing: below.length - agreeing, doubtful };
 }

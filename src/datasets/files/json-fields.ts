@@ -19,8 +19,16 @@ const UP_TO_A_NUMBER = `((?:"(?:[^"\\\\]|\\\\.)*"|[^"\\d-])*)(${NUMBER})`;
  * DuckDB parses JSON numbers as floats, so they are put in quotes first. The row is wrapped in a list that ends in a
  * number, so that every match begins outside a string.
  */
-const withNumbersQuoted = (json: Sql): Sql =>
-  sql`regexp_replace('[' || ${json} || ',0]', ${UP_TO_A_NUMBER}, '\\1"\\2"', 'g')`;
+const withNumbersQuoted = (json: Sql, mark = ''): Sql =>
+  sql`regexp_replace('[' || ${json} || ',0]', ${UP_TO_A_NUMBER}, ${`\\1"${mark}\\2${mark}"`}, 'g')`;
+
+/** Unicode keeps this code point out of text. */
+const MARK = '\ufdd0';
+
+/** The text of a value that is an object in some rows and not in others. Numbers within it lose their quotes again. */
+const mixedValue = (pointer: string): Sql =>
+  sql`regexp_replace(json_extract_string(${withNumbersQuoted(id('json'), MARK)}, ${pointer}),
+    ${`"?${MARK}([^${MARK}]*)${MARK}"?`}, '\\1', 'g')`;
 
 // DuckDB finds a structure by recursion, so a row that is long enough to exhaust its stack is measured first.
 const SAFE_LENGTH = 1000;
@@ -39,9 +47,12 @@ export async function jsonPiece(engine: Engine, objects: Sql, name: string): Pro
     name,
   );
   const pointers = entries.map(([key]) => `/0/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`);
+  const extracted = pointers.map((pointer, at) =>
+    entries[at]?.[1] === 'JSON' ? mixedValue(pointer) : sql`texts[${at + 1}]`,
+  );
   const texts = await engine.materialize(sql`
-    SELECT ${cells(entries.map((_, at) => sql`texts[${at + 1}]`))}, ${FILE}
-    FROM (SELECT json_extract_string(${withNumbersQuoted(id('json'))}, [${pointers}]) AS texts, ${FILE} FROM ${objects})`);
+    SELECT ${cells(extracted)}, ${FILE}
+    FROM (SELECT "json", json_extract_string(${withNumbersQuoted(id('json'))}, [${pointers}]) AS texts, ${FILE} FROM ${objects})`);
 
   const fields: Field[] = [];
   for (const [at, [key, shape]] of entries.entries()) {

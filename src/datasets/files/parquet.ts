@@ -6,15 +6,16 @@ import { literalPath, readParquet } from '../../sql/parquet';
 import { sql, unionAll } from '../../sql/sql';
 import { LIMITS, nestedTooDeep } from '../limits';
 import { checkNames, typedPiece } from '../source';
-import { FILE, type FilePiece, groupBy, type LocalFile, nameOf } from './file-format';
+import { FILE, groupBy, type LocalFile, nameOf, type ReadFiles } from './file-format';
 
 interface SchemaElement {
   name: string;
   num_children: string | null;
   precision: string | null;
+  logical_type: string | null;
 }
 
-export async function readParquetPieces(engine: Engine, files: LocalFile[]): Promise<FilePiece[]> {
+export const readParquetPieces: ReadFiles = async (engine, files, _spec, warn) => {
   const described = [];
   for (const file of files) described.push({ file, schema: await schemaOf(engine, file) });
   const pieces = [];
@@ -23,6 +24,11 @@ export async function readParquetPieces(engine: Engine, files: LocalFile[]): Pro
     const own = group.map(({ file }) => file);
     const name = nameOf(own);
     checkSchema(group[0].schema, name);
+    const cut = group[0].schema.filter(({ logical_type: type }) => /isAdjustedToUTC=1.*NANOS=Nano/.test(type ?? ''));
+    if (cut.length > 0) {
+      const names = quoteNames(cut.map((element) => element.name));
+      warn(`${name} has ${names} in nanoseconds and with a zone, which can be read only to the microsecond.`);
+    }
     const rows = readParquet(own.map(({ path }) => path));
     const columns = await engine.describe(readParquet([group[0].file.path]));
     // A column of the user's can hide the virtual column that says which file a row is from.
@@ -41,7 +47,7 @@ export async function readParquetPieces(engine: Engine, files: LocalFile[]): Pro
     pieces.push({ ...piece, files: own });
   }
   return pieces;
-}
+};
 
 async function schemaOf(engine: Engine, file: LocalFile): Promise<SchemaElement[]> {
   try {

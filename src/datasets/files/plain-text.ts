@@ -65,7 +65,10 @@ export async function* decoded(file: LocalFile, encoding = 'utf-8', chunkBytes =
   const decoder = new TextDecoder(encoding, { fatal: true });
   try {
     for await (const bytes of createReadStream(file.path, { highWaterMark: chunkBytes })) {
-      yield decoder.decode(bytes as Buffer, { stream: true });
+      const text = decoder.decode(bytes as Buffer, { stream: true });
+      // A byte-order mark that was read the wrong way round.
+      if (text.startsWith('\ufffe')) throw wrongEncoding(file, decoder.encoding);
+      yield text;
     }
     yield decoder.decode();
   } catch (cause) {
@@ -76,7 +79,7 @@ export async function* decoded(file: LocalFile, encoding = 'utf-8', chunkBytes =
 export function wrongEncoding(file: LocalFile, encoding = 'utf-8'): InputError {
   return new InputError(
     `${file.name} is not ${encoding.toUpperCase()} text. Save it as UTF-8, or name its encoding with the option ` +
-      'encoding, such as windows-1252 or utf-16le.',
+      'encoding, such as windows-1252, utf-16le or utf-16be.',
   );
 }
 

@@ -11,17 +11,16 @@ import {
   typeName,
   widerType,
 } from '../../model/data-type';
-import type { DatasetSpec } from '../../model/dataset';
+import type { DatasetSpec, Habit } from '../../model/dataset';
 import { present } from '../../model/errors';
 import type { Piece } from '../source';
 import { type Conversion, fromText, fromTyped, type Styles } from './conversion';
 import type { DateFormat } from './date-format';
+import { isMixed, readingOf } from './habits';
 import { type Findings, inferType, most, widenFor } from './infer';
 import { chooseDates, chooseNumbers, contextOf, digitsIn } from './notation';
 import type { Outline, Slot } from './outline';
 import type { Shape } from './survey';
-
-export type Notation = Pick<DatasetSpec, 'date-format' | 'decimal-separator'>;
 
 /** How one column is read, given what the surveys have found so far. */
 export interface ColumnPlan {
@@ -37,8 +36,7 @@ export interface ColumnPlan {
   plain: boolean;
   /** It is not text, or it has a value that is no number and no date, so that no further value could say anything. */
   conclusive: boolean;
-  /** The options that say how its values were found to be written, where a file with other values could leave doubt. */
-  notations: Notation[];
+  habits: Habit[];
   warnings: string[];
 }
 
@@ -117,14 +115,6 @@ function isPlain({ shapes, numbers, dates }: Findings, type: DataType, { spellin
   return numbers.notation === 'plain' && shown;
 }
 
-function notationOf({ numbers, dates }: Findings, type: DataType, { delimiter }: Piece): Notation {
-  if (isInstant(type)) return dates.notation.endsWith('-first') ? { 'date-format': dates.notation } : {};
-  if (!isNumber(type)) return {};
-  if (numbers.notation === 'comma') return { 'decimal-separator': ',' };
-  const marked = numbers.notation === 'point' || (delimiter === ';' && type.kind !== 'integer');
-  return marked ? { 'decimal-separator': '.' } : {};
-}
-
 export function planColumn(
   outline: Outline,
   partner: Outline | undefined,
@@ -144,7 +134,7 @@ export function planColumn(
     open: false,
     plain: true,
     conclusive: true,
-    notations: [],
+    habits: [],
     warnings: [],
   };
 
@@ -171,7 +161,12 @@ export function planColumn(
     const inDoubt = numbers.open || dates.open || doubt !== undefined || shapes.some(({ address }) => address);
     plan.open ||= mayBeTyped && inDoubt;
     plan.conclusive &&= read.kind !== 'text' || declared || shapes.some(isWord);
-    if (slot.text && !doubt) plan.notations.push(notationOf(findings, read, slot.piece));
+    const unsure = doubt !== undefined || (read.kind === 'text' && shapes.length > 0 && !shapes.some(isWord));
+    const reading = readingOf(findings, read, slot.piece.delimiter);
+    if (isMixed(findings) && !shapes.some((shape) => read.kind === 'text' && isWord(shape)))
+      plan.habits.push({ column: name, reading: 'mixed', plain: false });
+    if (unsure) plan.habits.push({ column: name, reading: 'unsure', plain: false });
+    else if (reading) plan.habits.push({ column: name, ...reading });
     plan.plain &&= !plan.open && !doubt && isPlain(findings, read, context.format);
   }
   return plan;

@@ -1,14 +1,14 @@
 import { findColumn, quoteNames, sameName } from '../../model/columns';
 import type { Column } from '../../model/data-type';
-import { type DatasetSpec, UNREAD } from '../../model/dataset';
+import { type DatasetSpec, type Habit, UNREAD } from '../../model/dataset';
 import { EngineError, InputError, present } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
-import { parseExpression } from '../../sql/expression';
+import { parseExpression, reasonOf } from '../../sql/expression';
 import { id, sql, type Sql } from '../../sql/sql';
 import type { Source } from '../source';
 import { type DateFormat, parseDateFormat } from './date-format';
 import { aim, checkOptionNames, declaredType, type Expectations, type Outline, outline } from './outline';
-import { type ColumnPlan, findingsOf, type Notation, planColumn } from './plan';
+import { type ColumnPlan, findingsOf, planColumn } from './plan';
 import { columnsOf, filtered, MISFIT_COLUMNS, typedQuery } from './query';
 import { survey } from './survey';
 
@@ -29,8 +29,9 @@ export interface Settled<Kept> {
   declared: string[];
   /** Absent unless every field is plain. `fields` has those that are left out too. See `ColumnPlan`. */
   plain?: { fields: Column[]; conclusive: boolean };
-  /** Of every column. See `ColumnPlan`. */
-  notations: Notation[];
+  habits: Habit[];
+  /** The columns that some of the files lack, each with such a file. */
+  gaps: { column: string; file: string }[];
   warnings: string[];
 }
 
@@ -73,6 +74,12 @@ export async function settle<Kept>(
       const context = { findings, format: side.format, storable: side.storable ?? false };
       side.plans = side.columns.map((column) => planColumn(column, partners.get(column), context));
     }
+    const pooled = sides.findIndex(
+      ({ source, plans }) =>
+        source.apart && plans.some(({ habits }) => habits.some(({ reading }) => reading === 'mixed')),
+    );
+    const [request, source] = [requests[pooled], await sides[pooled]?.source.apart?.()];
+    if (request && source) return settle(engine, requests.with(pooled, { ...request, source }), map);
     unsettled = false;
     for (const side of sides) unsettled ||= await resolveDoubts(engine, side);
     for (const side of sides) unsettled ||= await keepAndVerify(engine, side);
@@ -143,6 +150,12 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
     const found = sql`SELECT DISTINCT unnest(${MISFIT_COLUMNS}) AS name FROM ${rows} WHERE ${id(UNREAD)} IS NOT NULL`;
     const misfits = fallible ? await engine.all<{ name: string }>(found) : [];
     return { query: query.text, kept, misfits: misfits.map(({ name }) => name) };
+  }).catch((cause: unknown) => {
+    if (!condition || !(cause instanceof EngineError) || !/^(Conversion|Out of Range)$/.test(cause.kind)) throw cause;
+    const mend =
+      'Declare the type of the column that it reads, list words such as n/a under null-values, or use try_cast.';
+    const start = `The option where cannot be worked out for a row of ${source.name}`;
+    throw new InputError(`${start}: ${reasonOf(cause)}. ${mend}`, { safeMessage: `${start}. ${mend}` });
   });
   side.pass = pass;
   const failed = side.columns.filter(({ name, overflowed }) => !overflowed && pass.misfits.includes(name));
@@ -154,12 +167,15 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
 function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
   const shown = plans.filter(({ omitted }) => !omitted).map((plan) => plan.outline);
   const names = (columns: Outline[]): string[] => columns.map(({ name }) => name);
-  const gaps = source.pieces.flatMap((piece) => {
-    const lacking = names(shown.filter(({ slots }) => !slots.some((slot) => slot.piece === piece)));
-    return lacking.length > 0
-      ? [`${piece.name} lacks ${quoteNames(lacking)}, which other files have. Its rows are null there.`]
-      : [];
-  });
+  const patchy = source.pieces
+    .map((piece) => ({
+      file: piece.name,
+      lacking: names(shown.filter(({ slots }) => !slots.some((slot) => slot.piece === piece))),
+    }))
+    .filter(({ lacking }) => lacking.length > 0);
+  const gapWarnings = patchy.map(
+    ({ file, lacking }) => `${file} lacks ${quoteNames(lacking)}, which other files have. Its rows are null there.`,
+  );
   return {
     columns: columnsOf(plans),
     kept: present(pass, 'the pass over a dataset').kept,
@@ -174,7 +190,8 @@ function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
           conclusive: plans.every(({ conclusive }) => conclusive),
         }
       : undefined,
-    notations: plans.flatMap(({ notations }) => notations),
-    warnings: [...source.warnings, ...gaps, ...plans.flatMap(({ warnings }) => warnings)],
+    habits: plans.flatMap(({ habits }) => habits),
+    gaps: patchy.flatMap(({ file, lacking }) => lacking.map((column) => ({ column, file }))),
+    warnings: [...source.warnings, ...gapWarnings, ...plans.flatMap(({ warnings }) => warnings)],
   };
 }

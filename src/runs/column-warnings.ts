@@ -1,0 +1,64 @@
+import { optionFor } from '../datasets/typing/habits';
+import { findColumn, hasName, quoteNames, sameName } from '../model/columns';
+import type { Column } from '../model/data-type';
+import { InputError } from '../model/errors';
+import { roleOf, targetName } from '../scd2/change-rules';
+import { habitsOf, warningsOf } from './merge-parts';
+import type { RunState, Shape } from './run-state';
+
+/** One bad value can turn the reading of a whole column, if all the others have two meanings. */
+function changedHabits({ job, source, base }: RunState): string[] {
+  return habitsOf(source).flatMap((habit) => {
+    const now = optionFor(habit);
+    const earlier = (base?.record.habits ?? []).filter(({ column }) => sameName(column, habit.column)).map(optionFor);
+    const before = earlier.find((each) => each?.option === now?.option);
+    if (!now || !before || job.source[now.option] || earlier.some((each) => each?.value === now.value)) return [];
+    return (
+      `The values of ${quoteNames([habit.column])} were read with ${now.option} "${now.value}", and in the version before ` +
+      `with "${before.value}". If a bad value has caused that, set ${now.option} and run the export again.`
+    );
+  });
+}
+
+/** What the run's columns mean for its result. Refuses changes that could not be applied to the target. */
+export function columnWarnings(state: RunState, shape: Shape, source: Column[], target: Column[] = []): string[] {
+  const { job } = state;
+  const matched = shape.target ?? [];
+  const counts = ({ name }: Column): boolean =>
+    roleOf(job, name) !== 'ignored' && !sameName(name, job.deleteMarker?.column ?? '');
+  const onlyInSource = source.filter((column) => job.target && counts(column) && !findColumn(matched, column.name));
+  const theirNames = matched.map(({ name }) => targetName(job.compare, name));
+  const onlyInTarget = target.filter((column) => counts(column) && !hasName(theirNames, column.name));
+  const names = (columns: Column[]): string => quoteNames(columns.map(({ name }) => name));
+  if (job.apply && onlyInSource.length > 0) {
+    throw new InputError(
+      `The target has no column for ${names(onlyInSource)}, so the changes cannot be applied. Add it there, or map or ignore it under "compare".`,
+    );
+  }
+  const dropped = matched.filter((column) => counts(column) && !findColumn(source, column.name));
+  const respelled = (state.base?.record.columns ?? []).filter(
+    ({ name, type }) =>
+      !['text', 'integer', 'null'].includes(type.kind) && findColumn(shape.columns, name)?.type.kind === 'text',
+  );
+  const staged = Object.values(state.references).flatMap((reference) => reference.staged?.warnings ?? []);
+  return [
+    ...warningsOf(state.source, source),
+    ...(state.target ? warningsOf(state.target, target) : []),
+    ...staged,
+    ...changedHabits(state),
+    ...(respelled.length > 0
+      ? [
+          `The stored values of ${names(respelled)} become text in their type's spelling. One that the export spells otherwise counts as changed.`,
+        ]
+      : []),
+    ...(dropped.length > 0
+      ? [
+          `The export no longer has ${names(dropped)}, so it is compared as null. Ignore it under "compare" to leave it alone.`,
+        ]
+      : []),
+    ...(onlyInSource.length > 0
+      ? [`The target lacks ${names(onlyInSource)}: a row with a value there counts as updated.`]
+      : []),
+    ...(onlyInTarget.length > 0 ? [`Only the target has ${names(onlyInTarget)}, which is not compared.`] : []),
+  ];
+}
