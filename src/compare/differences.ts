@@ -4,7 +4,7 @@ import type { Engine } from '../sql/engine';
 import { provablyUnique } from '../sql/unique-integers';
 import { spool } from '../sql/spool';
 import { and, sql, type Sql } from '../sql/sql';
-import { type Plan, type Side } from './plan';
+import type { Plan, Side } from './plan';
 import { keyHash, pairRepeatedKeys, type Repeats, repeatedHashes } from './repeated-keys';
 import { judgeRows, ONLY_IN, ROW } from './verdicts';
 

@@ -3,6 +3,7 @@ import type { DatasetSpec } from '../model/dataset';
 import { sql, type Sql } from '../sql/sql';
 import { fromText, fromTyped, goesThroughText, type Styles } from './typing/conversion';
 import { parseDateFormat } from './typing/date-format';
+import { markOf } from './typing/notation';
 import { matches } from './typing/patterns';
 
 /** The options by which the export's text is read, and so the text that earlier exports left in the table. */
@@ -11,7 +12,7 @@ export type Reading = Pick<DatasetSpec, 'date-format' | 'decimal-separator' | 'n
 function stylesOf({ 'date-format': format, 'decimal-separator': mark }: Reading, declared: boolean): Styles {
   const { order, spelling } = format ? parseDateFormat(format) : {};
   return {
-    numbers: { notation: mark === undefined ? 'plain' : mark === ',' ? 'comma' : 'point', scale: Infinity, declared },
+    numbers: { notation: markOf(mark) ?? 'plain', scale: Infinity, declared },
     times: { notation: order ?? 'evident', clock: true, zoned: true, spelling },
   };
 }

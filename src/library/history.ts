@@ -44,8 +44,8 @@ export function history(
   job: JobOrTable,
   options: { key?: string[]; last?: number } & ReadOptions = {},
 ): Promise<ArrowTable> {
-  return ask('history', job, options, async (engine, subject) =>
-    versionsView(await listVersions(engine, subject, options)),
+  return ask('history', job, options, async (engine, subject, query) =>
+    versionsView(await listVersions(engine, subject, query)),
   );
 }
 

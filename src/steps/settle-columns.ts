@@ -30,26 +30,32 @@ export async function settleColumns(context: StepContext, { run, manifests }: Jo
 
   state.source = wholeUnlessAgreed(state.source);
   state.target &&= wholeUnlessAgreed(state.target);
-  const isLoaded = (): boolean => unloadedParts(state.source).length + unloadedParts(state.target).length === 0;
-
-  if (isLoaded()) {
-    const source = mergedColumns(state.source, 'the export');
-    const target = state.target && mergedColumns(state.target, 'the target');
-    if (state.target && target) typeTogether(state.job, [state.source, source], [state.target, target]);
-    state.source = imposeTypes(state.source, source);
-    state.target &&= imposeTypes(state.target, target ?? []);
-    if (isLoaded()) {
-      const shape = shapeFor(state, source, target);
-      Object.assign(state, { shape, warnings: columnWarnings(state, shape, source, target) });
-      await refuseLossyChanges(context.engine, state, shape);
-    }
-  }
+  if (isLoaded(state)) await settleLoaded(context.engine, state);
   const targetParts = unloadedParts(state.target).map((part) => part + 1);
   return { run: await saveState(state), sourceParts: unloadedParts(state.source), targetParts };
 }
 
+function isLoaded({ source, target }: RunState): boolean {
+  return unloadedParts(source).length + unloadedParts(target).length === 0;
+}
+
+/** Gives the run its shape, unless some parts must first be loaded again in the types of the whole. */
+async function settleLoaded(engine: Engine, state: RunState): Promise<void> {
+  const source = mergedColumns(state.source, 'the export');
+  const target = state.target && mergedColumns(state.target, 'the target');
+  if (state.target && target) typeTogether(state.job, [state.source, source], [state.target, target]);
+  state.source = imposeTypes(state.source, source);
+  state.target &&= imposeTypes(state.target, target ?? []);
+  if (!isLoaded(state)) return;
+
+  const shape = shapeFor(state, source, target);
+  Object.assign(state, { shape, warnings: columnWarnings(state, shape, source, target) });
+  await refuseLossyChanges(engine, state, shape);
+}
+
 /** Where one text file had to keep a column as text, `02134` say, the other must not turn it into a number. */
 function typeTogether(job: Job, [source, ours]: [Staging, Column[]], [target, theirs]: [Staging, Column[]]): void {
+  const respelled = habitsOf(source).flatMap(({ column, plain }) => (plain ? [] : [column]));
   for (const column of ours) {
     const partner = findColumn(theirs, targetName(job.compare, column.name));
     if (!partner) continue;
@@ -59,8 +65,7 @@ function typeTogether(job: Job, [source, ours]: [Staging, Column[]], [target, th
     const follows = partner.type.kind === 'text' && (pliable || hasName(job.key, column.name));
     if (follows && column.type.kind !== 'null' && isInferred(source, column.name)) column.type = TEXT;
     // The table has fixed this type, and text such as 1,50 would not equal it.
-    const respelled = habitsOf(source).some((habit) => sameName(habit.column, column.name) && !habit.plain);
-    if (respelled && pliable && partner.type.kind === 'text') partner.type = column.type;
+    if (hasName(respelled, column.name) && pliable && partner.type.kind === 'text') partner.type = column.type;
   }
 }
 

@@ -34,6 +34,19 @@ function instantOrNone(text: string): ReturnType<typeof parseInstant> | undefine
   }
 }
 
+/** A value such as 1,5 would match nothing, though the file may hold that very text. */
+function refuseLocalSpelling(column: CheckedColumn, texts: readonly string[]): void {
+  const local = texts.find((text) =>
+    isInstant(column.type)
+      ? /\d[-/. ]\w+[-/. ,]+\d/.test(text) && !instantOrNone(text)
+      : isNumber(column.type) && /^-?\d[\d.]*[, '][\d.,' ]*\d$/.test(text),
+  );
+  if (local === undefined) return;
+  const example = isInstant(column.type) ? '2025-03-14' : '1234.5';
+  const mend = `Write the listed value ${JSON.stringify(local)} like ${example}, or declare the column as string.`;
+  throw wrongType(column, 'text', mend);
+}
+
 /** The listed values are read in the column's type. One that the type cannot hold matches nothing. */
 function isListed(column: CheckedColumn, values: readonly Listed[]): Sql {
   const texts = values.filter((value) => value !== null).map(String);
@@ -42,20 +55,7 @@ function isListed(column: CheckedColumn, values: readonly Listed[]): Sql {
     if (possible.length === 0) return sql`false`;
     return possible.length <= SHORT_LIST ? sql`list_contains([${possible}], ${value})` : sql`${value} IN (${possible})`;
   };
-  // It would match nothing, though the file may hold that very text.
-  const local = texts.find((text) =>
-    isInstant(column.type)
-      ? /\d[-/. ]\w+[-/. ,]+\d/.test(text) && !instantOrNone(text)
-      : isNumber(column.type) && /^-?\d[\d.]*[, '][\d.,' ]*\d$/.test(text),
-  );
-  if (local !== undefined) {
-    const example = isInstant(column.type) ? '2025-03-14' : '1234.5';
-    throw wrongType(
-      column,
-      'text',
-      `Write the listed value ${JSON.stringify(local)} like ${example}, or declare the column as string.`,
-    );
-  }
+  refuseLocalSpelling(column, texts);
   if (isNumber(column.type)) {
     return among(
       column.value,

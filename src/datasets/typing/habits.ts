@@ -23,17 +23,19 @@ export function readingOf(
   return { reading: 'point', plain: delimiter !== ';' };
 }
 
-const OPTIONS = {
-  'day-first': 'date-format',
-  'month-first': 'date-format',
-  point: 'decimal-separator',
-  comma: 'decimal-separator',
-} as const;
+interface Statement {
+  option: 'date-format' | 'decimal-separator';
+  value: string;
+}
+
+const STATEMENTS: Partial<Record<Habit['reading'], Statement>> = {
+  'day-first': { option: 'date-format', value: 'day-first' },
+  'month-first': { option: 'date-format', value: 'month-first' },
+  point: { option: 'decimal-separator', value: '.' },
+  comma: { option: 'decimal-separator', value: ',' },
+};
 
 /** The option that would state the reading, with its value. */
-export function optionFor({
-  reading,
-}: Habit): { option: 'date-format' | 'decimal-separator'; value: string } | undefined {
-  if (reading === 'unsure' || reading === 'mixed' || reading === 'evident') return undefined;
-  return { option: OPTIONS[reading], value: reading === 'point' ? '.' : reading === 'comma' ? ',' : reading };
+export function optionFor({ reading }: Habit): Statement | undefined {
+  return STATEMENTS[reading];
 }

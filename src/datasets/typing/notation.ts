@@ -27,6 +27,11 @@ export interface Choice<Notation> {
 const total = (shapes: readonly Shape[]): number => shapes.reduce((sum, { count }) => sum + count, 0);
 const only = <T>(items: Set<T>): T | undefined => (items.size === 1 ? [...items][0] : undefined);
 
+export function markOf(separator: DatasetSpec['decimal-separator']): Mark | undefined {
+  if (separator === undefined) return undefined;
+  return separator === ',' ? 'comma' : 'point';
+}
+
 export function contextOf(
   columns: readonly Shape[][],
   stated: { mark: DatasetSpec['decimal-separator']; order?: DateOrder },
@@ -40,8 +45,7 @@ export function contextOf(
     if (point !== comma && !shapes.every(({ address }) => address)) proven.marks.add(point ? 'point' : 'comma');
     if (day !== month) proven.orders.add(day ? 'day-first' : 'month-first');
   }
-  const mark = stated.mark === undefined ? undefined : stated.mark === ',' ? 'comma' : 'point';
-  return { stated: { mark, order: stated.order }, proven, delimiter };
+  return { stated: { mark: markOf(stated.mark), order: stated.order }, proven, delimiter };
 }
 
 export function chooseNumbers(shapes: readonly Shape[], context: Context): Choice<NumberNotation> {

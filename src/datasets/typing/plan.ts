@@ -160,11 +160,11 @@ export function planColumn(
     const mayBeTyped = target !== undefined || shapes.every((shape) => shape.point ?? shape.comma ?? shape.dayFirst);
     const inDoubt = numbers.open || dates.open || doubt !== undefined || shapes.some(({ address }) => address);
     plan.open ||= mayBeTyped && inDoubt;
-    plan.conclusive &&= read.kind !== 'text' || declared || shapes.some(isWord);
-    const unsure = doubt !== undefined || (read.kind === 'text' && shapes.length > 0 && !shapes.some(isWord));
+    const words = read.kind === 'text' && shapes.some(isWord);
+    plan.conclusive &&= read.kind !== 'text' || declared || words;
+    const unsure = doubt !== undefined || (read.kind === 'text' && shapes.length > 0 && !words);
     const reading = readingOf(findings, read, slot.piece.delimiter);
-    if (isMixed(findings) && !shapes.some((shape) => read.kind === 'text' && isWord(shape)))
-      plan.habits.push({ column: name, reading: 'mixed', plain: false });
+    if (isMixed(findings) && !words) plan.habits.push({ column: name, reading: 'mixed', plain: false });
     if (unsure) plan.habits.push({ column: name, reading: 'unsure', plain: false });
     else if (reading) plan.habits.push({ column: name, ...reading });
     plan.plain &&= !plan.open && !doubt && isPlain(findings, read, context.format);
