@@ -56,6 +56,11 @@ export async function lookAtSource(
     (marker && (await markerLack(loaded, marker, resolveDataset(job, job.source, source).path, found.pin))) ||
     (fingerprint && (await noveltyLack(job.table, found))) ||
     undefined;
+  if (marker && !lack && found.pin.files.length > 0) {
+    // The last files and the marker may have come after the listing.
+    const now = await fingerprintOf(loaded, source).catch(() => undefined);
+    if (now !== fingerprint) return lookAtSource(loaded, { job: job.name, source, wait });
+  }
   return {
     ...timing,
     fingerprint,
