@@ -4,12 +4,12 @@ import { formatCount } from '../model/text';
 /** What a dataset may hold. Each lies well above real use, and is listed in docs/datasets.md. */
 export const LIMITS = {
   columns: 5000,
-  /** Of a CSV record or a JSON row. */
+  /** In characters for a CSV record, and in bytes for a row of JSON or of a workbook. */
   lineLength: 16_000_000,
   nesting: 32,
-  /** Unpacked. A workbook is read in memory. */
+  /** Unpacked. A workbook's strings are held in memory. */
   workbookBytes: 500e6,
-  /** A workbook is also written in memory. */
+  /** A workbook is written in memory. */
   writtenCells: 5_000_000,
   /** An Arrow file is read in memory. */
   arrowBytes: 2e9,
@@ -19,6 +19,13 @@ export function checkColumnCount(count: number, dataset: string): void {
   if (count <= LIMITS.columns) return;
   throw new InputError(
     `${dataset} has ${formatCount(count)} columns, and the limit is ${formatCount(LIMITS.columns)}. Export fewer.`,
+  );
+}
+
+export function rowTooLong(dataset: string): InputError {
+  return new InputError(
+    `${dataset} has a row of more than ${LIMITS.lineLength / 1e6} MB, which is the limit. ` +
+      'Check its format and encoding, and that it has line ends between rows, or a list of rows if it is JSON.',
   );
 }
 

@@ -4,7 +4,7 @@ import type { Engine } from '../sql/engine';
 import { jsonObjects } from './files/json';
 import { jsonPiece } from './files/json-fields';
 import { scratchCopy } from './files/plain-text';
-import { LIMITS, nestedTooDeep } from './limits';
+import { LIMITS, nestedTooDeep, rowTooLong } from './limits';
 import type { Piece } from './source';
 
 const BATCH_ROWS = 1000;
@@ -32,10 +32,11 @@ function jsonText(value: unknown, place: string, depth = 0): string {
 export async function objectsPiece(engine: Engine, rows: readonly unknown[], name: string): Promise<Piece | undefined> {
   function* batches(): Iterable<string> {
     for (let start = 0; start < rows.length; start += BATCH_ROWS) {
-      yield Array.from(
-        rows.slice(start, start + BATCH_ROWS),
-        (row, at) => `${jsonText(row, `Row ${start + at + 1} of ${name}`)}\n`,
-      ).join('');
+      const lines = Array.from(rows.slice(start, start + BATCH_ROWS), (row, at) =>
+        jsonText(row, `Row ${start + at + 1} of ${name}`),
+      );
+      if (lines.some((line) => Buffer.byteLength(line) > LIMITS.lineLength)) throw rowTooLong(name);
+      yield `${lines.join('\n')}\n`;
     }
   }
   const file = await scratchCopy(engine, { name }, batches());

@@ -145,6 +145,34 @@ describe('JSON', () => {
     await expect(read({ 'a.jsonl': '{"id":1,"":"a"}' })).rejects.toThrow('without a name');
   });
 
+  test('a field may change its letter case between rows and files, at any depth', async () => {
+    const files = {
+      'd/a.json': `{"id": 1, "ownerId": 1, "n": {"Id": "a", "l": [{"k": 1}, {"K": 2.5}, null], "m": 1}, "x": "7"}
+        {"ID": 2, "ownerID": 1.5, "N": {"id": "b", "L": null, "M": "z"}}\n{"id": 3, "n": null}`,
+      'd/b.json': '{"Id": 4, "n": {"ID": null, "l": []}}',
+    };
+    const { types, rows } = await read(files, { path: 'd' });
+    expect(types).toMatchObject({ id: 'bigint', n: 'struct<Id:string,l:array<struct<k:double>>,m:string>' });
+    expect(rows).toEqual([
+      [1, '1.0', { Id: 'a', l: [{ k: 1 }, { k: 2.5 }, null], m: '1' }, '7'],
+      [2, '1.5', { Id: 'b', l: null, m: 'z' }, null],
+      [3, null, null, null],
+      [4, null, { Id: null, l: [], m: null }, null],
+    ]);
+  });
+
+  test('a list and a file of lines may spell a nested field differently', async () => {
+    const files = { 'd/a.json': '[{"id": 1, "n": {"k": 1}}]', 'd/b.json': '{"ID": 2, "N": {"K": 2}}' };
+    expect((await read(files, { path: 'd' })).rows).toEqual([
+      [1, { k: 1 }],
+      [2, { k: 2 }],
+    ]);
+  });
+
+  test('a file may have nothing but a column of mixed values', async () => {
+    expect((await read({ 'a.jsonl': '{"v": "x"}\n{"V": [1]}' })).rows).toEqual([['[1]'], ['x']]);
+  });
+
   test('a nested number that a float would change is text', async () => {
     expect((await read({ 'a.jsonl': '{"n": [0.1234567890123456789012]}' })).rows).toEqual([
       [['0.1234567890123456789012']],
@@ -170,7 +198,10 @@ describe('JSON', () => {
     ['a.json', '[{"a": 1},', /a\.json is not valid JSON/],
     ['a.json', '[1, 2]', /not objects/],
     ['a.jsonl', '{"a": 1, "a": 2}', /repeats a key/],
-    ['a.jsonl', '{"a": 1}\n{"A": 2}', /repeats the column name/],
+    ['a.jsonl', '{"a": 1}\n{"a": 1, "A": 2}', /repeats a key/],
+    ['a.jsonl', '{"n": {"a": 1, "a": 2}}', /"n" .* repeats a key/],
+    ['a.jsonl', '{"n": {"m": [{"a": 1}, {"a": null, "A": 2}]}}', /"n" .* repeats a key/],
+    ['a.jsonl', `{"a": "${'x'.repeat(16_000_000)}"}`, /a\.jsonl has a row of more than 16 MB/],
     ['a.jsonl', Buffer.from('{"a": "\xe9"}', 'latin1'), /option encoding/],
     ['a.jsonl', `{"a": ${'['.repeat(40)}${']'.repeat(40)}}`, /more than 32 deep/],
     ['a.jsonl', `{"a": ${'['.repeat(90_000)}${']'.repeat(90_000)}}`, /more than 32 deep/],
@@ -237,6 +268,67 @@ describe('a workbook', () => {
       xml.replace('><v>111<', ' t="e"><v>#N/A<').replace('><v>222<', ' t="d"><v>2025-03-14T10:30:00<'),
     );
     expect((await read({ 'a.xlsx': Buffer.from(zipSync(entries)) })).rows).toEqual([['#N/A', '2025-03-14T10:30:00Z']]);
+  });
+
+  const handmade = (rows, { strings = '', formats = [], properties = '' } = {}) => {
+    const part = (id, type, target) => `<Relationship Id="${id}" Type="x/${type}" Target="${target}"/>`;
+    const parts = {
+      'xl/workbook.xml': `<workbook>${properties}<sheets><sheet name="S" r:id="a"/></sheets></workbook>`,
+      'xl/_rels/workbook.xml.rels': `<Relationships>${part('a', 'worksheet', '/xl/s.xml')}
+        ${part('b', 'sharedStrings', 'sharedStrings.xml')}${part('c', 'styles', 'styles.xml')}</Relationships>`,
+      'xl/sharedStrings.xml': `<sst>${strings}</sst>`,
+      'xl/styles.xml': `<styleSheet>
+        <numFmts>${formats.map((code, at) => `<numFmt numFmtId="${164 + at}" formatCode='${code}'/>`).join('')}</numFmts>
+        <cellXfs><xf numFmtId="14"/>${formats.map((_, at) => `<xf numFmtId="${164 + at}"/>`).join('')}</cellXfs></styleSheet>`,
+      'xl/s.xml': `<x:worksheet><x:sheetData>${rows.map((row) => `<x:row>${row}</x:row>`).join('')}</x:sheetData></x:worksheet>`,
+    };
+    const entries = Object.entries(parts).map(([name, xml]) => [name, Buffer.from(xml)]);
+    return { 'a.xlsx': Buffer.from(zipSync(Object.fromEntries(entries), { level: 0 })) };
+  };
+  const inline = (text, more = '') => `<c ${more} t="inlineStr"><is><t>${text}</t></is></c>`;
+
+  test('keeps text whole, however it is stored', async () => {
+    const long = 'é😀'.repeat(30_000);
+    const strings = `<si><r><t>a </t></r><r><rPr/><t>&amp;&#128512;</t></r><rPh><t>no</t></rPh></si><si><t>${long}</t></si>`;
+    const rows = [
+      inline('a') + inline('b') + inline('c'),
+      `<c t="s"><v>0</v></c><c r="C2" t="s"><v>1</v></c>`,
+      `${inline('b_x000D__x005F_x0041_')}<c><f>1+1</f></c><c t="str"><f>A1</f><v>12</v></c>`,
+    ];
+    expect((await read(handmade(rows, { strings }))).rows).toEqual([
+      ['a &😀', null, long],
+      ['b\r_x0041_', null, '12'],
+    ]);
+  });
+
+  test.each([
+    ['[$-409]d\\-mmm\\-yy;@', '2025-03-14'],
+    ['yyyy-mm-ddThh:mm:ss.000', '2025-03-14'],
+    ['#,##0 "days"', 45730],
+    ['[Red]0.00E+00', 45730],
+    ['Standard', 45730],
+  ])('reads a number in the format %s as %s', async (code, value) => {
+    expect((await read(handmade([inline('v'), '<c s="1"><v>45730</v></c>'], { formats: [code] }))).rows).toEqual([
+      [value],
+    ]);
+  });
+
+  test('counts days from 1904 if it says so', async () => {
+    const files = handmade([inline('v'), '<c><v>44268</v></c>'], { properties: '<workbookPr date1904="1"/>' });
+    expect((await read(files)).rows).toEqual([['2025-03-14']]);
+  });
+
+  test('is refused if a byte has changed, or a cell names a string that is not there', async () => {
+    const bytes = handmade([inline('v'), inline('right')])['a.xlsx'];
+    bytes.write('wrong', bytes.indexOf('right'));
+    await expect(read({ 'a.xlsx': bytes })).rejects.toThrow(/a\.xlsx is cut short, damaged/);
+    await expect(read(handmade([inline('v'), '<c t="s"><v>0</v></c>']))).rejects.toThrow(/damaged/);
+  });
+
+  test('is known under any name', async () => {
+    const bytes = handmade([inline('v'), inline('x')])['a.xlsx'];
+    for (const name of ['a', 'a.zip', 'a.xls']) expect((await read({ [name]: bytes })).rows).toEqual([['x']]);
+    await expect(read({ 'a.csv': bytes })).rejects.toThrow(/a\.csv is a workbook/);
   });
 
   test('names its sheets when the choice is open or wrong', async () => {

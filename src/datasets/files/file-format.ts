@@ -1,4 +1,7 @@
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import type { DatasetSpec } from '../../model/dataset';
+import { codeOf, InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
 import { id } from '../../sql/sql';
 import type { Piece } from '../source';
@@ -23,6 +26,15 @@ export type ReadFiles = (
   spec: DatasetSpec,
   warn: (message: string) => void,
 ) => Promise<FilePiece[]>;
+
+export function firstBytes(path: string, count: number): Promise<Buffer> {
+  return buffer(createReadStream(path, { end: count - 1 }));
+}
+
+/** Whether a library's error means that the file is damaged: it is not ours, nor the system's, nor a cancellation. */
+export function blamesContent(error: unknown): boolean {
+  return !(error instanceof InputError) && !/^(E[A-Z]+|ABORT_ERR)$/.test(String(codeOf(error)));
+}
 
 /** Items with the same signature, in the order in which each signature first occurs. */
 export function groupBy<T>(items: readonly T[], signatureOf: (item: T) => unknown): [T, ...T[]][] {

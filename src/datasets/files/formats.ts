@@ -6,12 +6,13 @@ import { fetchFiles } from '../../storage/files';
 import { relativeLocation, withoutSecrets } from '../../storage/location';
 import type { Source } from '../source';
 import { readCsv } from './csv';
-import type { FilePiece, LocalFile, ReadFiles } from './file-format';
+import { type FilePiece, firstBytes, type LocalFile, type ReadFiles } from './file-format';
 import { findFiles, splitGlob } from './find';
+import { refuseForeignContent, refuseForeignExtension } from './foreign-formats';
 import { withPartitions } from './hive';
 import { readJson } from './json';
+import { entriesOf, isWorkbook, packingOf, startOf } from './packing';
 import { readParquetPieces } from './parquet';
-import { firstBytes } from './plain-text';
 
 interface FileFormat {
   /** The first is the format's name. All may be given as `format`, and are known as extensions. */
@@ -20,14 +21,22 @@ interface FileFormat {
   /** How such a file begins. */
   magic?: RegExp;
   cheap?: boolean;
+  /** Not text, so it is read only as it is, and not from within gzip, zstd or zip. */
+  binary?: boolean;
 }
 
 const CSV: FileFormat = { names: ['csv', 'psv'], read: readCsv };
+const XLSX: FileFormat = {
+  names: ['xlsx', 'xlsm', 'xls'],
+  read: async (...given) => (await import('./xlsx.js')).readXlsx(...given),
+  magic: /^PK(?![\t\r\n])\p{Cc}/u,
+  binary: true,
+};
 
 const FORMATS: FileFormat[] = [
   CSV,
   { names: ['tsv', 'tab'], read: readCsv },
-  { names: ['parquet', 'parq', 'pq'], read: readParquetPieces, magic: /^PAR1/, cheap: true },
+  { names: ['parquet', 'parq', 'pq'], read: readParquetPieces, magic: /^PAR1/, cheap: true, binary: true },
   { names: ['json'], read: readJson, magic: /^\s*(\[\s*[{\]]|\{\s*")/ },
   { names: ['jsonl', 'ndjson'], read: readJson },
   {
@@ -35,12 +44,9 @@ const FORMATS: FileFormat[] = [
     read: async (...given) => (await import('./arrow-file.js')).readArrow(...given),
     magic: /^ARROW1/,
     cheap: true,
+    binary: true,
   },
-  {
-    names: ['xlsx', 'xlsm', 'xls'],
-    read: async (...given) => (await import('./xlsx.js')).readXlsx(...given),
-    magic: /^PK\p{Cc}/u,
-  },
+  XLSX,
 ];
 
 /** The format of files whose names do not tell. Their first bytes do, once they are on this machine. */
@@ -52,10 +58,14 @@ const MOST_FILES_APART = 100;
 const formatNamed = (name = ''): FileFormat | undefined =>
   FORMATS.find(({ names }) => names.includes(name.toLowerCase()));
 
+const extensionOf = (name: string): string =>
+  /\.(\w+)$/.exec(name.replace(/\.(gz|gzip|zst|zstd|zip)$/i, ''))?.[1] ?? '';
+
 function formatOfNames(files: readonly PinnedFile[], dataset: string): string {
   const examples = new Map<string, string>();
   for (const { location } of files) {
-    const extension = /\.(\w+)$/.exec(location.replace(/\.(gz|gzip|zst|zstd)$/i, ''))?.[1];
+    const extension = extensionOf(location);
+    refuseForeignExtension(withoutSecrets(location), extension);
     examples.set(formatNamed(extension)?.names[0] ?? UNKNOWN, withoutSecrets(location));
   }
   if (examples.size === 1) return [...examples.keys()].join();
@@ -78,16 +88,29 @@ export async function pinFiles(spec: DatasetSpec, otherFormats: readonly string[
   return { format: stated ?? formatOfNames(files, withoutSecrets(spec.path)), files };
 }
 
-async function formatOfContent([file]: readonly LocalFile[]): Promise<FileFormat> {
-  const start = file ? (await firstBytes(file.path, 64)).toString() : '';
-  return FORMATS.find(({ magic }) => magic?.test(start)) ?? CSV;
+/** The format that was named, or else the one that the content shows. Refuses content that no reader could take. */
+async function formatOfFile(file: LocalFile, named: FileFormat | undefined, encoding?: string): Promise<FileFormat> {
+  refuseForeignContent(file.name, await firstBytes(file.path, 512));
+  const packing = await packingOf(file);
+  if (named && !packing) return named;
+  const entries = packing?.name === 'zip' ? await entriesOf(file) : [];
+  if (isWorkbook(entries)) return XLSX;
+  const start = await startOf(file, packing);
+  refuseForeignContent(file.name, start);
+  const text = new TextDecoder(encoding).decode(start);
+  const format =
+    named ?? formatNamed(extensionOf(entries[0]?.name ?? '')) ?? FORMATS.find(({ magic }) => magic?.test(text)) ?? CSV;
+  if (!packing || !format.binary) return format;
+  throw new InputError(`${file.name} is packed with ${packing.name}, which only CSV and JSON may be. Unpack it first.`);
 }
 
 export async function openFiles(engine: Engine, spec: DatasetSpec, pin: Pin): Promise<Source> {
   const locations = pin.files.map(({ location }) => location);
   const paths = await fetchFiles(engine, locations);
   const files = locations.map((location, at) => ({ name: withoutSecrets(location), path: paths[at] ?? location }));
-  const format = formatNamed(pin.format) ?? (await formatOfContent(files));
+  const named = formatNamed(pin.format);
+  const [found = CSV] = await engine.map(files, (file) => formatOfFile(file, named, spec.encoding));
+  const format = named ?? found;
   const warnings: string[] = [];
   const read = (some: LocalFile[]): Promise<FilePiece[]> =>
     format.read(engine, some, { ...spec, format: format.names[0] }, (text) => warnings.push(text));

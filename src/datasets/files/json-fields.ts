@@ -1,16 +1,14 @@
 import { quoteNames } from '../../model/columns';
-import { BIGINT, BOOLEAN, type DataType, DOUBLE, isNested, TEXT } from '../../model/data-type';
+import { BIGINT, BOOLEAN, type DataType, DOUBLE, TEXT } from '../../model/data-type';
 import { InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
-import { id, sql, type Sql } from '../../sql/sql';
+import { id, or, sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
-import { LIMITS, nestedTooDeep } from '../limits';
+import { LIMITS, nestedTooDeep, rowTooLong } from '../limits';
 import { cell, cells, checkNames, type Field, NOT_RAGGED, type Piece } from '../source';
 import { canonical, survivesAsFloat, withSignedExponent } from '../typing/numbers';
 import { FILE } from './file-format';
-
-/** What `json_structure` gives: a type's name, or the same in a list or an object. */
-type Structure = string | Structure[] | { [key: string]: Structure };
+import { isRespelled, type Member, membersOf, type Shape, type Structure } from './json-structure';
 
 const NUMBER = '-?(?:\\d[\\d.eE+-]*|Infinity|inf)';
 const UP_TO_A_NUMBER = `((?:"(?:[^"\\\\]|\\\\.)*"|[^"\\d-])*)(${NUMBER})`;
@@ -37,55 +35,90 @@ const DEPTH = sql`list_reduce(
   list_transform(${BRACKETS}, lambda mark: [CASE WHEN mark IN ('[', '{') THEN 1 ELSE -1 END, 1]),
   lambda so_far, step: [so_far[1] + step[1], greatest(so_far[2], so_far[1] + step[1])])[2]`;
 
+const pointerTo = (key: string): string => `/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+
+const memberOf = (object: Sql, { spellings }: Member): Sql =>
+  sql`coalesce(${spellings.map((key) => sql`json_extract(${object}, ${pointerTo(key)})`)})`;
+
 /** A piece from `objects`, a relation with the raw text of one object in `json`, and `FILE`. Undefined without rows. */
 export async function jsonPiece(engine: Engine, objects: Sql, name: string): Promise<Piece | undefined> {
-  const structure = await structureOf(engine, objects, name);
-  const entries = Object.entries(structure);
-  if (entries.length === 0) return undefined;
+  const members = membersOf([await structureOf(engine, objects, name)]);
+  if (members.length === 0) return undefined;
   checkNames(
-    entries.map(([key]) => key),
+    members.map((member) => member.name),
     name,
   );
-  const pointers = entries.map(([key]) => `/0/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`);
-  const extracted = pointers.map((pointer, at) =>
-    entries[at]?.[1] === 'JSON' ? mixedValue(pointer) : sql`texts[${at + 1}]`,
-  );
+  const pointers: string[] = [];
+  const extracted = members.map(({ spellings, shape }) => {
+    const own = spellings.map((key) => `/0${pointerTo(key)}`);
+    return sql`coalesce(${own.map((pointer) => (shape === 'JSON' ? mixedValue(pointer) : sql`texts[${pointers.push(pointer)}]`))})`;
+  });
   const texts = await engine.materialize(sql`
     SELECT ${cells(extracted)}, ${FILE}
-    FROM (SELECT "json", json_extract_string(${withNumbersQuoted(id('json'))}, [${pointers}]) AS texts, ${FILE} FROM ${objects})`);
+    FROM (SELECT "json", json_extract_string(${withNumbersQuoted(id('json'))}, [${pointers}]::VARCHAR[]) AS texts, ${FILE} FROM ${objects})`);
 
   const fields: Field[] = [];
-  for (const [at, [key, shape]] of entries.entries()) {
-    if (typeof shape === 'string') fields.push({ name: key, quoted: shape === 'VARCHAR' });
-    else
-      fields.push({
-        name: key,
-        type: nestedType(
-          shape,
-          await exactNumbers(engine, texts, cell(at)),
-          `The column ${quoteNames([key])} of ${name}`,
-        ),
-      });
-  }
-  const values = fields.map(({ type }, at) => {
+  const values: Sql[] = [];
+  for (const [at, { name: key, shape }] of members.entries()) {
+    if (typeof shape === 'string') {
+      fields.push({ name: key, quoted: shape === 'VARCHAR' });
+      values.push(shape === 'DOUBLE' ? withSignedExponent(cell(at)) : cell(at));
+      continue;
+    }
+    const place = `The column ${quoteNames([key])} of ${name}`;
+    const type = nestedType(shape, await exactNumbers(engine, texts, cell(at)), place);
+    if ((await engine.count(sql`${texts} WHERE ${repeatsKey(cell(at), shape)}`)) > 0) throw repeatedKey(place);
+    fields.push({ name: key, type });
     // A cast would refuse an object that lacks a field which others have.
-    if (type && isNested(type)) return sql`json_transform(${cell(at)}, ${JSON.stringify(typeSql(type).text)})`;
-    return entries[at]?.[1] === 'DOUBLE' ? withSignedExponent(cell(at)) : cell(at);
-  });
+    const transformed = sql`json_transform(${inOneSpelling(cell(at), shape)}, ${JSON.stringify(typeSql(type).text)})`;
+    values.push(type.kind === 'text' ? cell(at) : transformed);
+  }
   return { name, fields, rows: sql`(SELECT ${cells(values)}, ${NOT_RAGGED}, ${FILE} FROM ${texts})` };
 }
 
+function repeatedKey(place: string): InputError {
+  return new InputError(`${place} has an object that repeats a key. Give each key once; letter case does not count.`);
+}
+
+/** Whether an object that the shape describes, at any depth, has a key twice. */
+function repeatsKey(json: Sql, shape: Shape): Sql {
+  if (typeof shape === 'string') return sql`false`;
+  if ('item' in shape) {
+    if (typeof shape.item === 'string') return sql`false`;
+    return sql`list_bool_or(list_transform(json_extract(${json}, '$[*]'), lambda item: ${repeatsKey(sql`item`, shape.item)}))`;
+  }
+  const keys = sql`json_keys(${json})`;
+  const nested = shape.members.filter((member) => typeof member.shape !== 'string');
+  return or([
+    sql`len(${keys}) > list_unique(list_transform(${keys}, lambda "key": lower("key")))`,
+    ...nested.map((member) => repeatsKey(memberOf(json, member), member.shape)),
+  ]);
+}
+
+/** The same JSON with each field under its member's name, because `json_transform` minds letter case. */
+function inOneSpelling(json: Sql, shape: Shape): Sql {
+  if (typeof shape === 'string' || !isRespelled(shape)) return json;
+  if ('item' in shape) {
+    const items = sql`list_transform(json_extract(${json}, '$[*]'), lambda item: ${inOneSpelling(sql`item`, shape.item)})`;
+    return sql`CASE WHEN json_type(${json}) = 'ARRAY' THEN to_json(${items}) END`;
+  }
+  const entries = shape.members.map((member) => [member.name, inOneSpelling(memberOf(json, member), member.shape)]);
+  return sql`CASE WHEN json_type(${json}) = 'OBJECT' THEN json_object(${entries}) END`;
+}
+
 async function structureOf(engine: Engine, objects: Sql, name: string): Promise<Record<string, Structure>> {
+  // DuckDB's own limit is only the least that it will take.
+  if ((await engine.count(sql`${objects} WHERE strlen("json") > ${LIMITS.lineLength}`)) > 0) throw rowTooLong(name);
   const keys = sql`json_keys("json")`;
   const found = await engine.one<{ strays: string; repeats: string; deep: string }>(sql`
     SELECT count(*) FILTER (json_type("json") IS DISTINCT FROM 'OBJECT') AS strays,
-      count(*) FILTER (len(${keys}) > list_unique(${keys})) AS repeats,
+      count(*) FILTER (${repeatsKey(id('json'), { members: [] })}) AS repeats,
       count(*) FILTER (CASE WHEN strlen("json") > ${SAFE_LENGTH} THEN ${DEPTH} > ${LIMITS.nesting + 1} END) AS deep
     FROM ${objects}`);
   if (Number(found.strays) > 0) {
     throw new InputError(`${name} holds values that are not objects. Write each row as an object, such as {"id": 1}.`);
   }
-  if (Number(found.repeats) > 0) throw new InputError(`${name} has an object that repeats a key. Give each key once.`);
+  if (Number(found.repeats) > 0) throw repeatedKey(name);
   if (Number(found.deep) > 0) throw nestedTooDeep(name);
   // One row of each layout, the fullest first: the order of the columns must not depend on that of the rows.
   const { structure } = await engine.one<{ structure: string | null }>(sql`
@@ -104,13 +137,16 @@ function exactNumbers(engine: Engine, rows: Sql, column: Sql): Promise<{ bigint:
     FROM (SELECT unnest(regexp_extract_all(${column}, '"(-?\\d+(?:\\.\\d+)?(?:[eE][-+]?\\d+)?)"', 1)) AS n FROM ${rows})`);
 }
 
-function nestedType(shape: Structure, exact: { bigint: boolean; double: boolean }, place: string, depth = 0): DataType {
+function nestedType(shape: Shape, exact: { bigint: boolean; double: boolean }, place: string, depth = 0): DataType {
   if (depth > LIMITS.nesting) throw nestedTooDeep(place);
-  const inner = (part: Structure): DataType => nestedType(part, exact, place, depth + 1);
-  if (Array.isArray(shape)) return { kind: 'list', item: inner(shape[0] ?? 'NULL') };
+  const inner = (part: Shape): DataType => nestedType(part, exact, place, depth + 1);
   if (typeof shape === 'object') {
-    checkNames(Object.keys(shape), place);
-    const fields = Object.entries(shape).map(([name, part]) => ({ name, type: inner(part) }));
+    if ('item' in shape) return { kind: 'list', item: inner(shape.item) };
+    const fields = shape.members.map((member) => ({ name: member.name, type: inner(member.shape) }));
+    checkNames(
+      fields.map(({ name }) => name),
+      place,
+    );
     return fields.length > 0 ? { kind: 'struct', fields } : TEXT;
   }
   if (shape === 'BOOLEAN') return BOOLEAN;

@@ -2,10 +2,10 @@ import { EngineError, InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
 import { literalPath } from '../../sql/parquet';
 import { sql, type Sql } from '../../sql/sql';
-import { LIMITS } from '../limits';
-import { FILE, groupBy, type LocalFile, nameOf, type ReadFiles } from './file-format';
+import { LIMITS, rowTooLong } from '../limits';
+import { FILE, firstBytes, groupBy, type LocalFile, nameOf, type ReadFiles } from './file-format';
 import { jsonPiece } from './json-fields';
-import { decoded, firstBytes, lastBytes, plainText, scratchCopy, wrongEncoding } from './plain-text';
+import { decoded, lastBytes, plainText, scratchCopy, wrongEncoding } from './plain-text';
 
 /** `array` is one list of objects. `unstructured` is objects in a row, on one line each or on several. */
 type Arrangement = 'array' | 'newline_delimited' | 'unstructured';
@@ -18,7 +18,7 @@ export function jsonObjects(files: readonly LocalFile[], arrangement: Arrangemen
 }
 
 async function prepared(engine: Engine, packed: LocalFile, encoding?: string): Promise<LocalFile & { array: boolean }> {
-  const file = await plainText(engine, packed, encoding);
+  const file = await plainText(engine, packed, encoding, '}');
   const start = (await firstBytes(file.path, EDGE_BYTES)).toString();
   if (start.includes('\0')) throw wrongEncoding(file, encoding);
   // DuckDB refuses a byte-order mark, which decoding drops.
@@ -50,11 +50,7 @@ export const readJson: ReadFiles = async (engine, packed, spec) => {
 function malformed(cause: EngineError, files: [LocalFile, ...LocalFile[]]): InputError {
   const file = files.find(({ path }) => cause.message.includes(`"${path}"`)) ?? files[0];
   if (/utf-?8/i.test(cause.message)) return wrongEncoding(file);
-  if (cause.message.includes('maximum_object_size')) {
-    return new InputError(
-      `${file.name} has a row of more than ${LIMITS.lineLength / 1e6} MB, which is the limit. Write a list of rows, or one row a line.`,
-    );
-  }
+  if (cause.message.includes('maximum_object_size')) return rowTooLong(file.name);
   const [, place = '', reason = 'it is cut short or malformed'] =
     /in ((?:line|record\/value) \d+): ([^.]*)/.exec(cause.message) ?? [];
   return new InputError(

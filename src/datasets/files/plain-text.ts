@@ -2,16 +2,16 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { createGunzip } from 'node:zlib';
 import { codeOf, InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
+import { LIMITS, rowTooLong } from '../limits';
 import type { LocalFile } from './file-format';
+import { packingOf, startOf, unpacked } from './packing';
 
 export const CHUNK_BYTES = 1 << 20;
 
-export function firstBytes(path: string, count: number): Promise<Buffer> {
-  return buffer(createReadStream(path, { end: count - 1 }));
-}
+/** What JavaScript counts as one character takes up to three bytes of UTF-8. */
+const LONGEST_ROW_BYTES = 3 * LIMITS.lineLength;
 
 export async function lastBytes(path: string, count: number): Promise<Buffer> {
   return buffer(createReadStream(path, { start: Math.max(0, (await stat(path)).size - count) }));
@@ -28,44 +28,11 @@ export async function scratchCopy(
   return { name, path };
 }
 
-async function* unzstd(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-  const { Decompress } = await import('fzstd');
-  const ready: Uint8Array[] = [];
-  const decompressor = new Decompress((chunk) => ready.push(chunk));
-  for await (const chunk of chunks) {
-    decompressor.push(chunk);
-    yield* ready.splice(0);
-  }
-  decompressor.push(new Uint8Array(), true);
-  yield* ready;
-}
-
-/** DuckDB can unpack both formats, but it takes a file that was cut short for a shorter table. */
-async function unpacked(engine: Engine, file: LocalFile): Promise<LocalFile> {
-  const magic = (await firstBytes(file.path, 4)).toString('hex');
-  const packing = magic.startsWith('1f8b') ? 'gzip' : magic === '28b52ffd' ? 'zstd' : undefined;
-  if (!packing) return file;
-  const packed = createReadStream(file.path);
-  try {
-    if (packing === 'zstd') return await scratchCopy(engine, file, unzstd(packed));
-    // One pipeline, so that no stream can fail before something listens to it.
-    const path = engine.scratchPath();
-    await pipeline(packed, createGunzip({ chunkSize: CHUNK_BYTES }), createWriteStream(path), {
-      signal: engine.signal,
-    });
-    return { name: file.name, path };
-  } catch (cause) {
-    if (engine.signal?.aborted || /^E[A-Z]+$/.test(String(codeOf(cause)))) throw cause;
-    throw new InputError(`${file.name} is a ${packing} file that is cut short or damaged. Export it again.`, { cause });
-  }
-}
-
-/** The file's text in chunks, without a byte-order mark. */
-export async function* decoded(file: LocalFile, encoding = 'utf-8', chunkBytes = CHUNK_BYTES): AsyncIterable<string> {
+async function* decode(file: LocalFile, chunks: AsyncIterable<Uint8Array>, encoding: string): AsyncIterable<string> {
   const decoder = new TextDecoder(encoding, { fatal: true });
   try {
-    for await (const bytes of createReadStream(file.path, { highWaterMark: chunkBytes })) {
-      const text = decoder.decode(bytes as Buffer, { stream: true });
+    for await (const bytes of chunks) {
+      const text = decoder.decode(bytes, { stream: true });
       // A byte-order mark that was read the wrong way round.
       if (text.startsWith('\ufffe')) throw wrongEncoding(file, decoder.encoding);
       yield text;
@@ -76,6 +43,11 @@ export async function* decoded(file: LocalFile, encoding = 'utf-8', chunkBytes =
   }
 }
 
+/** The file's text in chunks, without a byte-order mark. */
+export async function* decoded(file: LocalFile, encoding = 'utf-8', chunkBytes = CHUNK_BYTES): AsyncIterable<string> {
+  yield* decode(file, createReadStream(file.path, { highWaterMark: chunkBytes }), encoding);
+}
+
 export function wrongEncoding(file: LocalFile, encoding = 'utf-8'): InputError {
   return new InputError(
     `${file.name} is not ${encoding.toUpperCase()} text. Save it as UTF-8, or name its encoding with the option ` +
@@ -83,8 +55,34 @@ export function wrongEncoding(file: LocalFile, encoding = 'utf-8'): InputError {
   );
 }
 
-/** The file as uncompressed UTF-8. Usually that is the file itself. */
-export async function plainText(engine: Engine, packed: LocalFile, encoding = 'utf-8'): Promise<LocalFile> {
-  const file = await unpacked(engine, packed);
-  return new TextDecoder(encoding).encoding === 'utf-8' ? file : scratchCopy(engine, file, decoded(file, encoding));
+/** Stops once a row is surely beyond the limit, so that a small file cannot fill the disk before a reader refuses it. */
+async function* withinLimit(
+  file: LocalFile,
+  chunks: AsyncIterable<string | Uint8Array>,
+  rowEnds: string,
+): AsyncIterable<Uint8Array> {
+  let unended = 0;
+  for await (const chunk of chunks) {
+    const bytes = typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
+    unended = [...rowEnds].some((end) => bytes.includes(end.charCodeAt(0))) ? 0 : unended + bytes.length;
+    if (unended > LONGEST_ROW_BYTES) throw rowTooLong(file.name);
+    yield bytes;
+  }
+}
+
+/** The file as uncompressed UTF-8. Usually that is the file itself. Every row ends in one of the characters `rowEnds`. */
+export async function plainText(
+  engine: Engine,
+  file: LocalFile,
+  encoding = 'utf-8',
+  rowEnds = '\n\r',
+): Promise<LocalFile> {
+  const packing = await packingOf(file);
+  // UTF-16 passes for text in most other encodings, with a NUL beside each letter.
+  const start = new TextDecoder(encoding).decode(await startOf(file, packing));
+  if (/^[\r\n]*[^\r\n]*(\r|\r?\n)?\0/.test(start)) throw wrongEncoding(file, encoding);
+  const isUtf8 = new TextDecoder(encoding).encoding === 'utf-8';
+  if (isUtf8 && !packing) return file;
+  const bytes = unpacked(file, packing);
+  return scratchCopy(engine, file, withinLimit(file, isUtf8 ? bytes : decode(file, bytes, encoding), rowEnds));
 }

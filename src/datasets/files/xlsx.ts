@@ -1,58 +1,109 @@
 import { quoteNames } from '../../model/columns';
 import type { DatasetSpec } from '../../model/dataset';
-import { InputError, present } from '../../model/errors';
-import { or, sql } from '../../sql/sql';
-import { objectsPiece } from '../objects';
-import { cell, checkNames, headerFields } from '../source';
-import { eachFile, type LocalFile } from './file-format';
+import { InputError } from '../../model/errors';
+import type { Engine } from '../../sql/engine';
+import { literalPath } from '../../sql/parquet';
+import { sql, type Sql } from '../../sql/sql';
+import { checkColumnCount, LIMITS, rowTooLong } from '../limits';
+import { cells, checkNames, headerFields, NOT_RAGGED } from '../source';
+import { blamesContent, eachFile, FILE, type LocalFile } from './file-format';
 import { findHeader } from './header';
-import { type Cell, readWorkbook } from './workbook';
+import { CHUNK_BYTES, scratchCopy } from './plain-text';
+import { openWorkbook, type Sheet } from './workbook';
 
 const HEAD_ROWS = 200;
 
-async function readSheet(
+interface StagedSheet {
+  /** Has each row's `number`, and its cells as the list `texts`. */
+  rows: Sql;
+  /** For each column, the number of the last row that has something other than a string there, or 0. */
+  lastUnquoted: number[];
+}
+
+async function chooseSheet(
   file: LocalFile,
   wanted: DatasetSpec['sheet'],
   warn: (message: string) => void,
-): Promise<Cell[][]> {
-  const sheets = await readWorkbook(file);
-  const names = quoteNames(sheets.map(({ sheet }) => sheet));
-  const filled = sheets.filter(({ data }) => data.length > 0);
+): Promise<Sheet | undefined> {
+  const sheets = await openWorkbook(file);
+  const names = quoteNames(sheets.map(({ name }) => name));
   if (wanted === undefined) {
+    const filled: Sheet[] = [];
+    for (const sheet of sheets) {
+      const rows = sheet.rows()[Symbol.asyncIterator]();
+      if (!(await rows.next()).done) filled.push(sheet);
+      await rows.return?.();
+    }
     if (filled.length > 1)
       warn(`${file.name} has the sheets ${names}, and the first with data was read. Choose with the option sheet.`);
-    return filled[0]?.data ?? [];
+    return filled[0];
   }
   const found =
-    sheets.find(({ sheet }) => sheet.toLowerCase() === String(wanted).toLowerCase()) ?? sheets[Number(wanted) - 1];
+    sheets.find(({ name }) => name.toLowerCase() === String(wanted).toLowerCase()) ?? sheets[Number(wanted) - 1];
   if (!found)
     throw new InputError(`${file.name} has no sheet ${JSON.stringify(wanted)}. Use one of its sheets: ${names}.`);
-  return found.data;
+  return found;
+}
+
+async function stage(engine: Engine, file: LocalFile, sheet: Sheet | undefined): Promise<StagedSheet> {
+  const lastUnquoted: number[] = [];
+  async function* lines(): AsyncIterable<string> {
+    let batch = '';
+    for await (const { number, cells: values } of sheet?.rows() ?? []) {
+      checkColumnCount(values.length, file.name);
+      const texts = values.map((value, at) => {
+        lastUnquoted[at] = value === null || typeof value === 'string' ? (lastUnquoted[at] ?? 0) : number;
+        return value === null ? null : String(value);
+      });
+      const line = JSON.stringify({ number, texts });
+      if (Buffer.byteLength(line) > LIMITS.lineLength) throw rowTooLong(file.name);
+      batch += `${line}\n`;
+      if (batch.length < CHUNK_BYTES) continue;
+      yield batch;
+      batch = '';
+    }
+    yield batch;
+  }
+  const { path } = await scratchCopy(engine, file, lines());
+  const rows = sql`read_json(${literalPath(path)}, format = 'newline_delimited', hive_partitioning = false,
+    columns = {number: 'INTEGER', texts: 'VARCHAR[]'})`;
+  return { rows, lastUnquoted };
+}
+
+/** The first rows below `skip`, blank ones included, all equally wide. */
+async function headOf(engine: Engine, { rows, lastUnquoted }: StagedSheet, skip: number): Promise<string[][]> {
+  const found = await engine.all<{ number: number; texts: (string | null)[] }>(
+    sql`FROM ${rows} WHERE number BETWEEN ${skip + 1} AND ${skip + HEAD_ROWS}`,
+  );
+  const texts = new Map(found.map((row) => [row.number - skip - 1, row.texts]));
+  return Array.from({ length: HEAD_ROWS }, (_, row) => lastUnquoted.map((_, at) => texts.get(row)?.[at] ?? ''));
 }
 
 export const readXlsx = eachFile(async (engine, file, spec, warn) => {
-  const rows = (await readSheet(file, spec.sheet, warn)).slice(spec.skip);
-  const head = rows.slice(0, HEAD_ROWS).map((row) => row.map((value) => String(value ?? '')));
+  const sheet = await chooseSheet(file, spec.sheet, warn)
+    .then((chosen) => stage(engine, file, chosen))
+    .catch((cause: unknown) => {
+      if (!blamesContent(cause)) throw cause;
+      throw new InputError(`${file.name} is cut short, damaged or not an xlsx workbook. Save it again as .xlsx.`, {
+        cause,
+      });
+    });
+  const head = await headOf(engine, sheet, spec.skip ?? 0);
   const place = findHeader(head, { titles: spec.skip === undefined });
   if (!place)
     throw new InputError(`${file.name} is empty: the sheet has no header row. Check that the export is complete.`);
+  const headerRow = (spec.skip ?? 0) + place.at + 1;
   if (place.doubtful)
-    warn(`The header of ${file.name} was taken to be row ${place.at + 1}. If it is another, set the option skip.`);
+    warn(`The header of ${file.name} was taken to be row ${headerRow}. If it is another, set the option skip.`);
   const fields = headerFields(head[place.at] ?? []);
   checkNames(
     fields.map(({ name }) => name),
     file.name,
   );
-
-  // The first row, all null, gives an empty sheet its columns. It is left out again below.
-  const body = [[], ...rows.slice(place.at + 1)].map((row) =>
-    Object.fromEntries(fields.map((_, at) => [`c${at}`, row[at] ?? null])),
-  );
-  const piece = present(await objectsPiece(engine, body, file.name), 'the rows of a sheet');
-  const filled = or(fields.map((_, at) => sql`${cell(at)} IS NOT NULL`));
   return {
     name: file.name,
-    fields: fields.map((field, at) => ({ ...field, quoted: piece.fields[at]?.quoted })),
-    rows: sql`(SELECT * FROM ${piece.rows} WHERE ${filled})`,
+    fields: fields.map((field, at) => ({ ...field, quoted: (sheet.lastUnquoted[at] ?? 0) <= headerRow })),
+    rows: sql`(SELECT ${cells(fields.map((_, at) => sql`texts[${at + 1}]`))}, ${NOT_RAGGED}, 0 AS ${FILE}
+      FROM ${sheet.rows} WHERE number > ${headerRow})`,
   };
 });

@@ -1,0 +1,50 @@
+import { foldName } from '../../model/columns';
+
+/** What `json_structure` gives: a type's name, or the same in a list or an object. */
+export type Structure = string | Structure[] | { [key: string]: Structure };
+
+/** A field of an object. Its name is matched in any letter case, so rows may spell it in several ways. */
+export interface Member {
+  name: string;
+  spellings: string[];
+  shape: Shape;
+}
+
+export type Shape = string | { item: Shape } | { members: Member[] };
+
+const isObject = (structure: Structure): structure is Record<string, Structure> =>
+  typeof structure === 'object' && !Array.isArray(structure);
+
+export function membersOf(objects: readonly Record<string, Structure>[]): Member[] {
+  const found = new Map<string, { name: string; spellings: Set<string>; structures: Structure[] }>();
+  for (const [name, structure] of objects.flatMap((object) => Object.entries(object))) {
+    const member = found.get(foldName(name)) ?? { name, spellings: new Set(), structures: [] };
+    member.spellings.add(name);
+    member.structures.push(structure);
+    found.set(foldName(name), member);
+  }
+  return [...found.values()].map(({ name, spellings, structures }) => ({
+    name,
+    spellings: [...spellings],
+    shape: shapeOf(structures),
+  }));
+}
+
+/** Merges as `json_structure` does: `JSON` stands for values of several sorts. */
+function shapeOf(structures: readonly Structure[]): Shape {
+  const filled = structures.filter((structure) => structure !== 'NULL');
+  if (filled.length === 0) return 'NULL';
+  if (filled.every(isObject)) return { members: membersOf(filled) };
+  if (filled.every((structure) => Array.isArray(structure))) return { item: shapeOf(filled.flat()) };
+  if (!filled.every((structure) => typeof structure === 'string')) return 'JSON';
+  if (new Set(filled).size === 1) return filled[0] ?? 'NULL';
+  if (filled.every((type) => type.endsWith('INT'))) return 'BIGINT';
+  return filled.every((type) => /INT$|DOUBLE/.test(type)) ? 'DOUBLE' : 'JSON';
+}
+
+/** Whether a field within it, at any depth, is spelled in several ways. */
+export function isRespelled(shape: Shape): boolean {
+  if (typeof shape === 'string') return false;
+  if ('item' in shape) return isRespelled(shape.item);
+  return shape.members.some((member) => member.spellings.length > 1 || isRespelled(member.shape));
+}

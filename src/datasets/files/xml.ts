@@ -1,0 +1,39 @@
+import { parser } from 'sax';
+
+/** An element with all that is in it. Names lack their namespace's prefix. */
+export interface XmlElement {
+  name: string;
+  attributes: Partial<Record<string, string>>;
+  children: XmlElement[];
+  text: string;
+}
+
+/** The elements with one of these names, each as soon as it is whole, so that the document is never in memory. */
+export async function* xmlElements(chunks: AsyncIterable<Uint8Array>, ...names: string[]): AsyncIterable<XmlElement> {
+  const [open, whole]: [XmlElement[], XmlElement[]] = [[], []];
+  const sax = parser(true, { position: false });
+  sax.onerror = (error) => {
+    throw error;
+  };
+  sax.onopentag = (tag) => {
+    const name = tag.name.slice(tag.name.indexOf(':') + 1);
+    if (open.length === 0 && !names.includes(name)) return;
+    const element = { name, attributes: tag.attributes as XmlElement['attributes'], children: [], text: '' };
+    open.at(-1)?.children.push(element);
+    open.push(element);
+  };
+  sax.ontext = sax.oncdata = (text) => {
+    const element = open.at(-1);
+    if (element) element.text += text;
+  };
+  sax.onclosetag = () => {
+    const element = open.pop();
+    if (element && open.length === 0) whole.push(element);
+  };
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  for await (const chunk of chunks) {
+    sax.write(decoder.decode(chunk, { stream: true }));
+    yield* whole.splice(0);
+  }
+  sax.close();
+}
