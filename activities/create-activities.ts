@@ -1,6 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { type Activities, ACTIVITY_PREFIX, type Errands } from '../src/model/activities';
 import { withEngine } from '../src/sql/engine';
+import { compareRepeats, findUncommitted } from '../src/steps/backfill';
 import type { StepContext } from '../src/steps/context';
 import { checkDataset, compareDatasets } from '../src/steps/inspect';
 import { steps } from '../src/steps/steps';
@@ -48,6 +49,7 @@ export function createActivities(surroundings: Surroundings, capacity: Capacity)
     listVersions: onEngine(steps.listVersions, 'load'),
     vacuum: onEngine(steps.vacuum),
     findUncommitted: onEngine(findUncommitted, 'load'),
+    compareRepeats: onEngine(compareRepeats),
     compare: onEngine(compareDatasets),
     checkDataset: onEngine(checkDataset),
     lookAtSource,
@@ -69,10 +71,4 @@ export function createActivities(surroundings: Surroundings, capacity: Capacity)
       (input: AnyInput) => perform(surroundings, name, handler as Handler<AnyInput, unknown>, input),
     ]),
   );
-}
-
-async function findUncommitted(context: StepContext, input: { job: string; exportIds: string[] }): Promise<number[]> {
-  const versions = await steps.listVersions(context, { job: input.job, last: Number.MAX_SAFE_INTEGER });
-  const committed = new Set(versions.map(({ exportId }) => exportId));
-  return input.exportIds.flatMap((exportId, place) => (committed.has(exportId) ? [] : [place]));
 }

@@ -26,9 +26,9 @@ export async function fingerprintOf(loaded: LoadedJob, source?: string): Promise
 /** A run may wait long for its turn. If the exporter has begun to write again by then, the files are not read. */
 export async function prepareIfUnchanged(
   context: StepContext,
-  { request, again, expect }: Parameters<Activities['prepare']>[0],
+  { request, again, expect, ahead }: Parameters<Activities['prepare']>[0],
 ): Promise<Prepared> {
-  const prepared = await steps.prepare(context, { request, again });
+  const prepared = await steps.prepare(context, { request, again, ahead });
   if (!expect || again || prepared.outcome) return prepared;
   if (expect === (await fingerprintOf(context.loaded, request.source))) return prepared;
   const reasons = ["The export's files changed before this run had its turn, so it did not read them."];

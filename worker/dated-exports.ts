@@ -1,31 +1,12 @@
 import { extname } from 'node:path';
 import { InputError } from '../src/model/errors';
-import { parseTime } from '../src/model/time';
 import type { DatedExport } from '../src/model/work';
+import { timeInName } from '../src/runs/dated-names';
 import { joinLocation, relativeLocation, resolveLocation } from '../src/storage/location';
 import { storageFor } from '../src/storage/storage-for';
 
 /** So many fit in one payload. */
 const MAX_EXPORTS = 2000;
-
-const DAY = String.raw`(?<!\d)(?<year>(?:19|20)\d\d)(?<dash>[-_.]?)(?<month>0[1-9]|1[0-2])\k<dash>(?<day>0[1-9]|[12]\d|3[01])`;
-const CLOCK = String.raw`(?<hour>[01]\d|2[0-3])(?<colon>[-_.:]?)(?<minute>[0-5]\d)(?:\k<colon>(?<second>[0-5]\d)(?:\.?\d{3,6})?)?`;
-const HALF = String.raw`[ _.-]?(?<half>[AP])M(?![a-z])`;
-// Without the T of ISO 8601 or a colon, -0400 is as likely to number a part.
-const ZONE = String.raw`Z|\+\d\d(?::?\d\d)?|-\d\d:\d\d|(?<=\dT[\d_.:-]+)-(?:0\d|1[0-2])[03]0`;
-const TIME = String.raw`[T_ -]?(?!\d{4}[-_.]\d\d[-_.]\d\d)${CLOCK}(?:${HALF})?(?<zone>${ZONE})?`;
-const DATE_IN_NAME = new RegExp(String.raw`${DAY}(?:${TIME})?(?!\d)`, 'gi');
-
-/** The time in a name such as `customers_2025-03-14.csv`, `dt=20250314` or `2025-03-14T0200Z.parquet`. */
-export function timeInName(name: string): string | undefined {
-  const times = [...name.matchAll(DATE_IN_NAME)].map(({ groups }) => {
-    const { year, month, day, hour = '00', minute = '00', second = '00', half, zone = '' } = groups ?? {};
-    const hours = half ? String((Number(hour) % 12) + (/p/i.test(half) ? 12 : 0)).padStart(2, '0') : hour;
-    return parseTime(`${year}-${month}-${day}T${hours}:${minute}:${second}${zone}`, name);
-  });
-  if (new Set(times).size > 1) throw new InputError(`${name} has more than one date in its name. Keep one.`);
-  return times[0];
-}
 
 /**
  * The exports among files, folders and globs, oldest first. A folder with a date in its name is one export; any

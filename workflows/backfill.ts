@@ -1,4 +1,4 @@
-import { continueAsNew, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
+import { continueAsNew, patched, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
 import { present } from '../src/model/errors';
 import type { BackfillInput, BackfillResult, RunOutcome } from '../src/model/work';
 import { reconcileActivities } from './activities';
@@ -23,5 +23,8 @@ export async function reconcileBackfill(input: BackfillInput, committedBefore = 
     remaining--;
   }
   const status = last && remaining > 0 ? last.status : 'committed';
-  return { status, job, committed, skipped: exports.length - committed - remaining, remaining, last };
+  const skipped = exports.length - committed - remaining;
+  const compares = skipped > 0 && patched('compare-repeats');
+  const repeats = compares ? await reconcileActivities.compareRepeats({ job, exports }) : { warnings: [] };
+  return { status, job, committed, skipped, ...repeats, remaining, last };
 }

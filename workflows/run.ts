@@ -31,7 +31,7 @@ export interface RunInput {
 /** One reconciliation. A job's dataset workflow starts it; others start `reconcileExport`. */
 export async function reconcileRun(input: RunInput): Promise<RunResult> {
   const request = { ...input.request, workflowId: workflowInfo().workflowId };
-  const tracked = trackSteps(input.expect);
+  const tracked = trackSteps({ expect: input.expect, ahead: input.ahead?.runId });
   const { overseer, prepared } = oversee(input);
   setHandler(progressQuery, tracked.progress);
 

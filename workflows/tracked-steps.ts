@@ -38,7 +38,7 @@ interface Phase extends Progress {
 }
 
 /** The steps as activities, with a bound on how many are pending, and a tally for progress and the web UI. */
-export function trackSteps(expect: string | undefined): TrackedSteps {
+export function trackSteps(start: { expect?: string; ahead?: string }): TrackedSteps {
   let phases: Phase[] = [];
   let run: RunRef | undefined;
   let rows: number | undefined;
@@ -59,7 +59,7 @@ export function trackSteps(expect: string | undefined): TrackedSteps {
     phase.parts++;
     try {
       if (place >= ended + MAX_PENDING) await condition(() => place < ended + MAX_PENDING);
-      const whole = { ...input, ...(name === 'prepare' ? { expect } : { rows }) };
+      const whole = { ...input, ...(name === 'prepare' ? start : { rows }) };
       const result = await callActivity(name, whole as Parameters<Activities[typeof name]>[0], summary(name, input));
       if ('run' in result) run = result.run;
       for (const [key, count] of Object.entries((result as Partial<Manifest>).counts ?? {})) {

@@ -22,6 +22,7 @@ const guards = z
     'empty-export': onOrOff.default(true),
     'missing-column': onOrOff.default(true),
     'unreadable-key': onOrOff.default(true),
+    'older-export': onOrOff.default(true),
     'approval-timeout': duration.refine((length) => length > 0, 'write a time above zero.').prefault('24h'),
   })
   .transform((given): Guards => ({
@@ -30,6 +31,7 @@ const guards = z
     emptyExport: given['empty-export'],
     missingColumn: given['missing-column'],
     unreadableKey: given['unreadable-key'],
+    olderExport: given['older-export'],
     approvalTimeoutMs: given['approval-timeout'],
   }));
 

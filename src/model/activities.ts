@@ -1,8 +1,7 @@
 import type { CheckInput, CheckSummary, CompareInput, CompareSummary } from './inspection';
 import type { EventName } from './operations';
-import type { RunRequest } from './run';
-import type { Prepared, RunRef, RunSteps, UpkeepSteps } from './steps';
-import type { LateExport, RunOutcome, Work } from './work';
+import type { Prepared, PrepareInput, RunSteps, UpkeepSteps } from './steps';
+import type { BackfillResult, DatedExport, LateExport, RunOutcome, Work } from './work';
 
 /** Before the name of every activity, so that none can replace one of a host's. */
 export const ACTIVITY_PREFIX = 'reconcile.';
@@ -35,9 +34,14 @@ export interface Errands {
 /** The activities of the plugin. A host's workflow can chain them itself. */
 export interface Activities extends RunSteps, UpkeepSteps {
   /** With `expect`, the run is superseded unless the export's files still have that fingerprint. */
-  prepare(input: { request: RunRequest; again?: RunRef; expect?: string }): Promise<Prepared>;
+  prepare(input: PrepareInput & { expect?: string }): Promise<Prepared>;
   /** The places of those export ids that the table does not hold. */
   findUncommitted(input: { job: string; exportIds: string[] }): Promise<number[]>;
+  /** Compares those of the exports whose ids the table holds with their versions. */
+  compareRepeats(input: {
+    job: string;
+    exports: DatedExport[];
+  }): Promise<Pick<BackfillResult, 'contentDiffers' | 'warnings'>>;
   announce(input: Announcement & { recipient: number }): Promise<void>;
   compare(input: CompareInput): Promise<CompareSummary>;
   checkDataset(input: CheckInput): Promise<CheckSummary>;

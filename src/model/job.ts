@@ -12,6 +12,7 @@ export interface Guards {
   emptyExport: boolean;
   missingColumn: boolean;
   unreadableKey: boolean;
+  olderExport: boolean;
   approvalTimeoutMs: number;
 }
 
@@ -46,4 +47,9 @@ export interface Job {
 /** Whether each export holds every key, so that a later one makes up for one that was not applied. */
 export function isComplete({ extract, scope }: Job): boolean {
   return extract === 'full' && scope.length === 0;
+}
+
+/** The column by which a row must not be older than the stored one. A full extract is the truth, whatever its order. */
+export function sequenceColumn({ extract, keepLatest }: Job): string | undefined {
+  return extract === 'partial' ? keepLatest : undefined;
 }

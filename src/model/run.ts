@@ -73,6 +73,8 @@ export interface RunResult {
   version: number | null;
   asOf: string;
   exportId: string;
+  /** For a duplicate: whether its rows are other than those of the version. Absent where that cannot be known. */
+  contentDiffers?: boolean;
   /** Why the run is held, rejected or superseded. */
   reasons: string[];
   warnings: string[];

@@ -52,6 +52,14 @@ export interface Judged extends Stage {
   appliesToTarget: boolean;
 }
 
+export interface PrepareInput {
+  request: RunRequest;
+  /** An attempt that lost a race. */
+  again?: RunRef;
+  /** The id of the run that is held. */
+  ahead?: string;
+}
+
 export interface PartInput {
   run: RunRef;
   part: number;
@@ -70,8 +78,8 @@ export interface JoinInput {
 
 /** The steps of a run. Each is safe to repeat, and can run on any worker that has the job and reaches the store. */
 export interface RunSteps {
-  /** Pins the export, the references, the job and the base version. `again` is an attempt that lost a race. */
-  prepare(input: { request: RunRequest; again?: RunRef }): Promise<Prepared>;
+  /** Pins the export, the references, the job and the base version. */
+  prepare(input: PrepareInput): Promise<Prepared>;
   loadSource(input: PartInput): Promise<Manifest>;
   loadTarget(input: PartInput): Promise<Manifest>;
   loadReferences(input: { run: RunRef }): Promise<Manifest>;

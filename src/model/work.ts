@@ -120,6 +120,10 @@ export interface BackfillResult {
   committed: number;
   /** Exports that an earlier backfill had committed. */
   skipped: number;
+  /** Whether any of those has other rows now. Absent where none was skipped, or it cannot be known. */
+  contentDiffers?: boolean;
+  /** Names the first of them that have, or that could not be compared. */
+  warnings: string[];
   /** Exports that are not in the history yet, the one that stopped the backfill included. */
   remaining: number;
   /** The last run that was made. */

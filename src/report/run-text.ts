@@ -2,10 +2,12 @@ import type { ChangeCounts, RunResult } from '../model/run';
 import { formatCount, harmless, plural } from '../model/text';
 
 /** What came of the run, in a few words. */
-export function runVerdict({ status, version }: RunResult): string {
+export function runVerdict({ status, version, contentDiffers }: RunResult): string {
   return {
     committed: `committed version ${version}`,
-    duplicate: `this export is version ${version} already, so nothing was done`,
+    duplicate: contentDiffers
+      ? `version ${version} has this export's id and other rows, so nothing was done`
+      : `this export is version ${version} already, so nothing was done`,
     planned: 'dry run, so nothing was committed',
     'awaiting-approval': 'held for approval',
     rejected: 'rejected, so nothing was committed',

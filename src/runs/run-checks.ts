@@ -3,6 +3,7 @@ import type { CheckDefinition } from '../checks/definition';
 import { findColumn, quoteNames } from '../model/columns';
 import { UNREAD } from '../model/dataset';
 import { InputError, present } from '../model/errors';
+import { sequenceColumn } from '../model/job';
 import { FATE, IS_RAGGED, judgeKeys, type Suspects } from '../scd2/judge-keys';
 import { namesOf, withoutKeysIn } from '../scd2/key';
 import type { Engine, Table } from '../sql/engine';
@@ -10,7 +11,7 @@ import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { ALL_KEYS, type Bucket } from '../table/bucket';
 import { workingName } from '../table/table-columns';
 import type { RunState } from './run-state';
-import { isDeleteMarker, keyOf, readExport, readStaged, sensitiveOf, shapeOf } from './staged-rows';
+import { isDeleteMarker, keyOf, readExport, readStaged, readStored, sensitiveOf, shapeOf } from './staged-rows';
 
 /** Whether a row is the one that stands for its key. */
 export const STANDS = id(workingName('stands'));
@@ -31,6 +32,7 @@ export async function readKeyedRows(engine: Engine, state: RunState, bucket: Buc
     loaded,
     key,
     keepLatest ? findColumn(loaded.columns, keepLatest) : undefined,
+    sequenceColumn(state.job) === undefined ? undefined : (await readStored(engine, state, bucket)).rows,
   );
   const plain = sql`SELECT *, true AS ${STANDS} FROM ${withoutKeysIn(loaded.rows, suspects?.keys, key)}`;
   if (!suspects) return { rows: sql`(${plain})` };

@@ -33,6 +33,7 @@ export function resultOf(state: RunState, { status, reasons = [], decision, expi
     version: committed?.version ?? null,
     asOf: committed?.asOf ?? state.asOf,
     exportId: state.exportId,
+    contentDiffers: state.contentDiffers,
     reasons,
     warnings: [...new Set(state.warnings)],
     rows: rowCounts(state),

@@ -6,7 +6,7 @@ import type { Job } from '../model/job';
 import type { ChangeCounts, RowCounts, RunRequest } from '../model/run';
 import type { Evolution } from '../scd2/evolve-columns';
 import type { Snapshot } from '../delta/actions';
-import type { BucketFile, VersionRecord } from '../table/version-record';
+import type { BucketFile, Origin, VersionRecord } from '../table/version-record';
 
 // A run in flight is stored as these, so a later release must still read them. Add fields; change none.
 
@@ -45,6 +45,8 @@ export interface Shape extends Evolution {
 export interface CheckedBucket {
   rows: RowCounts;
   unreadableKeys: number;
+  /** The duplicates that are older than the stored row. */
+  outdated?: number;
   /** The keys that were in quarantine and are now accepted. */
   released?: BucketFile;
   /** The keys that needed a closer look, and those of their rows that stand. */
@@ -57,6 +59,8 @@ export interface CheckedBucket {
 export interface BucketChanges {
   counts: ChangeCounts;
   targetRows: number;
+  /** The unchanged rows that are older than the row of the job's `target`. */
+  outdated?: number;
   /** How many updates changed each column. */
   byColumn: [column: string, updates: number][];
   changes: BucketFile;
@@ -76,6 +80,7 @@ export interface RunState {
   startedAt: string;
   asOf: string;
   exportId: string;
+  origin?: Origin;
   /** The version that the changes are against. `version` is the log's, which another engine may have moved on. */
   base?: { tableId: string; version: number; record: VersionRecord };
   /** Newest first. */
@@ -97,6 +102,8 @@ export interface RunState {
   computed?: { buckets: ComputedBucket[]; clusters?: ClusterSummary };
   /** The version that holds the export. */
   committed?: VersionRecord;
+  /** For a duplicate, where it is known. */
+  contentDiffers?: boolean;
 }
 
 const NO_ROWS: RowCounts = { loaded: 0, accepted: 0, quarantined: 0, duplicates: 0 };

@@ -3,6 +3,7 @@ import { type Column, TEXT } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import { present } from '../model/errors';
 import { targetName } from '../scd2/change-rules';
+import { marksDelete } from '../scd2/delete-marker';
 import { type Key, namesOf, withoutKeysIn } from '../scd2/key';
 import { retyped } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
@@ -78,12 +79,7 @@ export async function readTarget(engine: Engine, state: RunState, bucket?: Bucke
 
 /** Whether a row of the export deletes its key. */
 export function isDeleteMarker(state: RunState, alias?: string): Sql | undefined {
-  const marker = state.job.deleteMarker;
-  const column = marker && findColumn(shapeOf(state).exported, marker.column);
-  if (!column) return undefined;
-  // pandas writes 1.0 in a column of integers that has gaps.
-  const plain = (text: Sql | string): Sql => sql`regexp_replace(lower(trim(${text})), ${'^(-?\\d+)\\.0*$'}, ${'\\1'})`;
-  return sql`coalesce(${plain(sql`${namesOf([column], alias)}::VARCHAR`)} IN (${marker.values.map(plain)}), false)`;
+  return marksDelete(state.job, shapeOf(state).exported, alias);
 }
 
 /** The quarantined rows that have a usable key. */

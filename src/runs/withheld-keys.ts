@@ -32,10 +32,11 @@ export async function previouslyWithheld(engine: Engine, state: RunState, bucket
 }
 
 /** The keys that are in quarantine after this export. One that a partial export does not mention stays there. */
-export function nowWithheld(state: RunState, tables: { quarantined: Sql; exported: Sql; previous?: Sql }): Sql {
-  const { quarantined, exported, previous } = tables;
+export function nowWithheld(state: RunState, tables: { quarantined: Sql; standing: Sql; previous?: Sql }): Sql {
+  const { quarantined, standing, previous } = tables;
   const key = keyOf(state);
-  const unmentioned = previous && !isComplete(state.job) ? [withoutKeysIn(previous, exported, key)] : [];
+  const unmentioned =
+    previous && !isComplete(state.job) ? [withoutKeysIn(withoutKeysIn(previous, standing, key), quarantined, key)] : [];
   return unionAll(
     [quarantined, ...unmentioned].map(
       (rows) => sql`SELECT DISTINCT ${namesOf(key.columns)}, _withheld_nights FROM ${rows}`,
@@ -44,7 +45,7 @@ export function nowWithheld(state: RunState, tables: { quarantined: Sql; exporte
 }
 
 /** The keys that this export has mended. */
-export function nowReleased(state: RunState, tables: { quarantined: Sql; exported: Sql; previous: Sql }): Sql {
+export function nowReleased(state: RunState, tables: { quarantined: Sql; standing: Sql; previous: Sql }): Sql {
   const key = keyOf(state);
-  return withoutKeysIn(withKeysIn(tables.previous, tables.exported, key), tables.quarantined, key);
+  return withoutKeysIn(withKeysIn(tables.previous, tables.standing, key), tables.quarantined, key);
 }

@@ -6,6 +6,7 @@ import { findColumn, hasName, sameName } from '../model/columns';
 import type { CompareRules } from '../model/compare-rules';
 import { type Column, type DataType, isExactNumber, NULL, sameType, typeName } from '../model/data-type';
 import { InputError } from '../model/errors';
+import { type Job, sequenceColumn } from '../model/job';
 import type { Engine } from '../sql/engine';
 import { sql, type Sql } from '../sql/sql';
 import { canonicalText } from '../table/bucket';
@@ -35,6 +36,12 @@ export function roleOf({ key, compare, overwrite }: ChangeSettings, name: string
   if (hasName(key, name)) return 'key';
   if (hasName(overwrite, name)) return 'overwrite';
   return [name, targetName(compare, name)].some((each) => hasName(compare.ignore ?? [], each)) ? 'ignored' : 'compared';
+}
+
+/** The columns that the job's table updates in place. An ignored `keep-latest` is one, or it would fall behind. */
+export function overwrittenColumns(job: Job): string[] {
+  const sequence = sequenceColumn(job);
+  return sequence !== undefined && roleOf(job, sequence) === 'ignored' ? [...job.overwrite, sequence] : job.overwrite;
 }
 
 /** A rule for each column of `after`. One that `before` lacks counts as null there. */

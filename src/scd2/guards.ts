@@ -10,6 +10,8 @@ export interface ExportFacts {
   /** Columns that the previous export had and this one lacks. */
   missingColumns: string[];
   addedColumns: string[];
+  /** For a triggered run: the dates in its export's path and in the latest version's, where both have one. */
+  pathDates?: { own: string; latest: string };
 }
 
 /** One table that the export would change. */
@@ -23,6 +25,8 @@ export interface TargetFacts {
 const DEFAULT_LIMIT = { percent: 25 };
 /** In a small table a few rows are a large share, so the default limit spares them. */
 const DEFAULT_FLOOR = 100;
+
+const shortTime = (time: string): string => time.replace('T00:00:00.000Z', '').replace('.000Z', 'Z');
 
 function excess(limit: RowLimit | false | undefined, count: number, total: number): string | undefined {
   if (limit === false || (limit === undefined && count <= DEFAULT_FLOOR)) return undefined;
@@ -51,7 +55,7 @@ function targetReasons(guards: Guards, facts: ExportFacts, { name, rows, deleted
 
 /** Why a person must look at the export before it is committed. Each reason begins with its guard's name. */
 export function trippedGuards(guards: Guards, facts: ExportFacts, targets: readonly TargetFacts[]): string[] {
-  const { loaded, quarantined, missingColumns, addedColumns } = facts;
+  const { loaded, quarantined, missingColumns, addedColumns, pathDates } = facts;
   const tooMany = excess(guards.maxQuarantined, quarantined, loaded);
   const renameHint =
     addedColumns.length > 0 ? ` If it is now called ${quoteNames(addedColumns)}, say so with "rename".` : '';
@@ -63,5 +67,10 @@ export function trippedGuards(guards: Guards, facts: ExportFacts, targets: reado
       missingColumns.length > 0 &&
       `missing-column: the export lacks ${quoteNames(missingColumns)}, which the previous one had. ` +
         `Once approved, it is null from then on.${renameHint}`,
+    guards.olderExport &&
+      pathDates !== undefined &&
+      pathDates.own < pathDates.latest &&
+      `older-export: the export's path is dated ${shortTime(pathDates.own)}, and the latest version's ` +
+        `${shortTime(pathDates.latest)}. Once approved, its rows replace the newer ones.`,
   ].filter((reason) => reason !== false);
 }

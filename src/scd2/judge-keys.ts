@@ -3,11 +3,11 @@ import { foldName } from '../model/columns';
 import type { Column } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import type { Engine, Table } from '../sql/engine';
-import { id, or, sql, type Sql } from '../sql/sql';
+import { id, or, sql, type Sql, unionAll } from '../sql/sql';
 import { provablyUnique } from '../sql/unique-integers';
 import { workingName } from '../table/table-columns';
-import { isNullKey, type Key, keyColumns, keyValues, namesOf, withKeysIn } from './key';
-import { orderFamily } from './text-order';
+import { isOlder, orderFamily, sortable } from './keep-latest';
+import { isNullKey, type Key, keyColumns, keyValues, namesOf, sameKey, withKeysIn } from './key';
 
 /** `stands`, `duplicate` or `quarantined`. */
 export const FATE = id(workingName('fate'));
@@ -15,8 +15,11 @@ export const FATE = id(workingName('fate'));
 export const KEYED = id(workingName('keyed'));
 /** Whether the row's key could not be read, so that it may be any of the keys that seem to be gone. */
 export const KEY_UNREADABLE = id(workingName('key_unreadable'));
+/** Whether the stored row is the later one. Null where their order is not certain. */
+export const OUTDATED = id(workingName('outdated'));
 
 const unread = id(UNREAD);
+const STORED = id(workingName('stored'));
 const [COPY, RIVALS, IS_LATEST, PICKED] = ['copy', 'rivals', 'is_latest', 'picked'].map((name) =>
   id(workingName(name)),
 ) as [Sql, Sql, Sql, Sql];
@@ -32,17 +35,36 @@ export function hasMisfit(columns: readonly Column[]): Sql {
 /** The few rows that need a closer look. Every other row has a key of its own and was read whole. */
 export interface Suspects {
   keys: Sql;
-  /** All rows with those keys, with `FATE`, `KEYED`, `KEY_UNREADABLE` and `_dq_errors`. */
+  /** All rows with those keys, with `FATE`, `KEYED`, `KEY_UNREADABLE`, `OUTDATED` and `_dq_errors`. */
   rows: Sql;
 }
 
-/** Settles repeated, null and unreadable keys. `loaded.rows` has the column `UNREAD`. */
+/**
+ * Settles repeated, null and unreadable keys. `loaded.rows` has the column `UNREAD`. With `stored`, which has one row
+ * for each key and the same types, `keepLatest` counts those rows too.
+ */
 export async function judgeKeys(
   engine: Engine,
   loaded: Table,
   key: Key,
   keepLatest?: Column,
+  stored?: Sql,
 ): Promise<Suspects | undefined> {
+  const ahead = keepLatest && stored && (await storedAhead(engine, loaded.rows, stored, key, keepLatest));
+  const odd = await oddKeys(engine, loaded, key);
+  const found = [odd, ahead].flatMap((rows) => (rows ? [sql`SELECT ${namesOf(key.columns)} FROM ${rows}`] : []));
+  if (found.length === 0) return undefined;
+  const keys = await engine.materialize(sql`SELECT DISTINCT * FROM ${unionAll(found)}`);
+  const own = withKeysIn(loaded.rows, keys, key);
+  const rows = ahead
+    ? sql`(SELECT r.*, k.${STORED} FROM ${own} r LEFT JOIN ${ahead} k ON ${sameKey(key, 'r', 'k')})`
+    : sql`(SELECT *, NULL AS ${STORED} FROM ${own})`;
+  const outdated = keepLatest && ahead ? isOlder(id(keepLatest.name), STORED, keepLatest.type) : sql`false`;
+  return { keys, rows: await engine.materialize(fates({ ...loaded, rows }, key, outdated, keepLatest)) };
+}
+
+/** The keys that are repeated or null, or that have a row which was not read whole. */
+async function oddKeys(engine: Engine, loaded: Table, key: Key): Promise<Sql | undefined> {
   const [first, another] = key.columns;
   const serial =
     !another && first?.type.kind === 'integer' && sql`(CASE WHEN ${unread} IS NULL THEN ${id(first.name)} END)`;
@@ -51,57 +73,71 @@ export async function judgeKeys(
     sql`SELECT ${namesOf(key.columns)} FROM (SELECT ${keyColumns(key)}, ${unread} FROM ${loaded.rows})
         GROUP BY ALL HAVING count(*) > 1 OR count(${unread}) > 0 OR ${isNullKey(key)}`,
   );
-  if ((await engine.count(keys)) === 0) return undefined;
-  const suspects = { columns: loaded.columns, rows: withKeysIn(loaded.rows, keys, key) };
-  return { keys, rows: await engine.materialize(fates(suspects, key, keepLatest)) };
+  return (await engine.count(keys)) > 0 ? keys : undefined;
 }
 
-function fates({ columns, rows }: Table, key: Key, keepLatest?: Column): Sql {
+/** The keys whose stored row may be later than one of the export's, with the stored value as `STORED`. */
+async function storedAhead(engine: Engine, rows: Sql, stored: Sql, key: Key, by: Column): Promise<Sql | undefined> {
+  const [value, storedValue] = [id('r', by.name), id('s', by.name)];
+  const keys = await engine.materialize(
+    sql`SELECT DISTINCT ${keyColumns(key, 's')}, ${storedValue} AS ${STORED}
+        FROM ${rows} r JOIN ${stored} s ON ${sameKey(key, 'r', 's')}
+        WHERE ${isOlder(value, storedValue, by.type)} IS NOT false`,
+  );
+  return (await engine.count(keys)) > 0 ? keys : undefined;
+}
+
+function fates({ columns, rows }: Table, key: Key, outdated: Sql, keepLatest?: Column): Sql {
   // Only the first column of a ragged line is filled, so its key is there exactly when it can be trusted.
   const unreadable = or([
     hasMisfit(key.columns),
     sql`${IS_RAGGED} AND (${key.columns.length > 1} OR ${isNullKey(key)})`,
   ]);
   const rivalry = sql`WINDOW rivalry AS (PARTITION BY ${keyValues(key)}, ${KEYED}, ${COPY} = 1)`;
-  const latest =
-    keepLatest && (keepLatest.type.kind === 'text' ? sql`lower(${id(keepLatest.name)})` : id(keepLatest.name));
+  const latest = keepLatest && sortable(id(keepLatest.name), keepLatest.type);
   const numbered = sql`
     SELECT *, ${unreadable} AS ${KEY_UNREADABLE}, NOT ${unreadable} AND NOT ${isNullKey(key)} AS ${KEYED},
            row_number() OVER (PARTITION BY ${namesOf(columns)}, ${unread}) AS ${COPY}
     FROM ${rows}`;
   const ranked = sql`
     SELECT *, CASE WHEN ${KEYED} THEN count(*) OVER rivalry - 1 ELSE 0 END AS ${RIVALS},
+           ${KEYED} AND ${keepLatest ? wasRead(keepLatest) : false} AND ${outdated} AS ${OUTDATED},
            ${latest ? sql`${latest} IS NOT DISTINCT FROM max(${latest}) OVER rivalry` : false} AS ${IS_LATEST}
     FROM (${numbered}) ${rivalry}`;
   const picked = sql`
     SELECT *, ${RIVALS} > 0 AND count_if(${IS_LATEST}) OVER rivalry = 1 AND ${canRank(keepLatest)} AS ${PICKED}
     FROM (${ranked}) ${rivalry}`;
+  const conflict = (cause: string): Sql => keyError('repeated-key', key, conflictMessage(cause, keepLatest));
   const errors = sql`list_concat(${unreadErrors(unread)},
     CASE WHEN NOT ${KEYED} AND NOT ${KEY_UNREADABLE} THEN [${keyError('null-key', key, 'The key is null.')}] END,
-    CASE WHEN ${RIVALS} > 0 AND NOT ${PICKED} THEN [${keyError('repeated-key', key, conflictMessage(keepLatest))}] END)`;
+    CASE WHEN ${RIVALS} > 0 AND NOT ${PICKED} THEN [${conflict('Other rows have the same key and other values')}]
+         WHEN ${OUTDATED} IS NULL THEN [${conflict('A stored row has the same key')}] END)`;
   return sql`
-    SELECT ${namesOf(columns)}, ${unread}, ${KEYED}, ${KEY_UNREADABLE}, ${errors} AS _dq_errors,
-           CASE WHEN ${COPY} > 1 OR (${PICKED} AND NOT ${IS_LATEST}) THEN 'duplicate'
+    SELECT ${namesOf(columns)}, ${unread}, ${KEYED}, ${KEY_UNREADABLE}, ${OUTDATED}, ${errors} AS _dq_errors,
+           CASE WHEN ${COPY} > 1 OR ${OUTDATED} OR (${PICKED} AND NOT ${IS_LATEST}) THEN 'duplicate'
                 WHEN len(_dq_errors) > 0 THEN 'quarantined' ELSE 'stands' END AS ${FATE}
     FROM (${picked})`;
+}
+
+function wasRead(column: Column): Sql {
+  return sql`NOT (${IS_RAGGED} OR ${hasMisfit([column])})`;
 }
 
 /** Whether the order of a key's rows is certain. */
 function canRank(column: Column | undefined): Sql {
   if (!column) return sql`false`;
   const value = id(column.name);
-  const read = sql`NOT bool_or(${IS_RAGGED} OR ${hasMisfit([column])}) OVER rivalry`;
+  const read = sql`bool_and(${wasRead(column)}) OVER rivalry`;
   if (column.type.kind !== 'text') return read;
   const family = orderFamily(value);
   return sql`${read} AND count(${family}) OVER rivalry = count(${value}) OVER rivalry
     AND min(${family}) OVER rivalry = max(${family}) OVER rivalry`;
 }
 
-function conflictMessage(keepLatest: Column | undefined): string {
-  const shared = 'Other rows have the same key and other values';
-  if (!keepLatest) return `${shared}. Mend the export, or let "keep-latest" pick one.`;
+function conflictMessage(cause: string, keepLatest: Column | undefined): string {
+  if (!keepLatest) return `${cause}. Mend the export, or let "keep-latest" pick one.`;
   const mend = keepLatest.type.kind === 'text' ? ' It is text: declare its type, or its "date-format".' : '';
-  return `${shared}, and "${keepLatest.name}" does not say which is the latest.${mend}`;
+  return `${cause}, and "${keepLatest.name}" does not say which is the latest.${mend}`;
 }
 
 function keyError(check: string, key: Key, message: string): Sql {

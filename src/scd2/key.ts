@@ -27,8 +27,8 @@ export function keyValues(key: Key, alias?: string): Sql[] {
 }
 
 /** `keyValues` under the columns' own names. */
-export function keyColumns(key: Key): Sql[] {
-  return key.columns.map((column) => sql`${keyValue(key, column)} AS ${id(column.name)}`);
+export function keyColumns(key: Key, alias?: string): Sql[] {
+  return key.columns.map((column) => sql`${keyValue(key, column, alias)} AS ${id(column.name)}`);
 }
 
 export function sameKey(key: Key, left: string, right: string): Sql {

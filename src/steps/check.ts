@@ -1,7 +1,6 @@
 import type { Measures } from '../checks/measure';
 import { findColumn } from '../model/columns';
 import { UNREAD } from '../model/dataset';
-import type { RowCounts } from '../model/run';
 import type { BucketInput, Manifest } from '../model/steps';
 import { rowsIn, writeBucketFile } from '../runs/bucket-files';
 import { bindRunChecks, type KeyedRows, readKeyedRows, STANDS } from '../runs/run-checks';
@@ -9,7 +8,7 @@ import { STAGING } from '../runs/run-folder';
 import type { CheckedBucket, RunState } from '../runs/run-state';
 import { bucketOf, isDeleteMarker, keyOf, shapeOf, withheldRows } from '../runs/staged-rows';
 import { nowReleased, nowWithheld, previouslyWithheld } from '../runs/withheld-keys';
-import { FATE, hasMisfit, KEY_UNREADABLE, KEYED, type Suspects } from '../scd2/judge-keys';
+import { FATE, hasMisfit, KEY_UNREADABLE, KEYED, OUTDATED, type Suspects } from '../scd2/judge-keys';
 import { namesOf, sameKey } from '../scd2/key';
 import type { Engine } from '../sql/engine';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
@@ -40,10 +39,12 @@ export async function check(context: StepContext, { run, bucket: index }: Bucket
   const failing = checks.failing(measures.failedRows > 0 ? exported : sql`(FROM ${exported} LIMIT 0)`);
   const quarantine = await write('quarantine/part', quarantineOf(state, { failing, suspects, previous }));
   const quarantined = withheldRows(quarantine.rows);
+  // A row that is older than the stored one mends nothing.
+  const mentions = { quarantined, standing: sql`(FROM ${exported} WHERE ${STANDS})` };
   const withheld =
     (previous !== undefined || quarantine.file.rows > 0) &&
-    (await write('withheld', nowWithheld(state, { quarantined, exported, previous })));
-  const released = previous && (await write('released', nowReleased(state, { quarantined, exported, previous })));
+    (await write('withheld', nowWithheld(state, { ...mentions, previous })));
+  const released = previous && (await write('released', nowReleased(state, { ...mentions, previous })));
 
   const checked: CheckedBucket = {
     ...(await countRows(engine, state, keyed, quarantine.file)),
@@ -80,7 +81,7 @@ async function countRows(
   state: RunState,
   { suspects, rows: exported }: KeyedRows,
   quarantine: BucketFile,
-): Promise<{ rows: RowCounts; unreadableKeys: number }> {
+): Promise<Pick<CheckedBucket, 'rows' | 'unreadableKeys' | 'outdated'>> {
   const among = (where: Sql): Promise<number> | number =>
     suspects ? engine.count(sql`(FROM ${suspects.rows} WHERE ${where})`) : 0;
   const marker = isDeleteMarker(state);
@@ -98,6 +99,7 @@ async function countRows(
       ...(state.job.deleteMarker && { deleteMarkers }),
     },
     unreadableKeys: await among(KEY_UNREADABLE),
+    outdated: await among(OUTDATED),
   };
 }
 

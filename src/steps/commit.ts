@@ -9,9 +9,11 @@ import type { Decision } from '../model/run';
 import type { JoinInput, Stage } from '../model/steps';
 import { claimRun } from '../runs/claim';
 import { habitsOf } from '../runs/merge-parts';
+import { originOfVersion } from '../runs/origin';
 import { readNotes } from '../runs/run-folder';
 import { changeCounts, changesRows, nextVersion, recordedChanges, rowCounts, type RunState } from '../runs/run-state';
 import { shapeOf } from '../runs/staged-rows';
+import { overwrittenColumns } from '../scd2/change-rules';
 import type { Engine } from '../sql/engine';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
@@ -83,13 +85,14 @@ async function recordOf(state: RunState, table: JobTable | undefined, decision?:
     key: job.key,
     trimmedKeys: job.compare.ignoreSpaces ?? false,
     columns: shape.columns,
-    overwrite: job.overwrite,
+    overwrite: overwrittenColumns(job),
     exportColumns: shape.columns
       .map(({ name }) => name)
       .filter((name) => shape.exported.some((column) => column.name === name)),
     habits: habitsOf(state.source),
     buckets,
     baseline: checked.baseline,
+    origin: state.origin,
     withheldKeys: checked.buckets.flatMap(({ withheldKeys }) => withheldKeys),
   };
   if (!table || request.restore === undefined) return record;
@@ -103,6 +106,7 @@ async function recordOf(state: RunState, table: JobTable | undefined, decision?:
     baseline,
     trimmedKeys,
     withheldKeys: table.latest.withheldKeys,
+    origin: { date: (await originOfVersion(job, table.latest)).date },
   };
 }
 

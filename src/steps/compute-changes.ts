@@ -1,17 +1,30 @@
-import { quoteNames, sameName } from '../model/columns';
+import { convert } from '../datasets/convert';
+import { findColumn, quoteNames, sameName } from '../model/columns';
+import { type Column, widerType } from '../model/data-type';
 import { InputError, present } from '../model/errors';
+import { sequenceColumn } from '../model/job';
 import type { BucketInput, Manifest } from '../model/steps';
 import { readBucketFiles, writeBucketFile } from '../runs/bucket-files';
 import { STAGING } from '../runs/run-folder';
 import type { BucketChanges, CheckedBucket, ComputedBucket, RunState } from '../runs/run-state';
 import { bucketOf, isDeleteMarker, keyOf, readChecked, readStored, readTarget, shapeOf } from '../runs/staged-rows';
-import { bindChangeRules, type ColumnRule, matchingText } from '../scd2/change-rules';
+import { bindChangeRules, type ColumnRule, matchingText, overwrittenColumns } from '../scd2/change-rules';
 import { changeSet, countChanges, keysMatch, OVERWRITTEN } from '../scd2/change-set';
-import { namesOf, oneRowPerKey } from '../scd2/key';
+import { isOlder } from '../scd2/keep-latest';
+import { namesOf, oneRowPerKey, withoutKeysIn } from '../scd2/key';
 import { retyped } from '../scd2/retype';
-import type { Engine, Table } from '../sql/engine';
+import type { Table } from '../sql/engine';
 import { and, id, sql, type Sql } from '../sql/sql';
 import { folderOf, loadState, saveManifest, type StepContext } from './context';
+
+/** What one bucket of the export says about a table. */
+interface Incoming {
+  /** A row for each key that is accepted or marked as deleted. */
+  exported: Table;
+  quarantined?: Sql;
+  /** The values of the job's `scope` in the whole export. */
+  scope?: Sql;
+}
 
 /** Works out one bucket's inserts, updates and deletes, for the job's own table and for its target. */
 export async function computeChanges(context: StepContext, { run, bucket: index }: BucketInput): Promise<Manifest> {
@@ -19,31 +32,59 @@ export async function computeChanges(context: StepContext, { run, bucket: index 
   const state = await loadState(context, run);
   const bucket = bucketOf(state, index);
   const checked = present(state.checked?.buckets[index], 'a checked bucket');
-  const against = (before: Table, stem: string): Promise<BucketChanges> =>
-    changesAgainst(context, state, checked, before, stem);
+  const { job } = state;
+  const { table: exported, quarantined } = await readChecked(engine, state, checked);
+  const scope = await readBucketFiles(engine, job.table, state.checked?.scope ? [state.checked.scope] : []);
+  const incoming: Incoming = { exported, quarantined, scope };
 
   const stored = await readStored(engine, state, bucket);
   const own = { ...stored, rows: sql`(SELECT ${namesOf(stored.columns)} FROM ${stored.rows})` };
-  const computed: ComputedBucket = { own: await against(own, state.target ? `${STAGING}/recorded` : 'changes/part') };
+  const recording = { ...state, job: { ...job, overwrite: overwrittenColumns(job) } };
+  const stem = state.target ? `${STAGING}/recorded` : 'changes/part';
+  const computed: ComputedBucket = { own: await changesAgainst(context, recording, checked, incoming, own, stem) };
   if (state.target) {
     const target = await readTarget(engine, state, bucket);
     const unique = await oneRowPerKey(engine, target, keyOf(state, target.columns), 'The target');
-    computed.target = await against(unique, 'changes/part');
+    const { newer, outdated } = await withoutOutdated(context, state, incoming, unique);
+    computed.target = { ...(await changesAgainst(context, state, checked, newer, unique, 'changes/part')), outdated };
   }
   return saveManifest(state, computed, (computed.target ?? computed.own).counts);
+}
+
+/** A target may be ahead of the job's own table, which still records the rows that must not replace the target's. */
+async function withoutOutdated(
+  { engine }: StepContext,
+  state: RunState,
+  incoming: Incoming,
+  target: Table,
+): Promise<{ newer: Incoming; outdated: number }> {
+  const { exported } = incoming;
+  const name = sequenceColumn(state.job);
+  const [ours, theirs] = [exported, target].map(({ columns }) => name && findColumn(columns, name));
+  if (!ours || !theirs) return { newer: incoming, outdated: 0 };
+  const key = keyOf(state);
+  const rules = await bindChangeRules(engine, target.columns, key.columns, state.job);
+  const type = widerType(ours.type, theirs.type) ?? (theirs.type.kind === 'text' ? ours.type : theirs.type);
+  const valueIn = (alias: string, column: Column): Sql => convert(id(alias, column.name), column.type, type).value;
+  const keys = await engine.materialize(
+    sql`SELECT ${namesOf(key.columns, 'later')} FROM ${exported.rows} later JOIN ${target.rows} earlier
+        ON ${keysMatch(rules)} WHERE ${isOlder(valueIn('later', ours), valueIn('earlier', theirs), type)}`,
+  );
+  const rows = withoutKeysIn(exported.rows, keys, key);
+  return { newer: { ...incoming, exported: { ...exported, rows } }, outdated: await engine.count(keys) };
 }
 
 async function changesAgainst(
   { engine, loaded }: StepContext,
   state: RunState,
   checked: CheckedBucket,
+  { exported, quarantined, scope }: Incoming,
   target: Table,
   stem: string,
 ): Promise<BucketChanges> {
   const { columns } = shapeOf(state);
   const settings = { ...state.job, comparators: loaded.extensions.comparators };
   const rules = await bindChangeRules(engine, target.columns, columns, settings);
-  const { table: exported, quarantined } = await readChecked(engine, state, checked);
   const before = retyped(
     target,
     rules.map((rule) => rule.before),
@@ -55,7 +96,7 @@ async function changesAgainst(
       sql`(SELECT earlier.* FROM ${before} earlier ${kind} JOIN ${quarantined} later ON ${keysMatch(rules)})`,
   );
   const changes = changeSet(compared ?? before, retyped(exported, columns), rules, {
-    absent: await deletedIfAbsent(engine, state, rules),
+    absent: deletedIfAbsent(state, rules, scope),
     marked: isDeleteMarker(state, 'later'),
   });
 
@@ -80,14 +121,9 @@ async function changesAgainst(
 }
 
 /** Which of the target's rows, known as `earlier`, this export speaks for. */
-async function deletedIfAbsent(
-  engine: Engine,
-  state: RunState,
-  rules: readonly ColumnRule[],
-): Promise<Sql | undefined> {
-  const { job, checked } = state;
+function deletedIfAbsent(state: RunState, rules: readonly ColumnRule[], values: Sql | undefined): Sql | undefined {
+  const { job } = state;
   if (job.extract === 'partial') return undefined;
-  const values = await readBucketFiles(engine, job.table, checked?.scope ? [checked.scope] : []);
   if (!values) return sql`true`;
   const lacking = job.scope.filter((name) => shapeOf(state).target?.every((column) => !sameName(column.name, name)));
   if (lacking.length > 0) {

@@ -4,6 +4,7 @@ import type { Judged, JoinInput } from '../model/steps';
 import { jsonRows } from '../datasets/json-rows';
 import { plural } from '../model/text';
 import { readBucketFiles } from '../runs/bucket-files';
+import { originOfVersion } from '../runs/origin';
 import { readNotes } from '../runs/run-folder';
 import { outputsOf } from '../runs/run-result';
 import {
@@ -18,7 +19,7 @@ import {
 } from '../runs/run-state';
 import { keyOf, readStored, sensitiveOf, shapeOf } from '../runs/staged-rows';
 import { compareClusters, revealingColumns } from '../scd2/clusters';
-import { type TargetFacts, trippedGuards } from '../scd2/guards';
+import { type ExportFacts, type TargetFacts, trippedGuards } from '../scd2/guards';
 import { namesOf, withoutKeysIn } from '../scd2/key';
 import type { Engine } from '../sql/engine';
 import { sql, unionAll } from '../sql/sql';
@@ -33,10 +34,11 @@ export async function judgeGuards(context: StepContext, { run, manifests }: Join
   state.computed = { buckets: await readNotes<ComputedBucket>(folderOf(state), manifests) };
   state.computed.clusters = await summarizeClusters(context.engine, state);
 
-  state.warnings.push(...(await respelledKeys(context.engine, state)));
+  state.warnings.push(...outdatedRows(state), ...(await respelledKeys(context.engine, state)));
   const { missing, added } = shapeOf(state);
   const unreadableKeys = state.checked?.buckets.reduce((sum, bucket) => sum + bucket.unreadableKeys, 0) ?? 0;
-  const facts = { ...rowCounts(state), unreadableKeys, missingColumns: missing, addedColumns: added };
+  const pathDates = await pathDatesOf(state);
+  const facts = { ...rowCounts(state), unreadableKeys, missingColumns: missing, addedColumns: added, pathDates };
   const targets = [
     ...(state.target ? [factsOf('the target', reportedChanges(state))] : []),
     factsOf("the job's table", recordedChanges(state)),
@@ -50,6 +52,26 @@ export async function judgeGuards(context: StepContext, { run, manifests }: Join
 function factsOf(name: string, buckets: readonly BucketChanges[]): TargetFacts {
   const rows = buckets.reduce((sum, { targetRows }) => sum + targetRows, 0);
   return { name, rows, deleted: changeCounts(buckets).deleted };
+}
+
+/** A person who starts a run has chosen its export, and a trigger has not. */
+async function pathDatesOf({ job, request, origin, base }: RunState): Promise<ExportFacts['pathDates']> {
+  if (!request.triggered || !origin?.date || !base) return undefined;
+  const latest = (await originOfVersion(job, base.record)).date;
+  return latest === undefined ? undefined : { own: origin.date, latest };
+}
+
+/** Redelivered rows are harmless. A counter that was reset looks the same, and would lose every change. */
+function outdatedRows(state: RunState): string[] {
+  const warn = (buckets: readonly { outdated?: number }[], whose: string, fate: string): string[] => {
+    const count = buckets.reduce((sum, { outdated = 0 }) => sum + outdated, 0);
+    const why = `whose "${state.job.keepLatest}" is null or before that of ${whose}`;
+    return count > 0 ? [`keep-latest passed over ${plural(count, 'row')} ${why}. ${fate}`] : [];
+  };
+  return [
+    ...warn(state.checked?.buckets ?? [], 'the stored row', 'Such rows count as duplicates.'),
+    ...warn(reportedChanges(state), "the target's row", 'Such rows leave the target unchanged.'),
+  ];
 }
 
 /** A text key is joined with the target's by its spelling, since equal keys must fall into one bucket. */

@@ -8,24 +8,26 @@ import type { DatasetSpec, Pin } from '../model/dataset';
 import { InputError } from '../model/errors';
 import { isComplete, type Job } from '../model/job';
 import type { RunRequest } from '../model/run';
-import type { Outcome, Prepared, RunRef } from '../model/steps';
+import type { Outcome, Prepared, PrepareInput } from '../model/steps';
 import { parseTime } from '../model/time';
 import { identityOf } from '../runs/identify-export';
+import { originOf, originOfRun, wholePin } from '../runs/origin';
 import { chooseBuckets, splitIntoParts } from '../runs/partitioning';
+import { judgeRepeat } from '../runs/repeated-export';
 import { readResult } from '../runs/results';
 import { checkRunId } from '../runs/run-folder';
 import type { RunState, Staging } from '../runs/run-state';
 import { evolvedType, unchangedKey } from '../scd2/evolve-columns';
 import { type JobTable, openJobTable, readRecords, recordAt, requireJobTable } from '../table/job-table';
-import { entryOfExport, readRecord } from '../table/version-record';
+import { entryOfExport, readRecord, type VersionEntry } from '../table/version-record';
 import { loadState, saveState, type StepContext } from './context';
 
 /** How far another machine's clock may run ahead before its "now" counts as the future. */
 const CLOCK_SKEW_MS = 5000;
 
-type Export = Pick<RunState, 'job' | 'asOf' | 'exportId' | 'source' | 'references'> & { buckets?: number };
+type Export = Pick<RunState, 'job' | 'asOf' | 'exportId' | 'origin' | 'source' | 'references'> & { buckets?: number };
 
-export async function prepare(context: StepContext, input: { request: RunRequest; again?: RunRef }): Promise<Prepared> {
+export async function prepare(context: StepContext, input: PrepareInput): Promise<Prepared> {
   const { engine, loaded } = context;
   const { request } = input;
   checkRunId(request.runId);
@@ -46,7 +48,7 @@ export async function prepare(context: StepContext, input: { request: RunRequest
   };
 
   const known = table && entryOfExport(table.entries, state.exportId);
-  if (known) return prepared({ ...state, committed: await readRecord(table.location, known) }, { status: 'duplicate' });
+  if (known) return prepared(await repeatOf(context, state, table, known), { status: 'duplicate' });
   state = placeInTime(state);
   // A partial export is staged even so: no later one makes up for it.
   if (state.staleReason && isComplete(job)) {
@@ -56,13 +58,34 @@ export async function prepare(context: StepContext, input: { request: RunRequest
   if (job.apply && job.target) assertAppliable(resolveDataset(job, job.target));
   const target = job.target && stagingOf(job, await pin(context, job, job.target));
   const records = table ? await readRecords(table, baselinesNeeded(job.checks)) : [];
-  return prepared({
+  const ready = await prepared({
     ...state,
     target,
     source: dropOutdatedParts(state),
     baselines: records.reverse().map((record) => record.baseline),
     buckets: exported.buckets ?? chooseBuckets(job, [state.source.pins, target?.pins ?? []], table, engine.memory),
   });
+  return (await isOlderThanRun(state, input.ahead)) ? { ...ready, complete: false } : ready;
+}
+
+/** A late file is as of its arrival, and yet must not supersede a held export whose path has a later date. */
+async function isOlderThanRun({ job, request, origin }: RunState, runId: string | undefined): Promise<boolean> {
+  if (runId === undefined || !request.triggered || !job.guards.olderExport || !origin?.date) return false;
+  return origin.date < ((await originOfRun(job, runId))?.date ?? '');
+}
+
+async function repeatOf(
+  context: StepContext,
+  state: RunState,
+  table: JobTable,
+  entry: VersionEntry,
+): Promise<RunState> {
+  const { request, origin } = state;
+  const record = await readRecord(table.location, entry);
+  if (request.restore !== undefined) return { ...state, committed: record };
+  const exported = { source: request.source, pin: origin && wholePin(state.source) };
+  const repeat = await judgeRepeat(context.engine, context.loaded, { table, record }, exported);
+  return { ...state, ...repeat, committed: record };
 }
 
 function pin({ loaded }: StepContext, job: Job, spec: DatasetSpec, path?: string): Promise<Pin> {
@@ -98,6 +121,7 @@ async function findExport(
     job,
     asOf: asOf ?? identity.asOf ?? now(table),
     exportId: request.exportId ?? identity.exportId ?? request.runId,
+    origin: repeated ? undefined : originOf(resolveDataset(job, job.source, request.source).path, source),
     source: stagingOf(job, source),
     references: repeated ? {} : await pinReferences(context, job),
   };
@@ -123,8 +147,8 @@ async function pinReferences(context: StepContext, job: Job): Promise<RunState['
   return Object.fromEntries(await Promise.all(pinned));
 }
 
-function stagedExport({ job, asOf, exportId, source, references, buckets }: RunState): Export {
-  return { job, asOf, exportId, source, references, buckets: source.parts.some(Boolean) ? buckets : undefined };
+function stagedExport({ job, asOf, exportId, origin, source, references, buckets }: RunState): Export {
+  return { job, asOf, exportId, origin, source, references, buckets: source.parts.some(Boolean) ? buckets : undefined };
 }
 
 async function gapState(context: StepContext, runId: string): Promise<RunState> {

@@ -17,6 +17,14 @@ export interface BucketFile {
   rows: number;
 }
 
+/** What is known of the files that an export was read from. */
+export interface Origin {
+  /** Of their paths, sizes and modification times. */
+  fingerprint?: string;
+  /** The date in the export's path. */
+  date?: string;
+}
+
 /** All that the next run and the history need to know of a version. */
 export interface VersionRecord extends Version {
   key: string[];
@@ -33,6 +41,8 @@ export interface VersionRecord extends Version {
   baseline: Baseline;
   /** The keys that are in quarantine, and for how many nights. */
   withheldKeys: BucketFile[];
+  /** Absent from records of the first release. */
+  origin?: Origin;
 }
 
 /** Where a version's record is. */
@@ -92,7 +102,18 @@ export async function outlivesItsLog(table: string): Promise<boolean> {
 
 /** The part of a record that users see. */
 export function versionOf(record: VersionRecord): Version {
-  const { key, trimmedKeys, columns, overwrite, exportColumns, habits, buckets, baseline, withheldKeys, ...version } =
-    record;
+  const {
+    key,
+    trimmedKeys,
+    columns,
+    overwrite,
+    exportColumns,
+    habits,
+    buckets,
+    baseline,
+    withheldKeys,
+    origin,
+    ...version
+  } = record;
   return version;
 }

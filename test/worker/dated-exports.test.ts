@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { findDatedExports, timeInName } from '../../worker/dated-exports';
+import { timeInName } from '../../src/runs/dated-names';
+import { findDatedExports } from '../../worker/dated-exports';
 import { folderWith } from '../support/folder';
 
 const folderOf = (...names) => folderWith(Object.fromEntries(names.map((name) => [name, 'id\n1\n'])));

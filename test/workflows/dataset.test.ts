@@ -175,6 +175,9 @@ test('a backfill stops at a held export and resumes, and restore and vacuum take
   await job.vacuum({ retainMs: 0 });
   expect(await job.approve({ by: 'ops' })).toMatchObject({ version: 1, changes: { deleted: 3 } });
   expect(await backfill()).toMatchObject({ status: 'committed', committed: 1, skipped: 2, remaining: 0 });
+  writeFiles(jobsFolder, { 'day0.csv': csv(4), 'day1.csv': csv(3) });
+  const corrected = { skipped: 3, contentDiffers: true, warnings: [expect.stringContaining('"day1"')] };
+  expect(await backfill()).toMatchObject(corrected);
   expect((await job.vacuum({ retainMs: 0 })).removed.replaced.files).toBeGreaterThan(0);
   expect(await job.restore(0)).toMatchObject({
     version: 3,

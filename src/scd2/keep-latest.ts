@@ -1,3 +1,5 @@
+// The order of the values in the column `keep-latest`.
+import type { DataType } from '../model/data-type';
 import { sql, type Sql } from '../sql/sql';
 
 const COUNTER = String.raw`[A-Za-z_ ]*\d+(\.\d+)?|\d\d(:\d\d)+(\.\d+)?`;
@@ -16,4 +18,16 @@ export function orderFamily(text: Sql): Sql {
       THEN ${layout} || regexp_extract(${text}, ${OFFSET}, 1)
     WHEN regexp_full_match(${text}, ${SERIAL}) THEN regexp_replace(${text}, ${'\\w'}, 'x', 'g')
     WHEN regexp_full_match(${text}, ${COUNTER}) THEN ${layout} END`;
+}
+
+export function sortable(value: Sql, type: DataType): Sql {
+  return type.kind === 'text' ? sql`lower(${value})` : value;
+}
+
+/** Whether `value` comes before `stored`. A null comes before any value. Null where text has no certain order. */
+export function isOlder(value: Sql, stored: Sql, type: DataType): Sql {
+  const [ours, theirs] = [sortable(value, type), sortable(stored, type)];
+  const certain = type.kind === 'text' ? sql`${orderFamily(value)} = ${orderFamily(stored)}` : true;
+  return sql`(CASE WHEN ${stored} IS NULL OR ${ours} = ${theirs} THEN false WHEN ${value} IS NULL THEN true
+    WHEN ${certain} THEN ${ours} < ${theirs} END)`;
 }

@@ -1,0 +1,14 @@
+import { findColumn } from '../model/columns';
+import type { Column } from '../model/data-type';
+import type { Job } from '../model/job';
+import { sql, type Sql } from '../sql/sql';
+import { namesOf } from './key';
+
+/** Whether a row with these columns deletes its key. Undefined when none can. */
+export function marksDelete({ deleteMarker }: Job, columns: readonly Column[], alias?: string): Sql | undefined {
+  const column = deleteMarker && findColumn(columns, deleteMarker.column);
+  if (!column) return undefined;
+  // pandas writes 1.0 in a column of integers that has gaps.
+  const plain = (text: Sql | string): Sql => sql`regexp_replace(lower(trim(${text})), ${'^(-?\\d+)\\.0*$'}, ${'\\1'})`;
+  return sql`coalesce(${plain(sql`${namesOf([column], alias)}::VARCHAR`)} IN (${deleteMarker.values.map(plain)}), false)`;
+}
