@@ -39,11 +39,14 @@ function sentenceOf({ event, outcome }: Announcement): string {
   const headline = {
     committed: `version ${'version' in outcome ? outcome.version : ''} is committed`,
     held: 'a run is held for approval',
-    rejected: `a run was ${outcome.status}`,
+    rejected: outcome.status === 'duplicate' ? 'an export was passed over' : `a run was ${outcome.status}`,
     late: 'the export is late',
     failed: outcome.status === 'cancelled' ? 'a run was cancelled' : 'a run failed',
   }[event];
-  const parts = [`${outcome.job}: ${headline}.`, ...outcome.reasons];
+  const parts = [
+    `${outcome.job}: ${headline}.`,
+    ...(outcome.status === 'duplicate' ? outcome.warnings : outcome.reasons),
+  ];
   if ('changes' in outcome && event !== 'rejected') {
     const { inserted, updated, deleted } = outcome.changes;
     const counts = Object.entries({ inserted, updated, deleted, quarantined: outcome.rows.quarantined });

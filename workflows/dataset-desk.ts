@@ -90,7 +90,8 @@ export function openDesk(state: DatasetState): Desk {
   function spread(entry: Entry, outcome: WorkOutcome): void {
     entry.listeners.forEach((listener) => reply(listener, outcome));
     if ('status' in outcome && 'request' in entry.work && !entry.work.request.dryRun && entry.state !== 'waiting') {
-      const event = EVENT_OF[outcome.status];
+      // Nobody waits for a trigger's result, and its other rows were not applied.
+      const event = 'contentDiffers' in outcome && outcome.contentDiffers ? 'rejected' : EVENT_OF[outcome.status];
       if (event) announce({ event, outcome });
       if (event === 'committed') noteVersion(outcome as RunResult);
       if (event === 'committed' || event === 'held') {

@@ -30,6 +30,7 @@ export function register(program: Command): void {
             const { last, remaining } = result;
             if (flags.json) printJson(result);
             else print(backfillText(result));
+            for (const warning of result.warnings) note(`warning: ${warning}`);
             if (last && remaining > 0) {
               note(`Stopped at ${exports.find(({ exportId }) => exportId === last.exportId)?.source ?? last.runId}.`);
               if (isFailure(last) || !flags.json) await showOutcome(loaded, last, flags);

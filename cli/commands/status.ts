@@ -55,11 +55,15 @@ async function statusOf({ client, job, loaded }: JobSession): Promise<JobStatus>
   try {
     const ended = ({ runId }: RunOutcome): boolean => !runs.some((run) => run.runId === runId);
     const results = (await listRunResults(loaded.job.table, { last: RESULTS_TO_READ })).filter(ended);
-    const last = results.findLast(({ status }) => status !== 'planned' && status !== 'duplicate') ?? results.at(-1);
+    const last = results.findLast(isNews) ?? results.at(-1);
     return { ...status, last, gaps: (await findGaps(loaded.job.table)).filter(ended) };
   } catch (error) {
     return { ...status, error: messageOf(error) };
   }
+}
+
+function isNews(outcome: RunOutcome): boolean {
+  return outcome.status === 'duplicate' ? outcome.contentDiffers === true : outcome.status !== 'planned';
 }
 
 function statusText(jobs: JobStatus[]): string {
@@ -96,6 +100,7 @@ function detailsOf({ last, runs, late, gaps, error }: JobStatus): string[] {
   return [
     error,
     last && last.status !== 'committed' && last.reasons.length > 0 && `run ${last.runId}: ${sentences(last.reasons)}`,
+    last?.status === 'duplicate' && last.contentDiffers && `run ${last.runId}: ${sentences(last.warnings)}`,
     ...runs.map((run) => `run ${run.runId} ${runDetail(run)}`),
     late && `the export was late at ${minuteOf(late.at)}. ${late.reasons.join(' ')}`,
     ...gaps.map(({ runId }) => `a partial export was not applied. Apply it with \`reconcile run --replay ${runId}\`.`),

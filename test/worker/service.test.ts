@@ -77,7 +77,7 @@ test('repeated notifications give one version, as of the files', async () => {
   const repeats = await Promise.all([job.notify(), job.notify()]);
   const results = await Promise.all([queued, ...repeats].map(({ workflowId }) => resultOf(workflowId)));
   expect(results).toMatchObject(Array(3).fill({ version: 0, asOf: '2025-02-03T00:00:00.000Z' }));
-  expect(await (await job.notify()).result()).toMatchObject({ status: 'duplicate', version: 0 });
+  expect(await (await job.notify()).result()).toMatchObject({ status: 'duplicate', contentDiffers: false });
   expect(await job.versions()).toHaveLength(1);
 });
 
@@ -120,6 +120,15 @@ test("the webhook starts a run, given the secret and a path under the job's sour
 
   const { workflowId } = await (await post({ source: 'drop/b.csv' })).json();
   expect(await resultOf(workflowId)).toMatchObject({ status: 'committed', version: 0, changes: { inserted: 3 } });
+});
+
+test('other rows under a used id are announced, logged and shown in the status', async () => {
+  const [job, [{ exportId }]] = await jobOf('notified').then(async (each) => [each, await each.versions()]);
+  await job.notify({ exportId });
+  await until(() => postsTo('plain').length === 5);
+  expect(postsTo('plain')[4]).toMatchObject({ event: 'rejected', status: 'duplicate', contentDiffers: true });
+  expect(service.output.stderr).toContain('which had other rows');
+  expect((await reconcile(folder, ['status', 'notified.json'])).stdout).toContain('which had other rows');
 });
 
 test('a wait for the marker reads no half-written export, and takes no old marker for a new one', async () => {

@@ -102,6 +102,7 @@ function observe(metrics: Metrics, event: StepEvent): void {
   metrics.run(outcome);
   const figures = 'rows' in outcome ? { version: outcome.version, rows: outcome.rows, changes: outcome.changes } : {};
   const { status, reasons } = outcome;
+  for (const warning of 'warnings' in outcome ? outcome.warnings : []) log('warn', warning, { job, runId });
   log(status === 'failed' ? 'error' : 'info', 'A run has its result', { job, runId, status, reasons, ...figures });
 }
 
