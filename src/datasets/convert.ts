@@ -2,9 +2,9 @@ import { type DataType, isNumber } from '../model/data-type';
 import type { DatasetSpec } from '../model/dataset';
 import { sql, type Sql } from '../sql/sql';
 import { fromText, fromTyped, goesThroughText, type Styles } from './typing/conversion';
-import { parseDateFormat } from './typing/date-format';
+import { parseDateFormat } from '../sql/reading/date-format';
 import { markOf } from './typing/notation';
-import { matches } from './typing/patterns';
+import { matches } from '../sql/reading/patterns';
 
 /** The options by which the export's text is read, and so the text that earlier exports left in the table. */
 export type Reading = Pick<DatasetSpec, 'date-format' | 'decimal-separator' | 'null-values'>;

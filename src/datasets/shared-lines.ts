@@ -8,7 +8,7 @@ import { and, id, sql, type Sql } from '../sql/sql';
 import { typeSql } from '../sql/types';
 import { type Opened, type OpenTable, type Both, typeTogether } from './open';
 import type { Lines } from './source';
-import { matches } from './typing/patterns';
+import { matches } from '../sql/reading/patterns';
 import { fieldPattern, holdsPlainValues, plainLinePattern, recordPattern } from './typing/plain-line';
 
 export interface SiftSizes {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { columnName, readable } from '../config/schemas';
 import type { DatasetSpec } from '../model/dataset';
 import { parseType } from './parse-type';
-import { parseDateFormat } from './typing/date-format';
+import { parseDateFormat } from '../sql/reading/date-format';
 
 const readableBy = (parse: (text: string) => unknown): z.ZodString => z.string().superRefine(readable(parse));
 

@@ -6,7 +6,7 @@ import { id, or, sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
 import { LIMITS, nestedTooDeep, rowTooLong } from '../limits';
 import { cell, cells, checkNames, type Field, NOT_RAGGED, type Piece } from '../source';
-import { canonical, survivesAsFloat, withSignedExponent } from '../typing/numbers';
+import { canonical, survivesAsFloat, withSignedExponent } from '../../sql/reading/numbers';
 import { FILE } from './file-format';
 import { isRespelled, type Member, membersOf, type Shape, type Structure } from './json-structure';
 

@@ -3,9 +3,9 @@ import { sql, type Sql } from '../../sql/sql';
 import { cast, nullOf, typeSql } from '../../sql/types';
 import { withValue } from '../../sql/with-value';
 import { jsonOf, textOf } from '../output/spelling';
-import { exactShortcut, type NumberStyle, readExact, readFloat } from './numbers';
-import { matches, type Shortcut } from './patterns';
-import { dateShortcut, readTime, type TimeStyle } from './times';
+import { exactShortcut, type NumberStyle, readExact, readFloat } from '../../sql/reading/numbers';
+import { matches, type Shortcut } from '../../sql/reading/patterns';
+import { dateShortcut, readTime, type TimeStyle } from '../../sql/reading/times';
 
 /** A value in its column's type. If `fallible`, it is null wherever the original does not fit. */
 export interface Conversion {

@@ -1,8 +1,8 @@
 import { id, sql, type Sql } from '../../sql/sql';
-import type { DateFormat } from './date-format';
-import { NOT_FINITE, survivesAsFloat } from './numbers';
-import { matches } from './patterns';
-import { TIME_PATTERNS } from './times';
+import type { DateFormat } from '../../sql/reading/date-format';
+import { NOT_FINITE, survivesAsFloat } from '../../sql/reading/numbers';
+import { matches } from '../../sql/reading/patterns';
+import { TIME_PATTERNS } from '../../sql/reading/times';
 
 const V = id('v');
 const SHORT_NUMBER = '-?(?:0|[1-9]\\d{0,17})(?:\\.\\d{1,60})?';

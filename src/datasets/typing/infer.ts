@@ -14,9 +14,9 @@ import {
   widerType,
 } from '../../model/data-type';
 import { type Choice, digitsIn } from './notation';
-import { type NumberNotation, SMALL_DECIMAL_DIGITS } from './numbers';
+import { type NumberNotation, SMALL_DECIMAL_DIGITS } from '../../sql/reading/numbers';
 import type { Digits, Shape } from './survey';
-import type { DateNotation } from './times';
+import type { DateNotation } from '../../sql/reading/times';
 
 /** What is known of one column of text in one piece. */
 export interface Findings {

@@ -1,8 +1,8 @@
 import type { DatasetSpec } from '../../model/dataset';
-import type { DateOrder } from './date-format';
-import type { NumberNotation } from './numbers';
+import type { DateOrder } from '../../sql/reading/date-format';
+import type { NumberNotation } from '../../sql/reading/numbers';
 import type { Digits, Shape } from './survey';
-import type { DateNotation } from './times';
+import type { DateNotation } from '../../sql/reading/times';
 
 type Mark = 'point' | 'comma';
 

@@ -6,7 +6,7 @@ import { sql, type Sql } from '../../sql/sql';
 import { parseType } from '../parse-type';
 import { cell, checkNames, type Field, type Piece, type Source } from '../source';
 import { goesThroughText } from './conversion';
-import { loosened } from './numbers';
+import { loosened } from '../../sql/reading/numbers';
 import type { Shape } from './survey';
 
 /** One field of one piece, with what has been learnt of it so far. */

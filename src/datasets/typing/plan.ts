@@ -15,7 +15,7 @@ import type { DatasetSpec, Habit } from '../../model/dataset';
 import { present } from '../../model/errors';
 import type { Piece } from '../source';
 import { type Conversion, fromText, fromTyped, type Styles } from './conversion';
-import type { DateFormat } from './date-format';
+import type { DateFormat } from '../../sql/reading/date-format';
 import { isMixed, readingOf } from './habits';
 import { type Findings, inferType, most, widenFor } from './infer';
 import { chooseDates, chooseNumbers, contextOf, digitsIn } from './notation';

@@ -6,7 +6,7 @@ import type { Engine } from '../../sql/engine';
 import { parseExpression, reasonOf } from '../../sql/expression';
 import { id, sql, type Sql } from '../../sql/sql';
 import type { Source } from '../source';
-import { type DateFormat, parseDateFormat } from './date-format';
+import { type DateFormat, parseDateFormat } from '../../sql/reading/date-format';
 import { aim, checkOptionNames, declaredType, type Expectations, type Outline, outline } from './outline';
 import { type ColumnPlan, findingsOf, planColumn } from './plan';
 import { columnsOf, filtered, MISFIT_COLUMNS, typedQuery } from './query';

@@ -1,11 +1,11 @@
 import type { Engine } from '../../sql/engine';
 import { id, sql, type Sql } from '../../sql/sql';
 import { RAGGED } from '../source';
-import type { DateFormat, DateOrder } from './date-format';
+import type { DateFormat, DateOrder } from '../../sql/reading/date-format';
 import { examplesOf } from './examples';
-import { canonical, NOT_FINITE, NUMBER_PATTERNS, survivesAsFloat, writtenOut } from './numbers';
-import { matches } from './patterns';
-import { readMoment, TIME_PATTERNS } from './times';
+import { canonical, NOT_FINITE, NUMBER_PATTERNS, survivesAsFloat, writtenOut } from '../../sql/reading/numbers';
+import { matches } from '../../sql/reading/patterns';
+import { readMoment, TIME_PATTERNS } from '../../sql/reading/times';
 
 /** What numbers need, when read in one notation. `scale` counts trailing zeros, and `needed` does not. */
 export interface Digits {

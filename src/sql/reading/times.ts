@@ -1,6 +1,6 @@
 import type { DataType } from '../../model/data-type';
-import { join, sql, type Sql } from '../../sql/sql';
-import { withValue } from '../../sql/with-value';
+import { join, sql, type Sql } from '../sql';
+import { withValue } from '../with-value';
 import type { DateFormat, DateOrder } from './date-format';
 import { matches, type Shortcut } from './patterns';
 

@@ -6,9 +6,9 @@ import {
   type IntegerType,
   MAX_DECIMAL_DIGITS,
 } from '../../model/data-type';
-import { sql, type Sql } from '../../sql/sql';
-import { typeSql } from '../../sql/types';
-import { withValue } from '../../sql/with-value';
+import { sql, type Sql } from '../sql';
+import { typeSql } from '../types';
+import { withValue } from '../with-value';
 import { matches, type Shortcut } from './patterns';
 
 // DuckDB's casts round, and accept hexadecimal, underscores and more. So a pattern decides what fits, never a cast.

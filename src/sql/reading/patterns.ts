@@ -1,4 +1,4 @@
-import { sql, type Sql } from '../../sql/sql';
+import { sql, type Sql } from '../sql';
 
 export function matches(text: Sql, pattern: string): Sql {
   return sql`regexp_full_match(${text}, ${pattern})`;
