@@ -7,7 +7,7 @@ import type { RunRef } from '../model/steps';
 import { readBucketFiles } from '../runs/bucket-files';
 import { changeFiles, reportedChanges } from '../runs/run-state';
 import { keyOf, readTarget } from '../runs/staged-rows';
-import { bindChangeRules, targetName } from '../scd2/change-rules';
+import { bindChangeRules, roleOf, targetName } from '../scd2/change-rules';
 import { keysMatch } from '../scd2/change-set';
 import type { Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
@@ -34,6 +34,7 @@ export async function applyToTarget(context: StepContext, { run }: { run: RunRef
     exportId,
     changeSetId: `${run.runId}/${run.state}`,
     key: key.map(({ name }) => targetName(job.compare, name)),
+    ignored: changed.flatMap(({ name }) => (roleOf(job, name) === 'ignored' ? [targetName(job.compare, name)] : [])),
     before: asInTarget(target.columns, affected),
     upserts: asInTarget(changed, sql`(FROM ${changes} WHERE _etl_flag <> 'D')`),
     deletes: asInTarget(key, sql`(FROM ${changes} WHERE _etl_flag = 'D')`),

@@ -4,6 +4,7 @@ import { present } from '../model/errors';
 import type { JoinInput, Stage } from '../model/steps';
 import { formatCount, plural } from '../model/text';
 import { readBucketFiles, writeBucketFile } from '../runs/bucket-files';
+import { respellTarget } from '../runs/respell-target';
 import { bindRunChecks } from '../runs/run-checks';
 import { readNotes, STAGING } from '../runs/run-folder';
 import type { CheckedBucket, RunState } from '../runs/run-state';
@@ -44,10 +45,10 @@ export async function judgeChecks(context: StepContext, { run, manifests }: Join
     ));
 
   const reasons = [...(state.staleReason ? [state.staleReason] : []), ...rejecting.map(reasonOf)];
-  return {
-    run: await saveState({ ...state, checked: { buckets, results, baseline, scope: scope?.file } }),
-    outcome: reasons.length > 0 ? { status: 'rejected', reasons } : undefined,
-  };
+  state.checked = { buckets, results, baseline, scope: scope?.file };
+  if (reasons.length > 0) return { run: await saveState(state), outcome: { status: 'rejected', reasons } };
+  // The last step before the changes that sees every bucket: a key in another spelling lies in another.
+  return { run: await saveState(await respellTarget(engine, state)) };
 }
 
 /** Metrics and bounds may be cell values, so a reason has neither. The report shows them. */

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { postgresKind } from '../../src/datasets/kinds/postgres';
 import { applyChanges } from '../../src/datasets/kinds/postgres-apply';
@@ -7,6 +9,7 @@ import { withEngine } from '../../src/sql/engine';
 import { raw, sql } from '../../src/sql/sql';
 import { startPostgres } from '../support/postgres';
 import { freePort, withEnv } from '../support/server';
+import { until } from '../support/temporal';
 
 let db;
 beforeAll(async () => (db = await startPostgres()));
@@ -54,6 +57,13 @@ const VALUES = [
   ['bytea', '', 'binary'],
   ['date', '0044-03-15 BC', 'date', '0044-03-15 (BC)'],
   ['date', 'infinity', 'date'],
+  ['date', '-infinity', 'date'],
+  ['date', '10000-01-01', 'date'],
+  ['timestamp', 'infinity', 'timestamp'],
+  ['timestamp', '0001-12-31 23:59:59 BC', 'timestamp', '0001-12-31 (BC) 23:59:59'],
+  ['timestamptz', '10000-01-01 00:00:00+00', 'timestamptz'],
+  ['date[]', '{infinity,"0001-01-01 BC"}', 'array<date>', `[infinity, '0001-01-01 (BC)']`],
+  ['tstzrange', '["2025-01-01 00:00:00+00",)', 'string'],
   ['time', '23:59:59.999999', 'time'],
   ['timestamp', '2025-03-30 02:30:00.000001', 'timestamp'],
   ['timestamptz', '2025-03-30 02:30:00.5+02', 'timestamptz', '2025-03-30 00:30:00.5+00'],
@@ -106,7 +116,7 @@ describe('every type', () => {
         applyChanges(
           engine,
           { path: db.url, table: 'copies' },
-          { job: 'j', exportId, changeSetId: 'c', key: ['id'], ...changes },
+          { job: 'j', exportId, changeSetId: 'c', key: ['id'], ignored: [], ...changes },
         );
       expect(await apply('in', { before: none, upserts: all, deletes: none })).toBe('applied');
       expect(await read({ table: 'copies' })).toMatchObject({ rows: (await read({ table: 'kinds' })).rows });
@@ -176,6 +186,59 @@ describe('reading', () => {
     expect(error.message).toContain(`127.0.0.1:${db.port}`);
   });
 
+  const RELOAD = 'TRUNCATE high; INSERT INTO high SELECT generate_series(6, 10)';
+  test.each([
+    [{ table: 'high' }, RELOAD, 5],
+    [{ table: 'whole' }, RELOAD, 10],
+    [{ table: 'seen' }, RELOAD, 10],
+    [{ query: 'SELECT n FROM whole WHERE n > 1' }, RELOAD, 9],
+    [{ query: 'SELECT * FROM listed()' }, RELOAD, 10],
+    [{ table: 'high' }, 'INSERT INTO spare TABLE whole; DROP TABLE high; ALTER TABLE spare RENAME TO high', 10],
+  ])('%j waits for the rows of a reload: %s', async (options, reload, count) => {
+    await db.query(`DROP TABLE IF EXISTS whole, high, spare CASCADE; CREATE TABLE spare (n int);
+      CREATE TABLE whole (n int) PARTITION BY RANGE (n); CREATE VIEW seen AS TABLE whole;
+      CREATE TABLE low PARTITION OF whole DEFAULT; CREATE TABLE high PARTITION OF whole FOR VALUES FROM (6) TO (11);
+      INSERT INTO whole SELECT generate_series(1, 10);
+      CREATE FUNCTION listed() RETURNS SETOF whole STABLE LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE whole; END'`);
+    const loader = await db.connect();
+    await loader.query(`BEGIN; ${reload}`);
+    const reading = read(options);
+    await until(async () => (await db.query('SELECT FROM pg_locks WHERE NOT granted')).length > 0);
+    await loader.query('COMMIT').finally(() => loader.end());
+    expect((await reading).rows).toHaveLength(count);
+  });
+
+  test("computes in the database's zone and order of dates, and spells every instant alike", async () => {
+    const path = `${db.url}?options=${encodeURIComponent('-c TimeZone=America/Los_Angeles -c DateStyle=SQL,DMY')}`;
+    // Before 1883 the zone's offset has seconds.
+    const instants = ['0001-01-01 00:00:00+00', '1500-03-01 00:00:00+00', '2025-03-02 03:00:00+00'];
+    const from = `FROM unnest('{${instants}}'::timestamptz[]) at`;
+    expect(
+      (await read({ path, query: `SELECT at, at::date AS day, '01/02/2025'::date AS typed ${from}` })).rows,
+    ).toEqual(
+      ['0001-12-31 (BC)', '1500-02-28', '2025-03-01'].map((day, n) => ({ at: instants[n], day, typed: '2025-02-01' })),
+    );
+    const { rows } = await read({ path, query: `SELECT at::date AS day, tstzrange(at, NULL) AS since ${from}` });
+    expect(rows.filter(({ day }) => day === '2025-03-01')).toEqual([
+      { day: '2025-03-01', since: `["${instants[2]}",)` },
+    ]);
+  });
+
+  test('refuses rows that a policy filters, unless the URL or the role asks for them', async () => {
+    await db.query(`CREATE TABLE tenants AS SELECT generate_series(1, 4) n; CREATE ROLE tenant LOGIN PASSWORD '${db.secret}';
+      CREATE VIEW through AS TABLE tenants; ALTER VIEW through OWNER TO tenant; GRANT SELECT (n) ON tenants TO tenant`);
+    const path = db.url.replace('owner', 'tenant');
+    const count = async (options) => (await read({ path, table: 'tenants', ...options })).rows.length;
+    expect(await count()).toBe(4);
+    await db.query('ALTER TABLE tenants ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON tenants USING (n = 1)');
+    await expect(count()).rejects.toThrow(/"tenants".*would look like deletes.*row_security = on/);
+    await expect(count({ path: db.url, table: 'through' })).rejects.toThrow('would look like deletes');
+    expect(await count({ path: db.url })).toBe(4);
+    expect(await count({ path: `${path}?options=-c%20row_security%3Don` })).toBe(1);
+    await db.query('ALTER ROLE tenant SET row_security = on');
+    expect(await count()).toBe(1);
+  });
+
   test('cancelling ends a query', async () => {
     const reading = read({ query: 'SELECT pg_sleep(600)' }, { signal: AbortSignal.timeout(300) });
     await expect(reading).rejects.toMatchObject({ name: 'TimeoutError' });
@@ -218,6 +281,7 @@ describe('applying', () => {
           exportId: 'night',
           changeSetId,
           key,
+          ignored: [],
           before: await tableOf(engine, sql`SELECT ${renamed} FROM ${target.rows} WHERE ${raw(affected)}`),
           upserts: await tableOf(engine, raw(upserts)),
           deletes: await tableOf(engine, raw(deletes)),
@@ -241,6 +305,29 @@ describe('applying', () => {
     expect(await rowsOf()).toEqual(APPLIED);
     expect(await db.query('SELECT target, job, export_id FROM reconcile_applied')).toEqual([
       { target: 'accounts', job: 'j', export_id: 'night' },
+    ]);
+  });
+
+  test('needs no more than the rights and the table that the manual gives', async () => {
+    const manual = readFileSync(join(__dirname, '../../docs/stores.md'), 'utf8');
+    const [, definition] = /```sql\n(CREATE TABLE reconcile_applied.*?)```/s.exec(manual);
+    await db.query(`${definition} CREATE ROLE loader LOGIN PASSWORD '${db.secret}';
+      GRANT SELECT, INSERT, UPDATE, DELETE ON accounts TO loader; GRANT SELECT, INSERT ON reconcile_applied TO loader`);
+    const spec = { path: db.url.replace('owner', 'loader') };
+    expect([await apply({ spec }), await apply({ spec })]).toEqual(['applied', 'already-applied']);
+    expect(await apply({ spec, changeSetId: 'second', affected: 'id > 1' })).toBe('applied');
+    expect(await rowsOf()).toEqual(APPLIED);
+  });
+
+  test("defaults compute in the database's zone, and our times without one are UTC", async () => {
+    await db.query(`ALTER TABLE accounts ADD at timestamptz, ADD wall timestamp,
+      ADD loaded timestamp DEFAULT '2025-01-01 00:00+00'::timestamptz`);
+    await apply({
+      upserts: `SELECT 4 AS id, '2025-01-01 12:00' AS "at", TIMESTAMPTZ '2025-01-01 12:00:00+00' AS wall`,
+      affected: 'id = 3',
+    });
+    expect(await db.query('SELECT at::text, wall::text, loaded::text FROM accounts WHERE id = 4')).toEqual([
+      { at: '2025-01-01 12:00:00+00', wall: '2025-01-01 12:00:00', loaded: '2025-01-01 05:30:00' },
     ]);
   });
 

@@ -25,7 +25,10 @@ async function unprivileged(folder, data) {
   return { programs: await toolFolder('postgres', '/var/cache'), user: { uid: NOBODY, gid: NOBODY } };
 }
 
-/** Starts PostgreSQL with an empty database at `url`. `query` runs statements there and gives the last one's rows. */
+/**
+ * Starts PostgreSQL with an empty database at `url`. `query` runs statements there and gives the last one's rows, and
+ * `run` runs one of the programs beside the server, as its user.
+ */
 export async function startPostgres() {
   const [folder, port] = [folderWith({ password: SECRET }), await freePort()];
   const data = join(folder, 'data');
@@ -33,7 +36,8 @@ export async function startPostgres() {
   const { programs, user } = await unprivileged(folder, data);
   const options = { ...user, cwd: folder, env: { PATH: process.env.PATH } };
   const initial = ['-U', 'owner', '--pwfile', join(folder, 'password'), '-A', 'scram-sha-256', '-E', 'UTF8'];
-  execFileSync(join(programs, 'initdb'), ['-D', data, ...initial, '--no-locale', '--no-sync'], options);
+  const run = (program, args) => execFileSync(join(programs, program), args, { ...options, stdio: 'pipe' });
+  run('initdb', ['-D', data, ...initial, '--no-locale', '--no-sync']);
 
   const url = `postgres://owner:${SECRET}@127.0.0.1:${port}/postgres`;
   async function connect() {
@@ -59,5 +63,5 @@ export async function startPostgres() {
       isReady: () => query('SELECT 1'),
     },
   );
-  return { url, port, secret: SECRET, connect, query, stop };
+  return { url, port, secret: SECRET, data, connect, query, stop, run };
 }

@@ -1,4 +1,5 @@
-import { findColumn, quoteNames } from '../../model/columns';
+import { findColumn, quoteNames, sameName } from '../../model/columns';
+import type { DatasetSpec } from '../../model/dataset';
 import { InputError, present } from '../../model/errors';
 import { id, sql, type Sql } from '../../sql/sql';
 import type { Postgres } from './postgres-connection';
@@ -12,6 +13,10 @@ export interface PostgresColumn {
   modifier: number;
   /** As `\d` shows it. */
   declared: string;
+  /** The same without a length or a precision. */
+  unbounded: string;
+  /** Whether it is a range or a row, whose text may have a time in the connection's zone. */
+  mayEmbedZone: boolean;
 }
 
 export interface PostgresTable {
@@ -20,6 +25,8 @@ export interface PostgresTable {
   relation: Sql;
   /** The columns that the database computes. */
   generated: string[];
+  /** Those `GENERATED ALWAYS AS IDENTITY`, which can be given in an insert, and never updated. */
+  identities: string[];
 }
 
 /** Takes the name as it is spelled in the catalog, or else as SQL would read it. */
@@ -29,7 +36,8 @@ export async function findTable(db: Postgres, table: string): Promise<PostgresTa
         SELECT c.oid, nspname::text AS schema, relname::text AS name FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       )
       SELECT schema, name,
-        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = relations.oid AND attgenerated <> '') AS generated
+        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = relations.oid AND attgenerated <> '') AS generated,
+        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = relations.oid AND attidentity = 'a') AS identities
       FROM relations WHERE oid = coalesce(
         (SELECT max(oid) FROM relations WHERE schema || '.' || name = ${table} OR name = ${table} AND pg_table_is_visible(oid)),
         to_regclass(${table})::oid)`,
@@ -50,7 +58,8 @@ export async function describeRelation(db: Postgres, relation: Sql): Promise<Pos
     );
   }
   const { rows } = await db.query<Omit<PostgresColumn, 'name'>>(
-    sql`SELECT modifier, format_type(whole.oid, modifier) AS declared, item.oid IS NOT NULL AS "isArray",
+    sql`SELECT modifier, format_type(whole.oid, modifier) AS declared, format_type(whole.oid, -1) AS unbounded,
+        item.oid IS NOT NULL AS "isArray", coalesce(item.typtype, whole.typtype) IN ('r', 'm', 'c', 'p') AS "mayEmbedZone",
         CASE WHEN coalesce(item.typnamespace, whole.typnamespace) = 'pg_catalog'::regnamespace
           THEN coalesce(item.typname, whole.typname)::text ELSE '' END AS base
       FROM (VALUES ${fields.map((field, at) => sql`(${at}, ${field.dataTypeID}::oid, ${field.dataTypeModifier})`)})
@@ -60,6 +69,11 @@ export async function describeRelation(db: Postgres, relation: Sql): Promise<Pos
       ORDER BY place`,
   );
   return fields.map(({ name }, at) => ({ name, ...present(rows[at], 'the type of a column') }));
+}
+
+/** The table's column that the dataset calls `name`. */
+export function storedColumn(spec: DatasetSpec, columns: PostgresColumn[], name: string): PostgresColumn | undefined {
+  return findColumn(columns, Object.entries(spec.rename ?? {}).find(([, given]) => sameName(given, name))?.[0] ?? name);
 }
 
 /** The value without what is only its display: a currency's format, and the padding of `char(n)`. */

@@ -8,7 +8,7 @@ import type { Engine, Table } from '../../sql/engine';
 import { literalPath } from '../../sql/parquet';
 import { id, sql, type Sql } from '../../sql/sql';
 import { describeRelation, isDecimal, plainValue, type PostgresColumn } from './postgres-catalog';
-import type { Postgres } from './postgres-connection';
+import { type Postgres, withSettings } from './postgres-connection';
 import { arrayItems, fromPostgres, scalarType, unescapeCopy } from './postgres-values';
 
 /** Rows that COPY has put into a local file, in its text format. */
@@ -30,19 +30,66 @@ interface Extent {
   scale: number | null;
 }
 
+/** The transaction at one moment. */
+interface Locks {
+  /** The relations that it has locked, as an array literal. */
+  relations: string;
+  /** Every transaction before this one has ended. */
+  horizon: string;
+  zone: string;
+}
+
+const OUR_LOCKS = sql`SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation'`;
+
 /** Up to this, a decimal is a machine word, so room to grow costs nothing. */
 const CHEAP_DIGITS = 18;
 const DEFAULT_LINE_BYTES = 2_000_000;
 
 const field = (at: number): Sql => id(`c${at}`);
 
+/**
+ * For a transaction in READ COMMITTED, where COPY takes its snapshot once describing the relation has locked every table
+ * beneath it. To an earlier snapshot, a table that was truncated and loaded again is empty.
+ */
 export async function dumpRelation(db: Postgres, relation: Sql, path: string): Promise<Dump> {
   const columns = await describeRelation(db, relation);
-  // The leading constant keeps a row of one empty string from being a blank line.
-  const copy = db.copyOut(
-    sql`COPY (SELECT 0, ${columns.map((column, at) => plainValue(field(at), column))}
-      FROM ${relation} AS rows (${columns.map((_, at) => field(at))})) TO STDOUT`,
+  for (;;) {
+    const before = await locksHeld(db);
+    // `selectAll` may change the zone.
+    const dump = await withSettings(db, { TimeZone: before.zone }, () => copyToFile(db, columns, relation, path));
+    if (!(await lockedTooLate(db, before))) return dump;
+  }
+}
+
+async function locksHeld(db: Postgres): Promise<Locks> {
+  const { rows } = await db.query<Locks>(
+    sql`SELECT ARRAY(${OUR_LOCKS})::text AS relations, current_setting('TimeZone') AS zone,
+      (txid_snapshot_xmin(txid_current_snapshot()) % 4294967296)::text AS horizon`,
   );
+  return present(rows[0], 'the locks');
+}
+
+/** A function locks its tables only as it runs. If one was replaced meanwhile, we hold its lock for the next try. */
+async function lockedTooLate(db: Postgres, { relations, horizon }: Locks): Promise<boolean> {
+  const { rowCount } = await db.query(
+    sql`SELECT FROM pg_class WHERE oid IN (${OUR_LOCKS}) AND oid <> ALL (${relations}::oid[])
+      AND relnamespace <> 'pg_catalog'::regnamespace AND age(xmin) <= age(${horizon}::xid) LIMIT 1`,
+  );
+  return rowCount === 1;
+}
+
+function selectAll(columns: PostgresColumn[], relation: Sql): Sql {
+  const names = columns.map((_, at) => field(at));
+  // The leading constant keeps a row of one empty string from being a blank line.
+  const select = sql`SELECT 0, ${columns.map((column, at) => plainValue(field(at), column))}`;
+  if (!columns.some(({ mayEmbedZone }) => mayEmbedZone)) return sql`${select} FROM ${relation} AS rows (${names})`;
+  // These stay text, which must not change with the zone. So all rows are computed in it first, and then spelled in UTC.
+  return sql`WITH rows (${names}) AS MATERIALIZED (SELECT * FROM ${relation} AS given) ${select} FROM rows
+    WHERE (SELECT set_config('TimeZone', 'UTC', true) FROM (SELECT count(*) FROM rows) AS computed) IS NOT NULL`;
+}
+
+async function copyToFile(db: Postgres, columns: PostgresColumn[], relation: Sql, path: string): Promise<Dump> {
+  const copy = db.copyOut(sql`COPY (${selectAll(columns, relation)}) TO STDOUT`);
   let [longestLine, unfinished] = [0, 0];
   async function* measure(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
     for await (const chunk of chunks) {

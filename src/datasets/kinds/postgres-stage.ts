@@ -58,21 +58,16 @@ export async function stageRows(
     sql`CREATE TEMP TABLE ${relation} ON COMMIT DROP AS SELECT ${definitions} FROM ${table.relation} WITH NO DATA`,
   );
 
-  const path = engine.scratchPath('.csv');
   const texts = [...pairs, ...risky].map(
     ({ ours, theirs }, at) => sql`${toPostgres(id('given', ours.name), ours.type, theirs)} AS ${id(`c${at}`)}`,
   );
-  await engine.run(
-    sql`COPY (SELECT ${texts} FROM ${rows} AS given) TO ${path} (FORMAT csv, HEADER false, FORCE_QUOTE *)`,
+  const count = await copyRows(engine, db, relation, sql`SELECT ${texts} FROM ${rows} AS given`).catch(
+    (error: unknown) => {
+      const { code = '', where = '', message } = error as DatabaseError;
+      const pair = /^2[23]/.test(code) ? pairs[Number(/ c(\d+):/.exec(where)?.[1])] : undefined;
+      throw pair ? misfit(table, pair.theirs, message) : error;
+    },
   );
-  const copy = db.copyIn(sql`COPY ${relation} FROM STDIN (FORMAT csv)`);
-  try {
-    await pipeline(createReadStream(path, { highWaterMark: 2 ** 20 }), copy);
-  } catch (error) {
-    const { code = '', where = '', message } = error as DatabaseError;
-    const pair = /^2[23]/.test(code) ? pairs[Number(/ c(\d+):/.exec(where)?.[1])] : undefined;
-    throw pair ? misfit(table, pair.theirs, message) : error;
-  }
   for (const [at, { theirs }] of risky.entries()) {
     const [given, whole] = [id(`given${at}`), sql`${raw(KEPT_WHOLE_BY.get(theirs.base) ?? 'text')}${brackets(theirs)}`];
     const stored = sql`${id(typed(theirs))}::${theirs.base === 'money' ? sql`money` : sql`text`}${brackets(theirs)}`;
@@ -82,7 +77,16 @@ export async function stageRows(
     if (changed[0]) throw misfit(table, theirs, `${JSON.stringify(changed[0].given)} would be rounded or cut`);
   }
   await db.query(sql`ANALYZE ${relation}`);
-  return { relation, count: copy.rowCount, value: (alias, column) => id(alias, typed(column)) };
+  return { relation, count, value: (alias, column) => id(alias, typed(column)) };
+}
+
+/** Copies the rows of a query of ours, which are all text, into a table. Gives their number. */
+export async function copyRows(engine: Engine, db: Postgres, relation: Sql, query: Sql): Promise<number> {
+  const path = engine.scratchPath('.csv');
+  await engine.run(sql`COPY (${query}) TO ${path} (FORMAT csv, HEADER false, FORCE_QUOTE *)`);
+  const copy = db.copyIn(sql`COPY ${relation} FROM STDIN (FORMAT csv)`);
+  await pipeline(createReadStream(path, { highWaterMark: 2 ** 20 }), copy);
+  return copy.rowCount;
 }
 
 const brackets = ({ isArray }: PostgresColumn): Sql => (isArray ? sql`[]` : sql``);

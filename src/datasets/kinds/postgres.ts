@@ -26,6 +26,14 @@ async function relationOf(db: Postgres, { table, query = '' }: DatasetSpec): Pro
     )`;
 }
 
+/** As in pg_dump, a policy that applies becomes an error, unless the role or the URL has asked for row security. */
+async function refuseHiddenRows(db: Postgres): Promise<void> {
+  await db.query(
+    sql`SELECT set_config(name, 'off', true) FROM pg_settings
+      WHERE name = 'row_security' AND source NOT IN ('user', 'database user', 'client')`,
+  );
+}
+
 /** A PostgreSQL table or query, read with COPY from one snapshot of the database. */
 export const postgresKind: DatasetKind = {
   format: 'postgres',
@@ -36,10 +44,11 @@ export const postgresKind: DatasetKind = {
   },
   async open(engine, spec) {
     checkSpec(spec);
-    const begin = sql`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`;
-    const dump = await withPostgres(spec.path, begin, engine.signal, async (db) =>
-      dumpRelation(db, await relationOf(db, spec), engine.scratchPath('.tsv')),
-    );
+    const begin = sql`BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY`;
+    const dump = await withPostgres(spec.path, begin, engine.signal, async (db) => {
+      await refuseHiddenRows(db);
+      return dumpRelation(db, await relationOf(db, spec), engine.scratchPath('.tsv'));
+    });
     return loadDump(engine, dump, withoutSecrets(spec.path));
   },
 };
