@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Readable } from 'node:stream';
 import type * as Sdk from '@aws-sdk/client-s3';
 import { requirePeer } from '../config/optional-peer';
@@ -34,6 +35,11 @@ async function unlessAbsent<T>(request: Promise<T>): Promise<T | undefined> {
   }
 }
 
+/** A bucket with Object Lock refuses content without a checksum, and MD5 is the one that every store knows. */
+function withChecksum(Body: string | Uint8Array): { Body: string | Uint8Array; ContentMD5: string } {
+  return { Body, ContentMD5: createHash('md5').update(Body).digest('base64') };
+}
+
 /** Readers see the object only once all of it has arrived. */
 async function uploadParts(
   client: Sdk.S3,
@@ -44,7 +50,7 @@ async function uploadParts(
   const upload = { ...object, UploadId: (await client.createMultipartUpload(object, { abortSignal })).UploadId };
   try {
     const Parts = await sendParts(async (Body, PartNumber) => {
-      const { ETag } = await client.uploadPart({ ...upload, PartNumber, Body }, { abortSignal });
+      const { ETag } = await client.uploadPart({ ...upload, PartNumber, ...withChecksum(Body) }, { abortSignal });
       return { PartNumber, ETag };
     });
     await client.completeMultipartUpload({ ...upload, MultipartUpload: { Parts } }, { abortSignal });
@@ -62,7 +68,7 @@ async function openBucket(root: string): Promise<Bucket> {
     region: await new sdk.S3Client({}).config.region().catch(() => 'us-east-1'),
     followRegionRedirects: true,
     forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL),
-    // The signature already covers the content, and not every compatible store knows the newer checksums.
+    // Not every compatible store knows the newer checksums.
     requestChecksumCalculation: 'WHEN_REQUIRED',
     requestHandler: { connectionTimeout: 15_000, socketTimeout: 120_000 },
   });
@@ -88,7 +94,7 @@ async function openBucket(root: string): Promise<Bucket> {
     },
     async put(Key, Body, onlyIfAbsent) {
       try {
-        await client.putObject({ Bucket, Key, Body, IfNoneMatch: onlyIfAbsent ? '*' : undefined });
+        await client.putObject({ Bucket, Key, ...withChecksum(Body), IfNoneMatch: onlyIfAbsent ? '*' : undefined });
         return true;
       } catch (error) {
         if (onlyIfAbsent && statusOf(error) === 412) return false;
@@ -98,7 +104,7 @@ async function openBucket(root: string): Promise<Bucket> {
     upload: (Key, path, abortSignal) =>
       uploadFile(
         path,
-        (Body) => client.putObject({ Bucket, Key, Body }, { abortSignal }),
+        (Body) => client.putObject({ Bucket, Key, ...withChecksum(Body) }, { abortSignal }),
         (sendParts) => uploadParts(client, { Bucket, Key }, sendParts, abortSignal),
       ),
     remove: async (Key) => void (await unlessAbsent(client.deleteObject({ Bucket, Key }))),

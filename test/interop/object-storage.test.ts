@@ -158,6 +158,32 @@ describe.each([
       expect(await storage.names(`${url}/paged`)).toEqual(names);
     });
 
+    test('writes to a bucket with Object Lock, which wants a checksum with all content', async () => {
+      const Rule = { DefaultRetention: { Mode: 'GOVERNANCE', Days: 1 } };
+      await server.client.createBucket({ Bucket: 'locked', ObjectLockEnabledForBucket: true });
+      await server.client.putObjectLockConfiguration({
+        Bucket: 'locked',
+        ObjectLockConfiguration: { ObjectLockEnabled: 'Enabled', Rule },
+      });
+      // Amazon insists on the header, so it is looked for too, whatever MinIO lets pass.
+      const checksums = [];
+      await withFault(
+        ({ method, headers }) => void (method === 'PUT' && checksums.push(headers['content-md5'])),
+        async () => {
+          await storage.write('s3://locked/text', 'é');
+          expect(await storage.createIfAbsent('s3://locked/commit', '')).toBe(true);
+          expect(await storage.createIfAbsent('s3://locked/commit', 'b')).toBe(false);
+          await storage.publish(join(folder, 'draft/a'), 's3://locked/small');
+          await storage.publish(join(folder, 'large'), 's3://locked/large');
+        },
+      );
+      expect(checksums).toEqual(Array(7).fill(expect.stringMatching(/^.{22}==$/)));
+      expect((await storage.read('s3://locked/large')).equals(large)).toBe(true);
+      expect(await server.client.headObject({ Bucket: 'locked', Key: 'text' })).toMatchObject({
+        ObjectLockMode: 'GOVERNANCE',
+      });
+    });
+
     test('leaves no parts of failed uploads behind', async () => {
       await failure(
         withFault(times(99, 'cut-request', 'PUT'), () => storage.publish(join(folder, 'large'), `${url}/parts`)),
