@@ -27,6 +27,7 @@ export interface Explanation {
     | 'case'
     | 'spaces'
     | 'case-and-spaces'
+    | 'normal-form'
     | 'spelling'
     | 'truncation'
     | 'rounding'

@@ -24,6 +24,16 @@ test.each([
     'the values differ only in letter case or the spaces around them',
     '--ignore-case --ignore-spaces',
   ],
+  ...[
+    ['\u00e9', 'e\u0301', "--known 'v=nfc_normalize({input})'"],
+    ['\u1112\u1161\u11ab', '\ud55c', '--ignore v'],
+  ].map(([base, other, option]) => [
+    `'${base}' || i`,
+    `'${other}' || i`,
+    'normal-form',
+    'the values differ only in their Unicode normal form, such as NFC and NFD',
+    option,
+  ]),
   ['i', `' ' || i`, 'spaces', 'the values differ only in the spaces around them', '--ignore-spaces'],
   ...[
     ["'0' || i", "i || '.0'", 'numbers', 'decimal(38,18)'],

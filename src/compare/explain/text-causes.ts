@@ -64,9 +64,23 @@ function tidinessCauses(sample: readonly Record<Side, string>[], rules: CompareR
   ];
 }
 
+/** Such values look the same. macOS often writes an accent as a character of its own. */
+function normalFormCauses(pair: ValuePair, sample: readonly Record<Side, string>[]): Cause[] {
+  if (!sample.some(({ base, other }) => base.normalize() === other.normalize())) return [];
+  return [
+    {
+      cause: 'normal-form',
+      description: 'the values differ only in their Unicode normal form, such as NFC and NFD',
+      holds: (a, b) => sql`nfc_normalize(${a}) = nfc_normalize(${b})`,
+      remedies: [knownDifference(pair, 'nfc_normalize({input})')],
+    },
+  ];
+}
+
 export function textCauses(pair: ValuePair, sample: readonly Record<Side, string>[], rules: CompareRules): Cause[] {
   return [
     ...tidinessCauses(sample, rules),
+    ...normalFormCauses(pair, sample),
     ...spellingCauses(pair, sample),
     ...SIDES.flatMap((side): Cause[] => {
       const cut = sample.map((cell) =>

@@ -92,7 +92,7 @@ const NUMBERS: Entry[] = [
 ];
 
 const TEXTS: Entry[] = [
-  ...alike('length char_length character_length lower lcase upper ucase reverse md5', asText),
+  ...alike('length char_length character_length lower lcase upper ucase reverse md5 nfc_normalize', asText),
   ['len', (a) => sql`length(${asText(a)})`],
   ...['trim', 'ltrim', 'rtrim'].map((name): Entry => [name, (a) => sql`${raw(name)}(${asText(a)}, ' ')`]),
   [
