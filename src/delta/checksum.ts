@@ -12,6 +12,10 @@ export async function writeChecksum({ table, version, files, metadata, protocol 
   await storageFor(table).createIfAbsent(logLocation(table, logName(version, 'crc')), `${JSON.stringify(summary)}\n`);
 }
 
+export async function hasChecksum(table: string, version: number): Promise<boolean> {
+  return (await storageFor(table).stat(logLocation(table, logName(version, 'crc')))) !== undefined;
+}
+
 /** A commit that has lost whole lines still parses. */
 export async function assertComplete({ table, version, files }: Snapshot): Promise<void> {
   const name = logName(version, 'crc');

@@ -1,20 +1,12 @@
 // https://github.com/delta-io/delta/blob/master/PROTOCOL.md#column-mapping
+import { findColumn } from '../model/columns';
 import { type DataType, sameType } from '../model/data-type';
-import { InputError, present } from '../model/errors';
-import type { Engine } from '../sql/engine';
-import { literalPath } from '../sql/parquet';
+import { present } from '../model/errors';
+import type { Footer } from '../sql/parquet-footers';
 import { id, sql, type Sql } from '../sql/sql';
-import { withoutSecrets } from '../storage/location';
 import type { Snapshot } from './actions';
-import type { LocalFile } from './data-files';
 import { columnMappingMode } from './features';
 import type { Field } from './schema';
-
-/** Data files that call the table's fields by the same names. */
-export interface Layout {
-  files: LocalFile[];
-  nameOf(field: Field): string;
-}
 
 /** The field's name in partition values and statistics, and in data files unless the table maps by id. */
 export function physicalName(snapshot: Snapshot, field: Field): string {
@@ -22,54 +14,52 @@ export function physicalName(snapshot: Snapshot, field: Field): string {
   return field.metadata['delta.columnMapping.physicalName'] ?? field.name;
 }
 
-export async function layoutsOf(engine: Engine, snapshot: Snapshot, files: LocalFile[]): Promise<Layout[]> {
-  if (columnMappingMode(snapshot) !== 'id') return [{ files, nameOf: (field) => physicalName(snapshot, field) }];
-  const footers = await engine.all<{ path: string; names: string }>(
-    sql`SELECT file_name AS path, to_json(list([field_id::VARCHAR, name] ORDER BY field_id)) AS names
-      FROM parquet_schema([${files.map(({ path }) => literalPath(path))}]) WHERE field_id IS NOT NULL GROUP BY ALL`,
-  );
-  const namesByPath = new Map(footers.map(({ path, names }) => [path, names]));
-  const layouts = new Map<string, Layout>();
-  for (const file of files) {
-    const names = namesByPath.get(file.path);
-    if (!names) {
-      throw new InputError(
-        `${withoutSecrets(snapshot.table)} maps its columns by id, but its file ${file.add.path} has no ids. ` +
-          'Rewrite the table with the engine that made it.',
-      );
-    }
-    const layout = layouts.get(names) ?? { files: [], nameOf: nameById(names) };
-    layout.files.push(file);
-    layouts.set(names, layout);
-  }
-  return [...layouts.values()];
-}
-
-function nameById(pairs: string): Layout['nameOf'] {
-  const names = new Map(JSON.parse(pairs) as [string, string][]);
+/** What a file with this footer calls each field of a table that maps by id. Undefined if it has no ids. */
+export function namesById({ schema }: Footer): ((field: Field) => string) | undefined {
+  const names = new Map(schema.flatMap(({ fieldId, name }) => (fieldId === null ? [] : [[String(fieldId), name]])));
+  if (names.size === 0) return undefined;
   return ({ metadata }) => {
     const fieldId = metadata['delta.columnMapping.id'] ?? '';
     return names.get(fieldId) ?? `absent field ${fieldId}`;
   };
 }
 
+/**
+ * The type to ask of a file that has `found`. DuckDB fills in a struct's missing fields only if one field is there, so
+ * a struct whose fields were all replaced asks for an old one too, which `renameFields` leaves out.
+ */
+export function readableType(wanted: DataType, found: DataType | undefined): DataType {
+  if (wanted.kind === 'list' && found?.kind === 'list')
+    return { ...wanted, item: readableType(wanted.item, found.item) };
+  if (wanted.kind === 'map' && found?.kind === 'map') {
+    return { ...wanted, key: readableType(wanted.key, found.key), value: readableType(wanted.value, found.value) };
+  }
+  if (wanted.kind !== 'struct' || found?.kind !== 'struct') return wanted;
+  const fields = wanted.fields.map(({ name, type }) => ({
+    name,
+    type: readableType(type, findColumn(found.fields, name)?.type),
+  }));
+  const shared = fields.some(({ name }) => findColumn(found.fields, name));
+  return { ...wanted, fields: shared ? fields : [...fields, ...found.fields.slice(0, 1)] };
+}
+
 /** Renames the fields inside a value by position. A cast would match them by name. */
-export function toLogical(value: Sql, physical: DataType, logical: DataType, depth = 0): Sql {
-  if (sameType(physical, logical)) return value;
+export function renameFields(value: Sql, source: DataType, target: DataType, depth = 0): Sql {
+  if (sameType(source, target)) return value;
   const each = id(`each${depth}`);
-  const inner = (part: Sql, from: DataType, to: DataType): Sql => toLogical(part, from, to, depth + 1);
-  if (physical.kind === 'list' && logical.kind === 'list') {
-    return sql`list_transform(${value}, lambda ${each}: ${inner(each, physical.item, logical.item)})`;
+  const inner = (part: Sql, from: DataType, to: DataType): Sql => renameFields(part, from, to, depth + 1);
+  if (source.kind === 'list' && target.kind === 'list') {
+    return sql`list_transform(${value}, lambda ${each}: ${inner(each, source.item, target.item)})`;
   }
-  if (physical.kind === 'map' && logical.kind === 'map') {
+  if (source.kind === 'map' && target.kind === 'map') {
     return sql`map_from_entries(list_transform(map_entries(${value}), lambda ${each}: {
-      key: ${inner(sql`${each}['key']`, physical.key, logical.key)},
-      value: ${inner(sql`${each}['value']`, physical.value, logical.value)}}))`;
+      key: ${inner(sql`${each}['key']`, source.key, target.key)},
+      value: ${inner(sql`${each}['value']`, source.value, target.value)}}))`;
   }
-  if (physical.kind !== 'struct' || logical.kind !== 'struct') return value;
-  const fields = logical.fields.map(({ name, type }, at) => {
-    const stored = present(physical.fields[at], 'a physical field');
-    return sql`${id(name)} := ${inner(sql`struct_extract(${value}, ${stored.name})`, stored.type, type)}`;
+  if (source.kind !== 'struct' || target.kind !== 'struct') return value;
+  const fields = target.fields.map(({ name, type }, at) => {
+    const old = present(source.fields[at], 'a field to rename');
+    return sql`${id(name)} := ${inner(sql`struct_extract(${value}, ${old.name})`, old.type, type)}`;
   });
   return sql`CASE WHEN ${value} IS NOT NULL THEN struct_pack(${fields}) END`;
 }

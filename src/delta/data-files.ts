@@ -59,6 +59,7 @@ export async function fetchDataFiles(engine: Engine, table: string, files: reado
     if (size !== add.size && !(await holdsLoggedRows(engine, { add, path }))) {
       throw damaged(location, `it has ${size} bytes where the table's log says ${add.size}`);
     }
+    engine.nameFile(path, withoutSecrets(location));
     local.push({ add, path });
   }
   return local;

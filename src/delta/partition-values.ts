@@ -5,6 +5,7 @@ import { typeSql } from '../sql/types';
 import type { AddFile } from './actions';
 
 const WITH_OFFSET = /\d:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)$/;
+const ESCAPED_BYTES = /^(\\u00[\da-f]{2})+$/i;
 
 /** Null for an absent or empty value, whatever the type. */
 export function partitionText({ partitionValues }: AddFile, name: string): string | null {
@@ -18,6 +19,12 @@ export function needsTimeZone(text: string | null, type: DataType): boolean {
 
 export function partitionValue(text: string | null, type: DataType, timeZone = 'UTC'): Sql {
   if (needsTimeZone(text, type)) return sql`timezone(${timeZone}, ${text}::TIMESTAMP)`;
-  if (type.kind === 'binary') return sql`encode(${text}::VARCHAR)`;
+  if (type.kind === 'binary') return binaryValue(text);
   return sql`CAST(${text} AS ${typeSql(type)})`;
+}
+
+/** Spark writes the bytes as UTF-8 text. deltalake spells out an escape for each, which JSON then escapes again. */
+function binaryValue(text: string | null): Sql {
+  if (text === null || !ESCAPED_BYTES.test(text)) return sql`encode(${text}::VARCHAR)`;
+  return sql`unhex(${text.replace(/\\u00/gi, '')})`;
 }

@@ -1,13 +1,16 @@
-import { hasName } from '../model/columns';
-import { type Column, TEXT, typeName } from '../model/data-type';
+import { findColumn, hasName } from '../model/columns';
+import { type Column, type DataType, TEXT, typeName } from '../model/data-type';
 import type { Engine, Table } from '../sql/engine';
+import { type LegacyCalendar, rebased } from '../sql/legacy-calendar';
+import { mapLeaves } from '../sql/map-leaves';
 import { readParquet } from '../sql/parquet';
 import { id, join, sql, type Sql } from '../sql/sql';
 import { noRows, typeSql } from '../sql/types';
 import type { AddFile, Snapshot } from './actions';
-import { type Layout, layoutsOf, physicalName, toLogical } from './column-mapping';
+import { physicalName, readableType, renameFields } from './column-mapping';
 import { fetchDataFiles, type LocalFile, loggedRows } from './data-files';
 import { deletedRows } from './deletion-vectors';
+import { type Layout, layoutsOf } from './layouts';
 import { partitionText, partitionValue } from './partition-values';
 import { type Field, parseSchema, renameField } from './schema';
 
@@ -16,7 +19,7 @@ export interface ScanOptions {
   files?: AddFile[];
   /** Adds a text column of this name, with the `path` of the row's file. */
   fileColumn?: string;
-  /** The zone of timestamp partition values that name none. Default: UTC. */
+  /** The writer's zone, for partition values and old Spark files that name none. Default: UTC. */
   timeZone?: string;
 }
 
@@ -35,7 +38,7 @@ export async function scanSnapshot(engine: Engine, snapshot: Snapshot, options: 
   if (files.length === 0) return { columns, rows: noRows(columns) };
   const queries: Sql[] = [];
   for (const partition of separatePartitions(files)) {
-    for (const layout of await layoutsOf(engine, snapshot, partition)) {
+    for (const layout of await layoutsOf(engine, snapshot, partition, options.timeZone)) {
       queries.push(await scanLayout(engine, snapshot, fields, layout, options));
     }
   }
@@ -66,14 +69,15 @@ async function scanLayout(
   const schema: Sql[] = [];
   const selected = fields.map((field, at) => {
     const stored = renameField(field, layout.nameOf);
-    schema.push(sql`${stored.name}: {name: ${`c${at}`}, type: ${typeSql(stored.type).text}, default_value: NULL}`);
+    const type = readableType(stored.type, findColumn(layout.columns, stored.name)?.type);
+    schema.push(sql`${stored.name}: {name: ${`c${at}`}, type: ${typeSql(type).text}, default_value: NULL}`);
     const key = physicalName(snapshot, field);
     const value = hasName(snapshot.metadata.partitionColumns, field.name)
       ? perFile(
           files.map((file) => partitionText(file, key)),
           (text) => partitionValue(text, field.type, timeZone),
         )
-      : toLogical(id('stored', `c${at}`), stored.type, field.type);
+      : inOurCalendar(renameFields(id('stored', `c${at}`), type, field.type), field.type, layout.calendar);
     return sql`${value} AS ${id(field.name)}`;
   });
   if (fileColumn)
@@ -97,6 +101,13 @@ async function scanLayout(
     ? sql`ANTI JOIN ${deleted} deleted ON deleted.file = stored.file_index AND deleted.position = stored.file_row_number`
     : sql``;
   return sql`SELECT ${selected} FROM ${rows} AS stored ${kept}`;
+}
+
+function inOurCalendar(value: Sql, type: DataType, calendar: LegacyCalendar | undefined): Sql {
+  if (!calendar) return value;
+  return mapLeaves(value, type, (leaf, leafType) =>
+    leafType.kind === 'timestamp' && !leafType.zoned ? leaf : rebased(leaf, leafType, calendar),
+  );
 }
 
 function estimatedRows(file: AddFile): number {

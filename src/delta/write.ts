@@ -29,6 +29,11 @@ export interface WriteOptions {
 const ROW_GROUPS_PER_FILE = 8;
 const DEFAULT_STATS_COLUMNS = 32;
 
+/** Whether `writeDataFiles` named the file. Spark and deltalake add more after the UUID. */
+export function isOwnFile({ path }: AddFile): boolean {
+  return /(^|\/)part-\d+-[\da-f-]{36}\.parquet$/.test(path);
+}
+
 /** Writes the query's rows under new names. They become part of the table once a commit adds them. */
 export async function writeDataFiles(
   engine: Engine,

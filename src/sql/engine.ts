@@ -9,6 +9,7 @@ import { EngineError, messageOf, present } from '../model/errors';
 import { type Lease, leaseInstance } from './instances';
 import { id, sql, type Sql } from './sql';
 import { fromDuckDB } from './types';
+import { blameFile } from './unreadable-file';
 
 /** What one piece of work may use of the machine. */
 export interface EngineOptions {
@@ -49,6 +50,8 @@ export interface Engine {
   materialize(query: Sql): Promise<Sql>;
   /** A new path in the scratch folder, which is removed when the engine closes. */
   scratchPath(suffix?: string): string;
+  /** Says what an error should call the Parquet file at `path`, if a query cannot decode it. */
+  nameFile(path: string, name: string): void;
 }
 
 /** Below this, DuckDB's threads run out of memory before they can spill. */
@@ -107,6 +110,7 @@ function engineOn(
   }: EngineOptions & { memory: number; threads: number; scratch: string },
 ): Engine {
   const idle = [first];
+  const fileNames = new Map<string, string>();
   let names = 0;
 
   async function execute(statement: Sql): Promise<DuckDBResultReader> {
@@ -121,6 +125,8 @@ function engineOn(
       return await connection.runAndReadAll(statement.text);
     } catch (error) {
       signal?.throwIfAborted();
+      const blamed = await blameFile(connection, statement, messageOf(error), fileNames);
+      if (blamed) throw blamed;
       // DuckDB's own advice names settings that users cannot reach.
       throw new EngineError(messageOf(error).replace(/^(Out of Memory.*)[^]*/, '$1. Raise --memory.'));
     } finally {
@@ -157,5 +163,6 @@ function engineOn(
       return name;
     },
     scratchPath: (suffix = '') => join(scratch, `${++names}${suffix}`),
+    nameFile: (path, name) => void fileNames.set(path, name),
   };
 }

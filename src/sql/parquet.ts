@@ -10,7 +10,9 @@ export function literalPath(path: string): string {
 
 /** A relation over local Parquet files. `options` are further arguments of `read_parquet`. */
 export function readParquet(paths: readonly string[], ...options: Sql[]): Sql {
-  return sql`read_parquet(${[sql`[${paths.map(literalPath)}]`, sql`hive_partitioning = false`, ...options]})`;
+  // A footer's bounds leave NaN out, and DuckDB would otherwise answer a comparison from them.
+  const always = sql`[${paths.map(literalPath)}], hive_partitioning = false, can_have_nan = true`;
+  return sql`read_parquet(${[always, ...options]})`;
 }
 
 /**

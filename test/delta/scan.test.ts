@@ -104,6 +104,60 @@ test(
   }),
 );
 
+test.each(['name', 'id'])('a struct whose fields were all replaced has nulls, when mapped by %s', (mode) =>
+  withTable(async ({ engine, table, commit, file }) => {
+    const replaced = (id) => struct(mapped(id, 'v', 'integer'));
+    const fields = [mapped(1, 'n', 'integer'), mapped(2, 's', replaced(8)), mapped(4, 'l', array(replaced(9)))];
+    const ids = (a, b) =>
+      `, FIELD_IDS {p1: 1, p2: {__duckdb_field_id: 2, p${a}: ${a}}, p4: {__duckdb_field_id: 4, element: {p${b}: ${b}}}}`;
+    commit(
+      ...creation(fields, { configuration: { 'delta.columnMapping.mode': mode } }),
+      await file('old', `FROM (VALUES (1, {p3: 'x'}, [{p5: 1}, NULL]), (2, NULL, NULL)) t(p1, p2, p4)`, {
+        copyOptions: ids(3, 5),
+      }),
+      await file('new', 'SELECT 3 p1, {p8: 4} p2, [{p9: 5}] p4', { copyOptions: ids(8, 9) }),
+    );
+    expect(await rowsOf(engine, table)).toEqual([
+      [1, { v: null }, [{ v: null }, null]],
+      [2, null, null],
+      [3, { v: 4 }, [{ v: 5 }]],
+    ]);
+  })(),
+);
+
+test.each([
+  ['é', 'C3A9'],
+  ['\u0001\u0002', '0102'],
+  [String.raw`\u0061\u00FF`, '61FF'],
+])('reads the binary partition value %j', (part, hex) =>
+  withTable(async ({ engine, table, commit, file }) => {
+    commit(
+      ...creation([ID, field('part', 'binary')], { partitionColumns: ['part'] }),
+      await file('a', 'SELECT 1 id', { partitionValues: { part } }),
+    );
+    const { rows } = await deltaKind.open(engine, { path: table }, await pinDataset({ path: table }));
+    expect(await engine.one(sql`SELECT hex(part) AS hex FROM ${rows}`)).toEqual({ hex });
+  })(),
+);
+
+test(
+  "rebases the files that are in Spark's legacy calendar, and no others",
+  withTable(async ({ engine, table, commit, file }) => {
+    const query = (id) => `SELECT ${id} id, [DATE '1000-01-06'] AS days, TIMESTAMPTZ '1000-01-06' AS seen,
+      TIMESTAMP '1000-01-06' AS clock`;
+    const by = (version) => ({ copyOptions: `, KV_METADATA {'org.apache.spark.version': '${version}'}` });
+    commit(
+      ...creation([ID, field('days', array('date')), field('seen', 'timestamp'), field('clock', 'timestamp_ntz')]),
+      await file('a', query(1), by('2.4.8')),
+      await file('b', query(2), by('3.5.1')),
+    );
+    expect(await rowsOf(engine, table)).toEqual([
+      [1, ['1000-01-01'], '1000-01-01 00:00:00+00', '1000-01-06 00:00:00'],
+      [2, ['1000-01-06'], '1000-01-06 00:00:00+00', '1000-01-06 00:00:00'],
+    ]);
+  }),
+);
+
 test(
   'maps by id whatever a file calls its columns, and refuses a file without ids',
   withTable(async ({ engine, table, commit, file }) => {

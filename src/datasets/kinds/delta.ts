@@ -8,8 +8,7 @@ import { needsTimeZone, partitionText } from '../../delta/partition-values';
 import { scanSnapshot } from '../../delta/scan';
 import { parseSchema } from '../../delta/schema';
 import { chooseVersion, readSnapshot } from '../../delta/snapshot';
-import type { Engine } from '../../sql/engine';
-import { sql } from '../../sql/sql';
+import { checkTimeZone } from '../../sql/time-zones';
 import { withoutSecrets } from '../../storage/location';
 import { storageFor } from '../../storage/storage-for';
 import { splitGlob } from '../files/find';
@@ -46,7 +45,7 @@ export const deltaKind: DatasetKind = {
     const snapshot = await readSnapshot(engine, spec.path, pin.version);
     if (!snapshot) throw noTable(spec);
     const timeZone = spec['time-zone'];
-    if (timeZone !== undefined) await checkTimeZone(engine, timeZone);
+    if (timeZone !== undefined) await checkTimeZone(engine, timeZone, 'time-zone');
     return {
       ...(await scanSnapshot(engine, snapshot, { timeZone })),
       warnings: timeZone ? [] : zoneWarnings(snapshot),
@@ -74,13 +73,6 @@ async function refusePartOfTable(path: string): Promise<void> {
 function unlessRefused(error: unknown): false {
   if (error instanceof InputError) return false;
   throw error;
-}
-
-async function checkTimeZone(engine: Engine, zone: string): Promise<void> {
-  if ((await engine.count(sql`(FROM pg_timezone_names() WHERE name = ${zone})`)) > 0) return;
-  throw new InputError(
-    `time-zone: ${JSON.stringify(zone)} is not a time zone. Use a name such as America/Los_Angeles.`,
-  );
 }
 
 function zoneWarnings(snapshot: Snapshot): string[] {

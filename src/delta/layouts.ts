@@ -1,0 +1,63 @@
+import type { Column } from '../model/data-type';
+import { InputError } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { type LegacyCalendar, legacyCalendarOf } from '../sql/legacy-calendar';
+import { readParquet } from '../sql/parquet';
+import { type Footer, readFooters } from '../sql/parquet-footers';
+import { withoutSecrets } from '../storage/location';
+import type { Snapshot } from './actions';
+import { namesById, physicalName } from './column-mapping';
+import type { LocalFile } from './data-files';
+import { columnMappingMode } from './features';
+import type { Field } from './schema';
+import { isOwnFile } from './write';
+
+/** Data files that are read in the same way. */
+export interface Layout {
+  files: LocalFile[];
+  nameOf(field: Field): string;
+  /** The files' own columns, in a table whose fields may have been replaced. */
+  columns: Column[];
+  calendar: LegacyCalendar | undefined;
+}
+
+/** `timeZone` is the writer's, for files that do not name it. */
+export async function layoutsOf(
+  engine: Engine,
+  snapshot: Snapshot,
+  files: LocalFile[],
+  timeZone: string | undefined,
+): Promise<Layout[]> {
+  const mode = columnMappingMode(snapshot);
+  const byName = (field: Field): string => physicalName(snapshot, field);
+  // The footers of our own files would tell nothing, so a nightly run opens none in advance.
+  const needsFooters =
+    mode !== 'none' ||
+    (/"(date|timestamp)"/.test(snapshot.metadata.schemaString) && !files.every(({ add }) => isOwnFile(add)));
+  if (!needsFooters) return [{ files, nameOf: byName, columns: [], calendar: undefined }];
+
+  const footerOf = await readFooters(
+    engine,
+    files.map(({ path }) => path),
+  );
+  const table = withoutSecrets(snapshot.table);
+  async function layoutOf({ add, path }: LocalFile, footer: Footer): Promise<Layout> {
+    const nameOf = mode === 'id' ? namesById(footer) : byName;
+    if (!nameOf) {
+      throw new InputError(
+        `${table} maps its columns by id, but its file ${add.path} has no ids. Rewrite the table with the engine that made it.`,
+      );
+    }
+    const columns = mode === 'none' ? [] : await engine.describe(readParquet([path]));
+    return { files: [], nameOf, columns, calendar: await legacyCalendarOf(engine, table, footer, timeZone) };
+  }
+
+  const layouts = new Map<Footer, Layout>();
+  for (const file of files) {
+    const footer = footerOf(file.path);
+    const layout = layouts.get(footer) ?? (await layoutOf(file, footer));
+    layout.files.push(file);
+    layouts.set(footer, layout);
+  }
+  return [...layouts.values()];
+}

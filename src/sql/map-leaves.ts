@@ -1,0 +1,32 @@
+import type { DataType } from '../model/data-type';
+import { id, sql, type Sql } from './sql';
+
+/**
+ * Rewrites the plain values within a value, at any depth. `rewrite` is called in the order of Parquet's leaf columns,
+ * and gives back the very value that it got to leave it alone.
+ */
+export function mapLeaves(value: Sql, type: DataType, rewrite: (leaf: Sql, type: DataType) => Sql, depth = 0): Sql {
+  const each = id(`leaf${depth}`);
+  let changed = false;
+  function inner(part: Sql, partType: DataType): Sql {
+    const rewritten = mapLeaves(part, partType, rewrite, depth + 1);
+    changed ||= rewritten !== part;
+    return rewritten;
+  }
+  const ifChanged = (rebuilt: Sql): Sql => (changed ? rebuilt : value);
+  switch (type.kind) {
+    case 'list':
+      return ifChanged(sql`list_transform(${value}, lambda ${each}: ${inner(each, type.item)})`);
+    case 'map':
+      return ifChanged(sql`map_from_entries(list_transform(map_entries(${value}), lambda ${each}:
+        {key: ${inner(sql`${each}['key']`, type.key)}, value: ${inner(sql`${each}['value']`, type.value)}}))`);
+    case 'struct': {
+      const fields = type.fields.map(
+        (field) => sql`${id(field.name)} := ${inner(sql`struct_extract(${value}, ${field.name})`, field.type)}`,
+      );
+      return ifChanged(sql`CASE WHEN ${value} IS NOT NULL THEN struct_pack(${fields}) END`);
+    }
+    default:
+      return rewrite(value, type);
+  }
+}
