@@ -1,8 +1,7 @@
 import { findColumn, hasName, quoteNames, sameName } from '../model/columns';
 import { type Column, sameType, typeName, widerType } from '../model/data-type';
 import { InputError } from '../model/errors';
-import { type TableColumn, withColumns } from '../table/table-columns';
-import { storedType } from '../table/table-metadata';
+import { storedType, type TableColumn, withColumns, withType } from '../table/table-columns';
 import type { VersionRecord } from '../table/version-record';
 
 /** What an export does to the table's columns. */
@@ -33,7 +32,7 @@ export function evolveColumns(
   const evolved = stored.map((was) => {
     const loaded = findColumn(exported, was.name);
     const type = loaded ? evolvedType(was, loaded, declared) : was.type;
-    if (type) return { was, is: { ...was, type } };
+    if (type) return { was, is: sameType(was.type, type) ? was : withType(was, type) };
     throw new InputError(
       `The column "${was.name}" is ${typeName(was.type)} in the table and ${typeName(loaded?.type ?? was.type)} in the export. ` +
         'Declare the type that it should have, with "types" in the job\'s source.',
@@ -47,7 +46,7 @@ export function evolveColumns(
     ),
     added: previous ? added.map(({ name }) => name) : [],
     missing,
-    retyped: changed.filter(({ was, is }) => !sameType(storedType(was.type), is.type)).map(({ is }) => is.name),
+    retyped: changed.filter(({ was, is }) => !sameType(storedType(was), storedType(is))).map(({ is }) => is.name),
     changes: [
       ...(previous ? added : []).map(({ name, type }) => `added "${name}" (${typeName(type)})`),
       ...missing.map((name) => `"${name}" is missing from the export`),

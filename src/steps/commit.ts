@@ -1,10 +1,8 @@
-import type { Action, Snapshot, Transaction } from '../delta/actions';
-import { writeCheckpoint } from '../delta/checkpoint';
-import { writeChecksum } from '../delta/checksum';
+import type { Action, Transaction } from '../delta/actions';
 import { fileLocation } from '../delta/data-files';
 import { advanceSnapshot } from '../delta/snapshot';
 import { commit as commitActions } from '../delta/write';
-import { InputError, present, safeMessageOf } from '../model/errors';
+import { InputError, present } from '../model/errors';
 import type { Decision } from '../model/run';
 import type { JoinInput, Stage } from '../model/steps';
 import { claimRun } from '../runs/claim';
@@ -14,16 +12,14 @@ import { readNotes } from '../runs/run-folder';
 import { changeCounts, changesRows, nextVersion, recordedChanges, rowCounts, type RunState } from '../runs/run-state';
 import { shapeOf } from '../runs/staged-rows';
 import { overwrittenColumns } from '../scd2/change-rules';
-import type { Engine } from '../sql/engine';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import { type JobTable, openJobTable, recordAt } from '../table/job-table';
-import { ENGINE_NAME, metadataActions, TOMBSTONE_LIFE_MS } from '../table/table-metadata';
-import { entryOfExport, readRecord, type VersionRecord, writeRecord } from '../table/version-record';
+import { summarize, summarizeLatest } from '../table/summarize';
+import { ENGINE_NAME, metadataActions } from '../table/table-metadata';
+import { entryOfExport, readRecord, renewals, type VersionRecord, writeRecord } from '../table/version-record';
 import { folderOf, loadState, saveState, type StepContext } from './context';
 import type { WriteManifest } from './write-files';
-
-const CHECKPOINT_INTERVAL = 10;
 
 /** Makes the written files the table's next version, unless this run or another has taken it already. */
 export async function commit(context: StepContext, input: JoinInput & { decision?: Decision }): Promise<Stage> {
@@ -41,7 +37,7 @@ export async function commit(context: StepContext, input: JoinInput & { decision
     if (!(await claimRun(folderOf(state), 'commit')))
       throw new InputError(`Run ${run.runId} was given up. Run the export again.`);
     const record = await recordOf(state, table, decision);
-    const actions = actionsOf(state, written, table?.snapshot, await writeRecord(state.job.table, record));
+    const actions = actionsOf(state, written, table, await writeRecord(state.job.table, record));
     engine.signal?.throwIfAborted();
     if (await commitActions(state.job.table, record.version, actions)) {
       state.warnings.push(...(await summarize(engine, advanceSnapshot(state.job.table, table?.snapshot, actions))));
@@ -50,7 +46,10 @@ export async function commit(context: StepContext, input: JoinInput & { decision
     table = await openJobTable(engine, state.job.table);
   }
   const own = await ownVersion(table, { runId: run.runId, exportId: state.exportId });
-  if (own) return committed(own);
+  if (own) {
+    state.warnings.push(...(await summarizeLatest(engine, table)));
+    return committed(own);
+  }
   await removeWritten(state.job.table, written);
   return { run };
 }
@@ -113,9 +112,10 @@ async function recordOf(state: RunState, table: JobTable | undefined, decision?:
 function actionsOf(
   state: RunState,
   written: readonly WriteManifest[],
-  base: Snapshot | undefined,
+  table: JobTable | undefined,
   txn: Transaction,
 ): Action[] {
+  const base = table?.snapshot;
   const { job, request, asOf, exportId } = state;
   const timestamp = Date.now();
   const counts = changeCounts(recordedChanges(state));
@@ -137,23 +137,8 @@ function actionsOf(
     })),
     ...written.flatMap(({ added }) => added.map((file) => ({ add: { ...file, dataChange } }))),
     ...written.flatMap(({ feed }) => feed.map((cdc) => ({ cdc }))),
+    ...(table ? renewals(table.entries, table.snapshot) : []).map((txn) => ({ txn })),
     // Last, so that a commit file which was cut short is not taken for one of our versions.
     { txn },
   ];
-}
-
-/** Writes what follows a commit. The version stands without it, so a failure is a warning. */
-async function summarize(engine: Engine, snapshot: Snapshot): Promise<string[]> {
-  const { version } = snapshot;
-  try {
-    await writeChecksum(snapshot);
-    if (version === 0 || version % CHECKPOINT_INTERVAL !== 0) return [];
-    const tombstones = snapshot.tombstones.filter(
-      (file) => (file.deletionTimestamp ?? 0) > Date.now() - TOMBSTONE_LIFE_MS,
-    );
-    await writeCheckpoint(engine, { ...snapshot, tombstones });
-    return [];
-  } catch (error) {
-    return [`The checksum or checkpoint of version ${version} was not written: ${safeMessageOf(error)}`];
-  }
 }

@@ -19,6 +19,7 @@ import { checkRunId } from '../runs/run-folder';
 import type { RunState, Staging } from '../runs/run-state';
 import { evolvedType, unchangedKey } from '../scd2/evolve-columns';
 import { type JobTable, openJobTable, readRecords, recordAt, requireJobTable } from '../table/job-table';
+import { summarizeLatest } from '../table/summarize';
 import { entryOfExport, readRecord, type VersionEntry } from '../table/version-record';
 import { loadState, saveState, type StepContext } from './context';
 
@@ -44,7 +45,7 @@ export async function prepare(context: StepContext, input: PrepareInput): Promis
     base: table && { tableId: table.snapshot.metadata.id, version: table.snapshot.version, record: table.latest },
     baselines: [],
     buckets: 1,
-    warnings: [],
+    warnings: request.dryRun ? [] : await summarizeLatest(engine, table),
   };
 
   const known = table && entryOfExport(table.entries, state.exportId);

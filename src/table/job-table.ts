@@ -39,9 +39,9 @@ export async function requireJobTable(engine: Engine, location: string): Promise
 
 export async function jobTableOf(engine: Engine, snapshot: Snapshot): Promise<JobTable> {
   const location = snapshot.table;
-  const entries = versionEntries(snapshot);
+  const entries = isJobTable(snapshot) ? await readEntries(snapshot) : [];
   const newest = entries.at(-1);
-  if (!isJobTable(snapshot) || !newest) {
+  if (!newest) {
     throw new InputError(
       `${location} is a Delta table that no job wrote. Give the job another name or store, and name this table as its source.`,
     );
@@ -54,6 +54,22 @@ export async function jobTableOf(engine: Engine, snapshot: Snapshot): Promise<Jo
   }
   await refuseForeignChanges(engine, snapshot, newest.version);
   return { location, snapshot, entries, latest: await readRecord(location, newest) };
+}
+
+/** Another engine's checkpoint may have let the first release's transactions expire. The commits still hold them. */
+async function readEntries(snapshot: Snapshot): Promise<VersionEntry[]> {
+  const entries = versionEntries(snapshot);
+  if (entries[0]?.version === 0) return entries;
+  const versions = Array.from({ length: entries[0]?.version ?? snapshot.version + 1 }, (_, version) => version);
+  const expired = await mapRequests(versions, async (version) => {
+    const actions = await readCommit(snapshot.table, version);
+    if (actions) return actions.flatMap(({ txn }) => (txn?.version === version ? [txn] : []));
+    throw damaged(
+      commitLocation(snapshot.table, version),
+      'it is gone, and the checkpoints have forgotten its version',
+    );
+  });
+  return [...versionEntries({ transactions: expired.flat() }), ...entries];
 }
 
 /** The history is only true while no one else changes its rows. */

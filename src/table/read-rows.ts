@@ -1,4 +1,5 @@
 import type { AddFile, Snapshot } from '../delta/actions';
+import { renameFields } from '../delta/column-mapping';
 import { scanSnapshot } from '../delta/scan';
 import { findColumn } from '../model/columns';
 import { type Column, sameType, typeName } from '../model/data-type';
@@ -6,8 +7,7 @@ import { InputError, present } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import type { JobTable } from './job-table';
-import { SCD_COLUMNS, type TableColumn, workingName } from './table-columns';
-import { storedType } from './table-metadata';
+import { SCD_COLUMNS, storedType, type TableColumn, workingName } from './table-columns';
 import type { VersionRecord } from './version-record';
 
 /** The path of the data file that a row is in. */
@@ -25,17 +25,19 @@ export async function readRowVersions(
   files: readonly AddFile[],
 ): Promise<Sql> {
   const scan = await scanSnapshot(engine, snapshot, { files: [...files], fileColumn: workingName('file') });
-  const lost = columns.find(({ stored, type }) => {
-    const field = findColumn(scan.columns, stored);
-    return !field || !sameType(field.type, storedType(type));
+  const lost = columns.find((column) => {
+    const field = findColumn(scan.columns, column.stored);
+    return !field || !sameType(field.type, storedType(column));
   });
   if (lost) {
     throw new InputError(
-      `${snapshot.table} no longer has the column "${lost.stored}" as ${typeName(storedType(lost.type))}. ` +
+      `${snapshot.table} no longer has the column "${lost.stored}" as ${typeName(storedType(lost))}. ` +
         'Another engine has changed its schema: undo that there.',
     );
   }
-  const named = columns.map(({ name, stored }) => sql`${id(stored)} AS ${id(name)}`);
+  const named = columns.map(
+    (column) => sql`${renameFields(id(column.stored), storedType(column), column.type)} AS ${id(column.name)}`,
+  );
   return sql`(SELECT ${named}, ${SCD_COLUMNS.map(({ name }) => id(name))}, ${FILE} FROM ${scan.rows})`;
 }
 

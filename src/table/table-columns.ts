@@ -1,11 +1,13 @@
 import { foldName, hasName, quoteNames } from '../model/columns';
-import { BIGINT, BOOLEAN, type Column, TEXT, TIMESTAMPTZ } from '../model/data-type';
+import { BIGINT, BOOLEAN, type Column, type DataType, sameType, TEXT, TIMESTAMPTZ } from '../model/data-type';
 import { InputError } from '../model/errors';
 
 /** One of the user's columns in a job's table. */
 export interface TableColumn extends Column {
   /** Its name in the Delta table, which forbids some characters. */
   stored: string;
+  /** Set when fields within it have other names there too. The first release stored them as they were. */
+  renamesFields?: true;
 }
 
 /** What the table holds beside the user's columns. */
@@ -43,18 +45,51 @@ export function refuseReservedNames(columns: readonly Column[], what: string, re
   );
 }
 
-/** The table's columns after `added` have joined them. A stored name never changes once it is given. */
-export function withColumns(existing: readonly TableColumn[], added: readonly Column[]): TableColumn[] {
-  const taken = existing.map((column) => column.stored);
-  const ownNames = added.map((column) => column.name);
-  const named = added.map((column) => {
+/** Names that Delta allows for these columns or fields, and that are not `taken`. */
+function withStoredNames(columns: readonly Column[], taken: readonly string[]): TableColumn[] {
+  const given = [...taken];
+  const ownNames = columns.map((column) => column.name);
+  return columns.map((column) => {
     const safe = column.name.replace(/[\s,;{}()=]/g, '_');
     const isFree = (name: string): boolean =>
-      !hasName(taken, name) && !hasName(RESERVED, name) && (name === column.name || !hasName(ownNames, name));
+      !hasName(given, name) && (name === column.name || !hasName(ownNames, name));
     let stored = safe;
     for (let suffix = 2; !isFree(stored); suffix++) stored = `${safe}_${suffix}`;
-    taken.push(stored);
+    given.push(stored);
     return { ...column, stored };
   });
-  return [...existing, ...named];
+}
+
+/** The table's columns after `added` have joined them. A stored name never changes once it is given. */
+export function withColumns(existing: readonly TableColumn[], added: readonly Column[]): TableColumn[] {
+  const named = withStoredNames(added, [...RESERVED, ...existing.map((column) => column.stored)]);
+  return [...existing, ...named.map((column) => withType(column, column.type))];
+}
+
+/** For a column that is new or is being rewritten, since no file may hold its fields under other names. */
+export function withType({ name, stored }: TableColumn, type: DataType): TableColumn {
+  return { name, type, stored, ...(!sameType(withStoredFields(type), type) && { renamesFields: true }) };
+}
+
+/** The field metadata that keeps a name which Delta forbids. */
+export function originalName({ name, stored }: TableColumn): Record<string, string> {
+  return name === stored ? {} : { 'temporal-reconcile.name': name };
+}
+
+function withStoredFields(type: DataType): DataType {
+  if (type.kind === 'list') return { ...type, item: withStoredFields(type.item) };
+  if (type.kind === 'map') return { ...type, key: withStoredFields(type.key), value: withStoredFields(type.value) };
+  if (type.kind !== 'struct') return type;
+  const fields = withStoredNames(type.fields, []).map((field) => ({
+    name: field.stored,
+    type: withStoredFields(field.type),
+    metadata: originalName(field),
+  }));
+  return { ...type, fields };
+}
+
+/** The column's type in the Delta table. One that has held no value yet is stored as text. */
+export function storedType({ type, renamesFields }: TableColumn): DataType {
+  if (type.kind === 'null') return TEXT;
+  return renamesFields ? withStoredFields(type) : type;
 }

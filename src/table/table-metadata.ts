@@ -3,8 +3,7 @@ import type { Action, Metadata } from '../delta/actions';
 import { parseSchema, schemaString } from '../delta/schema';
 import { skippingColumns } from '../delta/stats';
 import { findColumn, hasName } from '../model/columns';
-import { type DataType, TEXT } from '../model/data-type';
-import { SCD_COLUMNS, type TableColumn } from './table-columns';
+import { originalName, SCD_COLUMNS, storedType, type TableColumn } from './table-columns';
 
 /** The version of the stored format that this release writes, and the newest that it reads. */
 export const FORMAT_VERSION = 1;
@@ -15,21 +14,14 @@ export const ENGINE_NAME = 'temporal-reconcile';
 /** How long checkpoints remember that a file was replaced. */
 export const TOMBSTONE_LIFE_MS = 30 * 24 * 3600_000;
 
-const ORIGINAL_NAME = 'temporal-reconcile.name';
-
-/** A column that has held no value yet is stored as text. */
-export function storedType(type: DataType): DataType {
-  return type.kind === 'null' ? TEXT : type;
-}
-
 /** Comments and columns that another engine has added to `previous` are kept. */
 function schemaOf(columns: readonly TableColumn[], previous?: Metadata): string {
   const known = previous ? parseSchema(previous.schemaString) : [];
   const ours = [
-    ...columns.map(({ name, stored, type }) => ({
-      name: stored,
-      type: storedType(type),
-      metadata: { ...findColumn(known, stored)?.metadata, ...(name !== stored && { [ORIGINAL_NAME]: name }) },
+    ...columns.map((column) => ({
+      name: column.stored,
+      type: storedType(column),
+      metadata: { ...findColumn(known, column.stored)?.metadata, ...originalName(column) },
     })),
     ...SCD_COLUMNS.map((column) => ({ ...column, metadata: findColumn(known, column.name)?.metadata })),
   ];

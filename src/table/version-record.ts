@@ -55,6 +55,21 @@ export const RECORDS_FOLDER = '_versions';
 
 // A record is named by a transaction id, because checkpoints keep those and drop commitInfo.
 const APP_PREFIX = 'temporal-reconcile/';
+/**
+ * With `delta.setTransactionRetentionDuration`, other engines drop a transaction whose `lastUpdated` is old or absent.
+ * Ours must never expire, so they carry a time that never comes.
+ */
+const NEVER = Date.UTC(9999, 0);
+
+function transactionOf({ name, version }: VersionEntry): Transaction {
+  return { appId: APP_PREFIX + name, version, lastUpdated: NEVER };
+}
+
+/** The transactions to state again, as they could expire or have: the first release gave them no time. */
+export function renewals(entries: readonly VersionEntry[], { transactions }: Snapshot): Transaction[] {
+  const lasting = new Set(transactions.filter(({ lastUpdated }) => lastUpdated === NEVER).map(({ appId }) => appId));
+  return entries.map(transactionOf).filter(({ appId }) => !lasting.has(appId));
+}
 
 export function versionEntries({ transactions }: Pick<Snapshot, 'transactions'>): VersionEntry[] {
   return transactions
@@ -80,7 +95,7 @@ function recordLocation(table: string, name: string): string {
 export async function writeRecord(table: string, record: VersionRecord): Promise<Transaction> {
   const name = `${digestOf(record.exportId)}-${randomUUID().slice(0, 8)}`;
   await writeJson(recordLocation(table, name), record);
-  return { appId: APP_PREFIX + name, version: record.version };
+  return transactionOf({ name, version: record.version });
 }
 
 export async function readRecord(table: string, { version, name }: VersionEntry): Promise<VersionRecord> {

@@ -1,9 +1,10 @@
 import type { AddFile, CdcFile } from '../delta/actions';
+import { renameFields } from '../delta/column-mapping';
 import { writeDataFiles } from '../delta/write';
 import type { Engine } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { type Bucket, bucketTags } from './bucket';
-import { SCD_COLUMNS, type TableColumn } from './table-columns';
+import { SCD_COLUMNS, storedType, type TableColumn } from './table-columns';
 import { statsColumns } from './table-metadata';
 
 export const FEED_FOLDER = '_change_data';
@@ -21,7 +22,9 @@ export interface Destination {
 const SCD_NAMES = SCD_COLUMNS.map(({ name }) => name);
 
 function stored({ columns }: Destination, rows: Sql, ...more: string[]): Sql {
-  const own = columns.map(({ name, stored }) => sql`${id(name)} AS ${id(stored)}`);
+  const own = columns.map(
+    (column) => sql`${renameFields(id(column.name), column.type, storedType(column))} AS ${id(column.stored)}`,
+  );
   return sql`SELECT ${own}, ${[...SCD_NAMES, ...more].map((name) => id(name))} FROM ${rows}`;
 }
 

@@ -8,6 +8,7 @@ import { commit, writeDataFiles } from '../../src/delta/write';
 import { withEngine } from '../../src/sql/engine';
 import { sql } from '../../src/sql/sql';
 import { creation, rowsOf } from '../support/delta';
+import { jobWith } from '../support/direct-run';
 import { folderWith } from '../support/folder';
 import { python } from '../support/python';
 
@@ -89,4 +90,37 @@ DeltaTable(sys.argv[1]).delete('id = 3')`,
       [4, '+', true],
     ]);
   });
+});
+
+test('reads the binary partition values that deltalake wrote', async () => {
+  const table = folderWith();
+  await python(
+    `
+import sys, pyarrow as pa
+from deltalake import write_deltalake
+write_deltalake(sys.argv[1], pa.table({'id': pa.array([1, 2], 'int32'), 'part': [b'a', bytes([255, 0])]}), partition_by=['part'])`,
+    table,
+  );
+  expect(await withEngine({}, (engine) => rowsOf(engine, table))).toEqual([
+    [1, 'a'],
+    [2, String.raw`\xFF\x00`],
+  ]);
+});
+
+test("a job's versions outlive a retention of transactions, and its nested names are safe", async () => {
+  const job = jobWith({ source: 'in.jsonl' });
+  const night = (n) => job.run({ 'in.jsonl': `{"id": 1, "s": {"a b": ${n}}}` }, { exportId: `night-${n}` });
+  for (const n of [0, 1]) await night(n);
+  const rows = await python(
+    `
+import sys, json
+from deltalake import DeltaTable
+DeltaTable(sys.argv[1]).alter.set_table_properties({'delta.setTransactionRetentionDuration': 'interval 1 microsecond'})
+DeltaTable(sys.argv[1]).create_checkpoint()
+print(json.dumps(DeltaTable(sys.argv[1]).to_pyarrow_table().sort_by('_from_version')['s'].to_pylist()))`,
+    job.table,
+  );
+  expect(rows).toEqual([{ a_b: 0 }, { a_b: 1 }]);
+  for (const version of [0, 1]) rmSync(commitLocation(job.table, version));
+  expect(await night(0)).toMatchObject({ status: 'duplicate', version: 0 });
 });

@@ -1,0 +1,32 @@
+import type { Snapshot } from '../delta/actions';
+import { writeCheckpoint } from '../delta/checkpoint';
+import { hasChecksum, writeChecksum } from '../delta/checksum';
+import { readSnapshot } from '../delta/snapshot';
+import { present, safeMessageOf } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import type { JobTable } from './job-table';
+import { TOMBSTONE_LIFE_MS } from './table-metadata';
+
+const CHECKPOINT_INTERVAL = 10;
+
+/** Writes what follows a commit. The version stands without it, so a failure is a warning. */
+export async function summarize(engine: Engine, snapshot: Snapshot): Promise<string[]> {
+  const { version } = snapshot;
+  try {
+    await writeChecksum(snapshot);
+    if (version === 0 || version % CHECKPOINT_INTERVAL !== 0) return [];
+    const tombstones = snapshot.tombstones.filter(
+      (file) => (file.deletionTimestamp ?? 0) > Date.now() - TOMBSTONE_LIFE_MS,
+    );
+    await writeCheckpoint(engine, { ...snapshot, tombstones });
+    return [];
+  } catch (error) {
+    return [`The checksum or checkpoint of version ${version} was not written: ${safeMessageOf(error)}`];
+  }
+}
+
+/** The same for the latest version, if its writer died just after the commit. */
+export async function summarizeLatest(engine: Engine, table: JobTable | undefined): Promise<string[]> {
+  if (!table || (await hasChecksum(table.location, table.latest.version))) return [];
+  return summarize(engine, present(await readSnapshot(engine, table.location, table.latest.version), 'a version'));
+}
