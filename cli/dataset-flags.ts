@@ -51,7 +51,7 @@ export function addDatasetFlags(command: Command): Command {
     .option('--decimal-separator <character>', '"." or "," (default: found in each file)')
     .option('--sheet <name>', 'the sheet of a workbook, by name or by number from 1')
     .option('--version <n>', 'the version of a Delta table (default: the latest)', wholeNumber())
-    .option('--time-zone <zone>', "of a Delta table's timestamp partition values (default: UTC)")
+    .option('--time-zone <zone>', "the writer's, for Delta partition values and old Spark files (default: UTC)")
     .option('--table <name>', 'the table of a database')
     .option('--query <sql>', 'a query on a database')
     .option('--where <condition>', 'read only the rows for which this SQL condition holds')
