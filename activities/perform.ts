@@ -69,7 +69,7 @@ export async function perform(
     return result;
   } catch (error) {
     cancellationSignal.throwIfAborted();
-    if (loaded && run) await keepFullMessage(loaded.job.table, run.runId, error).catch(() => undefined);
+    if (loaded && run) await keepFullMessage(loaded.job, run.runId, error).catch(() => undefined);
     const failure = toFailure(error);
     tell({ error: failure.message });
     throw failure;

@@ -10,6 +10,7 @@ import { toArrow } from '../datasets/arrow';
 import type { DatasetKind } from '../datasets/kind';
 import { type DatasetInput, openDataset } from '../datasets/open';
 import type { CheckSpec, ChecksResult, Severity } from '../model/check-result';
+import { withoutValues } from '../model/errors';
 import { parseTime } from '../model/time';
 import { type Engine, type EngineOptions, type Table, withEngine } from '../sql/engine';
 
@@ -92,5 +93,7 @@ export async function withCheckedData<T>(
       places: fromFile ? places : undefined,
     });
     return use(checked, engine);
+  }).catch((error: unknown) => {
+    throw sensitive.length > 0 ? withoutValues(error) : error;
   });
 }

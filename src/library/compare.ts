@@ -15,7 +15,7 @@ import type { DatasetKind } from '../datasets/kind';
 import type { DatasetInput } from '../datasets/open';
 import type { CompareRules } from '../model/compare-rules';
 import type { ComparisonResult } from '../model/comparison-result';
-import { EngineError, InputError } from '../model/errors';
+import { InputError, withoutValues } from '../model/errors';
 import { type Engine, type EngineOptions, withEngine } from '../sql/engine';
 
 export const OUT_FORMATS = ['csv', 'jsonl', 'parquet', 'arrow', 'xlsx'] as const;
@@ -108,11 +108,6 @@ export async function compare(
   } catch (error) {
     throw settings.sensitive.length > 0 ? withoutValues(error) : error;
   }
-}
-
-function withoutValues(error: unknown): unknown {
-  if (error instanceof InputError) return new InputError(error.safeMessage);
-  return error instanceof EngineError ? new EngineError(error.safeMessage) : error;
 }
 
 async function arrowTables(

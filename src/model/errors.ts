@@ -6,10 +6,13 @@ export class InputError extends Error {
   override readonly name = 'InputError';
   /** The message without cell values. Only this form may reach Temporal's history or a log. */
   readonly safeMessage: string;
+  /** The column whose values `message` quotes. Undefined: they may be any column's. */
+  readonly column: string | undefined;
 
-  constructor(message: string, options: { safeMessage?: string; cause?: unknown } = {}) {
+  constructor(message: string, options: { safeMessage?: string; column?: string; cause?: unknown } = {}) {
     super(message, { cause: options.cause });
     this.safeMessage = options.safeMessage ?? message;
+    this.column = options.column;
   }
 }
 
@@ -43,6 +46,12 @@ export function messageOf(error: unknown): string {
 /** A message that holds no cell values. */
 export function safeMessageOf(error: unknown): string {
   return error instanceof InputError || error instanceof EngineError ? error.safeMessage : messageOf(error);
+}
+
+/** The error with a message that holds no cell values, and without its cause. */
+export function withoutValues(error: unknown): unknown {
+  if (error instanceof InputError) return new InputError(error.safeMessage);
+  return error instanceof EngineError ? new EngineError(error.safeMessage) : error;
 }
 
 /** The `code` of a system error, such as `ENOENT`. */

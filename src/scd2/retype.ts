@@ -48,7 +48,10 @@ export async function refuseLostValues(
       : 'Declare a type that holds them, such as string.';
   const message = (such: string): string =>
     `${change}: ${plural(Number(lost), 'stored value')}${such} would be lost. ${mend}`;
-  throw new InputError(message(`, such as ${JSON.stringify(example)},`), { safeMessage: message('') });
+  throw new InputError(message(`, such as ${JSON.stringify(example)},`), {
+    safeMessage: message(''),
+    column: was.name,
+  });
 }
 
 /** Refuses to go on with a `key` under which two of the stored keys are one. */

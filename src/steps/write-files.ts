@@ -10,6 +10,7 @@ import { applyChangeSet } from '../scd2/row-versions';
 import type { Engine } from '../sql/engine';
 import { type Bucket, contains, overlaps } from '../table/bucket';
 import { isCurrentFile } from '../table/read-rows';
+import { statsColumns } from '../table/statistics';
 import { type Destination, writeFeed, writeRowVersions } from '../table/write-rows';
 import { loadState, saveManifest, type StepContext } from './context';
 
@@ -48,7 +49,12 @@ async function writeBucket(engine: Engine, state: RunState, bucket: Bucket): Pro
 
   const replaced = filesToReplace(state, bucket, versions.touchedFiles);
   const kept = await readStored(engine, state, bucket, current && { ...current, files: replaced });
-  const to: Destination = { table: job.table, columns, key: job.key, bucket };
+  const to: Destination = {
+    table: job.table,
+    columns,
+    statsColumns: statsColumns(job, columns, current?.metadata),
+    bucket,
+  };
   const closes = own.counts.updated + own.counts.deleted > 0;
   const written: WriteManifest = {
     added: await writeRowVersions(engine, to, 'current', versions.current(kept.rows)),

@@ -5,6 +5,7 @@ import { readSnapshot } from '../delta/snapshot';
 import { present, safeMessageOf } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import type { JobTable } from './job-table';
+import { withListedBounds } from './statistics';
 import { TOMBSTONE_LIFE_MS } from './table-metadata';
 
 const CHECKPOINT_INTERVAL = 10;
@@ -18,7 +19,8 @@ export async function summarize(engine: Engine, snapshot: Snapshot): Promise<str
     const tombstones = snapshot.tombstones.filter(
       (file) => (file.deletionTimestamp ?? 0) > Date.now() - TOMBSTONE_LIFE_MS,
     );
-    await writeCheckpoint(engine, { ...snapshot, tombstones });
+    const files = snapshot.files.map((file) => withListedBounds(file, snapshot.metadata));
+    await writeCheckpoint(engine, { ...snapshot, files, tombstones });
     return [];
   } catch (error) {
     return [`The checksum or checkpoint of version ${version} was not written: ${safeMessageOf(error)}`];

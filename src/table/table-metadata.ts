@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Action, Metadata } from '../delta/actions';
 import { parseSchema, schemaString } from '../delta/schema';
-import { skippingColumns } from '../delta/stats';
-import { findColumn, hasName } from '../model/columns';
+import { findColumn } from '../model/columns';
+import type { Job } from '../model/job';
+import { STATS_PROPERTY, statsColumns } from './statistics';
 import { originalName, SCD_COLUMNS, storedType, type TableColumn } from './table-columns';
 
 /** The version of the stored format that this release writes, and the newest that it reads. */
@@ -28,24 +29,14 @@ function schemaOf(columns: readonly TableColumn[], previous?: Metadata): string 
   return schemaString([...ours, ...known.filter((field) => !findColumn(ours, field.name))]);
 }
 
-/** The stored names of the columns whose bounds every data file records. */
-export function statsColumns(columns: readonly TableColumn[], key: readonly string[]): string[] {
-  const stored = columns.filter(({ name }) => hasName(key, name)).map(({ stored, type }) => ({ name: stored, type }));
-  return [...skippingColumns(stored), '_from_version', '_to_version'];
-}
-
 /** The actions that create the table, or that change its schema. None when it is as it should be. */
-export function metadataActions(
-  { name, key }: { name: string; key: readonly string[] },
-  columns: readonly TableColumn[],
-  previous?: Metadata,
-): Action[] {
+export function metadataActions(job: Job, columns: readonly TableColumn[], previous?: Metadata): Action[] {
   const schema = schemaOf(columns, previous);
   const configuration = {
     ...previous?.configuration,
     'delta.enableChangeDataFeed': 'true',
     'delta.enableExpiredLogCleanup': 'false',
-    'delta.dataSkippingStatsColumns': statsColumns(columns, key).join(','),
+    [STATS_PROPERTY]: statsColumns(job, columns, previous).join(','),
     [FORMAT_PROPERTY]: String(FORMAT_VERSION),
   };
   if (previous) {
@@ -54,7 +45,7 @@ export function metadataActions(
   }
   const metaData: Metadata = {
     id: randomUUID(),
-    name,
+    name: job.name,
     format: { provider: 'parquet', options: {} },
     schemaString: schema,
     partitionColumns: ['_is_current'],

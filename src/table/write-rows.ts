@@ -5,7 +5,6 @@ import type { Engine } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { type Bucket, bucketTags } from './bucket';
 import { SCD_COLUMNS, storedType, type TableColumn } from './table-columns';
-import { statsColumns } from './table-metadata';
 
 export const FEED_FOLDER = '_change_data';
 
@@ -15,7 +14,7 @@ export type Partition = 'current' | 'closed';
 export interface Destination {
   table: string;
   columns: readonly TableColumn[];
-  key: readonly string[];
+  statsColumns: string[];
   bucket: Bucket;
 }
 
@@ -38,7 +37,7 @@ export function writeRowVersions(engine: Engine, to: Destination, partition: Par
   return writeDataFiles(engine, to.table, stored(to, rows), {
     ...placeOf(partition),
     tags: bucketTags(to.bucket),
-    statsColumns: statsColumns(to.columns, to.key),
+    statsColumns: to.statsColumns,
   });
 }
 

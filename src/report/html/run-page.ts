@@ -90,7 +90,7 @@ export function runPage(run: RunResult, evidence: Evidence, jobFile?: string): s
       subject: subjectOf(run),
       verdict:
         capitalized(runVerdict(run)) + (troubled ? `, with ${plural(run.rows.quarantined, 'row')} in quarantine` : ''),
-      tone: troubled ? 'warn' : run.contentDiffers ? 'warn' : TONES[run.status],
+      tone: troubled || run.contentDiffers ? 'warn' : TONES[run.status],
       reasons: reasonsOf(run, evidence),
     },
     decisionSection(run, jobFile),
