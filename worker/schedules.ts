@@ -1,5 +1,6 @@
 import {
   type Client,
+  isGrpcServiceError,
   ScheduleAlreadyRunning,
   type ScheduleHandle,
   ScheduleNotFoundError,
@@ -11,6 +12,9 @@ import type { LoadedJob } from '../src/jobs/load-job';
 import { InputError } from '../src/model/errors';
 import type { Schedule } from '../src/model/operations';
 import type { ExportInput } from '../src/model/work';
+
+/** gRPC's status code. */
+const INVALID_ARGUMENT = 3;
 
 export interface ScheduleState {
   job: string;
@@ -78,7 +82,12 @@ export function scheduleOf(client: Client, loaded: LoadedJob): JobSchedule {
   }
 
   return {
-    apply,
+    apply: () =>
+      apply().catch((error: unknown) => {
+        const reason = refusalIn(error);
+        if (reason === undefined) throw error;
+        throw new InputError(`Temporal refuses the schedule of ${job}: ${reason}. Mend "schedule" in the job.`);
+      }),
     async describe() {
       const found = await unlessAbsent(handle.describe());
       if (!found) return { job, state: 'none' };
@@ -95,6 +104,13 @@ export function scheduleOf(client: Client, loaded: LoadedJob): JobSchedule {
     trigger: existing((schedule) => schedule.trigger('ALLOW_ALL')),
     delete: existing((schedule) => schedule.delete()),
   };
+}
+
+/** The SDK makes a TypeError of some of the server's refusals, and wraps the others. */
+function refusalIn(error: unknown): string | undefined {
+  if (error instanceof TypeError) return error.message;
+  const cause = error instanceof Error ? error.cause : undefined;
+  return isGrpcServiceError(cause) && cause.code === INVALID_ARGUMENT ? cause.details : undefined;
 }
 
 function specOf(schedule: Schedule): ScheduleSpec {

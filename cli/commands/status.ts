@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { loadJobs } from '../../activities/job-registry';
+import { loadUsableJobs } from '../../src/jobs/usable-jobs';
 import { messageOf } from '../../src/model/errors';
 import { harmless, sentences } from '../../src/model/text';
 import type { ActiveRun, LateExport, RunOutcome } from '../../src/model/work';
@@ -11,7 +11,7 @@ import { EXIT } from '../exit';
 import { type JobSession, mapJobSessions } from '../job-session';
 import { progressText } from '../progress';
 import { addTemporalFlags, type TemporalFlags } from '../temporal-flags';
-import { examples, print, printJson } from '../terminal';
+import { examples, note, print, printJson } from '../terminal';
 
 /** Enough to look past the dry runs and repeats that followed the last real run. */
 const RESULTS_TO_READ = 20;
@@ -36,10 +36,12 @@ export function register(program: Command): void {
   addTemporalFlags(command)
     .addHelpText('after', examples('status customers.yaml', 'status jobs/ --json'))
     .action(async (paths: string[], flags: TemporalFlags) => {
-      const jobs = await mapJobSessions(await loadJobs(paths), flags, statusOf);
+      const { jobs: usable, faults } = await loadUsableJobs(paths);
+      const jobs = await mapJobSessions(usable, flags, statusOf);
+      for (const fault of faults) note(`error: ${fault}`);
       if (flags.json) printJson({ jobs });
       else print(statusText(jobs));
-      if (jobs.some(({ error }) => error)) process.exitCode = EXIT.error;
+      if (faults.length > 0 || jobs.some(({ error }) => error)) process.exitCode = EXIT.error;
     });
 }
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { createRegistry, loadJobs } from '../../activities/job-registry';
+import { loadUsableJobs, withoutNamesakes } from '../../src/jobs/usable-jobs';
 import { InputError } from '../../src/model/errors';
 import { externalServer, withTemporal } from '../../worker/connect';
 import type { Endpoint } from '../../worker/service/http';
@@ -38,8 +38,7 @@ export function register(program: Command): void {
 }
 
 async function serve(paths: string[], flags: Flags): Promise<void> {
-  const jobs = await loadJobs(paths);
-  createRegistry(jobs);
+  const { jobs, faults } = withoutNamesakes(await loadUsableJobs(paths));
   const webhook = flags.webhook && { ...flags.webhook, secret: webhookSecret() };
   const [folder = '', other] = new Set(jobs.map(({ job }) => job.folder));
   if (other !== undefined && !externalServer(flags.address)) {
@@ -52,23 +51,27 @@ async function serve(paths: string[], flags: Flags): Promise<void> {
   await withTemporal(folder, { ...connectOptions(flags), logger: sdkLogger }, async (temporal) => {
     const { runService } = await import('../../worker/service/service.js');
     const { address, ui } = temporal.embedded ?? {};
-    await runService(temporal, jobs, {
-      ...flags,
-      webhook,
-      graceMs: flags.grace,
-      signal: interruption,
-      onReady({ monitor, webhook }) {
-        const names = jobs.map(({ job }) => job.name);
-        if (flags.json) return printJson({ jobs: names, address, ui, monitor, webhook });
-        print(`Serving ${names.join(', ')}. Stop with Ctrl-C.`);
-        const places = {
-          "Temporal's web UI": ui,
-          "Temporal's address": address,
-          Monitoring: monitor,
-          Webhook: webhook,
-        };
-        for (const [what, where] of Object.entries(places)) if (where) print(`${what}: ${where}`);
+    await runService(
+      temporal,
+      { jobs, faults },
+      {
+        ...flags,
+        webhook,
+        graceMs: flags.grace,
+        signal: interruption,
+        onReady({ monitor, webhook }) {
+          const names = jobs.map(({ job }) => job.name);
+          if (flags.json) return printJson({ jobs: names, address, ui, monitor, webhook });
+          print(`Serving ${names.join(', ')}. Stop with Ctrl-C.`);
+          const places = {
+            "Temporal's web UI": ui,
+            "Temporal's address": address,
+            Monitoring: monitor,
+            Webhook: webhook,
+          };
+          for (const [what, where] of Object.entries(places)) if (where) print(`${what}: ${where}`);
+        },
       },
-    });
+    );
   });
 }

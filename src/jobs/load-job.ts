@@ -78,8 +78,12 @@ export async function findJobFiles(paths: readonly string[]): Promise<string[]> 
 async function jobFilesIn(folder: string): Promise<string[]> {
   const files: string[] = [];
   for (const name of (await readdir(folder)).sort().filter((name) => /^[^.].*\.(ya?ml|json)$/i.test(name))) {
-    const { value } = await readConfigFile(join(folder, name), 'job file');
-    if (value instanceof Object && ('source' in value || 'key' in value)) files.push(join(folder, name));
+    const isJob = await readConfigFile(join(folder, name), 'job file').then(
+      ({ value }) => value instanceof Object && ('source' in value || 'key' in value),
+      // It may be one, and loading it says what is wrong.
+      () => true,
+    );
+    if (isJob) files.push(join(folder, name));
   }
   if (files.length > 0) return files;
   throw new InputError(`The folder ${folder} holds no job file. Write one with "reconcile init".`);

@@ -26,15 +26,29 @@ const cron = z
     if (message) context.addIssue({ code: 'custom', message });
   });
 
-const timezone = z.string().transform((name, context) => {
+/** What JavaScript takes for a zone and the tz database does not: offsets, withdrawn names and Java's abbreviations. */
+const NOT_IN_TZ_DATABASE =
+  /^([+\u2212-].*|SystemV\/.*|US\/Pacific-New|Canada\/East-Saskatchewan|(?!GMT|UTC|UCT|[CEMW]ET|[EHM]ST|PRC|RO[CK])[a-z]{3})$/i;
+const USUAL_CASE = /^(US|[A-Z][a-z]{3,})([/_][A-Z][a-z]+)*$/;
+
+/** The name as Temporal, which minds the letter case, can look it up. */
+function zoneNamed(name: string): string | undefined {
+  if (NOT_IN_TZ_DATABASE.test(name)) return undefined;
   try {
     const known = new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions().timeZone;
-    // Temporal, unlike JavaScript, minds the letter case.
-    return known.toLowerCase() === name.toLowerCase() ? known : name;
+    // JavaScript answers an alias with the zone's main name, so the alias's own case cannot be checked.
+    return known.toLowerCase() !== name.toLowerCase() && USUAL_CASE.test(name) ? name : known;
   } catch {
-    context.addIssue({ code: 'custom', message: `"${name}" is not a time zone. Write one such as Europe/Berlin.` });
-    return z.NEVER;
+    return undefined;
   }
+}
+
+const timezone = z.string().transform((name, context) => {
+  const zone = zoneNamed(name);
+  if (zone) return zone;
+  const message = `"${name}" is not a name in the time zone database. Write one such as Europe/Berlin or Asia/Kolkata.`;
+  context.addIssue({ code: 'custom', message });
+  return z.NEVER;
 });
 
 const interval = duration.refine((length) => length >= 1000, 'write at least 1s.');

@@ -20,7 +20,23 @@ test.each([
   [{ partitions: 3 }, 'power of two'],
   [{ guards: { 'max-deleted': '200%' } }, 'max-deleted'],
   [{ schedule: { cron: '61 * * * *' } }, 'five fields'],
+  ...['IST', 'pst', 'SystemV/EST5', 'US/Pacific-New', '+05:30', 'Mars/Olympus'].map((timezone) => [
+    { schedule: { cron: '0 4 * * *', timezone } },
+    'time zone database',
+  ]),
 ])('%j is refused', (settings, message) => expect(loadJob({ ...base, ...settings })).rejects.toThrow(message));
+
+test.each([
+  ['europe/berlin', /^Europe\/Berlin$/],
+  ['Asia/Kolkata', /^Asia\/Kolkata$/],
+  ['asia/kolkata', /^Asia\/(Kolkata|Calcutta)$/],
+  ['US/Eastern', /^US\/Eastern$/],
+  ['utc', /^UTC$/],
+  ['cet', /^(CET|Europe\/Brussels)$/],
+])('the time zone %s is spelled as Temporal knows it', async (timezone, spelled) => {
+  const { operations } = await loadJob({ ...base, schedule: { cron: '0 4 * * *', timezone } });
+  expect(operations.schedule.timezone).toMatch(spelled);
+});
 
 describe('the JSON Schemas', () => {
   const accepts = (name, value) =>

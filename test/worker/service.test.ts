@@ -37,6 +37,12 @@ beforeAll(async () => {
     }),
     'hooked.json': jobNamed('hooked', { source: 'drop/*.csv' }),
     'marked.json': jobNamed('marked', { source: 'parts', 'wait-for': { marker: '_SUCCESS', poll: '1s' } }),
+    'invalid.json': jobNamed('invalid', { schedule: { cron: '0 4 * * *', timezone: 'IST' } }),
+    'unparsed.yaml': 'name: [',
+    'twin-1.json': jobNamed('twin'),
+    'twin-2.json': jobNamed('twin'),
+    // Only Temporal knows that this alias ends in IN.
+    'refused.json': jobNamed('refused', { schedule: { cron: '0 4 * * *', timezone: 'America/Knox_In' } }),
     'late.json': jobNamed('late', { 'wait-for': { deadline: '1s', poll: '1s' }, notifications: [hook('late')] }),
   });
   temporal = await startTemporal(folder);
@@ -54,13 +60,25 @@ const jobOf = (name) => reconcileClient(temporal.client, join(folder, `${name}.j
 const postsTo = (name) => posts.filter(({ path }) => path === `/${name}/hook-token`);
 const resultOf = (workflowId) => temporal.client.workflow.getHandle(workflowId).result();
 
+test('a bad job is logged and counted, and the others are served', async () => {
+  expect(service.jobs).toEqual(['hooked', 'late', 'marked', 'notified', 'refused', 'scheduled']);
+  for (const fault of ['invalid.json', 'unparsed.yaml', 'both named', 'refuses the schedule of refused']) {
+    expect(service.output.stderr).toMatch(new RegExp(`"level":"error".*${fault}`));
+  }
+  expect(await (await fetch(`${service.monitor}/metrics`)).text()).toContain('reconcile_faulty_jobs 5');
+  expect(await reconcile(folder, ['worker', 'invalid.json'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('IST'),
+  });
+});
+
 test('a schedule starts a run, and can be paused, listed and deleted', async () => {
   const job = await jobOf('scheduled');
   writeFiles(folder, { 'scheduled.csv': csv(2) });
   await until(async () => (await job.versions()).length > 0);
   await job.schedule.pause();
   await job.schedule.apply();
-  const { schedules } = (await reconcile(folder, ['schedule', 'list', '.', '--json'])).json();
+  const { schedules } = (await reconcile(folder, ['schedule', 'list', 'scheduled.json', 'late.json', '--json'])).json();
   expect(schedules.filter(({ state }) => state !== 'none')).toMatchObject([
     { job: 'scheduled', state: 'paused', when: 'every 2s', lastRun: expect.any(String) },
   ]);
@@ -87,6 +105,7 @@ test('events are posted and retried, and a broken receiver fails no run', async 
   await job.run();
   const status = await reconcile(folder, ['status', '.']);
   expect(status.stdout).toMatch(/^notified +committed +0 .* held/m);
+  expect(status).toMatchObject({ status: 2, stderr: expect.stringContaining('invalid.json') });
   await job.reject({ by: 'ops', reason: '<!channel>' });
   await job.run({ source: join(folder, 'absent.csv') });
   await until(() => postsTo('plain').length === 4 && postsTo('slack').length === 4 && postsTo('flaky').length === 2);

@@ -6,6 +6,8 @@ export interface Metrics {
   registry: Registry;
   step(event: StepEvent): void;
   run(outcome: RunOutcome): void;
+  /** Counts a job that was left out at the start, or whose schedule was refused. */
+  faultyJob(): void;
   /** What the table and Temporal say, which holds whichever worker did the work. */
   state(job: string, state: DatasetStatus & { lastSuccess?: string }): void;
 }
@@ -34,9 +36,11 @@ export function createMetrics(): Metrics {
   const success = new Gauge(about('last_success_timestamp_seconds', 'When the latest version was committed.'));
   const active = new Gauge(about('active_runs', 'Runs that have not ended.', 'state'));
   const lateness = new Gauge(about('late', '1 while the export is late.'));
+  const faulty = new Gauge({ ...about('faulty_jobs', 'Jobs that are not served or not scheduled.'), labelNames: [] });
 
   return {
     registry,
+    faultyJob: () => faulty.inc(),
     step({ job: dataset, step, seconds, error }) {
       if (error === undefined) times.observe({ dataset, step }, seconds);
       else failures.inc({ dataset, step });

@@ -3,7 +3,8 @@ import type { Limits } from '../../activities/capacity';
 import { createRegistry } from '../../activities/job-registry';
 import type { StepEvent } from '../../activities/perform';
 import type { LoadedJob } from '../../src/jobs/load-job';
-import { messageOf } from '../../src/model/errors';
+import type { UsableJobs } from '../../src/jobs/usable-jobs';
+import { InputError, messageOf } from '../../src/model/errors';
 import type { RunOutcome } from '../../src/model/work';
 import { withEngine } from '../../src/sql/engine';
 import { steps } from '../../src/steps/steps';
@@ -36,12 +37,20 @@ interface Served {
 }
 
 /** Serves the jobs until `signal` is aborted. */
-export async function runService(temporal: Temporal, jobs: LoadedJob[], options: ServiceOptions): Promise<void> {
+export async function runService(
+  temporal: Temporal,
+  { jobs, faults }: UsableJobs,
+  options: ServiceOptions,
+): Promise<void> {
   const { memory, threads, scratch, signal } = options;
   const served = await Promise.all(
     jobs.map(async (loaded) => ({ loaded, client: await reconcileClient(temporal.client, loaded) })),
   );
   const metrics = createMetrics();
+  for (const error of faults) {
+    log('error', 'A job is not served', { error });
+    metrics.faultyJob();
+  }
   const listening: Partial<Record<'monitor' | 'webhook', Listening>> = {};
   const state: { worker?: Worker } = {};
   try {
@@ -54,7 +63,7 @@ export async function runService(temporal: Temporal, jobs: LoadedJob[], options:
     if (options.webhook) {
       listening.webhook = await listen(options.webhook, webhook(options.webhook.secret, webhookJobs(served)));
     }
-    if (options.schedules) await Promise.all(served.map(applySchedule));
+    if (options.schedules) await Promise.all(served.map((each) => applySchedule(each, metrics)));
 
     const plugin = { jobs, memory, threads, scratch, onStep: (event: StepEvent) => observe(metrics, event) };
     const worker = (state.worker = await createWorker(temporal, plugin, { shutdownGraceTime: options.graceMs }));
@@ -69,8 +78,15 @@ export async function runService(temporal: Temporal, jobs: LoadedJob[], options:
   }
 }
 
-async function applySchedule({ loaded: { job, operations }, client }: Served): Promise<void> {
-  await client.schedule.apply();
+async function applySchedule({ loaded: { job, operations }, client }: Served, metrics: Metrics): Promise<void> {
+  try {
+    await client.schedule.apply();
+  } catch (error) {
+    // Any other fault is the server's, and so every job's.
+    if (!(error instanceof InputError)) throw error;
+    log('error', "A job's schedule is not applied", { job: job.name, error: error.message });
+    return metrics.faultyJob();
+  }
   if (!operations.schedule) return;
   clockChangeWarnings(operations.schedule).forEach((warning) => log('warn', warning, { job: job.name }));
   log('info', 'The schedule is in place', { ...(await client.schedule.describe()) });
