@@ -86,6 +86,7 @@ const VALUES = [
   ['int[]', '[0:1]={1,2}', 'string'],
   ['numeric(5,1)', 'NaN', 'string'],
   ['numeric', '1'.repeat(39), 'string'],
+  ['timestamp', '294276-12-31 23:59:59', 'string'],
 ];
 
 describe('every type', () => {
@@ -105,6 +106,7 @@ describe('every type', () => {
       ...Array(2).fill('an array with several dimensions or with bounds of its own.'),
       'NaN or infinity.',
       'numbers that need more than 38 digits.',
+      'a time after the year 294246.',
     ]);
   });
 

@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { quoteNames } from '../../model/columns';
 import { type DataType, MAX_DECIMAL_DIGITS, TEXT } from '../../model/data-type';
-import { present } from '../../model/errors';
+import { EngineError, present } from '../../model/errors';
 import type { Engine, Table } from '../../sql/engine';
 import { literalPath } from '../../sql/parquet';
 import { id, sql, type Sql } from '../../sql/sql';
@@ -111,9 +111,27 @@ export async function loadDump(engine: Engine, dump: Dump, name: string): Promis
       delim = ${'\t'}, quote = '', escape = '', new_line = ${'\\n'}, nullstr = ${'\\N'}, max_line_size = ${lineBytes},
       columns = {lead: 'VARCHAR', ${dump.columns.map((_, at) => sql`${field(at)}: 'VARCHAR'`)}}))`;
   const extents = await measureExtents(engine, dump.columns, texts);
+  const typed = await typeRows(engine, dump, texts, name, extents).catch(async (error: unknown) => {
+    if (!(error instanceof EngineError) || error.kind !== 'Conversion') throw error;
+    return typeRows(engine, dump, texts, name, extents, await findRemoteTimes(engine, dump.columns, texts));
+  });
+  await rm(dump.path);
+  const count = await engine.count(typed.rows);
+  if (count !== dump.count) throw new Error(`${name} sent ${dump.count} rows, of which ${count} arrived.`);
+  return typed;
+}
+
+async function typeRows(
+  engine: Engine,
+  dump: Dump,
+  texts: Sql,
+  name: string,
+  extents: Record<string, Extent>,
+  remote: Record<string, boolean | null> = {},
+): Promise<Table & { warnings: string[] }> {
   const warnings: string[] = [];
   const columns = dump.columns.map((column, at) => {
-    const type = typeOf(column, extents[`c${at}`]);
+    const type = remote[`c${at}`] ? 'a time after the year 294246' : typeOf(column, extents[`c${at}`]);
     if (typeof type !== 'string') return { name: column.name, type };
     warnings.push(`The column ${quoteNames([column.name])} of ${name} is read as text, because it holds ${type}.`);
     return { name: column.name, type: TEXT };
@@ -122,10 +140,20 @@ export async function loadDump(engine: Engine, dump: Dump, name: string): Promis
     sql`SELECT ${columns.map(({ name, type }, at) => sql`${fromPostgres(sql`texts.${field(at)}`, type)} AS ${id(name)}`)}
       FROM ${texts} AS texts`,
   );
-  await rm(dump.path);
-  const count = await engine.count(rows);
-  if (count !== dump.count) throw new Error(`${name} sent ${dump.count} rows, of which ${count} arrived.`);
   return { columns, rows, warnings };
+}
+
+/** Which columns have a time in the last decades of PostgreSQL's range, where DuckDB's has ended. Too rare to look first. */
+function findRemoteTimes(
+  engine: Engine,
+  columns: PostgresColumn[],
+  texts: Sql,
+): Promise<Record<string, boolean | null>> {
+  const found = columns.map((column, at) => {
+    const isRemote = sql`regexp_matches(${field(at)}, ${String.raw`\b2942(4[7-9]|[5-7]\d)-\d\d-`})`;
+    return sql`bool_or(${scalarType(column).kind === 'timestamp' ? isRemote : false}) AS ${field(at)}`;
+  });
+  return engine.one(sql`SELECT ${found} FROM ${texts}`);
 }
 
 async function measureExtents(engine: Engine, columns: PostgresColumn[], texts: Sql): Promise<Record<string, Extent>> {
