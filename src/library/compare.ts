@@ -15,7 +15,7 @@ import type { DatasetKind } from '../datasets/kind';
 import type { DatasetInput } from '../datasets/open';
 import type { CompareRules } from '../model/compare-rules';
 import type { ComparisonResult } from '../model/comparison-result';
-import { InputError, withoutValues } from '../model/errors';
+import { withoutValues } from '../model/errors';
 import { type Engine, type EngineOptions, withEngine } from '../sql/engine';
 
 export const OUT_FORMATS = ['csv', 'jsonl', 'parquet', 'arrow', 'xlsx'] as const;

@@ -3,6 +3,7 @@ import { cpSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { commitLocation } from '../../src/delta/log';
 import { reconcile, ROOT } from '../support/cli';
+import { jobWith } from '../support/direct-run';
 import { folderWith } from '../support/folder';
 import { python } from '../support/python';
 import { startTemporal, versionsOf } from '../support/temporal';
@@ -65,6 +66,23 @@ show([[current(v) for v in range(12)], [plain(pl.scan_delta(path).filter(alive(v
   );
   expect(travelled).toEqual(exported);
   expect(derived).toEqual(exported);
+});
+
+test('a filter on a key that was sensitive for a while loses no row, before a checkpoint or after', async () => {
+  const job = jobWith({ extract: 'partial' });
+  for (let night = 0; night < 12; night++) {
+    job.edit({ sensitive: night > 1 && night < 5 ? ['id'] : [] });
+    await job.run(`id\nk${night}\n`);
+  }
+  const found = await withTable(
+    job.table,
+    `
+def counts(version, key):
+    return [DeltaTable(path, version=version).to_pyarrow_table(filters=[('id', '=', key)]).num_rows,
+            pl.scan_delta(path, version=version).filter(pl.col('id') == key).collect().height]
+show([counts(version, key) for version in (3, 6, 11) for key in ('k0', 'k3')])`,
+  );
+  expect(found).toEqual(Array(6).fill([1, 1]));
 });
 
 test('a filter on any column loses no row to the file statistics', async () => {
