@@ -46,7 +46,7 @@ function zoneNamed(name: string): string | undefined {
 const timezone = z.string().transform((name, context) => {
   const zone = zoneNamed(name);
   if (zone) return zone;
-  const message = `"${name}" is not a name in the time zone database. Write one such as Europe/Berlin or Asia/Kolkata.`;
+  const message = `"${name}" is not a time zone of the tz database. Write one such as Europe/Berlin or Asia/Kolkata.`;
   context.addIssue({ code: 'custom', message });
   return z.NEVER;
 });

@@ -22,7 +22,7 @@ test.each([
   [{ schedule: { cron: '61 * * * *' } }, 'five fields'],
   ...['IST', 'pst', 'SystemV/EST5', 'US/Pacific-New', '+05:30', 'Mars/Olympus'].map((timezone) => [
     { schedule: { cron: '0 4 * * *', timezone } },
-    'time zone database',
+    'is not a time zone',
   ]),
 ])('%j is refused', (settings, message) => expect(loadJob({ ...base, ...settings })).rejects.toThrow(message));
 
