@@ -5,14 +5,19 @@ import { splitItems } from '../src/datasets/parse-type';
 import { datasetSchema } from '../src/datasets/spec';
 import type { DatasetSpec } from '../src/model/dataset';
 import { InputError } from '../src/model/errors';
-import { wholeNumber } from './flag-values';
+import { names, wholeNumber } from './flag-values';
 
 type Pairs = [string, string][];
 
 export interface DatasetFlags extends Pick<
   DatasetSpec,
-  'format' | 'delimiter' | 'quote' | 'escape' | 'encoding' | 'skip' | 'version' | 'table' | 'query' | 'where'
+  'format' | 'delimiter' | 'quote' | 'escape' | 'encoding' | 'skip' | 'header' | 'version' | 'table' | 'query' | 'where'
 > {
+  skipEnd?: number;
+  columnNames?: string[];
+  widths?: Pairs;
+  keepEmpty?: boolean;
+  twoDigitYearsFrom?: number;
   nullValues?: string[];
   dateFormat?: string;
   timeZone?: string;
@@ -40,14 +45,21 @@ export function addDatasetFlags(command: Command): Command {
   const words = (text: string, earlier: string[] = []): string[] => [...earlier, ...text.split(',')];
   return command
     .optionsGroup('Reading datasets:')
-    .option('--format <name>', 'csv, tsv, parquet, json, jsonl, arrow, xlsx or delta (default: from the path)')
+    .option('--format <name>', 'csv, tsv, fixed, parquet, json, jsonl, arrow, xlsx or delta (default: from the path)')
     .option('--delimiter <character>', 'between CSV fields (default: found in each file)')
     .option('--quote <character>', 'around CSV fields, or "none" (default: a double quote)')
-    .option('--escape <character>', 'before a quote inside a quoted field (default: the quote)')
+    .option('--escape <character>', 'before a quote or delimiter within a value (default: the quote)')
     .option('--encoding <name>', 'of text files, such as windows-1252 (default: utf-8)')
     .option('--skip <lines>', 'lines above the header (default: found in each file)', wholeNumber())
+    .option('--skip-end <lines>', 'lines at the end of each file that are not rows', wholeNumber())
+    .option('--header', 'the first line names the columns, even if it looks like a row')
+    .option('--no-header', 'the first line is a row')
+    .option('--column-names <names>', 'of a file without a header, such as id,name', names)
+    .option('--widths <column=width>', 'of a fixed-width file, such as id=3,name=20', pairs('id=3'))
+    .option('--keep-empty', 'a quoted empty field is empty text, not null')
     .option('--null-values <words>', 'words that mean null, such as NULL,NA', words)
     .option('--date-format <format>', 'day-first, month-first, or a format such as dd/MM/yyyy')
+    .option('--two-digit-years-from <year>', 'the first of the hundred years that they can mean', wholeNumber())
     .option('--decimal-separator <character>', '"." or "," (default: found in each file)')
     .option('--sheet <name>', 'the sheet of a workbook, by name or by number from 1')
     .option('--version <n>', 'the version of a Delta table (default: the latest)', wholeNumber())
@@ -66,6 +78,12 @@ export function datasetFromFlags(path: string, flags: DatasetFlags): DatasetSpec
   const { format, delimiter, quote, escape, encoding, skip, sheet, version, table, query, where } = flags;
   const settings = {
     ...{ path, format, delimiter, quote, escape, encoding, skip, sheet, version, table, query, where },
+    header: flags.header,
+    columns: flags.columnNames,
+    widths: flags.widths && Object.fromEntries(flags.widths.map(([name, width]) => [name, Number(width)])),
+    'skip-end': flags.skipEnd,
+    'keep-empty': flags.keepEmpty,
+    'two-digit-years-from': flags.twoDigitYearsFrom,
     'null-values': flags.nullValues,
     'date-format': flags.dateFormat,
     'time-zone': flags.timeZone,

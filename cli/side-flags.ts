@@ -6,6 +6,9 @@ type SideName = 'base' | 'compare';
 
 const DATASET_OPTIONS = addDatasetFlags(new Command()).options;
 
+/** These list all the columns, so that two lists do not add up. */
+const LAYOUTS = ['columnNames', 'widths'];
+
 const forSide = (option: Option, side: SideName): Option => new Option(option.flags.replace('--', `--${side}-`));
 
 /** Adds the dataset flags, which apply to both sides, and a `--base-…` and a `--compare-…` form of each. */
@@ -26,10 +29,12 @@ export function addSideFlags(command: Command): Command {
 /** A side's own flag wins over the shared one, and adds to it if the flag is repeatable. */
 export function sideFromFlags(path: string, side: SideName, flags: DatasetFlags): DatasetSpec {
   const given = new Map<string, unknown>(Object.entries(flags));
-  const own = DATASET_OPTIONS.map((option) => {
+  const own = DATASET_OPTIONS.filter(({ negate }) => !negate).map((option) => {
     const name = option.attributeName();
     const [shared, single] = [given.get(name), given.get(forSide(option, side).attributeName())];
-    return [name, Array.isArray(shared) && Array.isArray(single) ? shared.concat(single) : (single ?? shared)];
+    const adds = Array.isArray(shared) && Array.isArray(single) && !LAYOUTS.includes(name);
+    return [name, adds ? shared.concat(single) : (single ?? shared)];
   });
-  return datasetFromFlags(path, Object.fromEntries(own) as DatasetFlags);
+  const headerless = given.has(`${side}NoHeader`) && { header: false };
+  return datasetFromFlags(path, { ...(Object.fromEntries(own) as DatasetFlags), ...headerless });
 }

@@ -1,5 +1,6 @@
 import Decimal from 'decimal.js';
 import { type DataType, digitsOf, isExactNumber, isInstant, isNumber, MAX_DECIMAL_DIGITS } from '../model/data-type';
+import { sharedContent } from '../sql/reading/text';
 import { sql, type Sql } from '../sql/sql';
 import { typeSql } from '../sql/types';
 import { withValue } from '../sql/with-value';
@@ -22,8 +23,9 @@ export interface Distance {
 export function distanceFor(base: DataType, other: DataType): Distance | undefined {
   const both = (is: (type: DataType) => boolean): boolean =>
     (is(base) || is(other)) && [base, other].every((type) => is(type) || type.kind === 'text');
-  if (both(isNumber)) return numberDistance(base, other);
-  if (both(isInstant) || both((type) => type.kind === 'time')) return timeDistance(base, other);
+  const content = sharedContent([base, other]);
+  if (both(isNumber) || content === 'numbers') return numberDistance(base, other);
+  if (both(isInstant) || both((type) => type.kind === 'time') || content === 'times') return timeDistance(base, other);
   return undefined;
 }
 
@@ -92,7 +94,7 @@ function roughDistance(base: DataType, other: DataType): Condition {
   return (a, b) => {
     const [x, y] = [roughNumber(a, base), roughNumber(b, other)];
     const rough = sql`nullif(abs(${x} - ${y}), 'nan'::DOUBLE)`;
-    if (base.kind === other.kind) return rough;
+    if (base.kind === 'float' && other.kind === 'float') return rough;
     const exact = onPlainNumbers(a, base, b, other, (p, q) => {
       const places = sql`greatest(${placesOf(p)}, ${placesOf(q)})`;
       return sql`TRY_CAST(${magnitude(sql`${scaled(p, places)} - ${scaled(q, places)}`)}::VARCHAR || 'e-' || ${places} AS DOUBLE)`;

@@ -8,6 +8,7 @@ import { commonForm, type CommonForm, type Condition, sameValue } from './forms'
 import { bindKnownDifferences } from './known-differences';
 import { tolerancesFor } from './rules';
 import { folded, trimmed } from './text';
+import { contentForm } from './text-forms';
 
 /** What "equal" means for one pair of columns. Each condition accepts more than the one before, and none is ever null. */
 export interface Equality {
@@ -49,7 +50,7 @@ export async function bindEquality(
   rules: CompareRules,
   comparators: readonly Comparator[] = [],
 ): Promise<Equality> {
-  const form = commonForm(base.type, other.type);
+  const form = contentForm(base.type, other.type) ?? commonForm(base.type, other.type);
   const identical: Condition = (a, b) => (form ? sameValue(form, a, b) : sql`(${a} IS NULL AND ${b} IS NULL)`);
   const comparator = await bindComparator(engine, base, other, comparators);
   const known = await bindKnownDifferences(engine, base, other, rules.knownDifferences ?? []);

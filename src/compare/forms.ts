@@ -65,7 +65,7 @@ function swapped(form: CommonForm | undefined): CommonForm | undefined {
 /** Each pair of kinds is handled in one order only. */
 function orderedForm(base: DataType, other: DataType): CommonForm | undefined {
   if (base.kind === 'null') return through(commonForm(other, other), (value) => cast(value, base, other));
-  if (base.kind === 'text') return isNested(other) ? jsonForm(other) : textForm(other);
+  if (base.kind === 'text') return isNested(other) ? jsonForm(other) : textForm(other, base);
   if (base.kind === 'boolean' && isNumber(other)) {
     return through(commonForm({ kind: 'integer', bits: 8 }, other), (value) => sql`${value}::TINYINT`);
   }

@@ -1,6 +1,7 @@
 import type { DatasetKind } from '../datasets/kind';
 import { type DatasetInput, type OpenTable, type Both, typeTogether, withPair } from '../datasets/open';
 import { type Sifted, type SiftSizes, withoutSharedLines } from '../datasets/shared-lines';
+import { sameName } from '../model/columns';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { provablyUnique } from '../sql/unique-integers';
@@ -20,7 +21,14 @@ export function openSides(
   options: CompareTablesOptions & { kinds?: readonly DatasetKind[]; sizes?: SiftSizes },
 ): Promise<Sides> {
   const { key = [], rules, totalsBy, kinds, sizes } = options;
-  return withPair(engine, inputs, kinds, async (pair) => {
+  const showValues = (options.sensitive ?? []).length === 0;
+  const renamed = Object.entries(rules.map ?? {});
+  const theirKey = key.map((name) => renamed.find(([ours]) => sameName(ours, name))?.[1] ?? name);
+  return withPair(engine, inputs, kinds, async ([base, other]) => {
+    const pair = [
+      { ...base, key, showValues },
+      { ...other, key: theirKey, showValues },
+    ] as const;
     const needsEveryRow = totalsBy !== undefined || Object.keys(rules.map ?? {}).length > 0;
     const sifted = needsEveryRow ? undefined : await withoutSharedLines(engine, pair, key, sizes);
     if (sifted && (await keysStandAlone(engine, sifted, options))) {

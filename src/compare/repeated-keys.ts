@@ -37,7 +37,8 @@ function sortOrder(plan: Plan, side: Side): Sql[] {
   const compared = plan.values.flatMap(({ equality, ...pair }) => {
     const { value, type } = pair[side];
     // The common form of two types of number may be text, in which 10 comes before 9.
-    const bySize = equality.distance?.kind === 'number' && !sameType(pair.base.type, pair.other.type);
+    const bySize =
+      equality.distance?.kind === 'number' && (type.kind === 'text' || !sameType(pair.base.type, pair.other.type));
     return [...(bySize ? [roughNumber(value, type)] : []), equality.form?.[side](value) ?? value];
   });
   return [...compared, ...plan[side].fields.map((field) => field.value)];

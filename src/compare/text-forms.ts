@@ -1,9 +1,12 @@
-import type { DataType } from '../model/data-type';
+import { isDeepStrictEqual } from 'node:util';
+import { type DataType, spellingOf, TEXT } from '../model/data-type';
+import { numberInText, sharedContent, valueText } from '../sql/reading/text';
 import { sql, type Sql } from '../sql/sql';
 import { typeSql } from '../sql/types';
+import { withValue } from '../sql/with-value';
 import type { CommonForm } from './forms';
-import { plainNumber, spellsNumber } from './numbers';
-import { nanoseconds, nanosecondsOfText } from './times';
+import { plainNumber } from './numbers';
+import { nanoseconds, readTime } from './times';
 
 const spelled = (value: Sql): Sql => sql`${value}::VARCHAR`;
 
@@ -26,14 +29,15 @@ function parseBoolean(text: Sql): Sql {
 }
 
 /** A whole number that the float cannot hold exactly does not parse, nor does one that overflows or vanishes. */
-function parseFloat(text: Sql, type: DataType): Sql {
-  const float = sql`TRY_CAST(${text} AS ${typeSql(type)})`;
-  return sql`CASE
-    WHEN regexp_full_match(${text}, ${String.raw`[-+]?\d{8,37}(\.0*)?`})
-      THEN CASE WHEN TRY_CAST(${float}::DOUBLE AS HUGEINT) = TRY_CAST(${text} AS HUGEINT) THEN ${float} END
-    WHEN ${spellsNumber(text)}
-      THEN CASE WHEN isfinite(${float}) AND (${float} <> 0 OR NOT regexp_matches(${text}, '^[^eE]*[1-9]')) THEN ${float} END
-    WHEN regexp_full_match(${text}, '(?i)nan|[-+]?inf(inity)?') THEN ${float} END`;
+function parseFloat(text: Sql, from: DataType, type: DataType): Sql {
+  const floatOf = (digits: Sql): Sql => sql`TRY_CAST(${digits} AS ${typeSql(type)})`;
+  const finite = withValue('digits', numberInText(text, from), (digits) => {
+    const float = floatOf(digits);
+    return sql`CASE WHEN regexp_full_match(${digits}, ${String.raw`[-+]?\d{8,37}(\.0*)?`})
+        THEN CASE WHEN TRY_CAST(${float}::DOUBLE AS HUGEINT) = TRY_CAST(${digits} AS HUGEINT) THEN ${float} END
+      WHEN isfinite(${float}) AND (${float} <> 0 OR NOT regexp_matches(${digits}, '^[^eE]*[1-9]')) THEN ${float} END`;
+  });
+  return sql`CASE WHEN regexp_full_match(${text}, '(?i)nan|[-+]?inf(inity)?') THEN ${floatOf(text)} ELSE ${finite} END`;
 }
 
 /** Zero and NaN each have two spellings. */
@@ -42,30 +46,30 @@ function spellFloat(value: Sql): Sql {
 }
 
 /** Text, as the base, against a plain type. The text is read as that type where this loses nothing. */
-export function textForm(type: DataType): CommonForm | undefined {
+export function textForm(type: DataType, from: DataType = TEXT): CommonForm | undefined {
   switch (type.kind) {
     case 'integer':
     case 'decimal':
       return {
         ...parsedForm(
-          (text) => plainNumber(text, { kind: 'text' }),
+          (text) => plainNumber(text, from),
           (value) => plainNumber(value, type),
         ),
-        surelySame: (text, value) => sql`${text} = ${value}::VARCHAR`,
+        ...(['plain', 'point'].includes(spellingOf(from).numbers) && {
+          surelySame: (text, value) => sql`${text} = ${value}::VARCHAR`,
+        }),
       };
     case 'float':
-      return parsedForm((text) => parseFloat(text, type), undefined, spellFloat);
+      return parsedForm((text) => parseFloat(text, from, type), undefined, spellFloat);
     case 'boolean':
       return parsedForm(parseBoolean);
     case 'date':
     case 'time':
     case 'timestamp':
-      return {
-        ...parsedForm(
-          (text) => nanosecondsOfText(text, type),
-          (value) => nanoseconds(value, type),
-        ),
-      };
+      return parsedForm(
+        (text) => readTime(text, from, type),
+        (value) => nanoseconds(value, type),
+      );
     case 'uuid':
     case 'interval':
       return parsedForm((text) => sql`TRY_CAST(${text} AS ${typeSql(type)})`);
@@ -74,4 +78,15 @@ export function textForm(type: DataType): CommonForm | undefined {
     default:
       return undefined;
   }
+}
+
+/** Two columns that are text only for a few values, such as `n/a`. The others are compared as what they stand for. */
+export function contentForm(base: DataType, other: DataType): CommonForm | undefined {
+  const content = sharedContent([base, other]);
+  if (!content) return undefined;
+  return {
+    base: (text) => valueText(text, base, content),
+    other: (text) => valueText(text, other, content),
+    ...(isDeepStrictEqual(base, other) && { surelySame: (a, b) => sql`${a} = ${b}` }),
+  };
 }

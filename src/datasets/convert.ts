@@ -7,13 +7,13 @@ import { markOf } from './typing/notation';
 import { matches } from '../sql/reading/patterns';
 
 /** The options by which the export's text is read, and so the text that earlier exports left in the table. */
-export type Reading = Pick<DatasetSpec, 'date-format' | 'decimal-separator' | 'null-values'>;
+export type Reading = Pick<DatasetSpec, 'date-format' | 'two-digit-years-from' | 'decimal-separator' | 'null-values'>;
 
-function stylesOf({ 'date-format': format, 'decimal-separator': mark }: Reading, declared: boolean): Styles {
-  const { order, spelling } = format ? parseDateFormat(format) : {};
+function stylesOf(reading: Reading, declared: boolean): Styles {
+  const { order, spelling } = parseDateFormat(reading['date-format'], reading['two-digit-years-from']);
   return {
-    numbers: { notation: markOf(mark) ?? 'plain', scale: Infinity, declared },
-    times: { notation: order ?? 'evident', clock: true, zoned: true, spelling },
+    numbers: { notation: markOf(reading['decimal-separator']) ?? 'plain', scale: Infinity, declared },
+    times: { notation: order ?? 'evident', clock: true, zoned: true, spelling, known: true },
   };
 }
 

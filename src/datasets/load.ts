@@ -6,14 +6,16 @@ import type { Sql } from '../sql/sql';
 import type { DatasetKind } from './kind';
 import { withPinned } from './pin';
 import { orColumnsOf } from './source';
+import type { Keeping } from './typing/plan';
 import { settle, type Settled } from './typing/settle';
 
 export interface LoadOptions<Kept> {
   kinds?: readonly DatasetKind[];
   /** The table's types so far. Values are read as these, but numbers may widen. `spec.types` wins over them. */
   established?: readonly Column[];
-  /** Columns come as `storableType()`. A value that would be lost is a misfit. */
-  storable?: boolean;
+  /** Unless `as-read`, columns come as `storableType()`. A value that would be lost is a misfit. */
+  keeping?: Keeping;
+  key?: readonly string[];
   /**
    * Writes the query, which has the columns and UNREAD, and returns a relation that reads it back. It is called again
    * if the types prove wrong, and also after it has thrown an `EngineError`, if the file proves untidy.

@@ -1,5 +1,5 @@
 import type { Table as ArrowTable } from 'apache-arrow';
-import type { Column } from '../model/data-type';
+import { type Column, withSpellings } from '../model/data-type';
 import { type DatasetSpec, UNREAD, type Unread } from '../model/dataset';
 import { InputError, present } from '../model/errors';
 import { plural } from '../model/text';
@@ -20,10 +20,7 @@ export interface OpenTable extends Table, Pick<Settled<Sql>, 'inferred' | 'plain
 
 export type Both<T> = readonly [T, T];
 
-export interface Opened {
-  source: Source;
-  spec: DatasetSpec;
-}
+export interface Opened extends Pick<Request<Sql>, 'source' | 'spec' | 'key' | 'showValues'> {}
 
 async function inMemory(engine: Engine, input: ArrowTable | object[]): Promise<Source> {
   if (Array.isArray(input)) {
@@ -50,13 +47,14 @@ async function withInput<T>(
   return withPinned(engine, { spec, pin: await pinDataset(spec, kinds), kinds }, (source) => work({ source, spec }));
 }
 
-function requestFor(engine: Engine, { source, spec }: Opened): Request<Sql> {
+function requestFor(engine: Engine, opened: Opened): Request<Sql> {
+  const { source } = opened;
   const path = engine.scratchPath('.parquet');
   async function keep(query: Sql, columns: Column[]): Promise<{ kept: Sql; rows: Sql }> {
     const rows = source.cheap ? sql`(${query})` : await spool(engine, query, columns, path);
     return { kept: rows, rows };
   }
-  return { source, spec, keep };
+  return { ...opened, keep };
 }
 
 /** Throws for the first of the `rows` that has something in UNREAD. `name` is the dataset's, for the message. */
@@ -73,11 +71,15 @@ export async function refuseUnread(engine: Engine, name: string, rows: Sql): Pro
   throw new InputError(`${safeMessage}\nThe ${ragged ? 'line' : 'value'} is ${shown}.`, { safeMessage });
 }
 
+function tableOf(settled: Settled<Sql> | undefined): OpenTable {
+  const { kept, columns, spellings, ...found } = present(settled, 'an opened dataset');
+  return { ...found, columns: withSpellings(columns, spellings), rows: kept };
+}
+
 /** The table without UNREAD, provided that every row was read whole. */
-async function wholeTable(engine: Engine, name: string, settled: Settled<Sql> | undefined): Promise<OpenTable> {
-  const { kept, ...found } = present(settled, 'an opened dataset');
-  await refuseUnread(engine, name, kept);
-  return { ...found, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${kept})` };
+async function wholeTable(engine: Engine, name: string, table: OpenTable): Promise<OpenTable> {
+  await refuseUnread(engine, name, table.rows);
+  return { ...table, rows: sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${table.rows})` };
 }
 
 /**
@@ -87,12 +89,12 @@ async function wholeTable(engine: Engine, name: string, settled: Settled<Sql> | 
 export function openDataset(
   engine: Engine,
   input: DatasetInput,
-  options: { kinds?: readonly DatasetKind[]; keepUnread?: boolean } = {},
+  options: { kinds?: readonly DatasetKind[]; keepUnread?: boolean } & Pick<Opened, 'key' | 'showValues'> = {},
 ): Promise<OpenTable> {
   return withInput(engine, input, options.kinds, async (opened) => {
-    const [settled] = await settle(engine, [requestFor(engine, opened)]);
-    if (!options.keepUnread || !settled) return wholeTable(engine, opened.source.name, settled);
-    return { ...settled, rows: settled.kept };
+    const { key, showValues } = options;
+    const [settled] = await settle(engine, [requestFor(engine, { ...opened, key, showValues })]);
+    return options.keepUnread ? tableOf(settled) : wholeTable(engine, opened.source.name, tableOf(settled));
   });
 }
 
@@ -112,11 +114,11 @@ export async function typeTogether(
   [first, second]: Both<Opened>,
   map?: Record<string, string>,
 ): Promise<Both<OpenTable>> {
-  const beside = ({ source, spec }: Opened, other: Opened): Request<Sql> =>
-    requestFor(engine, { spec, source: orColumnsOf(source, other.source.pieces[0]?.fields ?? []) });
+  const beside = (own: Opened, other: Opened): Request<Sql> =>
+    requestFor(engine, { ...own, source: orColumnsOf(own.source, other.source.pieces[0]?.fields ?? []) });
   const settled = await settle(engine, [beside(first, second), beside(second, first)], map);
   return [
-    await wholeTable(engine, first.source.name, settled[0]),
-    await wholeTable(engine, second.source.name, settled[1]),
+    await wholeTable(engine, first.source.name, tableOf(settled[0])),
+    await wholeTable(engine, second.source.name, tableOf(settled[1])),
   ];
 }

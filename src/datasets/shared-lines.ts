@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { sameName } from '../model/columns';
-import { type Column, sameType } from '../model/data-type';
+import { findColumn, sameName } from '../model/columns';
+import { type Column, isInstant, isNumber, NULL, sameType, spellingOf, typeName } from '../model/data-type';
 import { EngineError, InputError, present } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
 import { spool } from '../sql/spool';
@@ -105,6 +105,14 @@ async function sift(engine: Engine, sides: Both<Side>, key: readonly string[]): 
   const holds = ({ type }: Column, at: number): boolean =>
     (places.includes(at) ? sameType : holdsPlainValues)(type, fieldAt(at).type);
   if (!rest?.fields.every(holds)) return undefined;
+  // A column that became text is compared by what most of its values are, and the lines set aside would count.
+  const tipped = ({ name, type }: Column): boolean => {
+    const { holds: content, numbers } = spellingOf(type);
+    const guessed = findColumn(guess.fields, name)?.type ?? NULL;
+    const valued = isNumber(guessed) ? content === 'numbers' && /plain|point/.test(numbers) : content === 'times';
+    return type.kind === 'text' && (isNumber(guessed) || isInstant(guessed)) && !valued;
+  };
+  if (rest.tables.some((table) => table.columns.some(tipped))) return undefined;
   const named = columns.map(({ name }, at) => sql`${keyName(at)} AS ${id(name)}`);
   const rows = sql`(SELECT ${named} FROM ${joined} WHERE base IS NULL AND other IS NULL)`;
   return { tables: rest.tables, shared: { columns, rows } };
@@ -120,12 +128,20 @@ async function typeLines(
 ): Promise<{ tables: Both<OpenTable>; fields: Column[] } | undefined> {
   const whole = matches(sql`line`, recordPattern(sides[0].lines));
   if ((await engine.count(sql`(FROM ${some[0]} UNION ALL FROM ${some[1]}) WHERE NOT ${whole}`)) > 0) return undefined;
-  async function only({ source, spec, lines }: Side, kept: Sql): Promise<Opened> {
+  async function only({ source, spec, key, showValues, lines }: Side, kept: Sql): Promise<Opened> {
     const { name, fields, delimiter } = present(source.pieces[0], 'the piece of a file');
-    return { spec, source: { ...source, pieces: [{ name, fields, delimiter, rows: await lines.split(kept) }] } };
+    return {
+      spec,
+      key,
+      showValues,
+      source: { ...source, pieces: [{ name, fields, delimiter, rows: await lines.split(kept) }] },
+    };
   }
   const tables = await typeTogether(engine, [await only(sides[0], some[0]), await only(sides[1], some[1])]);
-  const [first, second] = tables.map(({ columns, plain }) => ({ columns, fields: plain?.fields }));
+  const [first, second] = tables.map(({ columns, plain }) => ({
+    types: columns.map(({ name, type }) => [name, typeName(type)]),
+    fields: plain?.fields,
+  }));
   return first?.fields && isDeepStrictEqual(first, second) ? { tables, fields: first.fields } : undefined;
 }
 

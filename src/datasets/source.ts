@@ -26,6 +26,10 @@ export interface Piece {
   rows: Sql;
   /** For text that people may have formatted. A semicolon hints at decimal commas. */
   delimiter?: string;
+  /** The `null-values` that are null in `rows` already. The same text in a cell is a value. */
+  nullsRead?: string[];
+  /** Its cells tell empty text from null. */
+  keepsEmpty?: boolean;
   /** Present when `rows` is a fast way that fails on an untidy file. Gives the same relation, the thorough way. */
   tidy?: () => Promise<Sql>;
   /** Present when each record seems to be one line of text. */
@@ -48,7 +52,10 @@ export interface Lines {
 export interface Source {
   name: string;
   pieces: Piece[];
+  /** Reading the pieces the thorough way may add to these, and to `hiddenRows`. */
   warnings: string[];
+  /** For each file in which quotes may have swallowed rows, how many. */
+  hiddenRows?: Map<string, number>;
   /** Whether scanning the pieces again costs no more than scanning a copy. */
   cheap: boolean;
   /** The same with a piece for each file, should files that were read as one prove to be written in different ways. */
@@ -93,7 +100,7 @@ export function checkNames(names: readonly string[], dataset: string): void {
     if (first !== undefined) {
       throw new InputError(
         `${dataset} repeats the column name ${quoteNames([name])}, in columns ${first + 1} and ${at + 1}. ` +
-          'Give each column its own name; letter case does not count.',
+          'Give each column its own name; letter case does not count. If a file has no header, set header: false.',
       );
     }
     seen.set(foldName(name), at);

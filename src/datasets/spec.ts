@@ -38,8 +38,21 @@ const options = z.strictObject({
     .optional(),
   encoding: readableBy(checkEncoding).optional(),
   skip: z.int().min(0).optional(),
+  'skip-end': z.int().min(0).optional(),
+  header: z.boolean().optional(),
+  columns: z.array(columnName).min(1, 'name at least one column.').optional(),
+  widths: z
+    .record(columnName, z.int().min(1))
+    .refine((widths) => Object.keys(widths).length > 0, 'name at least one column.')
+    .refine(
+      (widths) => !Object.keys(widths).some((name) => /^\d+$/.test(name)),
+      'a name that is a number loses its place in a mapping. Use another, and rename it.',
+    )
+    .optional(),
+  'keep-empty': z.boolean().optional(),
   'null-values': z.union([z.array(nullWord), z.string().transform((word) => [word])]).optional(),
   'date-format': readableBy(parseDateFormat).optional(),
+  'two-digit-years-from': z.int().min(1000, 'write a year, such as 1930.').max(9900).optional(),
   'decimal-separator': z.enum(['.', ','], { error: 'write "." or ",".' }).optional(),
   sheet: z.union([z.string().min(1), z.int().min(1)]).optional(),
   version: z.int().min(0).optional(),
@@ -53,6 +66,11 @@ const options = z.strictObject({
 
 const mapping = options
   .refine(({ path, job }) => (path === undefined) !== (job === undefined), 'give either "path" or "job".')
+  .refine(({ columns, header }) => !columns || header !== undefined, {
+    path: ['columns'],
+    error:
+      'say whether the file has a header: header: false (--no-header) if not, or header: true (--header) to replace its names.',
+  })
   .transform(({ job, path = '', ...rest }) => (job ? { ...rest, path: job, format: 'job' } : { path, ...rest }));
 
 /** A dataset as a job file gives it: a path, or a mapping with `path` or `job`. */

@@ -85,7 +85,7 @@ export async function withCheckedData<T>(
     for (const [name, input] of Object.entries(options.references ?? {})) {
       references.push([name, await openDataset(engine, input, { kinds })]);
     }
-    const table = await openDataset(engine, data, { kinds, keepUnread: true });
+    const table = await openDataset(engine, data, { kinds, keepUnread: true, showValues: sensitive.length === 0 });
     const checked = await checkTable(engine, table, checks, {
       ...{ asOf: time, sensitive, failLevel, definitions },
       references: Object.fromEntries(references),

@@ -1,4 +1,5 @@
 import { findColumn } from './columns';
+import { PLAIN_SPELLING, type Spelling } from './spelling';
 
 export interface IntegerType {
   kind: 'integer';
@@ -14,7 +15,8 @@ export interface DecimalType {
 
 /** The type of a column. `null` is the type of a column that has held no value yet. */
 export type DataType =
-  | { kind: 'null' | 'text' | 'boolean' | 'date' | 'time' | 'binary' | 'uuid' | 'interval' }
+  | { kind: 'text'; spelling?: Spelling }
+  | { kind: 'null' | 'boolean' | 'date' | 'time' | 'binary' | 'uuid' | 'interval' }
   | IntegerType
   | DecimalType
   | { kind: 'float'; bits: 32 | 64 }
@@ -63,6 +65,23 @@ export function typeName(type: DataType): string {
     default:
       return type.kind;
   }
+}
+
+export function spellingOf(type: DataType): Spelling {
+  return (type.kind === 'text' && type.spelling) || PLAIN_SPELLING;
+}
+
+/** The spelling of one column. It belongs to an export, so it is kept apart from the types that a table stores. */
+export interface ColumnSpelling {
+  name: string;
+  spelling: Spelling;
+}
+
+export function withSpellings(columns: readonly Column[], spellings: readonly ColumnSpelling[]): Column[] {
+  return columns.map((column) => {
+    const found = column.type.kind === 'text' && findColumn(spellings, column.name);
+    return found ? { ...column, type: { kind: 'text', spelling: found.spelling } } : column;
+  });
 }
 
 export function sameType(a: DataType, b: DataType): boolean {

@@ -7,21 +7,33 @@ export interface DatasetSpec {
   delimiter?: string;
   /** The character around a CSV field, or `none`. Default: `"`. */
   quote?: string;
-  /** The character before a quote inside a quoted CSV field. Default: the quote itself. */
+  /** The character before a quote, a delimiter or a line break that is part of a value. Default: the quote itself. */
   escape?: string;
   /** Default: UTF-8. */
   encoding?: string;
   /** Lines above the header. */
   skip?: number;
+  /** Lines at the end of each file that are not rows. Blank lines do not count. */
+  'skip-end'?: number;
+  /** Whether the first line names the columns. Default: true. */
+  header?: boolean;
+  /** The names of the columns, in their order, for a file without a header or in the place of its own. */
+  columns?: string[];
+  /** For the format `fixed`: each column, in their order, to its width in characters. */
+  widths?: Record<string, number>;
+  /** A quoted empty field is empty text, not null. */
+  'keep-empty'?: boolean;
   /** Words that mean null, besides the empty field. */
   'null-values'?: string[];
   'date-format'?: string;
+  /** The first of the hundred years that a two-digit year can mean. Default: 1969. */
+  'two-digit-years-from'?: number;
   'decimal-separator'?: string;
   /** A workbook's sheet, by name or by number from 1. */
   sheet?: string | number;
   /** The version of a Delta table or of a job's table. Default: the latest. */
   version?: number;
-  /** The zone in which a Delta table's timestamp partition values were written, if they name none. Default: UTC. */
+  /** The writer's zone, for a Delta table's timestamp partition values and Spark's old times. Default: UTC. */
   'time-zone'?: string;
   /** A database table. */
   table?: string;

@@ -2,7 +2,7 @@ import { convert } from '../datasets/convert';
 import { openDataset } from '../datasets/open';
 import { optionFor } from '../datasets/typing/habits';
 import type { CheckSpec } from '../model/check-result';
-import { quoteNames, requireColumn } from '../model/columns';
+import { findColumn, quoteNames, requireColumn } from '../model/columns';
 import { type Column, isNested, storableType, TEXT, typeName } from '../model/data-type';
 import { type DatasetSpec, type Habit, UNREAD } from '../model/dataset';
 import { InputError } from '../model/errors';
@@ -29,7 +29,12 @@ export interface JobDraft {
 
 export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: string[]): Promise<JobDraft> {
   const name = withoutSecrets(spec.path);
-  const { columns, rows: all, habits, warnings } = await openDataset(engine, spec, { keepUnread: true });
+  const {
+    columns,
+    rows: all,
+    habits,
+    warnings,
+  } = await openDataset(engine, spec, { keepUnread: true, key: givenKey, showValues: true });
   refuseReservedNames(columns, name);
   const rows = sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${all} WHERE ${id(UNREAD)} IS NULL)`;
   const profile = await profileTable(engine, { columns, rows });
@@ -54,13 +59,14 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
       !isNested(column.type) &&
       !warnings.some((warning) => warning.includes(quoteNames([column.name]))),
   );
+  const settled = habits.filter(({ column }) => findColumn(pinned, column));
   const unstorable = await unstorableColumns(engine, { columns: pinned, rows });
   const typeOf = (column: Column): string => typeName(unstorable.includes(column) ? TEXT : suggestType(column));
   return {
     rows: profile.rows + unread,
     key: keyNames,
     types: Object.fromEntries(pinned.map((column) => [column.name, typeOf(column)])),
-    notation: { ...agreed(habits, 'date-format'), ...agreed(habits, 'decimal-separator') },
+    notation: { ...agreed(settled, 'date-format'), ...agreed(settled, 'decimal-separator') },
     checks: suggestChecks(profile, keyNames),
     sensitive: suggestSensitive(profile),
     warnings: [

@@ -1,9 +1,9 @@
 import { optionFor } from '../datasets/typing/habits';
 import { findColumn, hasName, quoteNames, sameName } from '../model/columns';
-import type { Column } from '../model/data-type';
+import { type Column, isInstant, isNumber, TEXT } from '../model/data-type';
 import { InputError } from '../model/errors';
 import { roleOf, targetName } from '../scd2/change-rules';
-import { habitsOf, warningsOf } from './merge-parts';
+import { habitsOf, spellingsOf, warningsOf } from './merge-parts';
 import type { RunState, Shape } from './run-state';
 
 /** One bad value can turn the reading of a whole column, if all the others have two meanings. */
@@ -29,10 +29,19 @@ export function columnWarnings(state: RunState, shape: Shape, source: Column[], 
   const onlyInSource = source.filter((column) => job.target && counts(column) && !findColumn(matched, column.name));
   const theirNames = matched.map(({ name }) => targetName(job.compare, name));
   const onlyInTarget = target.filter((column) => counts(column) && !hasName(theirNames, column.name));
-  const names = (columns: Column[]): string => quoteNames(columns.map(({ name }) => name));
+  const names = (columns: { name: string }[]): string => quoteNames(columns.map(({ name }) => name));
   if (job.apply && onlyInSource.length > 0) {
     throw new InputError(
       `The target has no column for ${names(onlyInSource)}, so the changes cannot be applied. Add it there, or map or ignore it under "compare".`,
+    );
+  }
+  const misread = spellingsOf(state.source.parts).filter(({ name, spelling: { numbers, order, format } }) => {
+    const type = findColumn(matched, name)?.type ?? TEXT;
+    return isNumber(type) ? numbers === 'comma' || numbers === 'unsure' : isInstant(type) && Boolean(order ?? format);
+  });
+  if (job.apply && misread.length > 0) {
+    throw new InputError(
+      `The export has ${names(misread)} as text, which the target could take for other numbers or dates. Declare its type with "types".`,
     );
   }
   const dropped = matched.filter((column) => counts(column) && !findColumn(source, column.name));

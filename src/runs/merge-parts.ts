@@ -1,6 +1,7 @@
 import { findColumn, foldName, hasName, sameName } from '../model/columns';
 import {
   type Column,
+  type ColumnSpelling,
   type DataType,
   DOUBLE,
   isInstant,
@@ -14,6 +15,7 @@ import {
 } from '../model/data-type';
 import type { Habit } from '../model/dataset';
 import { InputError, present } from '../model/errors';
+import { commonSpelling, PLAIN_SPELLING } from '../model/spelling';
 import type { StagedPart, Staging } from './run-state';
 
 function partsOf({ parts }: Staging): StagedPart[] {
@@ -28,6 +30,25 @@ export function isInferred(staging: Staging, name: string): boolean {
 export function habitsOf(staging: Staging): Habit[] {
   const habits = staging.parts.flatMap((part) => part?.habits ?? []);
   return [...new Map(habits.map((habit) => [`${habit.reading} ${foldName(habit.column)}`, habit])).values()];
+}
+
+/** How the columns of text spell their values, in all the parts. */
+export function spellingsOf(parts: readonly (StagedPart | null)[]): ColumnSpelling[] {
+  const spelled = parts.flatMap((part) => part?.spellings ?? []);
+  return [...new Set(spelled.map(({ name }) => foldName(name)))].map((name) => {
+    const texts = parts.filter((part) => findColumn(part?.columns ?? [], name)?.type.kind === 'text');
+    const own = texts.map((part) => findColumn(part?.spellings ?? [], name)?.spelling ?? PLAIN_SPELLING);
+    return { name, spelling: commonSpelling(own) };
+  });
+}
+
+/** Keys such as 250.1 and 250.10 are only seen to be two when they are read together. */
+function hasFractionalKey({ parts }: Staging, key: readonly string[]): boolean {
+  const isFractional = ({ name, type }: Column): boolean =>
+    hasName(key, name) && (type.kind === 'float' || (type.kind === 'decimal' && type.scale > 0));
+  return parts.some((part) =>
+    part?.columns.some((column) => isFractional(column) && hasName(part.inferred, column.name)),
+  );
 }
 
 /** Whether each part was read as it would have been with the other parts' values in view. */
@@ -49,9 +70,9 @@ function partsAgree(staging: Staging): boolean {
 }
 
 /** The number of parts must not change the result, so parts that could are read again as one. */
-export function wholeUnlessAgreed(staging: Staging): Staging {
+export function wholeUnlessAgreed(staging: Staging, key: readonly string[]): Staging {
   const [first, another] = staging.pins;
-  if (!first || !another || partsAgree(staging)) return staging;
+  if (!first || !another || (partsAgree(staging) && !hasFractionalKey(staging, key))) return staging;
   return { pins: [{ ...first, files: staging.pins.flatMap(({ files }) => files) }], parts: [null], imposed: [] };
 }
 

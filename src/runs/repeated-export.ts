@@ -76,7 +76,7 @@ async function hasOtherRows(
     established: table.latest.columns.filter(
       ({ name, type }) => type.kind !== 'null' && hasName(record.exportColumns, name),
     ),
-    storable: true,
+    keeping: 'stored',
     keep: (query, typed) => spool(engine, query, typed).then((rows) => ({ kept: rows, rows })),
   });
   const marker = loaded.job.deleteMarker?.column ?? '';

@@ -1,6 +1,7 @@
 import { bindChecks, type BoundChecks } from '../checks/bind';
 import type { CheckDefinition } from '../checks/definition';
 import { findColumn, quoteNames } from '../model/columns';
+import { withSpellings } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import { InputError, present } from '../model/errors';
 import { sequenceColumn } from '../model/job';
@@ -10,6 +11,7 @@ import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { ALL_KEYS, type Bucket } from '../table/bucket';
 import { workingName } from '../table/table-columns';
+import { spellingsOf } from './merge-parts';
 import type { RunState } from './run-state';
 import { isDeleteMarker, keyOf, readExport, readStaged, readStored, sensitiveOf, shapeOf } from './staged-rows';
 
@@ -45,7 +47,8 @@ async function readReferences(engine: Engine, { job, references }: RunState): Pr
   const tables: [string, Table][] = [];
   for (const [name, reference] of Object.entries(references)) {
     const staged = present(reference.staged, `the reference ${name}`);
-    tables.push([name, await readStaged(engine, job.table, [staged], { columns: staged.columns })]);
+    const { columns, rows } = await readStaged(engine, job.table, [staged], { columns: staged.columns });
+    tables.push([name, { columns: withSpellings(columns, spellingsOf([staged])), rows }]);
   }
   return Object.fromEntries(tables);
 }
@@ -58,7 +61,7 @@ export async function bindRunChecks(
   known?: KeyedRows,
 ): Promise<BoundChecks> {
   const { job, asOf, baselines, buckets } = state;
-  const columns = shapeOf(state).exported;
+  const columns = withSpellings(shapeOf(state).exported, spellingsOf(state.source.parts));
   const marker = isDeleteMarker(state);
   let whole = buckets === 1 ? known : undefined;
   return bindChecks(engine, job.checks, {

@@ -1,6 +1,6 @@
 import type { Baseline, CheckResult } from '../model/check-result';
 import type { ClusterSummary } from '../model/clusters';
-import type { Column } from '../model/data-type';
+import type { Column, ColumnSpelling } from '../model/data-type';
 import type { Habit, Pin } from '../model/dataset';
 import type { Job } from '../model/job';
 import type { ChangeCounts, RowCounts, RunRequest } from '../model/run';
@@ -19,6 +19,9 @@ export interface StagedPart {
   untyped: string[];
   declared: string[];
   habits: Habit[];
+  spellings?: ColumnSpelling[];
+  /** How many rows may lie hidden between stray quotes. */
+  hiddenRows?: number;
   warnings: string[];
   files: BucketFile[];
 }

@@ -3,7 +3,8 @@ import { EngineError, InputError, present } from '../model/errors';
 import type { Engine } from './engine';
 import { renderTree } from './expression/render';
 import { respell } from './expression/respell';
-import { syntaxTree } from './expression/tree';
+import { textTypeOf } from './expression/text-type';
+import { literalIn, syntaxTree } from './expression/tree';
 import { id, sql, type Sql } from './sql';
 import { noRows } from './types';
 
@@ -21,6 +22,8 @@ export interface Expression {
   type: DataType;
   /** The columns that it reads. */
   columns: Column[];
+  /** Set if it is nothing but text in quotes. */
+  literal?: string;
 }
 
 /**
@@ -43,7 +46,11 @@ export async function bindExpression(
   try {
     const tree = await syntaxTree(engine, respell(text, columns, options.sparkQuotes ?? false));
     const value = await renderTree(tree, { columns, used, typesOf, asOf: options.asOf });
-    if (!options.condition) return { value, type: await typeOf(value), columns: [...used] };
+    if (!options.condition) {
+      const found = await typeOf(value);
+      const literal = literalIn(tree);
+      return { value, type: found.kind === 'text' ? textTypeOf(tree, columns) : found, columns: [...used], literal };
+    }
     // An untyped null, such as a column without values, takes the type of its neighbour here.
     const type = await typeOf(sql`coalesce(${value}, NULL::BOOLEAN)`);
     if (type.kind !== 'boolean') throw new InputError('It is not true or false. Write a condition, such as qty > 0.');

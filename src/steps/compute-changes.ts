@@ -1,14 +1,15 @@
 import { convert } from '../datasets/convert';
 import { findColumn, quoteNames, sameName } from '../model/columns';
-import { type Column, widerType } from '../model/data-type';
+import { type Column, type ColumnSpelling, widerType, withSpellings } from '../model/data-type';
 import { InputError, present } from '../model/errors';
 import { sequenceColumn } from '../model/job';
 import type { BucketInput, Manifest } from '../model/steps';
 import { readBucketFiles, writeBucketFile } from '../runs/bucket-files';
+import { spellingsOf } from '../runs/merge-parts';
 import { STAGING } from '../runs/run-folder';
 import type { BucketChanges, CheckedBucket, ComputedBucket, RunState } from '../runs/run-state';
 import { bucketOf, isDeleteMarker, keyOf, readChecked, readStored, readTarget, shapeOf } from '../runs/staged-rows';
-import { bindChangeRules, type ColumnRule, matchingText, overwrittenColumns } from '../scd2/change-rules';
+import { bindChangeRules, type ColumnRule, matchingText, overwrittenColumns, targetName } from '../scd2/change-rules';
 import { changeSet, countChanges, keysMatch, OVERWRITTEN } from '../scd2/change-set';
 import { isOlder } from '../scd2/keep-latest';
 import { namesOf, oneRowPerKey, withoutKeysIn } from '../scd2/key';
@@ -24,6 +25,8 @@ interface Incoming {
   quarantined?: Sql;
   /** The values of the job's `scope` in the whole export. */
   scope?: Sql;
+  /** For a target, whose values the export's text is read to meet. The job's own table keeps text as it is. */
+  spellings?: ColumnSpelling[];
 }
 
 /** Works out one bucket's inserts, updates and deletes, for the job's own table and for its target. */
@@ -46,7 +49,16 @@ export async function computeChanges(context: StepContext, { run, bucket: index 
     const target = await readTarget(engine, state, bucket);
     const unique = await oneRowPerKey(engine, target, keyOf(state, target.columns), 'The target');
     const { newer, outdated } = await withoutOutdated(context, state, incoming, unique);
-    computed.target = { ...(await changesAgainst(context, state, checked, newer, unique, 'changes/part')), outdated };
+    const [ours, theirs] = [spellingsOf(state.source.parts), spellingsOf(state.target.parts)];
+    const inSourceNames = unique.columns.flatMap(({ name }) => {
+      const found = findColumn(theirs, targetName(job.compare, name));
+      return found ? [{ ...found, name }] : [];
+    });
+    const spelled = { ...unique, columns: withSpellings(unique.columns, inSourceNames) };
+    computed.target = {
+      ...(await changesAgainst(context, state, checked, { ...newer, spellings: ours }, spelled, 'changes/part')),
+      outdated,
+    };
   }
   return saveManifest(state, computed, (computed.target ?? computed.own).counts);
 }
@@ -78,13 +90,13 @@ async function changesAgainst(
   { engine, loaded }: StepContext,
   state: RunState,
   checked: CheckedBucket,
-  { exported, quarantined, scope }: Incoming,
+  { exported, quarantined, scope, spellings = [] }: Incoming,
   target: Table,
   stem: string,
 ): Promise<BucketChanges> {
   const { columns } = shapeOf(state);
   const settings = { ...state.job, comparators: loaded.extensions.comparators };
-  const rules = await bindChangeRules(engine, target.columns, columns, settings);
+  const rules = await bindChangeRules(engine, target.columns, withSpellings(columns, spellings), settings);
   const before = retyped(
     target,
     rules.map((rule) => rule.before),

@@ -61,7 +61,7 @@ async function sidesOf(
   const { columns, kept } = await loadDataset(engine, other, await pinDataset(other, kinds), {
     kinds,
     established: stored.columns.filter(({ type }) => type.kind !== 'null'),
-    storable: true,
+    keeping: 'storable',
     keep: (query) => engine.materialize(query).then((rows) => ({ kept: rows, rows })),
   });
   await refuseUnread(engine, withoutSecrets(other.path), kept);

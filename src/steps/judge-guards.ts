@@ -36,7 +36,10 @@ export async function judgeGuards(context: StepContext, { run, manifests }: Join
 
   state.warnings.push(...outdatedRows(state), ...(await respelledKeys(context.engine, state)));
   const { missing, added } = shapeOf(state);
-  const unreadableKeys = state.checked?.buckets.reduce((sum, bucket) => sum + bucket.unreadableKeys, 0) ?? 0;
+  const unreadableKeys = [
+    ...(state.checked?.buckets ?? []).map((bucket) => bucket.unreadableKeys),
+    ...state.source.parts.map((part) => part?.hiddenRows ?? 0),
+  ].reduce((sum, count) => sum + count, 0);
   const pathDates = await pathDatesOf(state);
   const facts = { ...rowCounts(state), unreadableKeys, missingColumns: missing, addedColumns: added, pathDates };
   const targets = [

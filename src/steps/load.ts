@@ -42,7 +42,8 @@ async function stage({ engine, loaded }: StepContext, state: RunState, load: Loa
   const { kept, plain, gaps, ...found } = await loadDataset(engine, load.spec, load.pin, {
     kinds: loaded.extensions.datasets,
     established: load.established,
-    storable: true,
+    keeping: load.whole ? 'storable' : 'stored',
+    key: load.key,
     async keep(query, columns) {
       if (load.key) refuseReservedNames(columns, name);
       const key = load.key?.map((column) => requireColumn(columns, column, 'The key', name)) ?? [];

@@ -28,8 +28,11 @@ export async function settleColumns(context: StepContext, { run, manifests }: Jo
     else present(state[manifest.side], `the ${manifest.side}`).parts[manifest.part] = manifest.staged;
   }
 
-  state.source = wholeUnlessAgreed(state.source);
-  state.target &&= wholeUnlessAgreed(state.target);
+  state.source = wholeUnlessAgreed(state.source, state.job.key);
+  state.target &&= wholeUnlessAgreed(
+    state.target,
+    state.job.key.map((name) => targetName(state.job.compare, name)),
+  );
   if (isLoaded(state)) await settleLoaded(context.engine, state);
   const targetParts = unloadedParts(state.target).map((part) => part + 1);
   return { run: await saveState(state), sourceParts: unloadedParts(state.source), targetParts };

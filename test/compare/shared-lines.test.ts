@@ -47,11 +47,15 @@ test('sets aside the lines that both files have, and counts them as equal rows',
 
 test.each([
   ['a word', '11,N/A', 'string'],
-  ['a leading zero', '11,02.5', 'string'],
   ['more places', '11,1.2345', 'decimal(18,4)'],
   ['more digits', '11,123456789012345678.5', 'decimal(38,2)'],
 ])('%s in a shared line still decides the type', async (_, line, baseType) => {
   expect(await both(amounts(line), amounts(line))).toMatchObject({ identical: 7, columns: [{ baseType }] });
+});
+
+test('a code among the numbers has every line read, since the column is then compared as text', async () => {
+  const coded = amounts('11,02.5');
+  expect(await both(coded, coded)).toMatchObject({ identical: 0, columns: [{ baseType: 'string' }] });
 });
 
 test('a day that does not exist makes the column text', async () => {

@@ -51,7 +51,7 @@ describe('a file as people save it gives the clean result', () => {
 
   test('a space after each delimiter stays in the values, with a warning that names the option', async () => {
     const spaced = CLEAN.replaceAll(',', ', ');
-    expect((await read(spaced)).warnings).toEqual([expect.stringContaining('delimiter to ", "')]);
+    expect((await read(spaced)).warnings[0]).toContain('delimiter to ", "');
     expect(await read(spaced, { delimiter: ', ' })).toMatchObject({ rows: ROWS, warnings: [] });
   });
 

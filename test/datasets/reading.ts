@@ -57,7 +57,7 @@ export async function load(files, { established = {}, storable, ...options } = {
   let passes = 0;
   const loaded = await loadDataset(engine, spec, await pinDataset(spec), {
     established: Object.entries(established).map(([name, type]) => ({ name, type: parseType(type) })),
-    storable,
+    keeping: storable ? 'stored' : undefined,
     async keep(query) {
       const rows = await engine.materialize(query);
       passes++;

@@ -60,7 +60,10 @@ describe('a value with two meanings', () => {
   ])('%s between "%s" stays text until %s settles it', async (value, delimiter, option, setting, expected) => {
     const file = columnOf([value], delimiter);
     expect(await read(file)).toMatchObject({ rows: [[1, value]], warnings: [expect.stringContaining(option)] });
-    expect(await read(file, { [option]: setting })).toMatchObject({ rows: [[1, expected]], warnings: [] });
+    expect(await read(file, { [option]: setting, 'two-digit-years-from': 1950 })).toMatchObject({
+      rows: [[1, expected]],
+      warnings: [],
+    });
   });
 
   test('is settled by another column, however far down its telling value is', async () => {

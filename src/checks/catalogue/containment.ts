@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { isInstant, isNumber } from '../../model/data-type';
+import { isInstant, isNumber, TEXT } from '../../model/data-type';
 import { InputError } from '../../model/errors';
 import { isNumberText } from '../../model/text';
+import { sharedContent, valueText } from '../../sql/reading/text';
 import { sql, type Sql } from '../../sql/sql';
 import { type CheckedColumn, defineRowCheck } from '../definition';
 import { flag, hint, nullPolicy } from '../parameters';
@@ -74,7 +75,14 @@ function isListed(column: CheckedColumn, values: readonly Listed[]): Sql {
       column.value,
       texts.map((text) => flag.safeParse(text).data),
     );
-  return among(asText(column), column.type.kind === 'uuid' ? texts.map((text) => text.toLowerCase()) : texts);
+  const asWritten = among(
+    asText(column),
+    column.type.kind === 'uuid' ? texts.map((text) => text.toLowerCase()) : texts,
+  );
+  const content = sharedContent([column.type]);
+  if (!content || texts.length === 0) return asWritten;
+  const meanings = sql`list_transform([${texts}], lambda listed: ${valueText(sql`listed`, TEXT, content)})`;
+  return sql`(${asWritten} OR list_contains(${meanings}, ${valueText(column.value, column.type, content)}))`;
 }
 
 function describe(lists: Record<string, Listed[]>, verb: string): string {

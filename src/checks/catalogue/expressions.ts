@@ -2,24 +2,28 @@ import { z } from 'zod';
 import { columnName } from '../../config/schemas';
 import { isInstant, isNumber, sameType, typeName } from '../../model/data-type';
 import type { Expression } from '../../sql/expression';
+import { contentOf } from '../../sql/expression/operands';
 import { raw, sql, type Sql } from '../../sql/sql';
 import { type CheckedColumn, defineRowCheck, type RowCheck } from '../definition';
 import { expressionText, flag, nullPolicy } from '../parameters';
 import { above, below, boundsText } from '../values/bounds';
 import { attempt } from '../values/matching';
 import { compareNumberTexts, type Comparison, wrongType } from '../values/numbers';
-import { instantOf, timeText } from '../values/times';
+import { instantOf } from '../values/times';
 
 function compare(column: CheckedColumn, comparison: Comparison, limit: Expression): Sql {
   const types = [column.type, limit.type];
   const direct = (a: Sql, b: Sql): Sql => sql`${a} ${raw(comparison)} ${b}`;
   if (column.type.kind === 'null' || limit.value.text === 'NULL') return sql`false`;
+  const content = contentOf([column, limit]);
+  if (content === 'numbers') return compareNumberTexts(column, comparison, limit);
+  if (content === 'times') return direct(instantOf(column).value, instantOf(limit).value);
   if (sameType(column.type, limit.type) || types.every(isNumber)) return direct(column.value, limit.value);
   if (types.every((type) => isInstant(type) || type.kind === 'text')) {
     return direct(instantOf(column).value, instantOf(limit).value);
   }
   if (types.every((type) => isNumber(type) || type.kind === 'text')) {
-    return compareNumberTexts(timeText(column), comparison, timeText(limit));
+    return compareNumberTexts(column, comparison, limit);
   }
   throw wrongType(column, `comparable with the limit, which is ${typeName(limit.type)}`, 'Cast the limit.');
 }

@@ -1,5 +1,6 @@
 import type Decimal from 'decimal.js';
 import { z } from 'zod';
+import { TEXT } from '../../model/data-type';
 import { and, sql, type Sql } from '../../sql/sql';
 import { type CheckedColumn, defineRowCheck, type RowCheck } from '../definition';
 import { columnList, exactNumber, flag, flagPair, inOrder, nullPolicy, time } from '../parameters';
@@ -20,7 +21,7 @@ const NUMBERS: Scale<number | string> = {
   position: (bound) => new Exact(bound),
   compare: (column, comparison, bound) =>
     column.type.kind === 'text' || column.type.kind === 'null'
-      ? compareNumberTexts(column.value, comparison, sql`${bound.toFixed()}`, Math.max(1, bound.e + 1))
+      ? compareNumberTexts(column, comparison, { value: sql`${bound.toFixed()}`, type: TEXT }, Math.max(1, bound.e + 1))
       : compareNumber(requireNumber(column), comparison, bound),
 };
 

@@ -8,8 +8,11 @@ import {
   sameType,
   widerType,
 } from '../../model/data-type';
+import { matches } from '../../sql/reading/patterns';
+import { CODE, numberInText } from '../../sql/reading/text';
 import { sql, type Sql } from '../../sql/sql';
 import { cast, typeSql } from '../../sql/types';
+import { withValue } from '../../sql/with-value';
 import type { CheckedColumn, Requirement } from '../definition';
 import { type Operand, wrongType } from './numbers';
 import { instantOf, timeText } from './times';
@@ -41,12 +44,16 @@ export function asOne(values: readonly Sql[]): Sql {
   return values.length === 1 ? sql`${values}` : combined(values);
 }
 
-/** The value in the type of a number; null if it would have to be rounded or is no number. */
-function asNumber({ value }: Operand, { type }: Operand): Sql {
+/** The value in the type of a number; null if it would have to be rounded, is no number, or is a code such as 02134. */
+function asNumber({ value, type: from }: Operand, { type }: Operand): Sql {
   const text = sql`CAST(${value} AS VARCHAR)`;
-  const converted = sql`TRY_CAST(${text} AS ${typeSql(type)})`;
-  if (!isExactNumber(type)) return converted;
-  return sql`CASE WHEN regexp_matches(${text}, ${`^[+-]?\\d+(\\.\\d{0,${digitsOf(type).scale}}0*)?$`}) THEN ${converted} END`;
+  const fitting = isExactNumber(type) ? `-?\\d+(\\.\\d{0,${digitsOf(type).scale}}0*)?` : '.*';
+  const converted = withValue(
+    'number',
+    numberInText(text, from),
+    (number) => sql`CASE WHEN ${matches(number, fitting)} THEN TRY_CAST(${number} AS ${typeSql(type)}) END`,
+  );
+  return sql`CASE WHEN NOT ${matches(text, CODE)} THEN ${converted} END`;
 }
 
 /** Two values in one type, so that they are equal if they mean the same. One that cannot equal the other is null. */

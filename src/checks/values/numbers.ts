@@ -10,9 +10,10 @@ import {
   typeName,
 } from '../../model/data-type';
 import { InputError } from '../../model/errors';
-import { NUMBER_TEXT } from '../../model/text';
+import { numberInText } from '../../sql/reading/text';
 import { raw, sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
+import { withValue } from '../../sql/with-value';
 import type { CheckedColumn } from '../definition';
 
 /** Enough digits for the sum of the largest floats. */
@@ -72,15 +73,20 @@ export function compareNumber({ value, type }: Operand, comparison: Comparison, 
   return sql`${value} IS NOT NULL AND ${bound.isNegative() === comparison.startsWith('>')}`;
 }
 
+/** A number of any type, or the number in a text, as plain digits. Null for other text. */
+export function digitsIn({ value, type }: Operand): Sql {
+  return numberInText(sql`trim(CAST(${value} AS VARCHAR))`, type);
+}
+
 /**
- * Holds two numbers that are written as text against each other; null if either is no number. Floats order all pairs but
- * the closest, which decimals with `wholeDigits` before the point settle.
+ * Holds two numbers against each other, of which one or both are text; null if either is no number. Floats order all
+ * pairs but the closest, which decimals with `wholeDigits` before the point settle.
  */
-export function compareNumberTexts(a: Sql, comparison: Comparison, b: Sql, wholeDigits = 20): Sql {
-  const float = (text: Sql): Sql =>
-    sql`CASE WHEN regexp_matches(trim(${text}), ${NUMBER_TEXT.source}) THEN TRY_CAST(${text} AS DOUBLE) END`;
-  const scale = Math.max(0, MAX_DECIMAL_DIGITS - wholeDigits);
-  const decimal = (text: Sql): Sql => sql`TRY_CAST(${text} AS DECIMAL(${MAX_DECIMAL_DIGITS}, ${scale}))`;
-  return sql`CASE WHEN ${float(a)} = ${float(b)} THEN ${decimal(a)} ${raw(comparison)} ${decimal(b)}
-    ELSE ${float(a)} ${raw(comparison)} ${float(b)} END`;
+export function compareNumberTexts(a: Operand, comparison: Comparison, b: Operand, wholeDigits = 20): Sql {
+  const decimal = sql`DECIMAL(${MAX_DECIMAL_DIGITS}, ${Math.max(0, MAX_DECIMAL_DIGITS - wholeDigits)})`;
+  return withValue('pair', sql`[${digitsIn(a)}, ${digitsIn(b)}]`, (pair) => {
+    const test = (operator: string, type: Sql): Sql =>
+      sql`TRY_CAST(${pair}[1] AS ${type}) ${raw(operator)} TRY_CAST(${pair}[2] AS ${type})`;
+    return sql`CASE WHEN ${test('=', sql`DOUBLE`)} THEN ${test(comparison, decimal)} ELSE ${test(comparison, sql`DOUBLE`)} END`;
+  });
 }

@@ -1,6 +1,7 @@
 import type Decimal from 'decimal.js';
 import { BIGINT, isInstant } from '../../model/data-type';
 import { parseTime } from '../../model/time';
+import { timeInText } from '../../sql/reading/text';
 import { sql, type Sql } from '../../sql/sql';
 import type { CheckedColumn } from '../definition';
 import { Exact, type Operand, wrongType } from './numbers';
@@ -20,7 +21,7 @@ export function requireTime(column: CheckedColumn): CheckedColumn {
   throw wrongType(column, 'a date or a time', 'Declare its type, with date-format if it is not written as ISO 8601.');
 }
 
-/** A date, a time or ISO 8601 text as microseconds since 1970, which compare fast. Other text gives null. */
+/** A date, a time or the time in a text as microseconds since 1970, which compare fast. Other text gives null. */
 export function instantOf({ value, type }: Operand): Operand {
   if (type.kind === 'timestamp' && type.nanos) {
     const micros = sql`(CAST(epoch_ns(${value}) AS DECIMAL(22, 0)) * 0.001)`;
@@ -30,11 +31,7 @@ export function instantOf({ value, type }: Operand): Operand {
     const endless = sql`CASE WHEN ${value} = 'infinity' THEN ${FAR} WHEN ${value} = '-infinity' THEN ${-FAR} END`;
     return { value: sql`coalesce(epoch_us(${value}), ${endless})`, type: BIGINT };
   }
-  // DuckDB alone would read 01/02/03 as a day in the year 1.
-  const iso = sql`regexp_matches(${value}, '^\\s*\\d{4}-\\d\\d?-\\d\\d?')`;
-  // It also takes an offset only after seconds.
-  const withSeconds = sql`regexp_replace(${value}, '([T ]\\d\\d:\\d\\d)([Z+-])', '\\1:00\\2')`;
-  return { value: sql`CASE WHEN ${iso} THEN epoch_us(TRY(CAST(${withSeconds} AS TIMESTAMPTZ))) END`, type: BIGINT };
+  return { value: sql`epoch_us(${timeInText(sql`trim(${value})`, type)})`, type: BIGINT };
 }
 
 /** A time without the zone's suffix, as Spark writes it. */

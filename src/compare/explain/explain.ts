@@ -6,6 +6,7 @@ import type { Engine } from '../../sql/engine';
 import { id, sql, type Sql } from '../../sql/sql';
 import type { ColumnStats } from '../column-stats';
 import { bindEquality } from '../equality';
+import { plainNumber } from '../numbers';
 import { type Plan, type Side, SIDES, type ValuePair } from '../plan';
 import { spellAsInFile } from '../rules-schema';
 import { readTime } from '../times';
@@ -68,11 +69,15 @@ async function guess(engine: Engine, pair: ValuePair, sample: Sql, rules: Compar
     engine.all(sql`FROM (SELECT ${SIDES.map((side) => sql`${spell(side)}::VARCHAR AS ${id(side)}`)} FROM ${sample})
       WHERE base IS NOT NULL AND other IS NOT NULL ORDER BY ALL`);
   const values = (side: Side): Sql => pair[side].value;
-  if (SIDES.every((side) => pair[side].type.kind === 'text')) return textCauses(pair, await read(values), rules);
-  const padding = paddingCauses(pair);
+  const texts = SIDES.every((side) => pair[side].type.kind === 'text');
+  const ofText = texts ? textCauses(pair, await read(values), rules) : [];
+  if (texts && !pair.equality.distance) return ofText;
+  const padding = [...paddingCauses(pair), ...ofText];
+  const digits = (side: Side): Sql =>
+    pair[side].type.kind === 'text' ? plainNumber(values(side), pair[side].type) : values(side);
   switch (pair.equality.distance?.kind) {
     case 'number':
-      return [...padding, ...numberCauses(pair, await read(values), rules)];
+      return [...padding, ...numberCauses(pair, await read(digits), rules)];
     case 'time':
       return [
         ...padding,

@@ -1,9 +1,10 @@
 import type { DatasetSpec } from '../../model/dataset';
 import { InputError, present } from '../../model/errors';
 import { checkColumnCount } from '../limits';
-import { type CsvRecord, type Dialect, isBlank, type Line, linesOf, recordReader } from './csv-records';
+import { type CsvRecord, type Dialect, dialectOf, isBlank, type Line, linesOf, recordReader } from './csv-records';
 import type { LocalFile } from './file-format';
-import { findHeader, type HeaderPlace } from './header';
+import { namesFor } from './first-row';
+import { findFirstRow, findHeader, type HeaderPlace } from './header';
 import { wrongEncoding } from './plain-text';
 
 export interface Layout {
@@ -14,6 +15,8 @@ export interface Layout {
   lineEnd: string;
   /** Whether the first lines are of the sort that DuckDB reads without help. */
   regular: boolean;
+  /** Set once the whole file is known to have no quote. */
+  quoteless?: boolean;
 }
 
 interface Candidate {
@@ -39,13 +42,14 @@ async function readHead(file: LocalFile, skip: number): Promise<Line[]> {
   return head;
 }
 
-function tryDialect(file: LocalFile, lines: Line[], dialect: Dialect, titles: boolean): Candidate[] {
+function tryDialect(file: LocalFile, lines: Line[], dialect: Dialect, spec: DatasetSpec): Candidate[] {
   const reader = recordReader(file, dialect);
   const records = lines.flatMap((line) => reader.read(line) ?? []);
-  const place = findHeader(
-    records.map(({ fields }) => fields),
-    { titles },
-  );
+  const rows = records.map(({ fields }) => fields);
+  const place =
+    spec.header === false
+      ? findFirstRow(rows, spec.columns?.length)
+      : findHeader(rows, { titles: spec.skip === undefined });
   if (!place) return [];
   const header = present(records[place.at], 'the header');
   const others = DELIMITERS.filter((other) => other !== dialect.delimiter);
@@ -79,26 +83,38 @@ export async function findLayout(
   // Excel's way to name the delimiter.
   const hint = /^"?sep=(.)"?$/i.exec(head[0]?.text ?? '')?.[1];
   const lines = head.slice(spec.skip ?? (hint ? 1 : 0));
-  const quote = spec.quote === 'none' ? '' : (spec.quote ?? '"');
   const stated = spec.delimiter ?? hint;
   const candidates = (stated ? [stated] : DELIMITERS).flatMap((delimiter) =>
-    tryDialect(file, lines, { delimiter, quote, escape: quote && (spec.escape ?? quote) }, spec.skip === undefined),
+    tryDialect(file, lines, dialectOf(delimiter, spec), spec),
   );
-  const found = best(file, candidates, spec.format === 'tsv' ? '\t' : undefined);
+  const fitting = candidates.filter(({ place }) => place.width === spec.columns?.length);
+  const found = best(file, fitting.length > 0 ? fitting : candidates, spec.format === 'tsv' ? '\t' : undefined);
   if (!found) {
     const start = lines.find(({ text }) => /[^\s,;|"]/.test(text));
     if (start) throw unclosedQuote(file, start.number);
-    return undefined;
+    if (spec.header !== false || !spec.columns) return undefined;
+    // Without a header, an export that has no rows is an empty file.
+    return {
+      dialect: dialectOf(stated ?? ',', spec),
+      header: spec.columns,
+      skip: head.length,
+      lineEnd: '\n',
+      regular: false,
+    };
   }
 
   const { dialect, records, place } = found;
+  const { quote } = dialect;
   const header = present(records[place.at], 'the header');
+  const headed = spec.header !== false;
   checkColumnCount(place.width, file.name);
-  if (header.strayAt !== undefined) throw unclosedQuote(file, header.line);
+  if (headed && header.strayAt !== undefined) throw unclosedQuote(file, header.line);
   if (place.doubtful) {
     warn(`The header of ${file.name} was taken to be line ${header.line}. If it is another, set the option skip.`);
   }
-  const body = records.slice(place.at + 1).filter(({ fields }) => fields.length === place.width);
+  const rule = headed && isRule(records[place.at + 1], header) ? records[place.at + 1] : undefined;
+  const rest = headed ? records.slice(place.at + (rule ? 2 : 1)) : records;
+  const body = rest.filter(({ fields }) => fields.length === place.width);
   const spaced = body.every(({ text }) => text.split(`${dialect.delimiter} `).length >= place.width);
   if (place.width > 1 && body.length > 0 && spaced && body.every(({ fields }) => /^ /.test(fields.at(-1) ?? ''))) {
     warn(
@@ -111,14 +127,20 @@ export async function findLayout(
     head.every(
       ({ number, text, end }) => (!end || end === lineEnd) && !(quote && number < header.line && text.includes(quote)),
     ) &&
-    records
-      .slice(place.at)
-      .every(
-        ({ fields, multiline, strayAt }) =>
-          !multiline && strayAt === undefined && (fields.length === place.width || isBlank(fields, place.width)),
-      );
-  const skip = header.line + (header.text.match(/\r\n?|\n/g)?.length ?? 0);
-  return { dialect, header: header.fields, skip, lineEnd, regular };
+    [header, ...rest].every(
+      ({ fields, multiline, strayAt }) =>
+        !multiline && strayAt === undefined && (fields.length === place.width || isBlank(fields, place.width)),
+    );
+  const last = rule ?? header;
+  const skip = headed ? last.line + (last.text.match(/\r\n?|\n/g)?.length ?? 0) : head.length - lines.length;
+  const rows = [header, ...body].map(({ fields }) => fields);
+  return { dialect, header: namesFor(file.name, rows, spec, warn), skip, lineEnd, regular };
+}
+
+/** The dashes that sqlcmd, psql and SQL*Plus print below the header. They are at least as long as the names. */
+function isRule(record: CsvRecord | undefined, { fields: names }: CsvRecord): boolean {
+  const dashes = record && /^[-+|,;\t ]+$/.test(record.text) ? record.text.match(/-+/g) : null;
+  return dashes?.length === names.length && dashes.every((run, at) => run.length >= (names[at]?.trim().length ?? 0));
 }
 
 export function unclosedQuote(file: LocalFile, line: number): InputError {

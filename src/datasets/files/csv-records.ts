@@ -1,3 +1,4 @@
+import type { DatasetSpec } from '../../model/dataset';
 import { InputError } from '../../model/errors';
 import { formatCount } from '../../model/text';
 import { LIMITS } from '../limits';
@@ -8,7 +9,34 @@ import { decoded } from './plain-text';
 export interface Dialect {
   delimiter: string;
   quote: string;
+  /** The quote itself, or a character that also escapes outside quotes. */
   escape: string;
+  /** The file is a database's dump, in which an escape may come before any character, and `\t` is a tab. */
+  dump?: boolean;
+}
+
+const ESCAPED_LETTERS: Record<string, string> = {
+  0: '\0',
+  b: '\b',
+  f: '\f',
+  n: '\n',
+  r: '\r',
+  t: '\t',
+  v: '\v',
+  Z: '\x1a',
+};
+
+export function dialectOf(delimiter: string, spec: DatasetSpec): Dialect {
+  const quote = spec.quote === 'none' ? '' : (spec.quote ?? '"');
+  const escape = spec.escape ?? quote;
+  // Spark also escapes with a backslash, but writes C:\temp as it is.
+  const dump = escape === '\\' && (quote === '' || (spec['null-values'] ?? []).includes('\\N'));
+  return { delimiter, quote, escape, dump };
+}
+
+/** Words for null such as `\N`. They count only as they are written, since `\\N` is the text `\N`. */
+export function escapedNulls({ quote, escape }: Dialect, spec: DatasetSpec): string[] {
+  return escape === quote ? [] : (spec['null-values'] ?? []).filter((word) => word.includes(escape));
 }
 
 export interface Line {
@@ -22,6 +50,8 @@ export interface CsvRecord {
   line: number;
   text: string;
   fields: string[];
+  /** By place, the fields that are not written as their value: in quotes, or with escapes. */
+  written?: string[];
   multiline: boolean;
   /** The first field that goes on after its closing quote. */
   strayAt?: number;
@@ -54,57 +84,88 @@ export async function* linesOf(file: LocalFile, chunkBytes?: number): AsyncItera
 export interface RecordReader {
   /** The record that this line completes, if it does. */
   read(line: Line): CsvRecord | undefined;
-  /** The record whose quote is still open. */
+  /** The record whose quote is still open, or whose last line ends in an escape. */
   pending(): CsvRecord | undefined;
 }
 
-/** Splits records as DuckDB does, which allows one space before an opening quote and several after a closing one. */
-export function recordReader(file: LocalFile, { delimiter, quote, escape }: Dialect): RecordReader {
-  let open: { record: CsvRecord; value: string } | undefined;
+/** A field that is being read. */
+interface OpenField {
+  value: string;
+  written: string;
+  quoted: boolean;
+}
 
-  /** Reads quoted text into `value`. Returns the place after the closing quote, or -1 if the line has none. */
-  function readQuoted(text: string, start: number, into: { value: string }): number {
-    let from = start;
-    for (let at = start; at < text.length; at++) {
-      if (text[at] === escape && (text[at + 1] === quote || text[at + 1] === escape)) {
-        into.value += text.slice(from, at);
-        from = ++at;
-      } else if (text[at] === quote) {
-        into.value += text.slice(from, at);
-        return at + 1;
-      }
-    }
-    into.value += text.slice(from);
-    return -1;
+/** Splits records as DuckDB does, which allows one space before an opening quote and several after a closing one. */
+export function recordReader(file: LocalFile, { delimiter, quote, escape, dump }: Dialect): RecordReader {
+  const escapes = escape !== quote;
+  let unfinished: { record: CsvRecord; field: OpenField } | undefined;
+
+  /** What the escape at this place and the character after it stand for, if they are a pair. */
+  function escaped(text: string, at: number, { quoted }: OpenField): string | undefined {
+    const next = text[at + 1];
+    if (text[at] !== escape || next === undefined || !(quoted || escapes)) return undefined;
+    if (next === quote || next === escape || (!quoted && next === delimiter[0])) return next;
+    return dump && next !== 'N' ? (ESCAPED_LETTERS[next] ?? next) : undefined;
   }
 
-  function read({ number, text, end }: Line): CsvRecord | undefined {
-    if (!open && !(quote && text.includes(quote))) {
+  /** Reads up to the closing quote, or else the delimiter. Returns that place, or -1 if the field has more lines. */
+  function readField({ text, end }: Line, start: number, field: OpenField): number {
+    const take = (until: number, value: string): void => {
+      field.value += value;
+      field.written += text.slice(start, until);
+    };
+    let [value, from] = ['', start];
+    for (let at = start; at < text.length; at++) {
+      const character = escaped(text, at, field);
+      if (character !== undefined) {
+        value += text.slice(from, at++) + character;
+        from = at + 1;
+      } else if (field.quoted ? text[at] === quote : text.startsWith(delimiter, at)) {
+        take(at, value + text.slice(from, at));
+        return at;
+      }
+    }
+    const rest = text.slice(from);
+    const escapedBreak = escapes && end !== '' && rest.endsWith(escape) && (dump === true || !field.quoted);
+    const goesOn = escapedBreak || field.quoted;
+    take(text.length, value + (escapedBreak ? rest.slice(0, -1) : rest) + (goesOn ? end : ''));
+    if (goesOn) field.written += end;
+    return goesOn ? -1 : text.length;
+  }
+
+  function read(line: Line): CsvRecord | undefined {
+    const { number, text, end } = line;
+    if (!unfinished && !(quote && text.includes(quote)) && !(escapes && text.includes(escape))) {
       return { line: number, text, fields: text.split(delimiter), multiline: false };
     }
-    const record = open?.record ?? { line: number, text: '', fields: [], multiline: false };
+    const record = unfinished?.record ?? { line: number, text: '', fields: [], multiline: false };
+    let resumed = unfinished?.field;
+    unfinished = undefined;
     record.text += text;
     if (record.text.length > LIMITS.lineLength) throw tooLong(file, record.line);
-    for (let at = 0; ;) {
+    for (let at = 0; ; resumed = undefined) {
       const padded = text[at] === ' ' && delimiter !== ' ' ? 1 : 0;
-      if (!open && text[at + padded] === quote) [open, at] = [{ record, value: '' }, at + padded + 1];
-      if (open) at = readQuoted(text, at, open);
-      if (open && at < 0) {
-        open.value += end;
+      const field = resumed ?? { value: '', written: '', quoted: text[at + padded] === quote };
+      at = readField(line, !resumed && field.quoted ? at + padded + 1 : at, field);
+      if (at < 0) {
         Object.assign(record, { text: record.text + end, multiline: true });
+        unfinished = { record, field };
         return undefined;
       }
-      const next = text.indexOf(delimiter, at);
-      const rest = text.slice(at, next < 0 ? undefined : next);
-      if (open && /[^ ]/.test(rest)) record.strayAt ??= record.fields.length;
-      record.fields.push(open ? open.value : rest);
-      open = undefined;
+      const next = text.indexOf(delimiter, field.quoted ? at + 1 : at);
+      if (field.quoted && /[^ ]/.test(text.slice(at + 1, next < 0 ? undefined : next))) {
+        record.strayAt ??= record.fields.length;
+      }
+      if (field.quoted || field.written !== field.value) {
+        (record.written ??= [])[record.fields.length] = field.quoted ? quote + field.written + quote : field.written;
+      }
+      record.fields.push(field.value);
       if (next < 0) return record;
       at = next + delimiter.length;
     }
   }
 
-  return { read, pending: () => open?.record };
+  return { read, pending: () => unfinished?.record };
 }
 
 /** Whether all the fields are empty. Spaces alone make a blank line too, unless they could be the only column's value. */

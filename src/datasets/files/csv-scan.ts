@@ -1,11 +1,12 @@
 import { stat } from 'node:fs/promises';
+import type { DatasetSpec } from '../../model/dataset';
 import type { Engine } from '../../sql/engine';
 import { literalPath } from '../../sql/parquet';
 import { id, or, sql, type Sql } from '../../sql/sql';
 import { cells, type Lines, NOT_RAGGED, RAGGED } from '../source';
 import type { Layout } from './csv-layout';
-import { tidyCsv } from './csv-tidy';
-import { FILE, type LocalFile, nameOf } from './file-format';
+import { tidyCsv, tidyDialect } from './csv-tidy';
+import { FILE, type LocalFile, nameOf, type Warn } from './file-format';
 
 export interface CsvFile extends LocalFile {
   layout: Layout;
@@ -31,10 +32,7 @@ function scan(
   return { rows, values, extra };
 }
 
-/**
- * No field is ever read as null, so a null is padding and shows how many fields the line had. With padding on, DuckDB
- * itself fails on a line break inside quotes.
- */
+/** No field is ever read as null, so a null is padding and shows how many fields the line had. */
 function padded({ skip }: Layout): Sql {
   return sql`skip = ${skip}, null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false`;
 }
@@ -43,9 +41,14 @@ function padded({ skip }: Layout): Sql {
 export function fastRows(files: readonly LocalFile[], layout: Layout): Sql {
   const { rows, values, extra } = scan(files, layout, padded(layout));
   const filled = or(values.map((value) => sql`${value} <> ''`));
+  // Only the thorough way can tell whether such a field has swallowed rows.
+  const { quoteless, lineEnd, dialect } = layout;
+  const holdsLines = (value: Sql): Sql =>
+    sql`CASE WHEN contains(${value}, ${lineEnd.slice(-1)}) THEN ${values.length === 1} OR contains(${value}, ${dialect.delimiter}) END`;
+  const suspect = quoteless ? sql`` : sql`WHEN ${or(values.map(holdsLines))} THEN error('A field holds lines.')`;
   return sql`(
     SELECT ${cells(values.map((value) => sql`nullif(${value}, '')`))}, ${NOT_RAGGED}, file_index AS ${FILE} FROM ${rows}
-    WHERE CASE WHEN ${extra} IS NULL AND ${values.slice(-1)} IS NOT NULL THEN ${filled}
+    WHERE CASE ${suspect} WHEN ${extra} IS NULL AND ${values.slice(-1)} IS NOT NULL THEN ${filled}
       WHEN ${filled} OR ${extra} <> '' THEN error('A line is ragged.') ELSE false END)`;
 }
 
@@ -69,13 +72,20 @@ export async function wholeLines(engine: Engine, files: readonly LocalFile[], la
   };
 }
 
-export async function thoroughRows(engine: Engine, files: readonly CsvFile[], layout: Layout): Promise<Sql> {
+export async function thoroughRows(
+  engine: Engine,
+  files: readonly [CsvFile, ...CsvFile[]],
+  spec: DatasetSpec,
+  warn: Warn,
+): Promise<Sql> {
+  const [{ layout }] = files;
   const tidied = [];
-  for (const file of files) tidied.push(await tidyCsv(engine, file, file.layout));
+  for (const file of files) tidied.push(await tidyCsv(engine, file, file.layout, spec, warn));
   const lineBytes = tidied.reduce((most, { longest }) => Math.max(most, 3 * longest + 1), DUCKDB_LINE_BYTES);
   // A parallel reader has to guess where records begin, which line breaks inside quotes can defeat.
   const parallel = !tidied.some(({ multiline }) => multiline);
-  const options = sql`skip = 1, parallel = ${parallel}, max_line_size = ${lineBytes}, buffer_size = ${4 * lineBytes}`;
-  const { rows, values, extra } = scan(tidied, layout, options);
+  const options = sql`skip = 1, parallel = ${parallel}, max_line_size = ${lineBytes}, buffer_size = ${4 * lineBytes},
+    allow_quoted_nulls = ${!spec['keep-empty']}`;
+  const { rows, values, extra } = scan(tidied, { ...layout, dialect: tidyDialect(layout.dialect) }, options);
   return sql`(SELECT ${cells(values)}, decode(unhex(${extra})) AS ${RAGGED}, file_index AS ${FILE} FROM ${rows})`;
 }

@@ -1,9 +1,10 @@
-import type { Unread } from '../../model/dataset';
+import type { DatasetSpec, Unread } from '../../model/dataset';
+import { InputError } from '../../model/errors';
 import { plural } from '../../model/text';
 import type { Engine } from '../../sql/engine';
 import { type Layout, unclosedQuote } from './csv-layout';
-import { type CsvRecord, isBlank, linesOf, recordReader } from './csv-records';
-import type { LocalFile } from './file-format';
+import { type CsvRecord, type Dialect, escapedNulls, isBlank, linesOf, recordReader } from './csv-records';
+import type { LocalFile, Warn } from './file-format';
 import { scratchCopy } from './plain-text';
 
 export interface TidyFile extends LocalFile {
@@ -12,22 +13,61 @@ export interface TidyFile extends LocalFile {
   longest: number;
 }
 
+const LINE_BREAK = /\r\n?|\n/;
+
+/** Of the copy. DuckDB knows escapes only within quotes, so they are resolved on the way. */
+export function tidyDialect({ delimiter, quote, escape }: Dialect): Dialect {
+  const mark = escape === quote ? quote : quote || '"';
+  return { delimiter, quote: mark, escape: mark };
+}
+
 /**
  * Copies the file's records with one kind of line end, a stand-in for the header, and no blank lines. Each gains a last field:
  * empty, or for a ragged line its `Unread` in hexadecimal. DuckDB cannot do this itself: it forgives an extra field
  * that is empty, counts records rather than lines, and stops at mixed line ends.
  */
-export async function tidyCsv(engine: Engine, file: LocalFile, layout: Layout): Promise<TidyFile> {
+export async function tidyCsv(
+  engine: Engine,
+  file: LocalFile,
+  layout: Layout,
+  spec: DatasetSpec,
+  warn: Warn,
+): Promise<TidyFile> {
   const { dialect, header, skip } = layout;
+  const { delimiter, escape } = dialect;
+  const { quote } = tidyDialect(dialect);
   const reader = recordReader(file, dialect);
+  const nulls = escapedNulls(dialect, spec);
   const seen = { multiline: false, longest: 0 };
+  const swallowing = { line: 0, count: 0 };
+  let unresolved = 0;
+
+  function encoded(record: CsvRecord, at: number): string {
+    const [value = '', written = value] = [record.fields[at], record.written?.[at]];
+    if (written === '' || nulls.includes(written)) return '';
+    return quote ? quote + value.replaceAll(quote, quote + quote) + quote : value;
+  }
+
+  function wholeLine(record: CsvRecord): string {
+    const { text, fields, line } = record;
+    if (escape === dialect.quote || !(text.includes(escape) || text.includes(quote))) return text;
+    if (!dialect.dump && /\\[nrt]/.test(text.replaceAll('\\\\', ''))) unresolved ||= line;
+    return fields.map((_, at) => encoded(record, at)).join(delimiter);
+  }
 
   function tidied(record: CsvRecord): string {
     const sound = record.strayAt === undefined;
-    if (sound && isBlank(record.fields, header.length)) return '';
+    if (sound && isBlank(record.fields, header.length) && !(spec['keep-empty'] && record.written)) return '';
     const whole = sound && record.fields.length === header.length;
-    const text = whole ? record.text + dialect.delimiter : raggedLine(file, record, layout);
-    seen.multiline ||= record.multiline;
+    const hidden = whole && record.multiline && spec.quote === undefined ? rowsWithin(record, dialect) : 0;
+    if (hidden > 0)
+      Object.assign(swallowing, { line: swallowing.line || record.line, count: swallowing.count + hidden });
+    const text = whole
+      ? wholeLine(record) + delimiter
+      : (record.strayAt === 0 ? '' : encoded(record, 0)) +
+        delimiter.repeat(header.length) +
+        unreadOf(file, record, layout);
+    seen.multiline ||= LINE_BREAK.test(text);
     seen.longest = Math.max(seen.longest, text.length);
     return `${text}\n`;
   }
@@ -44,40 +84,68 @@ export async function tidyCsv(engine: Engine, file: LocalFile, layout: Layout): 
       yield chunk;
     }
     const unclosed = reader.pending();
-    if (unclosed) throw unclosedQuote(file, unclosed.line);
+    if (unclosed) throw runsOn(file, unclosed, dialect);
   }
 
   const copy = await scratchCopy(engine, file, chunks());
+  if (swallowing.count > 0) {
+    warn(
+      `${file.name}, line ${swallowing.line}: a quote opens a field that holds what looks like ${plural(swallowing.count, 'further row')}. ` +
+        `If quotes are ordinary characters in this file, set the option quote to none. If the field is right, set it to '"'.`,
+      { file: file.name, count: swallowing.count },
+    );
+  }
+  if (unresolved > 0 && escape === '\\') {
+    warn(
+      `${file.name}, line ${unresolved}: a backslash before n, r or t was kept as it is. If it stands for a line break ` +
+        `or a tab, as in a database's dump, set the option quote to none or null-values to ['\\N'].`,
+    );
+  }
   return { ...copy, ...seen };
 }
 
-function raggedLine(file: LocalFile, record: CsvRecord, { dialect, header }: Layout): string {
+/** How many rows a whole record would have after its first, if its quotes were ordinary characters. */
+function rowsWithin({ fields, written }: CsvRecord, { delimiter, quote }: Dialect): number {
+  const startsWithDigit = (text = ''): boolean => /^\d/.test(text);
+  const counts = fields.map((value, at) => {
+    const [first = [], ...later] = value.split(LINE_BREAK).map((line) => line.split(delimiter));
+    const last = later.at(-1);
+    const linesUp = first.length === fields.length - at && last?.length === at + 1;
+    const alike = startsWithDigit(at === 0 ? first[0] : fields[0]) === startsWithDigit(last?.[0]);
+    return quote && written?.[at]?.startsWith(quote) && linesUp && alike ? later.length : 0;
+  });
+  return counts.reduce((sum, count) => sum + count, 0);
+}
+
+/** For a record that takes in lines which are not its own. */
+function runsOn(file: LocalFile, { line, text }: CsvRecord, { quote, escape }: Dialect): InputError {
+  if (escape === quote || !text.split(LINE_BREAK)[0]?.endsWith(escape)) return unclosedQuote(file, line);
+  return new InputError(
+    `${file.name}, line ${line}: the line ends in ${escape}, which joins it with the next. Double that character, ` +
+      'or remove the option escape if it is an ordinary one in this file.',
+  );
+}
+
+/** The `Unread` of a ragged line, in hexadecimal. */
+function unreadOf(file: LocalFile, record: CsvRecord, { dialect, header }: Layout): string {
   const { line, text, fields, strayAt, multiline } = record;
-  const { delimiter, quote, escape } = dialect;
   if (multiline) {
     // Rows that a stray quote has swallowed would count as deleted.
-    const later = text.split(/\r\n?|\n/).slice(1);
-    const swallows = later.some((part) => part.split(delimiter).length >= header.length);
-    if (strayAt !== undefined || swallows) throw unclosedQuote(file, line);
+    const later = text.split(LINE_BREAK).slice(1);
+    const swallows = later.some((part) => part.split(dialect.delimiter).length >= header.length);
+    if (strayAt !== undefined || swallows) throw runsOn(file, record, dialect);
   }
+  const mend =
+    fields.length > header.length ? 'Put quotes around a value that holds the delimiter.' : 'Add the missing fields.';
+  const hint =
+    text.includes('\\') && dialect.escape !== '\\'
+      ? "If a backslash escapes, set the option escape to '\\'."
+      : 'If it is a trailer, set the option skip-end.';
   const message =
     strayAt === undefined
-      ? `Line ${line} has ${plural(fields.length, 'field')}, and the header has ${header.length}. ` +
-        (fields.length > header.length
-          ? 'Put quotes around a value that holds the delimiter.'
-          : 'Add the missing fields.')
+      ? `Line ${line} has ${plural(fields.length, 'field')}, and the header has ${header.length}. ${mend} ${hint}`
       : `Line ${line} has text after the closing quote of field ${strayAt + 1}. ` +
         'Double each quote inside a quoted value, or set the option escape or quote.';
   const unread: Unread = { ragged: { file: file.name, line, text, message } };
-  const first = strayAt === 0 ? '' : (fields[0] ?? '');
-  const escaped = [...first].map(
-    (character) => (character === quote || character === escape ? escape : '') + character,
-  );
-  return (
-    quote +
-    escaped.join('') +
-    quote +
-    delimiter.repeat(header.length) +
-    Buffer.from(JSON.stringify(unread)).toString('hex')
-  );
+  return Buffer.from(JSON.stringify(unread)).toString('hex');
 }

@@ -1,35 +1,43 @@
+import type { DatasetSpec } from '../../model/dataset';
 import { InputError } from '../../model/errors';
 import type { Sql } from '../../sql/sql';
 import { checkNames, headerFields } from '../source';
+import { searchBytes } from './csv-bytes';
 import { findLayout, type Layout } from './csv-layout';
+import { escapedNulls } from './csv-records';
 import { type CsvFile, fastRows, thoroughRows, wholeLines } from './csv-scan';
-import { type FilePiece, groupBy, nameOf, type ReadFiles } from './file-format';
+import { type FilePiece, groupBy, type LocalFile, nameOf, type ReadFiles, type Warn } from './file-format';
+import { withoutLastLines } from './last-lines';
 import { plainText } from './plain-text';
-import { hasSpacedQuotes } from './spaced-quotes';
 
 export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
   const found: CsvFile[] = [];
   for (const packed of files) {
-    const file = await plainText(engine, packed, spec.encoding);
+    const file = await withoutLastLines(engine, await plainText(engine, packed, spec.encoding), spec, warn);
     const layout = await findLayout(file, spec, warn);
     // Spark writes a part without rows as an empty file.
-    if (layout) found.push({ ...file, layout });
+    if (layout) found.push({ ...file, layout: await searched(file, layout, spec, warn) });
   }
   if (found.length === 0) {
-    throw new InputError(`${nameOf(files)} is empty: it has no header line. Check that the export is complete.`);
+    const lack = spec.header === false ? 'and the option columns does not name any' : 'it has no header line';
+    throw new InputError(`${nameOf(files)} is empty: ${lack}. Check that the export is complete.`);
   }
   const pieces: FilePiece[] = [];
   for (const group of groupBy(found, ({ layout }) => [layout.dialect, layout.header])) {
-    const { layout } = group[0];
+    const layout = { ...group[0].layout, quoteless: group.every((file) => file.layout.quoteless) };
     const [name, fields] = [nameOf(group), headerFields(layout.header)];
     checkNames(
       fields.map((field) => field.name),
       name,
     );
-    const tidy = (): Promise<Sql> => thoroughRows(engine, group, layout);
-    const piece = { name, fields, files: group, delimiter: layout.dialect.delimiter };
+    const tidy = (): Promise<Sql> => thoroughRows(engine, group, spec, warn);
+    const piece = {
+      ...{ name, fields, files: group, delimiter: layout.dialect.delimiter },
+      nullsRead: escapedNulls(layout.dialect, spec),
+      keepsEmpty: spec['keep-empty'],
+    };
     pieces.push(
-      (await canReadFast(group, layout))
+      !spec['keep-empty'] && canReadFast(group, layout)
         ? { ...piece, rows: fastRows(group, layout), tidy, lines: await wholeLines(engine, group, layout) }
         : { ...piece, rows: await tidy() },
     );
@@ -37,11 +45,21 @@ export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
   return pieces;
 };
 
-async function canReadFast(files: readonly CsvFile[], { skip, lineEnd, dialect }: Layout): Promise<boolean> {
-  if (dialect.escape !== dialect.quote || dialect.delimiter.length > 1) return false;
-  for (const { layout, path } of files) {
-    if (!layout.regular || layout.skip !== skip || layout.lineEnd !== lineEnd) return false;
-    if (dialect.quote && (await hasSpacedQuotes(path, dialect.quote))) return false;
+/** The layout in the light of the whole file. Warns of the words that databases write for null, unless they are listed. */
+async function searched(file: LocalFile, layout: Layout, spec: DatasetSpec, warn: Warn): Promise<Layout> {
+  const listed = spec['null-values'];
+  const unlisted = !listed ? ['\\N', 'NULL'] : listed.length > 0 && !listed.includes('\\N') ? ['\\N'] : [];
+  const { spacedQuotes, quotes, words } = await searchBytes(file.path, layout.dialect, unlisted);
+  for (const word of unlisted.filter((each) => words.has(each))) {
+    warn(
+      `${file.name} has fields that hold ${word}, which were read as text. If that means null, ` +
+        `set the option null-values to ['${word}'], and if not, to [].`,
+    );
   }
-  return true;
+  return { ...layout, regular: layout.regular && !spacedQuotes, quoteless: !quotes };
+}
+
+function canReadFast(files: readonly CsvFile[], { skip, lineEnd, dialect }: Layout): boolean {
+  if (dialect.escape !== dialect.quote || dialect.delimiter.length > 1) return false;
+  return files.every(({ layout }) => layout.regular && layout.skip === skip && layout.lineEnd === lineEnd);
 }

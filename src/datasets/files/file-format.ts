@@ -20,12 +20,10 @@ export interface FilePiece extends Piece {
 
 export const FILE = id('file');
 
-export type ReadFiles = (
-  engine: Engine,
-  files: LocalFile[],
-  spec: DatasetSpec,
-  warn: (message: string) => void,
-) => Promise<FilePiece[]>;
+/** `hiddenRows`: rows of a file may have been read as part of another row. */
+export type Warn = (message: string, hiddenRows?: { file: string; count: number }) => void;
+
+export type ReadFiles = (engine: Engine, files: LocalFile[], spec: DatasetSpec, warn: Warn) => Promise<FilePiece[]>;
 
 export function firstBytes(path: string, count: number): Promise<Buffer> {
   return buffer(createReadStream(path, { end: count - 1 }));

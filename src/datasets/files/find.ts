@@ -16,6 +16,14 @@ function isBookkeeping(relative: string): boolean {
   return relative.split('/').some((name) => /^(\.|_(?!.*=)|~\$)|_\$folder\$$/.test(name)) || relative.endsWith('/');
 }
 
+/** Leaves out the list of parts that Redshift and others write beside them. */
+function withoutManifests(files: PinnedFile[]): PinnedFile[] {
+  const parts = files.filter(({ location }) => !/(manifest|[\\/]manifest\.(json|checksum))$/i.test(location));
+  const ofJson = parts.some(({ location }) => /\.json$/i.test(location));
+  if (parts.length === 0) return files;
+  return ofJson ? files.filter(({ location }) => !/manifest$/i.test(location)) : parts;
+}
+
 /** Read as plain files, a Delta table would give its deleted rows too. */
 function refuseNestedTable(folder: string, files: readonly PinnedFile[]): void {
   const tables = files.map(({ location }) => /^(.+)\/_delta_log\//.exec(relativeLocation(folder, location))?.[1]);
@@ -34,7 +42,7 @@ export async function findFiles(path: string): Promise<PinnedFile[]> {
   const all = await storage.list(path);
   refuseNestedTable(path, all);
   const inFolder = all.filter(({ location }) => !isBookkeeping(relativeLocation(path, location)));
-  if (inFolder.length > 0) return inFolder;
+  if (inFolder.length > 0) return withoutManifests(inFolder);
   const { folder, pattern } = splitGlob(path);
   if (!pattern) {
     throw new InputError(`${withoutSecrets(path)} does not exist, or is a folder without data files. Check the path.`);
@@ -47,7 +55,7 @@ export async function findFiles(path: string): Promise<PinnedFile[]> {
   const visible = await under(folder, (relative) => wantsHidden || !isBookkeeping(relative));
   for (const test of [isMatch, inMatch]) {
     const matched = visible.filter(({ location }) => test(relativeLocation(folder, location)));
-    if (matched.length > 0) return matched;
+    if (matched.length > 0) return withoutManifests(matched);
   }
   throw new InputError(`No file matches ${withoutSecrets(path)}. Check the pattern.`);
 }

@@ -6,8 +6,9 @@ import { fetchFiles } from '../../storage/files';
 import { relativeLocation, withoutSecrets } from '../../storage/location';
 import type { Source } from '../source';
 import { readCsv } from './csv';
-import { type FilePiece, firstBytes, type LocalFile, type ReadFiles } from './file-format';
+import { type FilePiece, firstBytes, type LocalFile, type ReadFiles, type Warn } from './file-format';
 import { findFiles, splitGlob } from './find';
+import { readFixed } from './fixed';
 import { refuseForeignContent, refuseForeignExtension } from './foreign-formats';
 import { withPartitions } from './hive';
 import { readJson } from './json';
@@ -36,6 +37,7 @@ const XLSX: FileFormat = {
 const FORMATS: FileFormat[] = [
   CSV,
   { names: ['tsv', 'tab'], read: readCsv },
+  { names: ['fixed', 'fwf'], read: readFixed },
   { names: ['parquet', 'parq', 'pq'], read: readParquetPieces, magic: /^PAR1/, cheap: true, binary: true },
   { names: ['json'], read: readJson, magic: /^\s*(\[\s*[{\]]|\{\s*")/ },
   { names: ['jsonl', 'ndjson'], read: readJson },
@@ -77,7 +79,7 @@ function formatOfNames(files: readonly PinnedFile[], dataset: string): string {
 
 /** `otherFormats` are the names of the dataset kinds, for the message about an unknown format. */
 export async function pinFiles(spec: DatasetSpec, otherFormats: readonly string[]): Promise<Pin> {
-  const stated = formatNamed(spec.format)?.names[0];
+  const stated = formatNamed(spec.format ?? (spec.widths && 'fixed'))?.names[0];
   if (spec.format !== undefined && !stated) {
     const known = [...FORMATS.map(({ names }) => names[0]), ...otherFormats];
     throw new InputError(
@@ -112,14 +114,20 @@ export async function openFiles(engine: Engine, spec: DatasetSpec, pin: Pin): Pr
   const [found = CSV] = await engine.map(files, (file) => formatOfFile(file, named, spec.encoding));
   const format = named ?? found;
   const warnings: string[] = [];
+  const hiddenRows = new Map<string, number>();
+  const warn: Warn = (message, hidden) => {
+    warnings.push(message);
+    if (hidden) hiddenRows.set(hidden.file, hidden.count);
+  };
   const read = (some: LocalFile[]): Promise<FilePiece[]> =>
-    format.read(engine, some, { ...spec, format: format.names[0] }, (text) => warnings.push(text));
+    format.read(engine, some, { ...spec, format: format.names[0] }, warn);
   const name = withoutSecrets(spec.path);
   const root = files.every((file) => file.name.startsWith(name)) ? name : splitGlob(name).folder;
   const sourceOf = (pieces: FilePiece[]): Source => ({
     name,
     pieces: pieces.map((piece) => withPartitions(piece, (file) => relativeLocation(root, file.name))),
-    warnings: [...new Set(warnings)],
+    warnings,
+    hiddenRows,
     cheap: format.cheap ?? false,
   });
 

@@ -38,6 +38,15 @@ function headsTable(row: Row, above: readonly Row[], width: number): boolean {
   return names.every(isWord) && (setOff || titles.every((title) => title.length < width));
 }
 
+/** As `findHeader`, for rows without one: the first row that has the usual width, and how well all agree with it. */
+export function findFirstRow(rows: readonly Row[], wanted?: number): HeaderPlace | undefined {
+  const widths = rows.filter((row) => filled(row).length > 0).map((row) => row.length);
+  const width = wanted !== undefined && widths.includes(wanted) ? wanted : commonest(widths);
+  const at = rows.findIndex((row) => row.length === width && filled(row).length > 0);
+  const agreeing = widths.filter((each) => each === width).length;
+  return at < 0 ? undefined : { at, width, agreeing, disagreeing: widths.length - agreeing, doubtful: false };
+}
+
 /** The header is the first row that is not blank, or the first below the titles. Undefined if all rows are blank. */
 export function findHeader(rows: readonly Row[], { titles }: { titles: boolean }): HeaderPlace | undefined {
   const used = [...rows.entries()].filter(([, row]) => filled(row).length > 0);

@@ -7,7 +7,9 @@ import { sql, type Sql } from '../../sql/sql';
 import { checkColumnCount, LIMITS, rowTooLong } from '../limits';
 import { cells, checkNames, headerFields, NOT_RAGGED } from '../source';
 import { blamesContent, eachFile, FILE, type LocalFile } from './file-format';
-import { findHeader } from './header';
+import { namesFor } from './first-row';
+import { findFirstRow, findHeader } from './header';
+import { warnOfTotals } from './last-lines';
 import { CHUNK_BYTES, scratchCopy } from './plain-text';
 import { openWorkbook, type Sheet } from './workbook';
 
@@ -89,13 +91,20 @@ export const readXlsx = eachFile(async (engine, file, spec, warn) => {
       });
     });
   const head = await headOf(engine, sheet, spec.skip ?? 0);
-  const place = findHeader(head, { titles: spec.skip === undefined });
+  const headed = spec.header !== false;
+  const place = headed ? findHeader(head, { titles: spec.skip === undefined }) : findFirstRow(head);
   if (!place)
     throw new InputError(`${file.name} is empty: the sheet has no header row. Check that the export is complete.`);
-  const headerRow = (spec.skip ?? 0) + place.at + 1;
+  const headerRow = (spec.skip ?? 0) + place.at + (headed ? 1 : 0);
   if (place.doubtful)
     warn(`The header of ${file.name} was taken to be row ${headerRow}. If it is another, set the option skip.`);
-  const fields = headerFields(head[place.at] ?? []);
+  const fields = headerFields(namesFor(file.name, head.slice(place.at), spec, warn));
+  const last = await engine.all<{ number: number; texts: (string | null)[] }>(
+    sql`FROM ${sheet.rows} WHERE number > ${headerRow} AND trim(array_to_string(texts, '')) <> ''
+      ORDER BY number DESC LIMIT ${spec['skip-end'] ?? 1}`,
+  );
+  if (spec['skip-end'] === undefined) warnOfTotals(file.name, last[0]?.texts.map((text) => text ?? '') ?? [], warn);
+  const end = spec['skip-end'] ? last.at(-1)?.number : undefined;
   checkNames(
     fields.map(({ name }) => name),
     file.name,
@@ -104,6 +113,6 @@ export const readXlsx = eachFile(async (engine, file, spec, warn) => {
     name: file.name,
     fields: fields.map((field, at) => ({ ...field, quoted: (sheet.lastUnquoted[at] ?? 0) <= headerRow })),
     rows: sql`(SELECT ${cells(fields.map((_, at) => sql`texts[${at + 1}]`))}, ${NOT_RAGGED}, 0 AS ${FILE}
-      FROM ${sheet.rows} WHERE number > ${headerRow})`,
+      FROM ${sheet.rows} WHERE number > ${headerRow} ${end === undefined ? sql`` : sql`AND number < ${end}`})`,
   };
 });

@@ -1,4 +1,13 @@
-import { type DataType, isExactNumber, isNested, isNumber, sameType, TEXT, widerType } from '../../model/data-type';
+import {
+  type DataType,
+  isExactNumber,
+  isInstant,
+  isNested,
+  isNumber,
+  sameType,
+  TEXT,
+  widerType,
+} from '../../model/data-type';
 import { sql, type Sql } from '../../sql/sql';
 import { cast, nullOf, typeSql } from '../../sql/types';
 import { withValue } from '../../sql/with-value';
@@ -41,7 +50,7 @@ export function fromText(text: Sql, type: DataType, { numbers, times }: Styles):
         return readFloat(text, type, numbers);
       case 'date':
       case 'timestamp':
-        return readTime(text, type, times);
+        return readTime(numbers.declared ? sql`trim(${text})` : text, type, times);
       case 'time':
         return guarded('\\d\\d?:\\d\\d(?::\\d\\d(?:\\.\\d{1,6}0*)?)?');
       case 'uuid':
@@ -90,4 +99,13 @@ export function fromTyped(value: Sql, from: DataType, to: DataType, declared: bo
   if (from.kind !== to.kind && !(isNumber(from) && isNumber(to))) return { value: nullOf(to), fallible: true };
   const same = sql`try_cast(${converted} AS ${typeSql(from)}) IS NOT DISTINCT FROM ${value}`;
   return { value: sql`CASE WHEN ${same} THEN ${converted} END`, fallible: true };
+}
+
+/** Python and other readers of a table fail on a time beyond these years, such as PostgreSQL's `infinity`. */
+export function withinCalendar(conversion: Conversion, type: DataType): Conversion {
+  if (!isInstant(type)) return conversion;
+  const { value } = conversion;
+  const bound = (day: string): Sql => sql`CAST(${day} AS ${typeSql(type)})`;
+  const within = sql`${value} >= ${bound('0001-01-01')} AND ${value} < ${bound('10000-01-01')}`;
+  return { value: sql`CASE WHEN ${within} THEN ${value} END`, fallible: true };
 }

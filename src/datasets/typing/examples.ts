@@ -3,11 +3,12 @@ import type { DateFormat } from '../../sql/reading/date-format';
 import { NOT_FINITE, survivesAsFloat } from '../../sql/reading/numbers';
 import { matches } from '../../sql/reading/patterns';
 import { TIME_PATTERNS } from '../../sql/reading/times';
+import { isWellKnown } from './odd-values';
 
 const V = id('v');
 const SHORT_NUMBER = '-?(?:0|[1-9]\\d{0,17})(?:\\.\\d{1,60})?';
 /** Whatever a survey can read begins in one of these ways. */
-const PROMISING = `[-−.,\\d].*|[A-Za-z]{3,9}\\.? \\d\\d?,? \\d.*|(?i:true|false)|${NOT_FINITE}`;
+const PROMISING = ` *(?:[-−.,(+\\d].*|[A-Za-z]{3,9}\\.? \\d\\d?,? \\d.*)|(?i:true|false)|${NOT_FINITE}`;
 
 /** Equal for short numbers that have the same sign and the same counts of digits, and fit a float alike. Positive. */
 function numberFamily(): Sql {
@@ -22,7 +23,7 @@ function numberFamily(): Sql {
 }
 
 /**
- * One example `v`, and the count `n`, for each set of a column's values that are sure to have the same shape. Finding
+ * Two examples, `v` and `another`, and the count `n`, for each set of a column's values that are sure to have the same shape. Finding
  * a shape takes dozens of patterns, and this takes one or two. `values` has the columns `place` and `v`.
  */
 export function examplesOf(values: Sql, spelling: DateFormat['spelling']): Sql {
@@ -31,11 +32,12 @@ export function examplesOf(values: Sql, spelling: DateFormat['spelling']): Sql {
     WHEN ${matches(V, SHORT_NUMBER)} THEN ${numberFamily()}
     WHEN ${matches(V, TIME_PATTERNS.isoLocal)} THEN CASE WHEN NOT ${realDay} THEN NULL WHEN strlen(${V}) > 10 THEN -1 ELSE -2 END
     WHEN ${matches(V, TIME_PATTERNS.isoZoned)} THEN CASE WHEN ${realDay} THEN -3 END
-    WHEN NOT ${matches(V, PROMISING)} THEN 0 END`;
+    WHEN ${isWellKnown(V)} THEN -10 - (hash(${V}) >> 2)::BIGINT
+    WHEN NOT ${matches(V, PROMISING)} THEN CASE WHEN ${matches(V, '\\D*')} THEN 0 ELSE -4 END END`;
   // Minutes and seconds never decide a shape, but a stated format may put anything after a colon.
   const likeness = spelling ? V : sql`regexp_replace(${V}, ':[0-5]\\d', ':00', 'g')`;
   return sql`
-    SELECT place, any_value(${V}) AS v, count(*) AS n
+    SELECT place, family, min(${V}) AS v, max(${V}) AS another, count(*) AS n
     FROM (SELECT *, ${family} AS family FROM ${values} WHERE ${V} IS NOT NULL)
     GROUP BY place, family, CASE WHEN family IS NULL THEN ${likeness} END`;
 }

@@ -16,6 +16,7 @@ import {
 import { type Choice, digitsIn } from './notation';
 import { type NumberNotation, SMALL_DECIMAL_DIGITS } from '../../sql/reading/numbers';
 import type { Digits, Shape } from './survey';
+import type { TextFindings } from './text-column';
 import type { DateNotation } from '../../sql/reading/times';
 
 /** What is known of one column of text in one piece. */
@@ -23,6 +24,7 @@ export interface Findings {
   shapes: Shape[];
   numbers: Choice<NumberNotation>;
   dates: Choice<DateNotation>;
+  asText: TextFindings;
 }
 
 export function most(digits: readonly Digits[], part: 'whole' | 'scale' | 'needed'): number {

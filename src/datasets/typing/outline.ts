@@ -1,5 +1,5 @@
 import { findColumn, foldName, hasName, quoteNames, sameName } from '../../model/columns';
-import { type Column, type DataType, isNumber, TEXT, typeName, widerType } from '../../model/data-type';
+import { type Column, type DataType, isInstant, isNumber, TEXT, typeName, widerType } from '../../model/data-type';
 import { type DatasetSpec, UNREAD } from '../../model/dataset';
 import { InputError } from '../../model/errors';
 import { sql, type Sql } from '../../sql/sql';
@@ -7,6 +7,7 @@ import { parseType } from '../parse-type';
 import { cell, checkNames, type Field, type Piece, type Source } from '../source';
 import { goesThroughText } from './conversion';
 import { loosened } from '../../sql/reading/numbers';
+import { splitNanos } from '../../sql/reading/times';
 import type { Shape } from './survey';
 
 /** One field of one piece, with what has been learnt of it so far. */
@@ -16,7 +17,11 @@ export interface Slot {
   value: Sql;
   /** Present when the value is read as text: that text, and the form of it that a survey looks at. */
   text?: { value: Sql; surveyed: Sql };
+  /** It is text whatever its values are, so they say nothing about the other columns. */
+  asText?: boolean;
   shapes: Shape[];
+  /** What some of those values would be without their `hindrance`. */
+  hindered: Shape[];
   /** Whether `shapes` covers every row. */
   complete: boolean;
 }
@@ -29,6 +34,8 @@ export interface Outline {
   target?: { type: DataType; origin: 'declared' | 'established' | 'file' };
   /** Some value did not fit on an earlier attempt. */
   overflowed?: boolean;
+  /** It is in the key, and as a number it would make two keys one. */
+  mergesKeys?: boolean;
 }
 
 export interface Expectations {
@@ -43,8 +50,8 @@ function lookUp(entries: Record<string, string> | undefined, name: string): stri
 /** Gathers the pieces' fields into columns, under their new names. */
 export function outline(source: Source, spec: DatasetSpec): Outline[] {
   const columns = new Map<string, Outline>();
-  const nulls = spec['null-values'] ?? [];
   for (const piece of source.pieces) {
+    const nulls = (spec['null-values'] ?? []).filter((word) => !piece.nullsRead?.includes(word));
     const named = piece.fields.map((field) => ({ field, name: lookUp(spec.rename, field.name) ?? field.name }));
     const names = named.map(({ name }) => name);
     checkNames(names, piece.name);
@@ -58,7 +65,7 @@ export function outline(source: Source, spec: DatasetSpec): Outline[] {
       const wordy = nulls.length > 0 && (field.type ?? TEXT).kind === 'text';
       const value = wordy ? sql`(CASE WHEN ${cell(at)} NOT IN (${nulls}) THEN ${cell(at)} END)` : cell(at);
       const column = columns.get(foldName(name)) ?? { name, slots: [] };
-      column.slots.push({ piece, field, value, shapes: [], complete: false });
+      column.slots.push({ piece, field, value, shapes: [], hindered: [], complete: false });
       columns.set(foldName(name), column);
     }
   }
@@ -86,13 +93,21 @@ export function aim(column: Outline, declared: DataType | undefined, expected: E
   else column.target = typeInFiles(column);
 
   const { type, origin } = column.target ?? {};
-  if (type?.kind === 'text') return;
   for (const slot of column.slots) {
     const from = slot.field.type;
     if (from && !(type && goesThroughText(from, type, origin === 'declared'))) continue;
+    // Only text can be empty.
+    if (slot.piece.keepsEmpty && type && type.kind !== 'text') slot.value = sql`nullif(${slot.value}, '')`;
     const value = from ? sql`${slot.value}::VARCHAR` : slot.value;
-    slot.text = { value, surveyed: declared && isNumber(declared) ? loosened(value) : value };
+    slot.asText = type?.kind === 'text';
+    slot.text = { value, surveyed: declared ? asDeclared(value, declared) : value };
   }
+}
+
+/** The text without what only a declared type accepts. */
+function asDeclared(text: Sql, type: DataType): Sql {
+  if (isNumber(type)) return loosened(sql`trim(${text})`);
+  return isInstant(type) ? splitNanos(sql`trim(${text})`).micros : text;
 }
 
 function typeInFiles({ name, slots }: Outline): Outline['target'] {

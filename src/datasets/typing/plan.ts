@@ -1,10 +1,11 @@
-import { quoteNames } from '../../model/columns';
+import { hasName, quoteNames } from '../../model/columns';
 import {
   type DataType,
   DOUBLE,
   isInstant,
   isNested,
   isNumber,
+  NULL,
   sameType,
   storableType,
   TEXT,
@@ -13,14 +14,17 @@ import {
 } from '../../model/data-type';
 import type { DatasetSpec, Habit } from '../../model/dataset';
 import { present } from '../../model/errors';
+import { commonSpelling, PLAIN_SPELLING, type Spelling } from '../../model/spelling';
 import type { Piece } from '../source';
-import { type Conversion, fromText, fromTyped, type Styles } from './conversion';
+import { type Conversion, fromText, fromTyped, type Styles, withinCalendar } from './conversion';
 import type { DateFormat } from '../../sql/reading/date-format';
+import { doubtOf, guessesOf } from './doubts';
 import { isMixed, readingOf } from './habits';
 import { type Findings, inferType, most, widenFor } from './infer';
 import { chooseDates, chooseNumbers, contextOf, digitsIn } from './notation';
 import type { Outline, Slot } from './outline';
 import type { Shape } from './survey';
+import { examineText, whyText } from './text-column';
 
 /** How one column is read, given what the surveys have found so far. */
 export interface ColumnPlan {
@@ -32,11 +36,15 @@ export interface ColumnPlan {
   omitted: boolean;
   /** Its notation rests on other columns, or on there being no telling value, so a sample is not enough. */
   open: boolean;
+  /** It is text but for a few values, so a sample is not enough to say which, or how the others are spelled. */
+  unsettledText?: boolean;
   /** Beyond doubt, its numbers or times are spelled as programs spell them. */
   plain: boolean;
-  /** It is not text, or it has a value that is no number and no date, so that no further value could say anything. */
+  /** It is not text, or it is mostly words, so that no further value could say anything. */
   conclusive: boolean;
   habits: Habit[];
+  /** Present for text that came without a type. */
+  spelling?: Spelling;
   warnings: string[];
 }
 
@@ -48,13 +56,14 @@ export function findingsOf(columns: readonly Outline[], spec: DatasetSpec, forma
     const own = slots.filter((slot) => slot.piece === piece);
     const stated = { mark: spec['decimal-separator'], order: format.order };
     const context = contextOf(
-      own.map(({ shapes }) => shapes),
+      own.map(({ shapes, asText }) => (asText ? [] : shapes)),
       stated,
       piece.delimiter,
     );
     for (const slot of own) {
       const { shapes } = slot;
-      findings.set(slot, { shapes, numbers: chooseNumbers(shapes, context), dates: chooseDates(shapes, context) });
+      const [numbers, dates] = [chooseNumbers(shapes, context), chooseDates(shapes, context)];
+      findings.set(slot, { shapes, numbers, dates, asText: examineText(slot, context, spec) });
     }
   }
   return findings;
@@ -64,6 +73,7 @@ export function findingsOf(columns: readonly Outline[], spec: DatasetSpec, forma
 function chooseType(column: Outline, partner: Outline | undefined, found: (slot: Slot) => Findings): DataType {
   const { target, slots, overflowed = false } = column;
   if (target?.origin === 'declared') return target.type;
+  if (!target && (column.mergesKeys || partner?.mergesKeys)) return TEXT;
   if (target?.type.kind === 'float' && slots.some(({ field }) => field.type && sameType(field.type, DOUBLE))) {
     return DOUBLE;
   }
@@ -77,30 +87,16 @@ function chooseType(column: Outline, partner: Outline | undefined, found: (slot:
   return inferType(together.map(found), { quoted });
 }
 
-/** Why the values could not be read although each looks like a number or a date. */
-function doubtOf({ shapes, numbers, dates }: Findings, wanted: DataType | undefined): string | undefined {
-  const dateLike = wanted
-    ? isInstant(wanted)
-    : shapes.every((shape) => shape.dayFirst || shape.monthFirst || shape.shortYear);
-  const numberLike = wanted ? isNumber(wanted) : shapes.every((shape) => shape.point ?? shape.comma);
-  if (dateLike && dates.ambiguous) {
-    return 'its dates could be day-first or month-first. Say which with the option date-format, such as dd/MM/yyyy';
-  }
-  if (dateLike && shapes.some((shape) => shape.shortYear && !dates.fitting.includes(shape))) {
-    return 'its dates have two-digit years. Say how to read them with the option date-format, such as dd/MM/yy';
-  }
-  if (numberLike && numbers.ambiguous) {
-    return 'a mark before three digits could set off decimals or thousands. Say which with the option decimal-separator';
-  }
-  return undefined;
-}
-
 /** Accepts no more than was seen, so that any value that could change the plan shows up as a misfit. */
-function stylesOf({ numbers, dates }: Findings, { spelling }: DateFormat, declared: boolean): Styles {
+function stylesOf({ numbers, dates }: Findings, { spelling }: DateFormat, target: Outline['target']): Styles {
   const [clock, zoned] = [dates.fitting.some((shape) => shape.clock), dates.fitting.some((shape) => shape.zoned)];
   return {
-    numbers: { notation: numbers.notation, scale: most(digitsIn(numbers), 'scale'), declared },
-    times: { notation: dates.notation, clock, zoned, spelling },
+    numbers: {
+      notation: numbers.notation,
+      scale: most(digitsIn(numbers), 'scale'),
+      declared: target?.origin === 'declared',
+    },
+    times: { notation: dates.notation, clock, zoned, spelling, known: target !== undefined },
   };
 }
 
@@ -115,16 +111,49 @@ function isPlain({ shapes, numbers, dates }: Findings, type: DataType, { spellin
   return numbers.notation === 'plain' && shown;
 }
 
-export function planColumn(
-  outline: Outline,
-  partner: Outline | undefined,
-  context: { findings: Map<Slot, Findings>; format: DateFormat; storable: boolean },
-): ColumnPlan {
+export interface PlanContext {
+  findings: Map<Slot, Findings>;
+  spec: DatasetSpec;
+  format: DateFormat;
+  keeping: Keeping;
+  key: readonly string[];
+  /** Whether a warning may quote the dataset's values. */
+  showValues: boolean;
+}
+
+/** `as-read`: any type. `storable`: the types that a table has. `stored`: also only the dates that its readers can hold. */
+export type Keeping = 'as-read' | 'storable' | 'stored';
+
+function conversionOf(
+  slot: Slot,
+  [read, type]: [DataType, DataType],
+  styles: Styles,
+  { keeping }: PlanContext,
+): Conversion {
+  const first = slot.text
+    ? fromText(slot.text.value, read, styles)
+    : fromTyped(slot.value, slot.field.type ?? TEXT, read, styles.numbers.declared);
+  const stored = fromTyped(first.value, read, type, false);
+  const conversion = sameType(read, type) ? first : { ...stored, fallible: first.fallible || stored.fallible };
+  // Text has years of four digits, which only an offset can take beyond the calendar.
+  return keeping === 'stored' && (!slot.text || styles.times.zoned) ? withinCalendar(conversion, type) : conversion;
+}
+
+function complaintOf(name: string, type: DataType, doubt: string | undefined): string {
+  const range = !isInstant(type)
+    ? ''
+    : `, which holds the years ${type.kind === 'timestamp' && type.nanos ? '1678 to 2261' : '1 to 9999'}`;
+  const start = `The value does not fit ${typeName(type)}, the type of the column ${quoteNames([name])}`;
+  if (doubt) return `${start}: ${doubt}.`;
+  return `${start}${range}. Mend the value, list it under null-values, or declare a type that holds it, such as types: { ${JSON.stringify(name)}: string }.`;
+}
+
+export function planColumn(outline: Outline, partner: Outline | undefined, context: PlanContext): ColumnPlan {
   const found = (slot: Slot): Findings => present(context.findings.get(slot), 'the findings of a column');
   const { name, target, slots } = outline;
   const declared = target?.origin === 'declared';
   const read = chooseType(outline, partner, found);
-  const type = context.storable ? storableType(read) : read;
+  const type = context.keeping === 'as-read' ? read : storableType(read);
   const omitted = !target && slots.every(({ field, shapes }) => field.unnamed && field.name === name && !shapes.length);
   const plan: ColumnPlan = {
     outline,
@@ -135,39 +164,58 @@ export function planColumn(
     plain: true,
     conclusive: true,
     habits: [],
+    spelling: read.kind === 'text' ? spellingOfText(outline, found, context.key) : undefined,
     warnings: [],
   };
 
   for (const slot of slots) {
     const findings = found(slot);
-    const first = slot.text
-      ? fromText(slot.text.value, omitted ? { kind: 'null' } : read, stylesOf(findings, context.format, declared))
-      : fromTyped(slot.value, slot.field.type ?? TEXT, read, declared);
-    const stored = fromTyped(first.value, read, type, false);
+    const { shapes, numbers, dates, asText } = findings;
     const doubt = doubtOf(findings, target?.type);
-    const complaint =
-      `The value does not fit ${typeName(type)}, the type of the column ${quoteNames([name])}` +
-      (doubt
-        ? `: ${doubt}.`
-        : `. Mend the value, list it under null-values, or declare a type that holds it, such as types: { ${JSON.stringify(name)}: string }.`);
-    const conversion = sameType(read, type) ? first : { ...stored, fallible: first.fallible || stored.fallible };
-    plan.conversions.set(slot.piece, { ...conversion, slot, complaint });
-    if (doubt) {
-      const outcome = target ? `has values that were not read` : 'stays text';
-      plan.warnings.push(`The column ${quoteNames([name])} of ${slot.piece.name} ${outcome}: ${doubt}.`);
+    const styles = stylesOf(findings, context.format, target);
+    const conversion = conversionOf(slot, omitted ? [NULL, NULL] : [read, type], styles, context);
+    plan.conversions.set(slot.piece, { ...conversion, slot, complaint: complaintOf(name, type, doubt) });
+    if (slot.asText) {
+      plan.conclusive &&= declared || shapes.some(isWord);
+      continue;
     }
-    const { shapes, numbers, dates } = findings;
+
+    const guesses = guessesOf(findings, read, { ...context, delimiter: slot.piece.delimiter });
+    const remarks = [
+      ...(doubt ? [`${target ? 'has values that were not read' : 'stays text'}: ${doubt}`] : []),
+      ...guesses,
+    ];
+    plan.warnings.push(...remarks.map((remark) => `The column ${quoteNames([name])} of ${slot.piece.name} ${remark}.`));
+    if (read.kind === 'text') plan.warnings.push(...whyText(name, slot, asText, context.showValues));
     const mayBeTyped = target !== undefined || shapes.every((shape) => shape.point ?? shape.comma ?? shape.dayFirst);
     const inDoubt = numbers.open || dates.open || doubt !== undefined || shapes.some(({ address }) => address);
     plan.open ||= mayBeTyped && inDoubt;
     const words = read.kind === 'text' && shapes.some(isWord);
-    plan.conclusive &&= read.kind !== 'text' || declared || words;
-    const unsure = doubt !== undefined || (read.kind === 'text' && shapes.length > 0 && !words);
+    plan.conclusive &&= read.kind !== 'text' || words;
+    const unsure = (doubt !== undefined && !words) || (read.kind === 'text' && shapes.length > 0 && !words);
     const reading = readingOf(findings, read, slot.piece.delimiter);
     if (isMixed(findings) && !words) plan.habits.push({ column: name, reading: 'mixed', plain: false });
     if (unsure) plan.habits.push({ column: name, reading: 'unsure', plain: false });
     else if (reading) plan.habits.push({ column: name, ...reading });
-    plan.plain &&= !plan.open && !doubt && isPlain(findings, read, context.format);
+    plan.plain &&= !plan.open && !doubt && guesses.length === 0 && isPlain(findings, read, context.format);
+  }
+  if (read.kind === 'text') {
+    const texts = slots.filter(({ text }) => text).map((slot) => found(slot).asText);
+    plan.unsettledText = !declared && texts.some(({ nearly, open }) => nearly && (open || !target));
+    // Lines that are set aside unread could change what the column holds.
+    plan.conclusive &&= declared || texts.every(({ nearly }) => !nearly);
   }
   return plan;
+}
+
+/** A key, and a column that is declared as text, is compared as text. */
+function spellingOfText(
+  { name, slots, target }: Outline,
+  found: (slot: Slot) => Findings,
+  key: readonly string[],
+): Spelling | undefined {
+  const spellings = slots.map((slot) => (slot.text ? found(slot).asText.spelling : PLAIN_SPELLING));
+  if (!slots.some(({ text }) => text)) return undefined;
+  const spelling = commonSpelling(spellings);
+  return target?.origin === 'declared' || hasName(key, name) ? { ...spelling, holds: 'text' } : spelling;
 }

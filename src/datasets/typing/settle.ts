@@ -1,21 +1,28 @@
 import { findColumn, quoteNames, sameName } from '../../model/columns';
-import type { Column } from '../../model/data-type';
+import { type Column, type ColumnSpelling, withSpellings } from '../../model/data-type';
 import { type DatasetSpec, type Habit, UNREAD } from '../../model/dataset';
 import { EngineError, InputError, present } from '../../model/errors';
+import { isPlainSpelling } from '../../model/spelling';
 import type { Engine } from '../../sql/engine';
 import { parseExpression, reasonOf } from '../../sql/expression';
 import { id, sql, type Sql } from '../../sql/sql';
 import type { Source } from '../source';
 import { type DateFormat, parseDateFormat } from '../../sql/reading/date-format';
 import { aim, checkOptionNames, declaredType, type Expectations, type Outline, outline } from './outline';
-import { type ColumnPlan, findingsOf, planColumn } from './plan';
+import { mergingColumns } from './merged-keys';
+import { type ColumnPlan, findingsOf, type Keeping, planColumn } from './plan';
 import { columnsOf, filtered, MISFIT_COLUMNS, typedQuery } from './query';
 import { survey } from './survey';
 
 export interface Request<Kept> extends Expectations {
   source: Source;
   spec: DatasetSpec;
-  storable?: boolean;
+  /** Default: `as-read`. */
+  keeping?: Keeping;
+  /** Its columns stay text if a type would make one key of two. */
+  key?: readonly string[];
+  /** Whether a warning may quote values. */
+  showValues?: boolean;
   keep(query: Sql, columns: Column[]): Promise<{ kept: Kept; rows: Sql }>;
 }
 
@@ -30,6 +37,9 @@ export interface Settled<Kept> {
   /** Absent unless every field is plain. `fields` has those that are left out too. See `ColumnPlan`. */
   plain?: { fields: Column[]; conclusive: boolean };
   habits: Habit[];
+  spellings: ColumnSpelling[];
+  /** How many rows may lie hidden between stray quotes. */
+  hiddenRows: number;
   /** The columns that some of the files lack, each with such a file. */
   gaps: { column: string; file: string }[];
   warnings: string[];
@@ -54,9 +64,9 @@ export async function settle<Kept>(
   map: Record<string, string> = {},
 ): Promise<Settled<Kept>[]> {
   const sides = requests.map((request): Side<Kept> => {
-    const format = request.spec['date-format'];
+    const format = parseDateFormat(request.spec['date-format'], request.spec['two-digit-years-from']);
     const columns = outline(request.source, request.spec);
-    return { ...request, columns, format: format ? parseDateFormat(format) : {}, plans: [] };
+    return { ...request, columns, format, plans: [] };
   });
   const partners = pair(sides[0]?.columns ?? [], sides[1]?.columns ?? [], map);
   for (const side of sides) {
@@ -71,7 +81,8 @@ export async function settle<Kept>(
   for (let unsettled = true; unsettled;) {
     const findings = new Map(sides.flatMap((side) => [...findingsOf(side.columns, side.spec, side.format)]));
     for (const side of sides) {
-      const context = { findings, format: side.format, storable: side.storable ?? false };
+      const { spec, format, keeping = 'as-read', key = [], showValues = false } = side;
+      const context = { findings, spec, format, keeping, key, showValues };
       side.plans = side.columns.map((column) => planColumn(column, partners.get(column), context));
     }
     const pooled = sides.findIndex(
@@ -83,6 +94,7 @@ export async function settle<Kept>(
     unsettled = false;
     for (const side of sides) unsettled ||= await resolveDoubts(engine, side);
     for (const side of sides) unsettled ||= await keepAndVerify(engine, side);
+    for (const side of sides) unsettled ||= await keepKeysApart(engine, side);
   }
   return sides.map(resultOf);
 }
@@ -120,14 +132,19 @@ async function surveySlots(engine: Engine, side: Side<unknown>, columns: Outline
     const found = await tolerantly(side, () =>
       survey(engine, piece.rows, texts, { all, spelling: side.format.spelling }),
     );
-    for (const [at, slot] of slots.entries()) Object.assign(slot, { shapes: found[at], complete: all });
+    for (const [at, slot] of slots.entries()) {
+      slot.shapes = found[at]?.filter(({ hindrance }) => !hindrance) ?? [];
+      slot.hindered = found[at]?.filter(({ hindrance }) => hindrance) ?? [];
+      slot.complete = all;
+    }
   }
   return pending.length > 0;
 }
 
 async function resolveDoubts(engine: Engine, side: Side<unknown>): Promise<boolean> {
   const open = side.plans.filter((plan) => plan.open).map((plan) => plan.outline);
-  if (await surveySlots(engine, side, open, true)) return true;
+  const texts = side.plans.filter((plan) => plan.unsettledText).map((plan) => plan.outline);
+  if (await surveySlots(engine, side, [...new Set([...open, ...texts])], true)) return true;
   // Their own values did not settle them, so the evidence of the other columns has to be whole as well.
   // So it has for a condition, which would hide rows from the verification and could fail on a wrong guess.
   const witnesses = side.plans.filter(({ type }) => type.kind !== 'text').map((plan) => plan.outline);
@@ -139,8 +156,9 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
   const { source, spec, plans } = side;
   const columns = columnsOf(plans);
   if (columns.length === 0) throw new InputError(`${source.name} has no columns. Check that the export is complete.`);
+  const spelled = withSpellings(columns, spellingsOf(plans));
   const condition =
-    spec.where && (await parseExpression(engine, spec.where, columns, 'The option where', { condition: true }));
+    spec.where && (await parseExpression(engine, spec.where, spelled, 'The option where', { condition: true }));
   const pass = await tolerantly(side, async () => {
     const typed = typedQuery(source.pieces, plans);
     const query = condition ? filtered(typed, condition, columns) : typed;
@@ -155,13 +173,39 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
     const mend =
       'Declare the type of the column that it reads, list words such as n/a under null-values, or use try_cast.';
     const start = `The option where cannot be worked out for a row of ${source.name}`;
-    throw new InputError(`${start}: ${reasonOf(cause)}. ${mend}`, { safeMessage: `${start}. ${mend}` });
+    throw new InputError(`${start}: ${reasonOf(cause).replace(/[‹›]/g, '')}. ${mend}`, {
+      safeMessage: `${start}. ${mend}`,
+    });
   });
   side.pass = pass;
   const failed = side.columns.filter(({ name, overflowed }) => !overflowed && pass.misfits.includes(name));
   for (const column of failed) column.overflowed = true;
   const misfitting = side.columns.filter(({ name }) => pass.misfits.includes(name));
   return (await surveySlots(engine, side, misfitting, true)) || failed.length > 0;
+}
+
+/** Says whether a column of the key has to become text. One whose type is fixed already can only be warned of. */
+async function keepKeysApart(engine: Engine, { source, plans, key = [] }: Side<unknown>): Promise<boolean> {
+  const merging = await mergingColumns(engine, source.pieces, plans, key);
+  const found = merging.filter(({ outline }) => !outline.mergesKeys);
+  for (const { outline } of found) outline.mergesKeys = true;
+  return found.length > 0;
+}
+
+function keyWarnings({ name, target, mergesKeys }: Outline, dataset: string): string[] {
+  if (!mergesKeys) return [];
+  const start = `${dataset} has keys that differ only in how a number in ${quoteNames([name])} is written, as 1.1 and 1.10 do`;
+  return [
+    target
+      ? `${start}. They count as one key, since the column is a number. If they are two, declare it as string under types.`
+      : `${start}, so that column stays text. If they are one key, declare its type under types.`,
+  ];
+}
+
+function spellingsOf(plans: readonly ColumnPlan[]): ColumnSpelling[] {
+  return plans.flatMap(({ outline: { name }, spelling }) =>
+    spelling && !isPlainSpelling(spelling) ? [{ name, spelling }] : [],
+  );
 }
 
 function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
@@ -191,7 +235,13 @@ function resultOf<Kept>({ source, plans, pass }: Side<Kept>): Settled<Kept> {
         }
       : undefined,
     habits: plans.flatMap(({ habits }) => habits),
+    spellings: spellingsOf(plans),
+    hiddenRows: [...(source.hiddenRows?.values() ?? [])].reduce((sum, count) => sum + count, 0),
     gaps: patchy.flatMap(({ file, lacking }) => lacking.map((column) => ({ column, file }))),
-    warnings: [...source.warnings, ...gapWarnings, ...plans.flatMap(({ warnings }) => warnings)],
+    warnings: [
+      ...new Set(source.warnings),
+      ...gapWarnings,
+      ...plans.flatMap(({ outline, warnings }) => [...warnings, ...keyWarnings(outline, source.name)]),
+    ],
   };
 }

@@ -3,9 +3,17 @@ import { id, sql, type Sql } from '../../sql/sql';
 import { RAGGED } from '../source';
 import type { DateFormat, DateOrder } from '../../sql/reading/date-format';
 import { examplesOf } from './examples';
-import { canonical, NOT_FINITE, NUMBER_PATTERNS, survivesAsFloat, writtenOut } from '../../sql/reading/numbers';
+import {
+  canonical,
+  NOT_FINITE,
+  NUMBER_PATTERNS,
+  survivesAsFloat,
+  withSignInFront,
+  writtenOut,
+} from '../../sql/reading/numbers';
 import { matches } from '../../sql/reading/patterns';
-import { readMoment, TIME_PATTERNS } from '../../sql/reading/times';
+import { readMoment, splitNanos, TIME_PATTERNS } from '../../sql/reading/times';
+import { type Oddity, oddityOf } from './odd-values';
 
 /** What numbers need, when read in one notation. `scale` counts trailing zeros, and `needed` does not. */
 export interface Digits {
@@ -36,6 +44,13 @@ export interface Shape {
   shortYear: boolean;
   clock: boolean;
   zoned: boolean;
+  /** It is spelled as `date-format` says. */
+  stated: boolean;
+  /** What it is if it is no number and no date. */
+  oddity: Oddity;
+  examples: string[];
+  /** What the values have that only a declared type accepts. Such a shape is what they would be without it. */
+  hindrance: 'padding' | 'sign' | 'nanoseconds' | null;
 }
 
 const SAMPLE = { rows: 10_000, cells: 200_000, valuesOfColumn: 200 };
@@ -52,10 +67,24 @@ export async function survey(
   const values = sql`(
     SELECT unnest([${texts.map((_, at) => at)}]) AS place, unnest([${texts}]) AS v
     FROM (SELECT * FROM ${rows} WHERE ${RAGGED} IS NULL ${limit}))`;
-  const few = options.all ? sql`` : sql`QUALIFY row_number() OVER (PARTITION BY place) <= ${SAMPLE.valuesOfColumn}`;
-  const examples = sql`FROM (${examplesOf(values, options.spelling)}) ${few}`;
-  const shapes = await engine.all<Shape & { place: number }>(shapesOf(examples, options.spelling));
+  const all = examplesOf(values, options.spelling);
+  // Values without a family are thinned out, and those that are left count for them.
+  const alike = sql`OVER (PARTITION BY place, family IS NULL)`;
+  const examples = options.all
+    ? all
+    : sql`SELECT * REPLACE (n * greatest(1, count(*) ${alike} / ${SAMPLE.valuesOfColumn}) AS n) FROM (${all})
+        QUALIFY row_number() ${alike} <= ${SAMPLE.valuesOfColumn}`;
+  const shapes = await engine.all<Shape & { place: number }>(shapesOf(withUnhindered(examples), options.spelling));
   return texts.map((_, at) => shapes.filter(({ place }) => place === at));
+}
+
+/** The examples as they are, and once more without what hinders them, if anything does. */
+function withUnhindered(examples: Sql): Sql {
+  const trimmed = sql`trim(v)`;
+  const hindrance = sql`CASE WHEN bare = ${trimmed} THEN 'padding' WHEN contains(v, ':') THEN 'nanoseconds' ELSE 'sign' END`;
+  return sql`
+    SELECT place, n, [v, another] AS written, unnest([v, nullif(bare, v)]) AS text, unnest([NULL, ${hindrance}]) AS hindrance
+    FROM (SELECT *, ${splitNanos(withSignInFront(trimmed)).micros} AS bare FROM (${examples}))`;
 }
 
 function shapesOf(examples: Sql, spelling: DateFormat['spelling']): Sql {
@@ -71,11 +100,12 @@ function shapesOf(examples: Sql, spelling: DateFormat['spelling']): Sql {
     ofTime(sql`CASE WHEN stated THEN ${inFormat.test(spelling?.format ?? '')} ELSE ${matches(v, pattern)} END`);
   return sql`
     WITH parsed AS (
-      SELECT place, v, n, ${number('point')} AS p, ${number('comma')} AS c, ${stated} AS stated,
+      SELECT place, v, n, written, hindrance, ${number('point')} AS p, ${number('comma')} AS c, ${stated} AS stated,
         stated OR ${matches(v, TIME_PATTERNS.any)} AS timelike
-      FROM (${examples})
+      FROM (SELECT *, text AS v FROM (${examples}) WHERE text IS NOT NULL)
     )
-    SELECT place, sum(n)::DOUBLE AS "count",
+    SELECT place, sum(n)::DOUBLE AS "count", hindrance, stated, ${oddityOf(v)} AS oddity,
+      list_sort(list_distinct(min(written[1], 3) || max(written[2], 3))) AS examples,
       ${matches(v, '(?i)true|false')} AS "boolean", ${matches(v, NOT_FINITE)} AS notFinite,
       ${matches(v, NUMBER_PATTERNS.plain)} AS plain, contains(v, '.') OR contains(v, ',') AS marked,
       ${matches(v, `${OCTET}(?:\\.${OCTET}){3}`)} AS address,
@@ -86,7 +116,7 @@ function shapesOf(examples: Sql, spelling: DateFormat['spelling']): Sql {
       ${matches(v, TIME_PATTERNS.shortYear)} AS shortYear,
       ${spelled(TIME_PATTERNS.clock, /%[HI]/)} AS clock, ${spelled(TIME_PATTERNS.zoned, /%z/)} AS zoned
     FROM (SELECT *, ${inFull(id('p'))} AS p_full, ${inFull(id('c'))} AS c_full FROM parsed)
-    GROUP BY place, "boolean", notFinite, plain, marked, address, p IS NULL, c IS NULL,
+    GROUP BY place, hindrance, stated, oddity, "boolean", notFinite, plain, marked, address, p IS NULL, c IS NULL,
       iso, dayFirst, monthFirst, yearLast, shortYear, clock, zoned`;
 }
 

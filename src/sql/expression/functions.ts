@@ -23,11 +23,7 @@ export const CHOOSING_FUNCTIONS = ['nvl', 'nullif', 'greatest', 'least'];
 export const wholePart = (value: Sql, verb = sql`CAST`): Sql => sql`trunc(${verb}(${value} AS DECIMAL(38, 18)))`;
 
 export const asText = (value: Sql): Sql => sql`CAST(${value} AS VARCHAR)`;
-/** In UTC. The direct cast is much faster, but would drop the offset that text may have. */
-export const asTime = (value: Sql, verb = sql`CAST`): Sql =>
-  sql`(CASE WHEN typeof(${value}) = 'VARCHAR' THEN CAST(${verb}(${value} AS TIMESTAMPTZ) AS TIMESTAMP)
-    ELSE ${verb}(${value} AS TIMESTAMP) END)`;
-
+const asTime = (value: Sql): Sql => sql`CAST(${value} AS TIMESTAMP)`;
 const date = (value: Sql): Sql => sql`CAST(${value} AS DATE)`;
 const int = (value: Sql): Sql => sql`CAST(${value} AS INTEGER)`;
 const same = (value: Sql): Sql => value;
@@ -134,6 +130,12 @@ const TIMES: Entry[] = [
   ['date_part', (unit, a) => sql`date_part(${unit}, ${asTime(a)}) + (lower(${unit}) IN ('dow', 'dayofweek'))::INTEGER`],
   ...unchanged('make_date'),
 ];
+
+/** Whether a function takes a date or a time at this place, and so reads text as one. */
+export function takesTime(name: string, at: number): boolean {
+  if (name === 'make_date' || !TIMES.some(([names]) => names.split(' ').includes(name))) return false;
+  return /^date_?diff$/.test(name) || at === (/^date_(trunc|part)$/.test(name) ? 1 : 0);
+}
 
 const FUNCTIONS = new Map(
   [...OPERATORS, ...NULLS, ...NUMBERS, ...TEXTS, ...TIMES].flatMap(([names, ...forms]) =>

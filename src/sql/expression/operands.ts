@@ -2,9 +2,12 @@ import Decimal from 'decimal.js';
 import { type DataType, digitsOf, DOUBLE, isExactNumber, isNumber, MAX_DECIMAL_DIGITS } from '../../model/data-type';
 import { InputError } from '../../model/errors';
 import { isNumberText } from '../../model/text';
+import { NOT_FINITE } from '../reading/numbers';
+import { matches } from '../reading/patterns';
+import { numberInText, sharedContent, timeInText, valueText } from '../reading/text';
 import { raw, sql, type Sql } from '../sql';
 import { typeSql } from '../types';
-import { asText, asTime, callFunction } from './functions';
+import { asText, callFunction } from './functions';
 
 export interface Operand {
   value: Sql;
@@ -26,6 +29,38 @@ function converted({ value }: Operand, type: DataType): Operand {
   return { value: sql`CAST(${value} AS ${typeSql(type)})`, type };
 }
 
+/** No cast accepts it, and the error shows the text. */
+const unreadable = (text: Sql): Sql => sql`'‹' || ${text} || '›'`;
+
+/** The operand as a cast to a number must see it: text in plain digits. */
+export function toDigits(operand: Operand): Sql {
+  if (!isText(operand)) return operand.value;
+  const text = sql`trim(${operand.value})`;
+  const notFinite = sql`CASE WHEN ${matches(text, `(?i)${NOT_FINITE}`)} THEN ${text} END`;
+  return sql`coalesce(${numberInText(text, operand.type)}, ${notFinite}, ${unreadable(operand.value)})`;
+}
+
+/** The operand as a cast to a date or a time must see it: text as a time in UTC. */
+export function toTime(operand: Operand, verb = sql`CAST`): Sql {
+  if (!isText(operand)) return operand.value;
+  const { value, type, literal } = operand;
+  if (literal !== undefined) {
+    // DuckDB would read 01-02-25 as a day in the year 1.
+    if (/^\s*\d{1,3}[-/. ]/.test(literal)) throw new InputError(`Write the date '${literal}' like '2025-03-14'.`);
+    return sql`CAST(${verb}(${value} AS TIMESTAMPTZ) AS TIMESTAMP)`;
+  }
+  const rest = sql`CASE WHEN ${value} IN ('infinity', '-infinity') THEN ${value} ELSE ${unreadable(value)} END`;
+  return sql`coalesce(${timeInText(sql`trim(${value})`, type)}, ${verb}(${rest} AS TIMESTAMP))`;
+}
+
+/** What text operands are compared as, if their columns are text only for a few values and the literals fit. */
+export function contentOf(operands: readonly Operand[]): 'numbers' | 'times' | undefined {
+  const content = sharedContent(operands.flatMap(({ type, literal }) => (literal === undefined ? [type] : [])));
+  const fits = ({ literal }: Operand): boolean =>
+    literal === undefined || (content === 'numbers' ? isNumberText(literal.trim()) : /^\s*\d{4}-\d\d?-/.test(literal));
+  return operands.every(fits) ? content : undefined;
+}
+
 /** DuckDB would refuse text beside a number, or round it to the number's type. */
 function numbers(operands: readonly Operand[]): Operand[] {
   const floats = operands.some(({ type }) => type.kind === 'float');
@@ -33,7 +68,8 @@ function numbers(operands: readonly Operand[]): Operand[] {
     if (!isText(operand)) return operand;
     if (isWord(operand)) throw new InputError(`'${operand.literal}' is used as a number. Write one, such as 12.50.`);
     const scale = operand.literal === undefined ? SCALE : new Decimal(operand.literal.trim()).decimalPlaces();
-    return converted(operand, floats ? DOUBLE : { kind: 'decimal', precision: MAX_DECIMAL_DIGITS, scale });
+    const digits = operand.literal === undefined ? { ...operand, value: toDigits(operand) } : operand;
+    return converted(digits, floats ? DOUBLE : { kind: 'decimal', precision: MAX_DECIMAL_DIGITS, scale });
   });
 }
 
@@ -45,16 +81,27 @@ export function comparable(operands: readonly Operand[], ordered: boolean): Sql[
     return numbers(operands).map(({ value }) => value);
   }
   const times = operands.some(({ type }) => type.kind === 'date' || type.kind === 'timestamp');
-  return operands.map((each) =>
-    times && isText(each) && each.literal === undefined ? asTime(each.value) : each.value,
-  );
+  const content = ordered ? contentOf(operands) : undefined;
+  if (content === 'numbers') return numbers(operands).map(({ value }) => value);
+  if (!times && !content) return operands.map(({ value }) => value);
+  return operands.map((each) => {
+    const time = toTime(each);
+    // Beside a time, a literal takes that time's type, with all its decimals.
+    return times && each.literal !== undefined ? each.value : time;
+  });
+}
+
+/** As `comparable`, for values that are only tested for being equal. */
+export function equatable(operands: readonly Operand[]): Sql[] {
+  const content = contentOf(operands);
+  return content ? operands.map(({ value, type }) => valueText(value, type, content)) : comparable(operands, false);
 }
 
 /** An operator or function on numbers. `+` and `-` also move dates and times. */
 export function calculate(name: string, operands: readonly Operand[]): Sql {
   if (operands.some(isTemporal)) {
-    const moved = ({ value, type }: Operand): Sql =>
-      type.kind === 'text' ? asTime(value) : type.kind === 'integer' ? sql`CAST(${value} AS INTEGER)` : value;
+    const moved = (each: Operand): Sql =>
+      each.type.kind === 'integer' ? sql`CAST(${each.value} AS INTEGER)` : toTime(each);
     return callFunction(name, operands.map(moved));
   }
   const given = numbers(operands);

@@ -4,9 +4,17 @@ import { type Column, type DataType, NULL } from '../../model/data-type';
 import { InputError } from '../../model/errors';
 import { toRe2 } from '../regex';
 import { id, join, raw, sql, type Sql } from '../sql';
-import { asTime, callFunction, CHOOSING_FUNCTIONS, NUMERIC_FUNCTIONS, PATTERN_FUNCTIONS, wholePart } from './functions';
-import { calculate, comparable, type Operand } from './operands';
-import type { Call, Constant, Node, TypeNode } from './tree';
+import {
+  callFunction,
+  CHOOSING_FUNCTIONS,
+  NUMERIC_FUNCTIONS,
+  PATTERN_FUNCTIONS,
+  takesTime,
+  wholePart,
+} from './functions';
+import { calculate, comparable, equatable, type Operand, toDigits, toTime } from './operands';
+import { textTypeOf } from './text-type';
+import { type Call, type Constant, literalIn, type Node, type TypeNode } from './tree';
 
 export interface Scope {
   /** Absent while the data is not open: any name then stands for a null. */
@@ -54,14 +62,16 @@ export async function renderTree(node: Node, scope: Scope): Promise<Sql> {
     case 'FUNCTION':
       return call(node, scope);
     case 'COMPARISON': {
-      const values = comparable(await operandsOf([node.left, node.right], scope), node.type.includes('THAN'));
+      const operands = await operandsOf([node.left, node.right], scope);
+      const values = node.type.includes('THAN') ? comparable(operands, true) : equatable(operands);
       return sql`(${join(values, ` ${INFIX[node.type] ?? refuse(node)} `)})`;
     }
     case 'CONJUNCTION':
       return sql`(${join(await renderAll(node.children, scope), ` ${INFIX[node.type] ?? refuse(node)} `)})`;
     case 'OPERATOR': {
       const operator = OPERATORS[node.type] ?? refuse(node);
-      const [first, ...rest] = comparable(await operandsOf(node.children, scope), false);
+      const operands = await operandsOf(node.children, scope);
+      const [first, ...rest] = node.type.endsWith('_IN') ? equatable(operands) : comparable(operands, false);
       return operator(first ?? refuse(node), rest);
     }
     case 'BETWEEN': {
@@ -75,8 +85,10 @@ export async function renderTree(node: Node, scope: Scope): Promise<Sql> {
       }
       return sql`(CASE ${join(branches, ' ')} ELSE ${await renderTree(node.else_expr, scope)} END)`;
     }
-    case 'CAST':
-      return cast(await renderTree(node.child, scope), node.cast_type, raw(node.try_cast ? 'TRY_CAST' : 'CAST'));
+    case 'CAST': {
+      const [operand] = await operandsOf([node.child], scope);
+      return cast(operand ?? refuse(node), node.cast_type, raw(node.try_cast ? 'TRY_CAST' : 'CAST'));
+    }
     default:
       return refuse(node);
   }
@@ -93,9 +105,9 @@ async function operandsOf(nodes: readonly Node[], scope: Scope): Promise<Operand
   const types = await scope.typesOf(values);
   return values.map((value, at) => {
     const node = nodes[at];
-    const isLiteral = node?.class === 'CONSTANT' && node.value.type.id === 'VARCHAR';
-    const type = value.text === 'NULL' ? NULL : (types[at] ?? NULL);
-    return { value, type, literal: isLiteral ? String(node.value.value) : undefined };
+    const found = value.text === 'NULL' ? NULL : (types[at] ?? NULL);
+    const type = node && found.kind === 'text' ? textTypeOf(node, scope.columns ?? []) : found;
+    return { value, type, literal: literalIn(node) };
   });
 }
 
@@ -119,9 +131,11 @@ function typeOf({ id: name, type_info }: TypeNode): Sql {
   throw new InputError('Cast to string, boolean, int, bigint, decimal(p,s), float, double, date or timestamp.');
 }
 
-function cast(value: Sql, type: TypeNode, verb: Sql): Sql {
-  if (type.id === 'TIMESTAMP') return asTime(value, verb);
-  return sql`${verb}(${INTEGER_TYPE.test(type.id) ? wholePart(value, verb) : value} AS ${typeOf(type)})`;
+function cast(operand: Operand, type: TypeNode, verb: Sql): Sql {
+  const as = (value: Sql): Sql => sql`${verb}(${value} AS ${typeOf(type)})`;
+  if (INTEGER_TYPE.test(type.id)) return as(wholePart(toDigits(operand), verb));
+  if (/^(DECIMAL|FLOAT|DOUBLE)$/.test(type.id)) return as(toDigits(operand));
+  return as(/^(DATE|TIMESTAMP)/.test(type.id) ? toTime(operand, verb) : operand.value);
 }
 
 function column(path: readonly string[], scope: Scope): Sql {
@@ -155,6 +169,13 @@ async function call(node: Call, scope: Scope): Promise<Sql> {
   if (NUMERIC_FUNCTIONS.includes(name)) return calculate(name, await operandsOf(node.children, scope));
   if (CHOOSING_FUNCTIONS.includes(name)) {
     return callFunction(name, comparable(await operandsOf(node.children, scope), /greatest|least/.test(name)));
+  }
+  if (node.children.some((_, at) => takesTime(name, at))) {
+    const operands = await operandsOf(node.children, scope);
+    return callFunction(
+      name,
+      operands.map((each, at) => (takesTime(name, at) ? toTime(each) : each.value)),
+    );
   }
   const values = await renderAll(node.children, scope);
   const [, second] = node.children;

@@ -34,6 +34,11 @@ export type Node = { type: string; alias: string } & (
   | { class: 'SUBQUERY' | 'STAR' | 'WINDOW' | 'PARAMETER' | 'LAMBDA' | 'COLLATE' }
 );
 
+/** The text, if the node is text in quotes. */
+export function literalIn(node: Node | undefined): string | undefined {
+  return node?.class === 'CONSTANT' && node.value.type.id === 'VARCHAR' ? String(node.value.value) : undefined;
+}
+
 interface Parsed {
   error_message?: string;
   statements: { node: { select_list?: Node[] } }[];

@@ -7,15 +7,26 @@ export interface DateFormat {
   /** The order of day and month in dates that end in the year. */
   order?: DateOrder;
   /** One exact spelling: its `strptime` format, and a pattern that is stricter than `strptime` itself. */
-  spelling?: { format: string; pattern: string };
+  spelling?: {
+    format: string;
+    pattern: string;
+    /** The first of the hundred years that a two-digit year can mean. */
+    yearsFrom?: number;
+  };
 }
+
+/** DuckDB's choice, and POSIX's. */
+export const DEFAULT_YEARS_FROM = 1969;
+
+/** There is no year 0, but MySQL writes it for a date that is not known. */
+export const FOUR_DIGIT_YEAR = '(?:[1-9]\\d{3}|0[1-9]\\d\\d|00[1-9]\\d|000[1-9])';
 
 const NUMBER = '\\d\\d?';
 
 /** The letters of Java and of spreadsheets, the `strptime` code, and the text that it stands for. */
 const PARTS: [letters: RegExp, code: string, pattern: string][] = [
-  [/^(yyyy|uuuu)$/i, '%Y', '\\d{4}'],
-  [/^yy$/i, '%y', '\\d\\d'],
+  [/^(yyyy|uuuu)$/i, '%Y', FOUR_DIGIT_YEAR],
+  [/^(yy|rr)$/i, '%y', '\\d\\d'],
   [/^mmmm$/i, '%B', '[A-Za-z]+'],
   [/^(mmm|mon)$/i, '%b', '[A-Za-z]{3}'],
   [/^MM?$/, '%m', NUMBER],
@@ -26,13 +37,14 @@ const PARTS: [letters: RegExp, code: string, pattern: string][] = [
   [/^hh?$/, '%I', NUMBER],
   [/^(mm?|MI)$/, '%M', NUMBER],
   [/^ss?$/, '%S', NUMBER],
-  [/^S{1,6}$/, '%f', '\\d{1,6}'],
+  [/^S{1,9}$/, '%f', '\\d{1,6}0*'],
   [/^a$/, '%p', '[AaPp][Mm]'],
   [/^(X+|Z+)$/, '%z', '(?:Z|[+-]\\d\\d(?::?\\d\\d)?)'],
 ];
 
 /** Reads `day-first`, `month-first`, or a format in either of the usual notations: `%d/%m/%Y` or `dd/MM/yyyy`. */
-export function parseDateFormat(text: string): DateFormat {
+export function parseDateFormat(text: string | undefined, yearsFrom?: number): DateFormat {
+  if (text === undefined) return {};
   if (/^(day-first|dmy)$/i.test(text)) return { order: 'day-first' };
   if (/^(month-first|mdy)$/i.test(text)) return { order: 'month-first' };
   const refusal = new InputError(
@@ -52,7 +64,7 @@ export function parseDateFormat(text: string): DateFormat {
   const [day = -1, month = -1, year = -1] = [/%d/, /%[mbB]/, /%[Yy]/].map((code) => format.search(code));
   if (Math.min(day, month, year) < 0) throw refusal;
   const order = year < day ? undefined : day < month ? 'day-first' : 'month-first';
-  return { order, spelling: { format, pattern: patterns.join('') } };
+  return { order, spelling: { format, pattern: patterns.join(''), yearsFrom } };
 }
 
 function toCodes(text: string): string {

@@ -46,9 +46,15 @@ export const NUMBER_PATTERNS: Record<NumberNotation, string> = {
   comma: patternOf(',', inThrees('\\.'), inThrees(`[${SPACES}]`)),
 };
 
-/** Drops what a declared number may have and an inferred one may not: spaces around it, a plus, leading zeros. */
+/** Ledgers put a sign behind the number, or write a negative one in brackets. */
+export function withSignInFront(text: Sql): Sql {
+  const moved = sql`regexp_replace(regexp_replace(${text}, '^\\((.*)\\)$', '-\\1'), '^(.*\\d) ?(?:(-)|\\+)$', '\\2\\1')`;
+  return sql`CASE WHEN ${text}[-1] IN (')', '-', '+') THEN ${moved} ELSE ${text} END`;
+}
+
+/** Drops what a known number may have and an inferred one may not: a sign elsewhere, a plus, leading zeros. */
 export function loosened(text: Sql): Sql {
-  return withSignedExponent(sql`regexp_replace(trim(${text}), '^(?:\\+|(-))?0*(\\d)', '\\1\\2')`);
+  return withSignedExponent(sql`regexp_replace(${withSignInFront(text)}, '^(?:\\+|(-))?0*(\\d)', '\\1\\2')`);
 }
 
 /** For text that is known to be a number, in which `1e3` is no code. */
@@ -111,7 +117,7 @@ function usualForm(text: Sql, { notation }: NumberStyle, scale: number): { test:
 
 /** The lane of a CASE for the values that are not spelled in the usual way. */
 function thoroughLane(text: Sql, { notation, declared }: NumberStyle, read: (number: Sql) => Sql): Sql {
-  const value = declared ? loosened(text) : text;
+  const value = declared ? loosened(sql`trim(${text})`) : text;
   return sql`WHEN ${matches(value, NUMBER_PATTERNS[notation])} THEN ${read(canonical(value, notation))}`;
 }
 

@@ -1,7 +1,7 @@
 import type { DataType } from '../../model/data-type';
 import { join, sql, type Sql } from '../sql';
 import { withValue } from '../with-value';
-import type { DateFormat, DateOrder } from './date-format';
+import { type DateFormat, type DateOrder, FOUR_DIGIT_YEAR } from './date-format';
 import { matches, type Shortcut } from './patterns';
 
 /** `iso` is ISO 8601 alone. `evident` adds the other spellings that have one meaning. An order adds `14/03/2025`. */
@@ -12,10 +12,12 @@ export interface TimeStyle {
   /** Whether a time of day, and an offset, were seen. If not, they do not fit, since they call for another type. */
   clock: boolean;
   zoned: boolean;
+  /** The column is known to hold times, so that its type does not rest on this value. */
+  known?: boolean;
   spelling?: DateFormat['spelling'];
 }
 
-const ISO_DATE = '\\d{4}-\\d\\d-\\d\\d';
+const ISO_DATE = `${FOUR_DIGIT_YEAR}-\\d\\d-\\d\\d`;
 const MINUTES = '(?:[01]\\d|2[0-3]):[0-5]\\d';
 const ISO_CLOCK = `[T ]${MINUTES}:[0-5]\\d`;
 const MICROS = '(?:\\.\\d{1,6}0*)?';
@@ -35,6 +37,10 @@ const EVIDENT = [
 const CLOCK = `(?:(?:T|,? +)(\\d\\d?):([0-5]\\d)(?::([0-5]\\d)(?:[.,](\\d{1,6})0*)?)?[ \u202f]?([AaPp][Mm])? ?(Z|UTC|GMT|${OFFSET})?)?`;
 const PARTS = ['date', 'hour', 'minute', 'second', 'fraction', 'half', 'zone'];
 
+/** SQL Server's and .NET's way to say "no end". Its seventh decimal measures nothing. */
+const END_OF_TIME = '9999-12-31[T ]23:59:59\\.9{7,9}(?: ?(?:Z|\\+00(?::?00)?))?';
+const BEYOND_MICROS = '([:.]\\d\\d[.,]\\d{6})(\\d{1,3})0*(\\D|$)';
+
 /** Patterns by which a survey tells the spellings apart. */
 export const TIME_PATTERNS = {
   iso: `${ISO_LOCAL}|${ISO_ZONED}`,
@@ -43,6 +49,7 @@ export const TIME_PATTERNS = {
   any: `(?:${EVIDENT}|${YEAR_LAST})${CLOCK}`,
   yearLast: `${YEAR_LAST}.*`,
   shortYear: `(?:\\d\\d?/\\d\\d?/|\\d\\d[-.]\\d\\d[-.]|\\d\\d?[- ][A-Za-z]{3}[- ])\\d\\d${CLOCK}`,
+  isoDate: ISO_DATE,
   clock: '.*\\d:\\d\\d.*',
   zoned: `.*\\d:\\d\\d.*(?:Z|UTC|GMT|${OFFSET})`,
 };
@@ -66,13 +73,31 @@ function anySpelling(text: Sql, notation: DateNotation): Sql {
 
 const inUtc = (zoned: Sql): Sql => sql`make_timestamp(epoch_us(${zoned}))`;
 
+function inStatedFormat(text: Sql, { format, yearsFrom }: NonNullable<DateFormat['spelling']>): Sql {
+  const short = format.includes('%f') ? sql`regexp_replace(${text}, '([.,:]\\d{6})0+', '\\1')` : text;
+  const parsed = sql`try_strptime(${short}, ${format})`;
+  const moment = format.includes('%z') ? inUtc(parsed) : parsed;
+  if (yearsFrom === undefined || !format.includes('%y')) return moment;
+  return withValue('parsed', moment, (at) => {
+    const centuries = sql`ceil((${yearsFrom} - year(${at})) / 100)::INTEGER`;
+    const moved = sql`${at} + to_years(100 * ${centuries})`;
+    // 2000 had a 29th of February, and 1900 had none.
+    return sql`CASE WHEN day(${moved}) = day(${at}) THEN ${moved} END`;
+  });
+}
+
+/** The text without the seventh to ninth decimal of its seconds, and those as a number of nanoseconds. */
+export function splitNanos(text: Sql): { micros: Sql; nanos: Sql } {
+  return {
+    micros: sql`regexp_replace(${text}, ${BEYOND_MICROS}, '\\1\\3')`,
+    nanos: sql`rpad(regexp_extract(${text}, ${BEYOND_MICROS}, 2), 3, '0')::INTEGER`,
+  };
+}
+
 /** The text as a TIMESTAMP in UTC, or null if it does not fit. */
 export function readMoment(text: Sql, { notation, clock, zoned, spelling }: TimeStyle): Sql {
   const lanes: [when: Sql, then: Sql][] = [];
-  if (spelling) {
-    const parsed = sql`try_strptime(${text}, ${spelling.format})`;
-    lanes.push([matches(text, spelling.pattern), spelling.format.includes('%z') ? inUtc(parsed) : parsed]);
-  }
+  if (spelling) lanes.push([matches(text, spelling.pattern), inStatedFormat(text, spelling)]);
   lanes.push([matches(text, clock ? ISO_LOCAL : ISO_DATE), sql`try_cast(${text} AS TIMESTAMP)`]);
   if (zoned) lanes.push([matches(text, ISO_ZONED), inUtc(sql`try_cast(${text} AS TIMESTAMPTZ)`)]);
   if (notation === 'day-first' || notation === 'month-first') {
@@ -103,10 +128,13 @@ export function readTime(text: Sql, type: DataType, style: TimeStyle): Sql {
     return iso ? sql`CASE WHEN ${matches(text, ISO_DATE)} THEN try_cast(${text} AS DATE) END` : sql`(${moment})::DATE`;
   }
   if (type.nanos) {
-    const fine = matches(text, `${ISO_DATE}${ISO_CLOCK}\\.\\d{7,9}0*(?:Z|${OFFSET})?`);
-    return sql`CASE WHEN ${fine} THEN try_cast(${text} AS TIMESTAMP_NS) ELSE try(CAST(${moment} AS TIMESTAMP_NS)) END`;
+    const { micros, nanos } = splitNanos(text);
+    const whole = withValue('micros', micros, (cut) => readMoment(cut, style));
+    return sql`make_timestamp_ns(try_cast(epoch_us(${whole})::HUGEINT * 1000 + ${nanos} AS BIGINT))`;
   }
-  return type.zoned ? sql`make_timestamptz(epoch_us(${moment}))` : moment;
+  const end = sql`CASE WHEN ${matches(text, END_OF_TIME)} THEN TIMESTAMP '9999-12-31 23:59:59.999999' END`;
+  const value = style.known ? sql`coalesce(${moment}, ${end})` : moment;
+  return type.zoned ? sql`make_timestamptz(epoch_us(${value}))` : value;
 }
 
 export function dateShortcut(text: Sql, { notation, spelling }: TimeStyle): Shortcut | undefined {

@@ -1,0 +1,57 @@
+import { open } from 'node:fs/promises';
+import type { Dialect } from './csv-records';
+import { CHUNK_BYTES } from './plain-text';
+
+/** What a search of a file's bytes found. It costs far less than a look at each value. */
+export interface Found {
+  /** DuckDB reads the field `"a" "b"` as `a b`, and nothing in its result shows it. */
+  spacedQuotes: boolean;
+  quotes: boolean;
+  /** Those of the words that are a whole field somewhere. */
+  words: Set<string>;
+}
+
+const READS_AT_ONCE = 3;
+/** Chunks overlap, so that a short word is seen whole, with the bytes around it. */
+const OVERLAP_BYTES = 16;
+const SPACE = 0x20;
+
+function hasSpacedQuotes(bytes: Buffer, quote: string): boolean {
+  for (let at = bytes.indexOf(`${quote} `); at >= 0; at = bytes.indexOf(`${quote} `, at)) {
+    while (bytes[++at] === SPACE);
+    if (at === bytes.length || bytes[at] === quote.charCodeAt(0)) return true;
+  }
+  return false;
+}
+
+function hasField(bytes: Buffer, word: string, { delimiter }: Dialect): boolean {
+  const isEdge = (at: number): boolean => Buffer.from(`${delimiter}\r\n`).includes(bytes[at] ?? '\n');
+  for (let at = bytes.indexOf(word, 1); at >= 0; at = bytes.indexOf(word, at + 1)) {
+    const end = at + word.length;
+    if (end < CHUNK_BYTES && isEdge(at - 1) && isEdge(end)) return true;
+  }
+  return false;
+}
+
+export async function searchBytes(path: string, dialect: Dialect, words: readonly string[]): Promise<Found> {
+  const found: Found = { spacedQuotes: false, quotes: false, words: new Set() };
+  const handle = await open(path);
+  let next = 0;
+  async function search(): Promise<void> {
+    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+    for (let length = CHUNK_BYTES; length === CHUNK_BYTES;) {
+      ({ bytesRead: length } = await handle.read(buffer, 0, CHUNK_BYTES, next++ * (CHUNK_BYTES - OVERLAP_BYTES)));
+      const bytes = buffer.subarray(0, length);
+      const quotes = dialect.quote !== '' && bytes.includes(dialect.quote);
+      found.quotes ||= quotes;
+      found.spacedQuotes ||= quotes && hasSpacedQuotes(bytes, dialect.quote);
+      for (const word of words) if (!found.words.has(word) && hasField(bytes, word, dialect)) found.words.add(word);
+    }
+  }
+  try {
+    await Promise.all(Array.from({ length: READS_AT_ONCE }, search));
+    return found;
+  } finally {
+    await handle.close();
+  }
+}

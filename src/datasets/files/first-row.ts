@@ -1,0 +1,63 @@
+// Whether a file's first row names its columns, and what they are called if it does not.
+import type { DatasetSpec } from '../../model/dataset';
+import { InputError } from '../../model/errors';
+import { plural } from '../../model/text';
+
+type Row = readonly string[];
+
+const PERIOD = /^((19|20)\d\d([-/.]\d\d?){0,2}|\d\d?[-/.]\d\d?[-/.]\d{2,4})$/;
+
+/** The same for values of one sort, such as two amounts or two codes. Undefined for a word, which could be a name. */
+function sortOf(cell: string): string | undefined {
+  const text = cell.trim();
+  if (/^[-+]?\d[\d.,]*$/.test(text)) return 'number';
+  if (/^[^@\s]+@[^@\s]+\.\w+$/.test(text)) return 'address';
+  if (/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)) return 'uuid';
+  return /\d\d/.test(text) ? text.replace(/\d+/g, '0') : undefined;
+}
+
+/** A header has a word above numbers or dates. A row has a value like those below it. */
+function looksLikeData(first: Row, below: readonly Row[]): boolean {
+  const verdicts = first.map((name, at) => {
+    const sorts = below.flatMap((row) => (row[at]?.trim() ? [sortOf(row[at])] : []));
+    const most = (test: (sort?: string) => boolean): boolean => sorts.filter(test).length * 2 > sorts.length;
+    const own = sortOf(name);
+    if (own) return sorts.length === 0 || most((sort) => sort === own) ? 'value' : 'name';
+    return /\p{L}{2}/u.test(name) && !/^(null|none)$/i.test(name) && most(Boolean) ? 'name' : undefined;
+  });
+  const values = first.filter((_, at) => verdicts[at] === 'value');
+  // A table may have a column for each year or day.
+  const periods =
+    values.length > 1 &&
+    values.every((name, at) => PERIOD.test(name) && sortOf(name) === sortOf(values[at - 1] ?? name));
+  return values.length > 0 && !verdicts.includes('name') && !periods;
+}
+
+/** The columns' names, given the first row and some of those below it. */
+export function namesFor(
+  file: string,
+  [first = [], ...below]: readonly Row[],
+  { header, columns, skip }: DatasetSpec,
+  warn: (message: string) => void,
+): string[] {
+  if (columns && columns.length !== first.length) {
+    throw new InputError(
+      `The option columns has ${plural(columns.length, 'name')}, and the rows of ${file} have ${plural(first.length, 'field')}. ` +
+        'Name every column, and check the option delimiter.',
+    );
+  }
+  if (header === false) {
+    if (columns?.every((name, at) => name.toLowerCase() === first[at]?.trim().toLowerCase())) {
+      warn(`The first row of ${file} holds the names of its columns. If it is a header, remove header: false.`);
+    }
+    // As Spark names them.
+    return columns ?? first.map((_, at) => `_c${at}`);
+  }
+  if (header === undefined && skip === undefined && looksLikeData(first, below)) {
+    warn(
+      `The first row of ${file} was taken for the header, but looks like data. If the file has no header, ` +
+        'set header: false and name the columns (--no-header --column-names a,b). If it has one, set header: true.',
+    );
+  }
+  return columns ?? [...first];
+}

@@ -1,0 +1,67 @@
+import { InputError } from '../../model/errors';
+import { plural } from '../../model/text';
+import type { Engine } from '../../sql/engine';
+import { literalPath } from '../../sql/parquet';
+import { join, sql, type Sql } from '../../sql/sql';
+import { cells, checkNames, RAGGED } from '../source';
+import { linesOf } from './csv-records';
+import { FILE, type LocalFile, nameOf, type ReadFiles } from './file-format';
+import { withoutLastLines } from './last-lines';
+import { plainText, scratchCopy } from './plain-text';
+
+/** The lines below `skip` that are not blank, as `number` and `line`. DuckDB's CSV reader does not number lines. */
+async function numberedLines(engine: Engine, file: LocalFile, skip: number): Promise<Sql> {
+  async function* chunks(): AsyncIterable<string> {
+    for await (const lines of linesOf(file)) {
+      const first = lines[0]?.number;
+      if (first !== undefined) yield `${JSON.stringify({ first, texts: lines.map(({ text }) => text) })}\n`;
+    }
+  }
+  const { path } = await scratchCopy(engine, file, chunks());
+  const batches = sql`read_json(${literalPath(path)}, format = 'newline_delimited', hive_partitioning = false,
+    maximum_object_size = ${BATCH_BYTES}, columns = {first: 'BIGINT', texts: 'VARCHAR[]'})`;
+  return sql`(FROM (SELECT first + generate_subscripts(texts, 1) - 1 AS number, unnest(texts) AS line FROM ${batches})
+    WHERE number > ${skip} AND trim(line) <> '')`;
+}
+
+/** Room for a chunk of lines in JSON. */
+const BATCH_BYTES = 1 << 26;
+
+/** Reads files whose columns have fixed widths. Editors drop the spaces at the end of a line, so it may be short. */
+export const readFixed: ReadFiles = async (engine, given, spec, warn) => {
+  const widths = Object.entries(spec.widths ?? {});
+  if (widths.length === 0) {
+    throw new InputError(`${nameOf(given)} needs the option widths, such as widths: { id: 3, name: 20 }.`);
+  }
+  const fields = widths.map(([name]) => ({ name }));
+  checkNames(Object.keys(spec.widths ?? {}), nameOf(given));
+  let end = 0;
+  const values = widths.map(
+    ([, width]) => sql`nullif(trim(substring(line, ${(end += width) - width + 1}, ${width})), '')`,
+  );
+  const lastStart = end - (widths.at(-1)?.[1] ?? 0);
+
+  const selects: Sql[] = [];
+  for (const [at, packed] of given.entries()) {
+    const file = await withoutLastLines(engine, await plainText(engine, packed, spec.encoding), spec, warn);
+    const lines = await numberedLines(engine, file, (spec.skip ?? 0) + (spec.header ? 1 : 0));
+    const { padded, short } = await engine.one<{ padded: boolean | null; short: number }>(sql`
+      SELECT bool_or(ends_with(line, ' ') AND length(line) >= ${end}) AS padded,
+        count(*) FILTER (length(line) <= ${lastStart})::INTEGER AS short FROM ${lines}`);
+    if (short > 0 && !padded) {
+      warn(
+        `${file.name} has ${plural(short, 'line')} without the last column, which is null there. Check the option widths, and skip-end for a trailer.`,
+      );
+    }
+    // Where other lines keep their padding, a short one was cut off.
+    const ragged = sql`length(rtrim(line)) > ${end} OR (${padded ?? false} AND length(line) <= ${lastStart})`;
+    const message = sql`format('Line {} has {} characters, and the widths add up to {}. If it is a trailer, set the option skip-end.', number, length(line), ${end})`;
+    const unread = sql`to_json({ragged: {file: ${file.name}, line: number, text: line, message: ${message}}})::VARCHAR`;
+    const kept = values.map((value, place) => (place === 0 ? value : sql`CASE WHEN NOT (${ragged}) THEN ${value} END`));
+    selects.push(
+      sql`SELECT ${cells(kept)}, CASE WHEN ${ragged} THEN ${unread} END AS ${RAGGED}, ${at} AS ${FILE} FROM ${lines}`,
+    );
+  }
+  // No delimiter tells which mark sets off the decimals, but people may have chosen either.
+  return [{ name: nameOf(given), fields, files: given, delimiter: ' ', rows: sql`(${join(selects, ' UNION ALL ')})` }];
+};

@@ -1,0 +1,90 @@
+// What a column that is text has in it: how it spells numbers and dates, and which values keep it from a type.
+import { quoteNames } from '../../model/columns';
+import type { DatasetSpec } from '../../model/dataset';
+import type { Spelling } from '../../model/spelling';
+import { chooseDates, chooseNumbers, type Context } from './notation';
+import type { Slot } from './outline';
+import type { Shape } from './survey';
+
+export interface TextFindings {
+  spelling: Spelling;
+  /** Present when only a few values keep the column from a type. */
+  nearly?: { content: 'numbers' | 'times'; odd: Shape[]; hindered: Shape[] };
+  /** Some value has two readings, and none so far tells which is meant. */
+  open: boolean;
+}
+
+/** More values with digits than this share of the numbers, such as V70 beside 250.1, suggest a column of codes. */
+const MOST_MALFORMED = 0.02;
+const NAMED_VALUES = 4;
+
+const total = (shapes: readonly Shape[]): number => shapes.reduce((sum, { count }) => sum + count, 0);
+const isNumber = ({ point, comma, address }: Shape): boolean => Boolean(point ?? comma) && !address;
+const isTime = ({ dayFirst, monthFirst }: Shape): boolean => dayFirst || monthFirst;
+const isPlaceholder = ({ oddity }: Shape): boolean => oddity === 'placeholder' || oddity === 'total';
+
+export function examineText(slot: Slot, context: Context, spec: DatasetSpec): TextFindings {
+  const shapes = [...slot.shapes, ...slot.hindered];
+  const [numbers, dates] = [chooseNumbers(shapes, context), chooseDates(shapes, context)];
+  const marked = shapes.some((shape) => shape.marked && isNumber(shape));
+  const commaLikely = context.delimiter === ';' || context.proven.marks.has('comma');
+  const found = numbers.ambiguous ? 'unsure' : numbers.notation === 'comma' ? 'comma' : 'point';
+  const order = dates.notation === 'day-first' || dates.notation === 'month-first' ? dates.notation : undefined;
+
+  const content = total(shapes.filter(isTime)) > total(shapes.filter(isNumber)) ? 'times' : 'numbers';
+  const fits = content === 'times' ? isTime : isNumber;
+  const hindered = slot.hindered.filter(fits);
+  const mended = new Set(hindered.flatMap(({ examples }) => examples));
+  const others = slot.shapes.filter((shape) => !fits(shape));
+  const odd = others.map((shape) => ({ ...shape, examples: shape.examples.filter((each) => !mended.has(each)) }));
+  const good = total(shapes.filter(fits));
+  const words = total(odd.filter(({ oddity }) => oddity === 'word'));
+  // The hindered values are among the others, too.
+  const malformed = total(odd.filter(({ oddity }) => oddity === 'other' || oddity === 'code')) - total(hindered);
+  const codes = content === 'numbers' && total(odd.filter(({ oddity }) => oddity === 'code')) > 0;
+  const few = good > 0 && words + 2 * malformed <= good && !codes && !(slot.field.quoted && content === 'numbers');
+  const choice = content === 'times' ? dates : numbers;
+  const readable = !choice.ambiguous && shapes.filter(fits).every((shape) => choice.fitting.includes(shape));
+  const valued = few && readable && (content === 'times' || malformed <= good * MOST_MALFORMED);
+  return {
+    spelling: {
+      numbers: marked ? found : (context.stated.mark ?? (commaLikely ? 'unsure' : 'plain')),
+      order: order ?? context.stated.order,
+      format: spec['date-format'],
+      yearsFrom: spec['two-digit-years-from'],
+      holds: valued ? content : slot.shapes.every(isPlaceholder) ? 'nothing' : 'text',
+    },
+    nearly: few ? { content, odd: malformed > 0 ? odd : odd.filter(isOddByItself), hindered } : undefined,
+    open: numbers.open || dates.open,
+  };
+}
+
+const isOddByItself = (shape: Shape): boolean => isPlaceholder(shape) || shape.oddity === 'word';
+
+/** Says why a column is text, if only a few values make it so. Unless `showValues`, it names no value that is data. */
+export function whyText(name: string, slot: Slot, { nearly }: TextFindings, showValues: boolean): string[] {
+  if (!nearly) return [];
+  const { content, odd } = nearly;
+  // Nothing is wrong with nanoseconds, and text keeps them.
+  const hindered = nearly.hindered.filter(({ hindrance }) => hindrance !== 'nanoseconds');
+  if (odd.length + hindered.length === 0) return [];
+  const shown = [...odd.filter(isPlaceholder), ...(showValues ? [...odd, ...hindered] : [])];
+  const values = [...new Set(shown.flatMap(({ examples }) => examples))].slice(0, NAMED_VALUES);
+  const has = (hindrance: Shape['hindrance']): boolean => hindered.some((shape) => shape.hindrance === hindrance);
+  const traits = [
+    ...(values.length > 0 ? [`values such as ${values.map((value) => `"${value.slice(0, 40)}"`).join(', ')}`] : []),
+    ...(values.length === 0 && odd.length > 0 ? ['a few other values'] : []),
+    ...(has('padding') ? ['spaces around values'] : []),
+    ...(has('sign') ? ['signs behind or around numbers'] : []),
+  ];
+  const example = content === 'numbers' ? 'decimal(18,2)' : 'timestamp';
+  const mends = [
+    ...(odd.some(({ oddity }) => oddity === 'total') ? ['leave a line of totals out with skip-end'] : []),
+    ...(odd.some(({ oddity }) => oddity !== 'total') ? ['list what means "no value" under null-values'] : []),
+    `declare one under types, such as ${example} or string`,
+  ];
+  return [
+    `The column ${quoteNames([name])} of ${slot.piece.name} holds ${content === 'times' ? 'dates' : content}, but is ` +
+      `text because of ${traits.join(' and ')}. To give it a type, ${mends.join(', or ')}.`,
+  ];
+}
