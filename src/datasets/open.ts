@@ -20,7 +20,7 @@ export interface OpenTable extends Table, Pick<Settled<Sql>, 'inferred' | 'plain
 
 export type Both<T> = readonly [T, T];
 
-export interface Opened extends Pick<Request<Sql>, 'source' | 'spec' | 'key' | 'showValues'> {}
+export type Opened = Pick<Request<Sql>, 'source' | 'spec' | 'key' | 'showValues'>;
 
 async function inMemory(engine: Engine, input: ArrowTable | object[]): Promise<Source> {
   if (Array.isArray(input)) {

@@ -8,12 +8,15 @@ function groupBy(rows, by) {
   return [...groups.values()];
 }
 
+const countsStored = (job) => job.extract === 'partial' && job['keep-latest'];
+
 /** The row that stands for a key, if one does, and what becomes of the others. */
-function settleKey(rows, job) {
+function settleKey(rows, job, stored) {
   const distinct = groupBy(rows, JSON.stringify).map(([row]) => row);
   const repeats = rows.length - distinct.length;
   if (rows[0].id === null && rows[0].site === null) return { quarantined: distinct.length, duplicates: repeats };
   const newest = Math.max(...distinct.map(({ seen }) => seen));
+  if (countsStored(job) && newest < stored?.seen) return { quarantined: 0, duplicates: rows.length };
   const standing = job['keep-latest'] ? distinct.filter(({ seen }) => seen === newest) : distinct;
   if (standing.length > 1) return { quarantined: distinct.length, duplicates: repeats, withheld: true };
   const [row] = standing;
@@ -29,7 +32,7 @@ export function playNight(before, exported, job) {
   const mentioned = new Set();
   for (const group of groupBy(exported, keyOf)) {
     const key = keyOf(group[0]);
-    const { row: given, quarantined, duplicates, withheld } = settleKey(group, job);
+    const { row: given, quarantined, duplicates, withheld } = settleKey(group, job, before.get(key));
     const stored = before.get(key);
     mentioned.add(key);
     rows.quarantined += quarantined;
@@ -50,7 +53,7 @@ export function playNight(before, exported, job) {
       continue;
     }
     changes.unchanged++;
-    if (job.overwrite && differs('seen')) {
+    if ((job.overwrite || countsStored(job)) && differs('seen')) {
       changes.overwritten++;
       after.set(key, { ...stored, seen: row.seen });
     }

@@ -65,7 +65,9 @@ async function playSeries(options, nights) {
   }
 
   expectSoundIntervals(await job.timeline());
-  const lasting = COLUMNS.filter((name) => !options.overwrite?.includes(name));
+  const lasting = COLUMNS.filter(
+    (name) => ![...(options.overwrite ?? []), ...(options.compare?.ignore ?? [])].includes(name),
+  );
   for (const [from, state] of states.entries()) {
     expect(sorted(await job.snapshot({ version: from }), lasting)).toEqual(sorted(state.values(), lasting));
     const to = (from + 2) % states.length;

@@ -44,9 +44,9 @@ test('rows between two stray quotes are not deleted without an approval', async 
   const job = jobWith();
   await job.run('id,item,qty\n1,pipe,5\n2,nut,9\n3,bolt,6\n');
   const stray = 'id,item,qty\n1,"big pipe,5\n2,nut,9\n3,bolt 12",6\n';
-  const hold = jest.fn(async () => ({ status: 'rejected' }));
-  expect(await job.run(stray, { hold })).toMatchObject({ status: 'rejected' });
-  expect(JSON.stringify(hold.mock.calls)).toMatch(/unreadable-key: the key of 2 rows/);
+  const held = await job.run(stray);
+  expect(held).toMatchObject({ status: 'rejected', warnings: [expect.stringMatching(/line 2: a quote/)] });
+  expect(JSON.stringify(held)).toMatch(/unreadable-key: the key of 2 rows/);
   job.edit({ source: { path: 'in.csv', quote: 'none' } });
   expect((await job.run(stray)).changes).toMatchObject({ updated: 2, deleted: 0 });
 });
