@@ -12,11 +12,16 @@ const countsStored = (job) => job.extract === 'partial' && job['keep-latest'];
 
 /** The row that stands for a key, if one does, and what becomes of the others. */
 function settleKey(rows, job, stored) {
+  const current = countsStored(job) ? rows.filter(({ seen }) => !(seen < stored?.seen)) : rows;
+  const settled = current.length > 0 ? settleRows(current, job) : { quarantined: 0, duplicates: 0 };
+  return { ...settled, duplicates: settled.duplicates + rows.length - current.length };
+}
+
+function settleRows(rows, job) {
   const distinct = groupBy(rows, JSON.stringify).map(([row]) => row);
   const repeats = rows.length - distinct.length;
   if (rows[0].id === null && rows[0].site === null) return { quarantined: distinct.length, duplicates: repeats };
   const newest = Math.max(...distinct.map(({ seen }) => seen));
-  if (countsStored(job) && newest < stored?.seen) return { quarantined: 0, duplicates: rows.length };
   const standing = job['keep-latest'] ? distinct.filter(({ seen }) => seen === newest) : distinct;
   if (standing.length > 1) return { quarantined: distinct.length, duplicates: repeats, withheld: true };
   const [row] = standing;
