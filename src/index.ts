@@ -11,6 +11,7 @@ export {
   snapshot,
   timeline,
 } from './library/history';
+export { readRows, type ReadRowsOptions } from './library/read-rows';
 
 export { type CheckDefinition, defineAggregateCheck, defineRowCheck } from './checks/definition';
 export { type Check, defineChecks } from './checks/typed';
@@ -25,4 +26,5 @@ export type { CheckResult, ChecksResult } from './model/check-result';
 export type { ComparisonResult } from './model/comparison-result';
 export type { DatasetSpec } from './model/dataset';
 export { InputError } from './model/errors';
-export type { RunResult } from './model/run';
+export type { ChangeCounts, RowCounts, RunResult } from './model/run';
+export type { RowsRef } from './model/steps';

@@ -1,8 +1,27 @@
-import type { Decision, RunFailure, RunRequest, RunResult, VacuumRequest, VacuumResult, Version } from './run';
+import type {
+  ChangeCounts,
+  Decision,
+  RowCounts,
+  RunFailure,
+  RunRequest,
+  RunResult,
+  VacuumRequest,
+  VacuumResult,
+  Version,
+} from './run';
 
 /** A run, and the file in its folder that holds all that its steps have settled so far. */
 export interface RunRef {
   job: string;
+  runId: string;
+  state: string;
+}
+
+/** Some rows of a run, for `readRows`. It holds no value, so it can go into a payload. */
+export interface RowsRef {
+  rows: 'staged' | 'quarantined' | 'changed';
+  /** The location of the job's table. */
+  table: string;
   runId: string;
   state: string;
 }
@@ -28,6 +47,8 @@ export interface Stage {
 }
 
 export interface Prepared extends Stage {
+  /** The location of the job's table, without secrets. */
+  table: string;
   asOf: string;
   exportId: string;
   /** Whether the export is full and unscoped, and so may supersede an older one that is held. */
@@ -44,12 +65,27 @@ export interface Settled extends Stage {
   /** Parts to load again, because another part showed that a column is text. */
   sourceParts: number[];
   targetParts: number[];
+  /** The export's rows that are staged. */
+  loaded: number;
+}
+
+export interface Checked extends Stage {
+  rows: RowCounts;
 }
 
 export interface Judged extends Stage {
+  changes: ChangeCounts;
   /** Why a person must approve. Empty when no guard trips. */
   holdReasons: string[];
   appliesToTarget: boolean;
+}
+
+/** What a person was asked to decide. */
+export interface HeldRun extends Pick<RunResult, 'reasons' | 'changes' | 'expiresAt'> {
+  run: RunRef;
+  request: RunRequest;
+  /** Whether the table's latest version is still the one that the changes are against. */
+  sameBase: boolean;
 }
 
 export interface PrepareInput {
@@ -85,7 +121,7 @@ export interface RunSteps {
   loadReferences(input: { run: RunRef }): Promise<Manifest>;
   settleColumns(input: JoinInput): Promise<Settled>;
   check(input: BucketInput): Promise<Manifest>;
-  judgeChecks(input: JoinInput): Promise<Stage>;
+  judgeChecks(input: JoinInput): Promise<Checked>;
   computeChanges(input: BucketInput): Promise<Manifest>;
   judgeGuards(input: JoinInput): Promise<Judged>;
   /** `conflict`: the target's rows changed since they were read. */

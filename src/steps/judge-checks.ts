@@ -1,13 +1,13 @@
 import { DQ_ERRORS, dqError, NO_ERRORS } from '../checks/dq-errors';
 import type { CheckResult } from '../model/check-result';
 import { present } from '../model/errors';
-import type { JoinInput, Stage } from '../model/steps';
+import type { Checked, JoinInput } from '../model/steps';
 import { formatCount, plural } from '../model/text';
 import { readBucketFiles, writeBucketFile } from '../runs/bucket-files';
 import { respellTarget } from '../runs/respell-target';
 import { bindRunChecks } from '../runs/run-checks';
 import { readNotes, STAGING } from '../runs/run-folder';
-import type { CheckedBucket, RunState } from '../runs/run-state';
+import { type CheckedBucket, rowCounts, type RunState } from '../runs/run-state';
 import { readChecked } from '../runs/staged-rows';
 import type { Engine } from '../sql/engine';
 import { id, sql, unionAll } from '../sql/sql';
@@ -16,7 +16,7 @@ import type { CheckManifest } from './check';
 import { folderOf, loadState, saveState, type StepContext } from './context';
 
 /** Joins the buckets' findings into one verdict for each check, and rejects the export if one of them says so. */
-export async function judgeChecks(context: StepContext, { run, manifests }: JoinInput): Promise<Stage> {
+export async function judgeChecks(context: StepContext, { run, manifests }: JoinInput): Promise<Checked> {
   const { engine, loaded } = context;
   const state = await loadState(context, run);
   const found = await readNotes<CheckManifest>(folderOf(state), manifests);
@@ -46,9 +46,10 @@ export async function judgeChecks(context: StepContext, { run, manifests }: Join
 
   const reasons = [...(state.staleReason ? [state.staleReason] : []), ...rejecting.map(reasonOf)];
   state.checked = { buckets, results, baseline, scope: scope?.file };
-  if (reasons.length > 0) return { run: await saveState(state), outcome: { status: 'rejected', reasons } };
+  const rows = rowCounts(state);
+  if (reasons.length > 0) return { run: await saveState(state), rows, outcome: { status: 'rejected', reasons } };
   // The last step before the changes that sees every bucket: a key in another spelling lies in another.
-  return { run: await saveState(await respellTarget(engine, state)) };
+  return { run: await saveState(await respellTarget(engine, state)), rows };
 }
 
 /** Metrics and bounds may be cell values, so a reason has neither. The report shows them. */

@@ -49,7 +49,12 @@ export async function judgeGuards(context: StepContext, { run, manifests }: Join
   const tripped = [...trippedGuards(state.job.guards, facts, targets), ...(state.lateReason ? [state.lateReason] : [])];
   const { approve } = state.request;
   if (approve) state.warnings.push(...tripped);
-  return { run: await saveState(state), holdReasons: approve ? [] : tripped, appliesToTarget: state.job.apply };
+  return {
+    run: await saveState(state),
+    changes: changeCounts(reportedChanges(state)),
+    holdReasons: approve ? [] : tripped,
+    appliesToTarget: state.job.apply,
+  };
 }
 
 function factsOf(name: string, buckets: readonly BucketChanges[]): TargetFacts {

@@ -18,6 +18,7 @@ import { readResult } from '../runs/results';
 import { checkRunId } from '../runs/run-folder';
 import type { RunState, Staging } from '../runs/run-state';
 import { evolvedType, unchangedKey } from '../scd2/evolve-columns';
+import { withoutSecrets } from '../storage/location';
 import { type JobTable, openJobTable, readRecords, recordAt, requireJobTable } from '../table/job-table';
 import { summarizeLatest } from '../table/summarize';
 import { entryOfExport, readRecord, type VersionEntry } from '../table/version-record';
@@ -207,6 +208,7 @@ async function prepared(state: RunState, outcome?: Outcome): Promise<Prepared> {
   return {
     run: await saveState(state),
     outcome,
+    table: withoutSecrets(job.table),
     asOf,
     exportId,
     complete: isComplete(job) && state.request.restore === undefined,

@@ -5,6 +5,7 @@ import { type Column, TEXT } from '../model/data-type';
 import { present } from '../model/errors';
 import type { Job } from '../model/job';
 import type { JoinInput, Settled } from '../model/steps';
+import { rowsIn } from '../runs/bucket-files';
 import { columnWarnings } from '../runs/column-warnings';
 import { habitsOf, imposeTypes, isInferred, mergedColumns, wholeUnlessAgreed } from '../runs/merge-parts';
 import { readNotes } from '../runs/run-folder';
@@ -35,7 +36,8 @@ export async function settleColumns(context: StepContext, { run, manifests }: Jo
   );
   if (isLoaded(state)) await settleLoaded(context.engine, state);
   const targetParts = unloadedParts(state.target).map((part) => part + 1);
-  return { run: await saveState(state), sourceParts: unloadedParts(state.source), targetParts };
+  const loaded = rowsIn(state.source.parts.flatMap((part) => part?.files ?? []));
+  return { run: await saveState(state), sourceParts: unloadedParts(state.source), targetParts, loaded };
 }
 
 function isLoaded({ source, target }: RunState): boolean {

@@ -1,0 +1,41 @@
+import type { Table as ArrowTable } from 'apache-arrow';
+import { z } from 'zod';
+import { inlineConfig } from '../config/config-file';
+import { columnName } from '../config/schemas';
+import { validate } from '../config/validate';
+import { toArrow } from '../datasets/arrow';
+import { runRows } from '../history/run-rows';
+import { requireColumn } from '../model/columns';
+import type { RowsRef } from '../model/steps';
+import { type EngineOptions, withEngine } from '../sql/engine';
+import { parseExpression } from '../sql/expression';
+import { sql } from '../sql/sql';
+
+/** The rows are held in memory, so ask for fewer of a large run. */
+export interface ReadRowsOptions extends EngineOptions {
+  columns?: string[];
+  /** An expression that a row must meet. */
+  where?: string;
+}
+
+const reference = z.object(
+  { rows: z.enum(['staged', 'quarantined', 'changed']), table: z.string(), runId: z.string(), state: z.string() },
+  'give the staged, quarantine or changeSet of a phase of reconcileWith.',
+);
+const settings = z.object({ columns: z.array(columnName).min(1).optional(), where: z.string().optional() });
+
+/** Opens the staged, quarantined or changed rows of a run, sorted by key. Call it in an activity. */
+export async function readRows(rows: RowsRef, options: ReadRowsOptions = {}): Promise<ArrowTable> {
+  const ref = validate(reference, inlineConfig(rows, 'The reference to the rows'));
+  const { columns: names, where } = validate(settings, inlineConfig(options, 'The options of readRows'));
+  return withEngine(options, async (engine) => {
+    const { table, orderBy } = await runRows(engine, ref);
+    const columns = names?.map((name) => requireColumn(table.columns, name, 'columns', `the ${ref.rows} rows`));
+    const kept = where ? await parseExpression(engine, where, table.columns, 'where', { condition: true }) : true;
+    return toArrow(
+      engine,
+      { columns: columns ?? table.columns, rows: sql`(FROM ${table.rows} WHERE ${kept})` },
+      orderBy,
+    );
+  });
+}

@@ -1,0 +1,17 @@
+import { InputError } from '../model/errors';
+import type { HeldRun } from '../model/steps';
+import { readResult } from '../runs/results';
+import { openJobTable } from '../table/job-table';
+import { loadState, type StepContext } from './context';
+
+/** A held run as the store has it, for when Temporal no longer does. */
+export async function readHeldRun(context: StepContext, { runId }: { runId: string }): Promise<HeldRun> {
+  const { job } = context.loaded;
+  const { result, state: name } = (await readResult(job.table, runId)) ?? {};
+  if (result?.status !== 'awaiting-approval' || !name) throw new InputError(`Run ${runId} is not held any more.`);
+  const run = { job: job.name, runId, state: name };
+  const { request, base } = await loadState(context, run);
+  const table = await openJobTable(context.engine, job.table);
+  const { reasons, changes, expiresAt } = result;
+  return { run, request, reasons, changes, expiresAt, sameBase: table?.latest.runId === base?.record.runId };
+}
