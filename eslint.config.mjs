@@ -9,6 +9,7 @@ const LAYERS = [
   ['src/storage'],
   ['src/delta'],
   ['src/table'],
+  ['src/catalogue'],
   ['src/datasets'],
   ['src/compare', 'src/checks'],
   ['src/scd2', 'src/jobs', 'src/profile'],

@@ -9,7 +9,7 @@ import { InputError } from '../src/model/errors';
 import { DEFAULT_QUIET_MS } from '../src/model/operations';
 import type { Prepared } from '../src/model/steps';
 import { type ExportIdentity, identifyExport } from '../src/runs/identify-export';
-import { listRunResults } from '../src/runs/results';
+import { listRunResults } from '../src/catalogue/results';
 import type { StepContext } from '../src/steps/context';
 import { steps } from '../src/steps/steps';
 import { joinLocation, resolveLocation, withoutSecrets } from '../src/storage/location';

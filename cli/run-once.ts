@@ -3,7 +3,7 @@ import { shortHash } from '../activities/job-address';
 import type { LoadedJob } from '../src/jobs/load-job';
 import type { RunRequest } from '../src/model/run';
 import { isFailure, type RunOutcome } from '../src/model/work';
-import { listRunIds } from '../src/runs/results';
+import { listRunIds } from '../src/catalogue/results';
 import { readJson, writeJson } from '../src/storage/files';
 import { interruption } from './exit';
 import { attend, commandPath, withJobSession } from './job-session';

@@ -4,7 +4,7 @@ import { messageOf } from '../../src/model/errors';
 import { harmless, sentences } from '../../src/model/text';
 import type { ActiveRun, LateExport, RunOutcome } from '../../src/model/work';
 import { type Cell, textTable } from '../../src/report/text-table';
-import { findGaps, listRunResults } from '../../src/runs/results';
+import { findGaps, listRunResults } from '../../src/catalogue/results';
 import type { RunProgress } from '../../worker/progress';
 import type { ScheduleState } from '../../worker/schedules';
 import { EXIT } from '../exit';

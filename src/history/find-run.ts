@@ -1,5 +1,5 @@
 import { InputError } from '../model/errors';
-import { findResult, readResult, type StoredResult } from '../runs/results';
+import { findResult, readResult, type StoredResult } from '../catalogue/results';
 import type { Engine } from '../sql/engine';
 import { recordAt, requireJobTable } from '../table/job-table';
 

@@ -6,7 +6,7 @@ import { withoutSecrets } from '../storage/location';
 import type { Origin, VersionRecord } from '../table/version-record';
 import { dateInPath } from './dated-names';
 import { identityOf } from './identify-export';
-import { readResult } from './results';
+import { readResult } from '../catalogue/results';
 import { readNote } from './run-folder';
 import type { RunState, Staging } from './run-state';
 

@@ -1,15 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import { checkRunId, RUNS_FOLDER } from '../catalogue/layout';
 import { InputError } from '../model/errors';
 import { readJson, writeJson } from '../storage/files';
 import { joinLocation, schemeOf } from '../storage/location';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
-
-/** The underscore keeps other engines' VACUUM away. */
-export const RUNS_FOLDER = '_runs';
-export const RESULTS_FOLDER = `${RUNS_FOLDER}/results`;
-export const LEDGER_FOLDER = `${RUNS_FOLDER}/ledger`;
 
 /** Holds what only the run's own steps need. */
 export const STAGING = 'staging';
@@ -20,12 +16,6 @@ export const ERROR_FILE = 'error.txt';
 export interface RunFolder {
   table: string;
   runId: string;
-}
-
-/** A run id comes from a payload and names a folder, so it must not reach outside. */
-export function checkRunId(runId: string): string {
-  if (/^[\w-]{1,100}$/.test(runId) && !['results', 'ledger'].includes(runId.toLowerCase())) return runId;
-  throw new InputError(`${JSON.stringify(runId)} is not a run id. Use letters, digits and hyphens.`);
 }
 
 /** A path in the run's folder, relative to the table. */

@@ -1,6 +1,6 @@
 import { InputError } from '../model/errors';
 import type { HeldRun } from '../model/steps';
-import { readResult } from '../runs/results';
+import { readResult } from '../catalogue/results';
 import { openJobTable } from '../table/job-table';
 import { loadState, type StepContext } from './context';
 

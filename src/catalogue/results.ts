@@ -3,7 +3,7 @@ import { readJson, writeJson } from '../storage/files';
 import { joinLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
-import { checkRunId, RESULTS_FOLDER } from './run-folder';
+import { checkRunId, RESULTS_FOLDER } from './layout';
 
 /** What is kept of every run, also after its files are gone. */
 export interface StoredResult {

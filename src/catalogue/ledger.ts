@@ -5,7 +5,7 @@ import type { CheckResult } from '../model/check-result';
 import type { RunFailure, RunResult } from '../model/run';
 import { joinLocation } from '../storage/location';
 import { storageFor } from '../storage/storage-for';
-import { checkRunId, LEDGER_FOLDER } from './run-folder';
+import { checkRunId, LEDGER_FOLDER } from './layout';
 
 const [TEXT, COUNT, TIME, FLAG] = ['UTF8', 'INT64', 'TIMESTAMP_MILLIS', 'BOOLEAN'];
 
