@@ -90,7 +90,7 @@ export function nextEntry(state: DatasetState, takeNew: boolean): Entry | undefi
   );
 }
 
-export function statusOf({ entries, late }: DatasetState): DatasetStatus {
+export function statusOf({ entries, ended, late }: DatasetState): DatasetStatus {
   const begun = entries.filter((entry) => entry.state !== 'queued');
   const queued = entries.filter((entry) => entry.state === 'queued');
   const runs = [...begun, ...queued].slice(0, MAX_SHOWN).map(({ id, state, since, parked }) => ({
@@ -100,5 +100,10 @@ export function statusOf({ entries, late }: DatasetState): DatasetStatus {
     reasons: parked?.reasons,
     expiresAt: parked?.expiresAt,
   }));
-  return { runs, late };
+  // A full store cannot record the failure that it causes. A vacuum or a dry run does not hide it.
+  const outcomes = ended.flatMap(({ id, outcome }) =>
+    'status' in outcome && !id.startsWith('vacuum-') ? outcome : [],
+  );
+  const last = outcomes.findLast(({ status }) => status !== 'planned');
+  return { runs, late, failure: last?.status === 'failed' ? last : undefined };
 }

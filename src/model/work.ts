@@ -75,6 +75,8 @@ export interface ActiveRun {
 export interface DatasetStatus {
   runs: ActiveRun[];
   late?: LateExport;
+  /** The run that ended last, if it failed. */
+  failure?: RunFailure;
 }
 
 export type VersionSummary = Pick<Version, 'version' | 'asOf' | 'exportId' | 'runId' | 'rows' | 'changes'>;
