@@ -189,12 +189,17 @@ describe('reading', () => {
   });
 
   const RELOAD = 'TRUNCATE high; INSERT INTO high SELECT generate_series(6, 10)';
+  const SWAP = `INSERT INTO spare TABLE high; ALTER TABLE whole DETACH PARTITION high;
+    ALTER TABLE whole ATTACH PARTITION spare FOR VALUES FROM (6) TO (11)`;
   test.each([
     [{ table: 'high' }, RELOAD, 5],
     [{ table: 'whole' }, RELOAD, 10],
     [{ table: 'seen' }, RELOAD, 10],
     [{ query: 'SELECT n FROM whole WHERE n > 1' }, RELOAD, 9],
     [{ query: 'SELECT * FROM listed()' }, RELOAD, 10],
+    [{ table: 'whole' }, `SAVEPOINT own; ${RELOAD}; RELEASE own`, 10],
+    [{ table: 'whole' }, SWAP, 10],
+    [{ table: 'seen' }, 'INSERT INTO spare TABLE whole; CREATE OR REPLACE VIEW seen AS TABLE spare', 10],
     [{ table: 'high' }, 'INSERT INTO spare TABLE whole; DROP TABLE high; ALTER TABLE spare RENAME TO high', 10],
   ])('%j waits for the rows of a reload: %s', async (options, reload, count) => {
     await db.query(`DROP TABLE IF EXISTS whole, high, spare CASCADE; CREATE TABLE spare (n int);
@@ -208,6 +213,24 @@ describe('reading', () => {
     await until(async () => (await db.query('SELECT FROM pg_locks WHERE NOT granted')).length > 0);
     await loader.query('COMMIT').finally(() => loader.end());
     expect((await reading).rows).toHaveLength(count);
+  });
+
+  test('a volatile function sees the same rows throughout, whatever is committed meanwhile', async () => {
+    await db.query(`CREATE TABLE pending AS SELECT 1 AS n; CREATE TABLE settled (n int);
+      CREATE FUNCTION orders() RETURNS SETOF int LANGUAGE plpgsql AS 'BEGIN
+        RETURN QUERY TABLE settled; PERFORM pg_advisory_xact_lock(1); RETURN QUERY TABLE pending; END'`);
+    const mover = await db.connect();
+    await mover.query('BEGIN; SELECT pg_advisory_xact_lock(1); INSERT INTO settled TABLE pending; DELETE FROM pending');
+    const reading = read({ query: 'SELECT * FROM orders() AS n' });
+    await until(async () => (await db.query('SELECT FROM pg_locks WHERE NOT granted')).length > 0);
+    await mover.query('COMMIT').finally(() => mover.end());
+    expect((await reading).rows).toEqual([{ n: '1' }]);
+  });
+
+  test("spells the items of an array of a domain in UTC, whatever the database's zone", async () => {
+    await db.query('CREATE DOMAIN moment AS timestamptz');
+    const { rows } = await read({ query: `SELECT '{2025-03-02 03:00:00+00}'::moment[] AS times` });
+    expect(rows[0].times).toContain('2025-03-02 03:00:00+00');
   });
 
   test("computes in the database's zone and order of dates, and spells every instant alike", async () => {

@@ -15,7 +15,7 @@ export interface PostgresColumn {
   declared: string;
   /** The same without a length or a precision. */
   unbounded: string;
-  /** Whether it is a range or a row, whose text may have a time in the connection's zone. */
+  /** Whether it is a range, a row or an array of a domain, whose text may have a time in the connection's zone. */
   mayEmbedZone: boolean;
 }
 
@@ -59,7 +59,7 @@ export async function describeRelation(db: Postgres, relation: Sql): Promise<Pos
   }
   const { rows } = await db.query<Omit<PostgresColumn, 'name'>>(
     sql`SELECT modifier, format_type(whole.oid, modifier) AS declared, format_type(whole.oid, -1) AS unbounded,
-        item.oid IS NOT NULL AS "isArray", coalesce(item.typtype, whole.typtype) IN ('r', 'm', 'c', 'p') AS "mayEmbedZone",
+        item.oid IS NOT NULL AS "isArray", coalesce(item.typtype, whole.typtype) IN ('r', 'm', 'c', 'p', 'd') AS "mayEmbedZone",
         CASE WHEN coalesce(item.typnamespace, whole.typnamespace) = 'pg_catalog'::regnamespace
           THEN coalesce(item.typname, whole.typname)::text ELSE '' END AS base
       FROM (VALUES ${fields.map((field, at) => sql`(${at}, ${field.dataTypeID}::oid, ${field.dataTypeModifier})`)})

@@ -48,8 +48,8 @@ const DEFAULT_LINE_BYTES = 2_000_000;
 const field = (at: number): Sql => id(`c${at}`);
 
 /**
- * For a transaction in READ COMMITTED, where COPY takes its snapshot once describing the relation has locked every table
- * beneath it. To an earlier snapshot, a table that was truncated and loaded again is empty.
+ * In READ COMMITTED, COPY takes its snapshot once describing the relation has locked every table beneath it. In
+ * REPEATABLE READ the snapshot is older than the locks, so ask `snapshotIsOutdated` afterwards.
  */
 export async function dumpRelation(db: Postgres, relation: Sql, path: string): Promise<Dump> {
   const columns = await describeRelation(db, relation);
@@ -74,6 +74,23 @@ async function lockedTooLate(db: Postgres, { relations, horizon }: Locks): Promi
   const { rowCount } = await db.query(
     sql`SELECT FROM pg_class WHERE oid IN (${OUR_LOCKS}) AND oid <> ALL (${relations}::oid[])
       AND relnamespace <> 'pg_catalog'::regnamespace AND age(xmin) <= age(${horizon}::xid) LIMIT 1`,
+  );
+  return rowCount === 1;
+}
+
+/**
+ * Whether a table or view that was read has been truncated, replaced or attached since the transaction's snapshot, which
+ * then shows none of its new rows. Errs towards yes, as for a change that is not committed.
+ */
+export async function snapshotIsOutdated(db: Postgres): Promise<boolean> {
+  const { relations, horizon } = await locksHeld(db);
+  const changed = (catalog: string, relation: string): Sql =>
+    sql`SELECT FROM ${id('pg_catalog', catalog)}
+      WHERE ${id(relation)} = ANY (${relations}::oid[]) AND age(xmax) <= age(${horizon}::xid)`;
+  const { rowCount } = await db.query(
+    sql`SELECT FROM unnest(${relations}::oid[]) AS locked WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = locked)
+      UNION ALL ${changed('pg_class', 'oid')} UNION ALL ${changed('pg_inherits', 'inhparent')}
+      UNION ALL ${changed('pg_rewrite', 'ev_class')} LIMIT 1`,
   );
   return rowCount === 1;
 }

@@ -1,11 +1,12 @@
 import type { DatasetSpec } from '../../model/dataset';
 import { InputError } from '../../model/errors';
+import type { Engine } from '../../sql/engine';
 import { raw, sql, type Sql } from '../../sql/sql';
 import { schemeOf, withoutSecrets } from '../../storage/location';
 import type { DatasetKind } from '../kind';
 import { findTable } from './postgres-catalog';
 import { type Postgres, withPostgres } from './postgres-connection';
-import { dumpRelation, loadDump } from './postgres-read';
+import { type Dump, dumpRelation, loadDump, snapshotIsOutdated } from './postgres-read';
 
 export function isPostgres({ path }: DatasetSpec): boolean {
   return ['postgres', 'postgresql'].includes(schemeOf(path) ?? '');
@@ -34,6 +35,25 @@ async function refuseHiddenRows(db: Postgres): Promise<void> {
   );
 }
 
+/**
+ * Only REPEATABLE READ gives a volatile function one snapshot for all its statements. But it takes that before any lock,
+ * so a read that has met a reload is made again in READ COMMITTED.
+ */
+async function dumpDataset(engine: Engine, spec: DatasetSpec): Promise<Dump> {
+  const path = engine.scratchPath('.tsv');
+  const inTransaction = <T>(level: Sql, work: (db: Postgres) => Promise<T>): Promise<T> =>
+    withPostgres(spec.path, sql`BEGIN ISOLATION LEVEL ${level} READ ONLY`, engine.signal, work);
+  async function dump(db: Postgres): Promise<Dump> {
+    await refuseHiddenRows(db);
+    return dumpRelation(db, await relationOf(db, spec), path);
+  }
+  const sound = await inTransaction(sql`REPEATABLE READ`, async (db) => {
+    const first = await dump(db);
+    return (await snapshotIsOutdated(db)) ? undefined : first;
+  });
+  return sound ?? inTransaction(sql`READ COMMITTED`, dump);
+}
+
 /** A PostgreSQL table or query, read with COPY from one snapshot of the database. */
 export const postgresKind: DatasetKind = {
   format: 'postgres',
@@ -44,11 +64,6 @@ export const postgresKind: DatasetKind = {
   },
   async open(engine, spec) {
     checkSpec(spec);
-    const begin = sql`BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY`;
-    const dump = await withPostgres(spec.path, begin, engine.signal, async (db) => {
-      await refuseHiddenRows(db);
-      return dumpRelation(db, await relationOf(db, spec), engine.scratchPath('.tsv'));
-    });
-    return loadDump(engine, dump, withoutSecrets(spec.path));
+    return loadDump(engine, await dumpDataset(engine, spec), withoutSecrets(spec.path));
   },
 };
