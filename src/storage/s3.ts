@@ -36,7 +36,9 @@ async function unlessAbsent<T>(request: Promise<T>): Promise<T | undefined> {
 }
 
 /** A bucket with Object Lock refuses content without a checksum, and MD5 is the one that every store knows. */
-function withChecksum(Body: string | Uint8Array): { Body: string | Uint8Array; ContentMD5: string } {
+function withChecksum(bucket: string, Body: string | Uint8Array): { Body: string | Uint8Array; ContentMD5?: string } {
+  // Amazon's directory buckets, which have no Object Lock, answer the header with 501.
+  if (/--xa?-s3$/.test(bucket)) return { Body };
   return { Body, ContentMD5: createHash('md5').update(Body).digest('base64') };
 }
 
@@ -50,7 +52,10 @@ async function uploadParts(
   const upload = { ...object, UploadId: (await client.createMultipartUpload(object, { abortSignal })).UploadId };
   try {
     const Parts = await sendParts(async (Body, PartNumber) => {
-      const { ETag } = await client.uploadPart({ ...upload, PartNumber, ...withChecksum(Body) }, { abortSignal });
+      const { ETag } = await client.uploadPart(
+        { ...upload, PartNumber, ...withChecksum(object.Bucket, Body) },
+        { abortSignal },
+      );
       return { PartNumber, ETag };
     });
     await client.completeMultipartUpload({ ...upload, MultipartUpload: { Parts } }, { abortSignal });
@@ -94,7 +99,12 @@ async function openBucket(root: string): Promise<Bucket> {
     },
     async put(Key, Body, onlyIfAbsent) {
       try {
-        await client.putObject({ Bucket, Key, ...withChecksum(Body), IfNoneMatch: onlyIfAbsent ? '*' : undefined });
+        await client.putObject({
+          Bucket,
+          Key,
+          ...withChecksum(Bucket, Body),
+          IfNoneMatch: onlyIfAbsent ? '*' : undefined,
+        });
         return true;
       } catch (error) {
         if (onlyIfAbsent && statusOf(error) === 412) return false;
@@ -104,7 +114,7 @@ async function openBucket(root: string): Promise<Bucket> {
     upload: (Key, path, abortSignal) =>
       uploadFile(
         path,
-        (Body) => client.putObject({ Bucket, Key, ...withChecksum(Body) }, { abortSignal }),
+        (Body) => client.putObject({ Bucket, Key, ...withChecksum(Bucket, Body) }, { abortSignal }),
         (sendParts) => uploadParts(client, { Bucket, Key }, sendParts, abortSignal),
       ),
     remove: async (Key) => void (await unlessAbsent(client.deleteObject({ Bucket, Key }))),

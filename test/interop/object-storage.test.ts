@@ -184,6 +184,19 @@ describe.each([
       });
     });
 
+    test('sends no MD5 to a directory bucket, which would refuse it', async () => {
+      const checksums = [];
+      // MinIO has no such buckets, so only the request counts.
+      await withFault(
+        ({ method, headers }) => void (method === 'PUT' && checksums.push(headers['content-md5'])),
+        () =>
+          withEnv({ AWS_S3_DISABLE_EXPRESS_SESSION_AUTH: 'true' }, () =>
+            failure(storage.write('s3://fast--use1-az4--x-s3/a', 'a')),
+          ),
+      );
+      expect(checksums).toEqual([undefined]);
+    });
+
     test('leaves no parts of failed uploads behind', async () => {
       await failure(
         withFault(times(99, 'cut-request', 'PUT'), () => storage.publish(join(folder, 'large'), `${url}/parts`)),
