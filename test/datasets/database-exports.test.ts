@@ -110,7 +110,7 @@ describe('backslash escapes', () => {
 
   test.each(Object.keys(WRITERS))('any text survives as %s writes it', async (writer) => {
     const [options, escaped] = WRITERS[writer];
-    const unit = fc.constantFrom('\\', '\t', '\n', '"', 'N', 'n', 't', ' ', 'é', ',');
+    const unit = fc.constantFrom('\\', '\t', '\n', '\r', '"', 'N', 'n', 't', ' ', 'é', ',');
     const value = fc.option(fc.string({ unit, minLength: 1, maxLength: 5 }));
     const rows = [['\\N', null], ...fc.sample(fc.tuple(value, value), { seed: 3, numRuns: 500 })].map((row, at) => [
       at,
@@ -129,6 +129,44 @@ describe('backslash escapes', () => {
       warnings: saying(/line 2: a backslash before/),
     });
   });
+
+  test.each([
+    ['MySQL', '1\tx\ty\n2\ta\rb\tc\r\\\nd\n3\tx\te\r\n4\tx\ty\n', {}, 'e\r'],
+    ['MySQL for Windows', '1\tx\ty\r\n2\ta\\\rb\tc\\\r\nd\r\n3\tx\te\r\n4\tx\ty\r\n', {}, 'e'],
+    ['Redshift', '1|x|y\n2|a\\\rb|c\\\r\\\nd\n3|x|e\\\r\n4|x|y\n', { delimiter: '|' }, 'e\r'],
+  ])('a carriage return in a value from %s ends no row', async (_, text, options, last) => {
+    expect((await read(text, { ...DUMP, quote: 'none', ...options })).rows).toEqual([
+      [1, 'x', 'y'],
+      [2, 'a\rb', 'c\r\nd'],
+      [3, 'x', last],
+      [4, 'x', 'y'],
+    ]);
+  });
+
+  test.each([[{}], [{ 'null-values': ['\\N'] }]])(
+    'a path that no database has escaped stays whole, with %j',
+    async (options) => {
+      const paths = ['\\\\host\\share', 'C:\\temp\\Users', 'D:\\New\\'];
+      const text = `id,path,n\n${paths.map((path, at) => `${at},${path},5\n`).join('')}`;
+      expect((await read(text, { escape: '\\', ...options })).rows).toEqual(paths.map((path, at) => [at, path, 5]));
+    },
+  );
+
+  test('line feeds within quotes do not outweigh the line end of Windows', async () => {
+    expect((await read('1\t"a\nb\nc\nd"\t\\N\r\n', DUMP)).rows).toEqual([[1, 'a\nb\nc\nd', null]]);
+  });
+
+  test.each(['|', "'", '\n'])(
+    "Redshift's escape of %j within quotes is pointed out, or else resolved",
+    async (mark) => {
+      const text = `id|v\n"1"|"a\\${mark}b"\n`;
+      expect((await read(text, { escape: '\\' })).warnings).toEqual(saying(/line 2: a backslash before/));
+      expect(await read(text, { escape: '\\', 'null-values': ['\\N'] })).toMatchObject({
+        rows: [[1, `a${mark}b`]],
+        warnings: [],
+      });
+    },
+  );
 
   test('a line that ends in one cannot swallow the next row', async () => {
     await expect(read('id,v\n1,C:\\\n2,x\n', { escape: '\\' })).rejects.toThrow(/line 2: the line ends in \\/);

@@ -1,7 +1,17 @@
 import type { DatasetSpec } from '../../model/dataset';
 import { InputError, present } from '../../model/errors';
 import { checkColumnCount } from '../limits';
-import { type CsvRecord, type Dialect, dialectOf, isBlank, type Line, linesOf, recordReader } from './csv-records';
+import {
+  type CsvRecord,
+  type Dialect,
+  dialectOf,
+  isBlank,
+  type Line,
+  type LineEnds,
+  lineEndsOf,
+  linesOf,
+  recordReader,
+} from './csv-records';
 import type { LocalFile } from './file-format';
 import { namesFor } from './first-row';
 import { findFirstRow, findHeader, type HeaderPlace } from './header';
@@ -13,6 +23,7 @@ export interface Layout {
   /** The lines above the first row, the header included. */
   skip: number;
   lineEnd: string;
+  ends: LineEnds;
   /** Whether the first lines are of the sort that DuckDB reads without help. */
   regular: boolean;
   /** Set once the whole file is known to have no quote. */
@@ -30,10 +41,10 @@ const DELIMITERS = [',', ';', '\t', '|'];
 const HEAD_LINES = 200;
 const HEAD_CHUNK_BYTES = 1 << 16;
 
-async function readHead(file: LocalFile, skip: number): Promise<Line[]> {
+async function readHead(file: LocalFile, skip: number, ends: LineEnds): Promise<Line[]> {
   const head: Line[] = [];
   let filled = 0;
-  for await (const lines of linesOf(file, HEAD_CHUNK_BYTES)) {
+  for await (const lines of linesOf(file, ends, HEAD_CHUNK_BYTES)) {
     for (const line of lines) {
       head.push(line);
       if (line.number > skip && line.text && ++filled === HEAD_LINES) return head;
@@ -78,7 +89,9 @@ export async function findLayout(
   spec: DatasetSpec,
   warn: (message: string) => void,
 ): Promise<Layout | undefined> {
-  const head = await readHead(file, spec.skip ?? 0);
+  const atAnyEnd = await readHead(file, spec.skip ?? 0, 'any');
+  const ends = lineEndsOf(atAnyEnd, dialectOf(',', spec));
+  const head = ends === 'any' ? atAnyEnd : await readHead(file, spec.skip ?? 0, ends);
   if (head[0]?.text.includes('\0')) throw wrongEncoding(file, spec.encoding);
   // Excel's way to name the delimiter.
   const hint = /^"?sep=(.)"?$/i.exec(head[0]?.text ?? '')?.[1];
@@ -99,6 +112,7 @@ export async function findLayout(
       header: spec.columns,
       skip: head.length,
       lineEnd: '\n',
+      ends,
       regular: false,
     };
   }
@@ -132,9 +146,11 @@ export async function findLayout(
         !multiline && strayAt === undefined && (fields.length === place.width || isBlank(fields, place.width)),
     );
   const last = rule ?? header;
-  const skip = headed ? last.line + (last.text.match(/\r\n?|\n/g)?.length ?? 0) : head.length - lines.length;
+  const skip = headed
+    ? last.line + (last.text.match(ends === 'any' ? /\r\n?|\n/g : /\n/g)?.length ?? 0)
+    : head.length - lines.length;
   const rows = [header, ...body].map(({ fields }) => fields);
-  return { dialect, header: namesFor(file.name, rows, spec, warn), skip, lineEnd, regular };
+  return { dialect, header: namesFor(file.name, rows, spec, warn), skip, lineEnd, ends, regular };
 }
 
 /** The dashes that sqlcmd, psql and SQL*Plus print below the header. They are at least as long as the names. */

@@ -26,6 +26,31 @@ const ESCAPED_LETTERS: Record<string, string> = {
   Z: '\x1a',
 };
 
+/** No database writes a backslash before such a letter or digit in text, so there it is a character, as in a path. */
+const NEVER_ESCAPED = /(?![0bfnrtvZ])[\p{L}\p{N}]/u;
+
+/** What ends a line. MySQL leaves a carriage return unescaped, so a dump may have one in any value. */
+const LINE_ENDS = {
+  // A carriage return at the very end of a chunk may be the first half of a line end.
+  any: /(\r\n|\n|\r(?!$))/,
+  crlf: /(\r?\n)/,
+  lf: /(\n)/,
+};
+
+export type LineEnds = keyof typeof LINE_ENDS;
+
+/** Of a file that begins with `head`, as it is split at any line end. */
+export function lineEndsOf(head: readonly Line[], { dump, quote, escape }: Dialect): LineEnds {
+  if (!dump || !head.some(({ end }) => end.endsWith('\n'))) return 'any';
+  let [quoted, lead] = [false, 0];
+  for (const { text, end } of head) {
+    const bare = text.replace(/\\./gs, '');
+    if (quote && bare.split(quote).length % 2 === 0) quoted = !quoted;
+    if (!quoted && !bare.endsWith(escape)) lead += Number(end === '\n') - Number(end === '\r\n');
+  }
+  return lead > 0 ? 'lf' : 'crlf';
+}
+
 export function dialectOf(delimiter: string, spec: DatasetSpec): Dialect {
   const quote = spec.quote === 'none' ? '' : (spec.quote ?? '"');
   const escape = spec.escape ?? quote;
@@ -64,12 +89,11 @@ function tooLong(file: LocalFile, line: number): InputError {
   );
 }
 
-/** The file's lines in batches, whatever mixture of line ends it has. */
-export async function* linesOf(file: LocalFile, chunkBytes?: number): AsyncIterable<Line[]> {
+/** The file's lines in batches. */
+export async function* linesOf(file: LocalFile, ends: LineEnds = 'any', chunkBytes?: number): AsyncIterable<Line[]> {
   let [rest, number] = ['', 0];
   for await (const chunk of decoded(file, 'utf-8', chunkBytes)) {
-    // A carriage return at the very end may be the first half of a line end.
-    const parts = /[\r\n]/.test(chunk) ? (rest + chunk).split(/(\r\n|\n|\r(?!$))/) : [rest + chunk];
+    const parts = /[\r\n]/.test(chunk) ? (rest + chunk).split(LINE_ENDS[ends]) : [rest + chunk];
     rest = parts.pop() ?? '';
     const lines: Line[] = [];
     for (let at = 0; at < parts.length; at += 2) {
@@ -78,7 +102,9 @@ export async function* linesOf(file: LocalFile, chunkBytes?: number): AsyncItera
     if (rest.length > LIMITS.lineLength) throw tooLong(file, number + 1);
     yield lines;
   }
-  yield rest.split('\r').flatMap((text) => (text ? { number: ++number, text, end: '' } : []));
+  yield (ends === 'any' ? rest.split('\r') : [rest]).flatMap((text) =>
+    text ? { number: ++number, text, end: '' } : [],
+  );
 }
 
 export interface RecordReader {
@@ -105,7 +131,7 @@ export function recordReader(file: LocalFile, { delimiter, quote, escape, dump }
     const next = text[at + 1];
     if (text[at] !== escape || next === undefined || !(quoted || escapes)) return undefined;
     if (next === quote || next === escape || (!quoted && next === delimiter[0])) return next;
-    return dump && next !== 'N' ? (ESCAPED_LETTERS[next] ?? next) : undefined;
+    return dump && !NEVER_ESCAPED.test(next) ? (ESCAPED_LETTERS[next] ?? next) : undefined;
   }
 
   /** Reads up to the closing quote, or else the delimiter. Returns that place, or -1 if the field has more lines. */
@@ -120,6 +146,18 @@ export function recordReader(file: LocalFile, { delimiter, quote, escape, dump }
       if (character !== undefined) {
         value += text.slice(from, at++) + character;
         from = at + 1;
+      } else if (
+        escapes &&
+        !field.quoted &&
+        !field.written &&
+        text[at] === escape &&
+        NEVER_ESCAPED.test(text[at + 1] ?? '')
+      ) {
+        // Its writer does not escape outside quotes, so both of the first backslashes in \\host\share count.
+        const next = text.indexOf(delimiter, start);
+        const until = next < 0 ? text.length : next;
+        take(until, text.slice(start, until));
+        return until;
       } else if (field.quoted ? text[at] === quote : text.startsWith(delimiter, at)) {
         take(at, value + text.slice(from, at));
         return at;
@@ -153,7 +191,7 @@ export function recordReader(file: LocalFile, { delimiter, quote, escape, dump }
         return undefined;
       }
       const next = text.indexOf(delimiter, field.quoted ? at + 1 : at);
-      if (field.quoted && /[^ ]/.test(text.slice(at + 1, next < 0 ? undefined : next))) {
+      if (field.quoted && /[^ \r]/.test(text.slice(at + 1, next < 0 ? undefined : next))) {
         record.strayAt ??= record.fields.length;
       }
       if (field.quoted || field.written !== field.value) {
@@ -171,6 +209,6 @@ export function recordReader(file: LocalFile, { delimiter, quote, escape, dump }
 /** Whether all the fields are empty. Spaces alone make a blank line too, unless they could be the only column's value. */
 export function isBlank(fields: readonly string[], width: number): boolean {
   return (
-    fields.every((field) => field === '') || (width > 1 && fields.length === 1 && /^[ \t]*$/.test(fields[0] ?? ''))
+    fields.every((field) => field === '') || (width > 1 && fields.length === 1 && /^[ \t\r]*$/.test(fields[0] ?? ''))
   );
 }

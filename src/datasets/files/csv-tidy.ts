@@ -50,8 +50,8 @@ export async function tidyCsv(
 
   function wholeLine(record: CsvRecord): string {
     const { text, fields, line } = record;
-    if (escape === dialect.quote || !(text.includes(escape) || text.includes(quote))) return text;
-    if (!dialect.dump && /\\[nrt]/.test(text.replaceAll('\\\\', ''))) unresolved ||= line;
+    if (escape === dialect.quote || ![escape, quote, '\r'].some((each) => text.includes(each))) return text;
+    if (!dialect.dump && fields.some((_, at) => keepsEscape(record, at, dialect))) unresolved ||= line;
     return fields.map((_, at) => encoded(record, at)).join(delimiter);
   }
 
@@ -75,7 +75,7 @@ export async function tidyCsv(
   async function* chunks(): AsyncIterable<string> {
     // It shows DuckDB the line end, which a break inside the first record's quotes would misrepresent.
     yield 'header\n';
-    for await (const lines of linesOf(file)) {
+    for await (const lines of linesOf(file, layout.ends)) {
       let chunk = '';
       for (const line of lines) {
         const record = line.number > skip ? reader.read(line) : undefined;
@@ -97,11 +97,18 @@ export async function tidyCsv(
   }
   if (unresolved > 0 && escape === '\\') {
     warn(
-      `${file.name}, line ${unresolved}: a backslash before n, r or t was kept as it is. If it stands for a line break ` +
-        `or a tab, as in a database's dump, set the option quote to none or null-values to ['\\N'].`,
+      `${file.name}, line ${unresolved}: a backslash before another character was kept as it is. If it escapes that, ` +
+        `as in a database's dump, set the option null-values to ['\\N'], or quote to none if no field is in quotes.`,
     );
   }
   return { ...copy, ...seen };
+}
+
+/** Whether a field has kept a backslash that would be an escape in a dump. Redshift also escapes within quotes. */
+function keepsEscape({ fields, written }: CsvRecord, at: number, { delimiter, quote }: Dialect): boolean {
+  const text = (written?.[at] ?? fields[at] ?? '').replaceAll('\\\\', '');
+  const withinQuotes = text.startsWith(quote) ? [delimiter, "'", '\r', '\n'].filter((next) => next !== quote) : [];
+  return [...'nrt', ...withinQuotes].some((next) => text.includes(`\\${next}`));
 }
 
 /** How many rows a whole record would have after its first, if its quotes were ordinary characters. */
