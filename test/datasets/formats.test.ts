@@ -313,6 +313,10 @@ describe('a workbook', () => {
     ]);
   });
 
+  test('keeps the control characters that XML forbids', async () => {
+    expect((await read(handmade([inline('v'), inline('a&#1;&#x1F;&#x000b;')]))).rows).toEqual([['a\x01\x1f\v']]);
+  });
+
   test('counts days from 1904 if it says so', async () => {
     const files = handmade([inline('v'), '<c><v>44268</v></c>'], { properties: '<workbookPr date1904="1"/>' });
     expect((await read(files)).rows).toEqual([['2025-03-14']]);

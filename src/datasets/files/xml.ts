@@ -8,10 +8,18 @@ export interface XmlElement {
   text: string;
 }
 
+/** XML 1.0 has no references to control characters, but programs write them for the cells that hold one. */
+const CONTROL_REFERENCES = Array.from({ length: 32 }, (_, code) => {
+  const hex = code.toString(16);
+  const names = [`#${code}`, ...[1, 2, 4].map((digits) => `#x${hex.padStart(digits, '0')}`)];
+  return names.map((name) => [name, String.fromCharCode(code)] as const);
+}).flat();
+
 /** The elements with one of these names, each as soon as it is whole, so that the document is never in memory. */
 export async function* xmlElements(chunks: AsyncIterable<Uint8Array>, ...names: string[]): AsyncIterable<XmlElement> {
   const [open, whole]: [XmlElement[], XmlElement[]] = [[], []];
   const sax = parser(true, { position: false });
+  Object.assign(sax.ENTITIES, Object.fromEntries(CONTROL_REFERENCES));
   sax.onerror = (error) => {
     throw error;
   };
