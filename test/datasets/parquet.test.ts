@@ -135,3 +135,18 @@ describe('a file that cannot be decoded is named among others', () => {
     await expect(beside(bytes)).rejects.toThrow('d/b.parquet is damaged');
   });
 });
+
+test.each(['[day, NULL]', '{n: 1, ends: day::TIMESTAMP}', 'MAP {day: 1}', "[{days: MAP {'a': [day]}}]"])(
+  'a table gets no infinite date within %s',
+  async (value) => {
+    const days = "(VALUES (1, DATE '2025-03-14'), (2, DATE 'infinity')) t(id, day)";
+    const files = { 'a.parquet': await parquetOf(`SELECT id, ${value} AS v FROM ${days} UNION ALL SELECT 3, NULL`) };
+    const { rows, unread } = await load(files, { storable: true });
+    expect(rows.map(([, kept]) => kept !== null)).toEqual([true, false, false]);
+    expect(unread.map((each) => each?.misfits[0].message)).toEqual([
+      undefined,
+      expect.stringMatching(/1 to 9999/),
+      undefined,
+    ]);
+  },
+);

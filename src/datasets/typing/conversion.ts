@@ -8,7 +8,7 @@ import {
   TEXT,
   widerType,
 } from '../../model/data-type';
-import { sql, type Sql } from '../../sql/sql';
+import { or, sql, type Sql } from '../../sql/sql';
 import { cast, nullOf, typeSql } from '../../sql/types';
 import { withValue } from '../../sql/with-value';
 import { jsonOf, textOf } from '../output/spelling';
@@ -103,9 +103,32 @@ export function fromTyped(value: Sql, from: DataType, to: DataType, declared: bo
 
 /** Python and other readers of a table fail on a time beyond these years, such as PostgreSQL's `infinity`. */
 export function withinCalendar(conversion: Conversion, type: DataType): Conversion {
-  if (!isInstant(type)) return conversion;
+  if (!holdsInstants(type)) return conversion;
   const { value } = conversion;
-  const bound = (day: string): Sql => sql`CAST(${day} AS ${typeSql(type)})`;
-  const within = sql`${value} >= ${bound('0001-01-01')} AND ${value} < ${bound('10000-01-01')}`;
-  return { value: sql`CASE WHEN ${within} THEN ${value} END`, fallible: true };
+  return { value: sql`CASE WHEN ${beyondCalendar(value, type)} THEN NULL ELSE ${value} END`, fallible: true };
+}
+
+/** Whether a value of the type is a date or a timestamp, or has one at any depth. */
+export function holdsInstants(type: DataType): boolean {
+  if (type.kind === 'list') return holdsInstants(type.item);
+  if (type.kind === 'map') return holdsInstants(type.key) || holdsInstants(type.value);
+  return type.kind === 'struct' ? type.fields.some((field) => holdsInstants(field.type)) : isInstant(type);
+}
+
+function beyondCalendar(value: Sql, type: DataType): Sql {
+  if (!holdsInstants(type)) return sql`false`;
+  const inAny = (list: Sql, item: DataType): Sql =>
+    sql`list_bool_or(list_transform(${list}, lambda item: ${beyondCalendar(sql`item`, item)}))`;
+  switch (type.kind) {
+    case 'list':
+      return inAny(value, type.item);
+    case 'map':
+      return or([inAny(sql`map_keys(${value})`, type.key), inAny(sql`map_values(${value})`, type.value)]);
+    case 'struct':
+      return or(type.fields.map((field) => beyondCalendar(sql`struct_extract(${value}, ${field.name})`, field.type)));
+    default: {
+      const bound = (day: string): Sql => sql`CAST(${day} AS ${typeSql(type)})`;
+      return sql`(${value} < ${bound('0001-01-01')} OR ${value} >= ${bound('10000-01-01')})`;
+    }
+  }
 }

@@ -16,7 +16,7 @@ import type { DatasetSpec, Habit } from '../../model/dataset';
 import { present } from '../../model/errors';
 import { commonSpelling, PLAIN_SPELLING, type Spelling } from '../../model/spelling';
 import type { Piece } from '../source';
-import { type Conversion, fromText, fromTyped, type Styles, withinCalendar } from './conversion';
+import { type Conversion, fromText, fromTyped, holdsInstants, type Styles, withinCalendar } from './conversion';
 import type { DateFormat } from '../../sql/reading/date-format';
 import { doubtOf, guessesOf } from './doubts';
 import { isMixed, readingOf } from './habits';
@@ -140,7 +140,7 @@ function conversionOf(
 }
 
 function complaintOf(name: string, type: DataType, doubt: string | undefined): string {
-  const range = !isInstant(type)
+  const range = !holdsInstants(type)
     ? ''
     : `, which holds the years ${type.kind === 'timestamp' && type.nanos ? '1678 to 2261' : '1 to 9999'}`;
   const start = `The value does not fit ${typeName(type)}, the type of the column ${quoteNames([name])}`;
