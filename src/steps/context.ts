@@ -17,7 +17,8 @@ export function folderOf({ job, request }: RunState): RunFolder {
 
 export async function loadState({ loaded }: StepContext, run: Omit<RunRef, 'job'>): Promise<RunState> {
   const state = await readNote<RunState>({ table: loaded.job.table, runId: run.runId }, run.state);
-  return { ...state, job: unpinJob(state.job, loaded.job) };
+  const current = state.current && { ...state.current, table: loaded.job.table };
+  return { ...state, current, job: unpinJob(state.job, loaded.job) };
 }
 
 export async function saveState(state: RunState): Promise<RunRef> {

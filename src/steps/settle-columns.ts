@@ -24,7 +24,7 @@ import { unloadedParts } from './prepare';
 export async function settleColumns(context: StepContext, { run, manifests }: JoinInput): Promise<Settled> {
   const state = await loadState(context, run);
   for (const manifest of await readNotes<LoadManifest>(folderOf(state), manifests)) {
-    if (manifest.side === 'table') state.current = manifest.current;
+    if (manifest.side === 'table') state.current = manifest.current && { ...manifest.current, table: state.job.table };
     else if (manifest.side === 'references') state.references = manifest.references;
     else present(state[manifest.side], `the ${manifest.side}`).parts[manifest.part] = manifest.staged;
   }

@@ -1,0 +1,94 @@
+import { readdirSync, readFileSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { brotliDecompressSync } from 'node:zlib';
+import { jobWith } from '../support/direct-run';
+import { writeFiles } from '../support/folder';
+import { chain } from './chain.cjs';
+
+const { modified, cases } = JSON.parse(brotliDecompressSync(readFileSync(join(__dirname, '927f64a.json.br'))));
+
+/** The job's folder as the release left it after a step. */
+function jobAt({ files }) {
+  const job = jobWith();
+  for (const [name, bytes] of Object.entries(files)) {
+    writeFiles(job.folder, { [name]: Buffer.from(bytes.replaceAll('<folder>', job.folder), 'latin1') });
+    utimesSync(join(job.folder, name), new Date(modified), new Date(modified));
+  }
+  return job;
+}
+
+/** The steps up to `stop` answer as they did in the release, and today's make the rest. */
+function carryOn(job, { request, stops }, stop) {
+  const done = stops.slice(0, stop + 1);
+  return job.withSteps((steps) => chain(async (name, input) => done.shift()?.result ?? steps[name](input), request));
+}
+
+/** Of a step that is made for each part or bucket, the first: the manifests then come from both releases. */
+const stopsOf = ({ stops }) =>
+  stops.slice(0, -1).flatMap(({ step }, stop) => (step === stops[stop - 1]?.step ? [] : [[step, stop]]));
+const lastStop = (name) => cases[name].stops.at(-1);
+
+describe.each(Object.entries(cases))('%s', (_, recorded) => {
+  const { files, warnings, ...expected } = recorded.stops.at(-1).result;
+
+  test.each(stopsOf(recorded))('goes on after %s (step %i)', async (_, stop) => {
+    const job = jobAt(recorded.stops[stop]);
+    const result = await carryOn(job, recorded, stop);
+    expect(result).toMatchObject({ ...expected, warnings, files: { table: job.table } });
+    expect(await job.timeline()).toEqual(recorded.history);
+  });
+});
+
+describe('a chain that stops early', () => {
+  const { stops, request } = cases['a night that widens a column'];
+  const states = stops.filter(({ result }) => result.run);
+
+  test.each(states.slice(0, -1).map((stop) => [stop.step, stop]))(
+    'is reported or given up after %s',
+    async (_, stop) => {
+      const { run } = stop.result;
+      const reported = await jobAt(stop).withSteps((steps) => steps.report({ run, outcome: { status: 'planned' } }));
+      expect(reported).toMatchObject({ status: 'planned', version: null, warnings: [] });
+
+      const job = jobAt(stop);
+      const failure = { status: 'cancelled', job: 't', runId: request.runId, reasons: [] };
+      expect(await job.withSteps((steps) => steps.abandon({ failure, run }))).toMatchObject({
+        exportId: request.runId,
+      });
+      expect(readdirSync(join(job.table, '_runs', request.runId))).not.toContain('staging');
+    },
+  );
+
+  test('is reported as committed if its commit had landed', async () => {
+    const failure = { status: 'cancelled', job: 't', runId: request.runId, reasons: [] };
+    const { run } = states[0].result;
+    const result = await jobAt(states.at(-1)).withSteps((steps) => steps.abandon({ failure, run }));
+    expect(result).toMatchObject({ status: 'committed', version: 3 });
+  });
+});
+
+test('its table answers questions and takes the next night', async () => {
+  const job = jobAt(lastStop('a night that widens a column'));
+  expect((await job.snapshot({ version: 0 })).map(({ id }) => id)).toEqual([1, 2, 3, 4]);
+  expect(await job.quarantine({ version: 2 })).toMatchObject([{ id: 2, _withheld_nights: 1 }]);
+  const result = await job.run('id,name,country,score,seen\n1,Ada,FR,1.5,b\n3,Cy,FR,3,a\n', { asOf: '2025-01-05' });
+  expect(result).toMatchObject({ version: 4, released: 1, changes: { updated: 1, deleted: 3, unchanged: 1 } });
+});
+
+test('a partial export that it left staged is replayed', async () => {
+  const job = jobAt(lastStop('a stale partial export'));
+  const result = await job.run(undefined, { replay: 'r1', asOf: undefined, approve: true });
+  expect(result).toMatchObject({ status: 'committed', exportId: 'r1', changes: { inserted: 1 } });
+  expect(await job.timeline()).toEqual(cases['a replay'].history);
+});
+
+test('a held run is computed again from its staged export, once another has taken its version', async () => {
+  const { stops, request } = cases['a held run'];
+  const job = jobAt(stops.find(({ step }) => step === 'report'));
+  await job.run('id,v\n1,a\n2,b\n3,c\n4,d\n', { asOf: '2025-01-02' });
+  const again = stops.find(({ step }) => step === 'judgeGuards').result.run;
+  const result = await job.withSteps((steps) =>
+    chain((name, input) => steps[name](name === 'prepare' ? { ...input, again } : input), request),
+  );
+  expect(result).toMatchObject({ version: 2, changes: { updated: 1, deleted: 3 } });
+});
