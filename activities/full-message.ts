@@ -1,7 +1,7 @@
 import { hasName } from '../src/model/columns';
 import { InputError, messageOf, safeMessageOf } from '../src/model/errors';
 import type { Job } from '../src/model/job';
-import { ERROR_FILE, runLocation } from '../src/runs/run-folder';
+import { ERROR_FILE, runLocation } from '../src/staging/run-folder';
 import { storageFor } from '../src/storage/storage-for';
 
 // A message that quotes a cell value must stay out of Temporal and the logs. It goes to the run's folder, beside the

@@ -8,7 +8,7 @@ import type { Pin } from '../src/model/dataset';
 import { InputError } from '../src/model/errors';
 import { DEFAULT_QUIET_MS } from '../src/model/operations';
 import type { Prepared } from '../src/model/steps';
-import { type ExportIdentity, identifyExport } from '../src/runs/identify-export';
+import { type ExportIdentity, identifyExport } from '../src/exports/identify-export';
 import { listRunResults } from '../src/catalogue/results';
 import type { StepContext } from '../src/steps/context';
 import { steps } from '../src/steps/steps';

@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { InputError } from '../src/model/errors';
 import type { DatedExport } from '../src/model/work';
-import { timeInName } from '../src/runs/dated-names';
+import { timeInName } from '../src/exports/dated-names';
 import { joinLocation, relativeLocation, resolveLocation } from '../src/storage/location';
 import { storageFor } from '../src/storage/storage-for';
 

@@ -7,7 +7,7 @@ import { type Distance, distanceFor } from './distance';
 import { commonForm, type CommonForm, type Condition, sameValue } from './forms';
 import { bindKnownDifferences } from './known-differences';
 import { tolerancesFor } from './rules';
-import { folded, trimmed } from './text';
+import { folded, trimmed } from '../sql/text';
 import { contentForm } from './text-forms';
 
 /** What "equal" means for one pair of columns. Each condition accepts more than the one before, and none is ever null. */

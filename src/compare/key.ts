@@ -4,7 +4,7 @@ import { type Column, typeName } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { Sql } from '../sql/sql';
 import { commonForm, type CommonForm } from './forms';
-import { trimmed } from './text';
+import { trimmed } from '../sql/text';
 
 /**
  * Both sides of one key column in a type that `IS NOT DISTINCT FROM` can join. The result is for joining and grouping,

@@ -1,6 +1,6 @@
 import type { ChangeCounts } from '../model/run';
 import { countChanges } from '../scd2/change-set';
-import { namesOf } from '../scd2/key';
+import { namesOf } from '../table/key';
 import type { Engine } from '../sql/engine';
 import { sql } from '../sql/sql';
 import { parsePoint, type Subject, versionsOf } from './subject';

@@ -6,7 +6,7 @@ import { findColumn, requireColumn } from '../model/columns';
 import { InputError, present } from '../model/errors';
 import { bindChangeRules } from '../scd2/change-rules';
 import { changeSet } from '../scd2/change-set';
-import { type Key, oneRowPerKey } from '../scd2/key';
+import { type Key, oneRowPerKey } from '../table/key';
 import { retyped } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
 import { sql } from '../sql/sql';

@@ -2,7 +2,7 @@ import { hasName, requireColumn } from '../model/columns';
 import type { LoadedJob } from '../jobs/load-job';
 import { bindChangeRules } from '../scd2/change-rules';
 import { changedColumns, changeSet, OVERWRITTEN } from '../scd2/change-set';
-import { type Key, namesOf } from '../scd2/key';
+import { type Key, namesOf } from '../table/key';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { type JobTable, recordAt } from '../table/job-table';

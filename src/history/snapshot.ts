@@ -1,6 +1,6 @@
 import { InputError } from '../model/errors';
 import { parseTime } from '../model/time';
-import { namesOf } from '../scd2/key';
+import { namesOf } from '../table/key';
 import type { Engine } from '../sql/engine';
 import { sql } from '../sql/sql';
 import { type Subject, versionsOf } from './subject';

@@ -3,7 +3,7 @@ import { findColumn, quoteNames } from '../model/columns';
 import { type Column, TEXT, TIMESTAMPTZ, typeName } from '../model/data-type';
 import { InputError } from '../model/errors';
 import { parseTime } from '../model/time';
-import { type Key, namesOf, sameKey } from '../scd2/key';
+import { type Key, namesOf, sameKey } from '../table/key';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { bucketIndex, bucketOfFile, canonicalText, contains, MAX_BUCKETS } from '../table/bucket';

@@ -1,5 +1,5 @@
 import type { Job } from '../model/job';
-import type { Key } from '../scd2/key';
+import type { Key } from '../table/key';
 import type { Table } from '../sql/engine';
 import type { Sql } from '../sql/sql';
 

@@ -1,7 +1,7 @@
 import type { Comparator } from '../compare/comparator';
 import { bindEquality } from '../compare/equality';
 import { bindKey } from '../compare/key';
-import { folded, trimmed } from '../compare/text';
+import { folded, trimmed } from '../sql/text';
 import { findColumn, hasName, sameName } from '../model/columns';
 import type { CompareRules } from '../model/compare-rules';
 import { type Column, type DataType, isExactNumber, NULL, sameType, typeName } from '../model/data-type';

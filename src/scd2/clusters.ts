@@ -7,7 +7,7 @@ import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { cast, nullOf } from '../sql/types';
 import { workingName } from '../table/table-columns';
-import { type Key, namesOf, sameKey } from './key';
+import { type Key, namesOf, sameKey } from '../table/key';
 
 export interface ClusterChanges {
   counts: ClusterCounts;

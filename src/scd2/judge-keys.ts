@@ -7,7 +7,7 @@ import { id, or, sql, type Sql, unionAll } from '../sql/sql';
 import { provablyUnique } from '../sql/unique-integers';
 import { workingName } from '../table/table-columns';
 import { isOlder, orderFamily, sortable } from './keep-latest';
-import { isNullKey, type Key, keyColumns, keyValues, namesOf, sameKey, withKeysIn } from './key';
+import { isNullKey, type Key, keyColumns, keyValues, namesOf, sameKey, withKeysIn } from '../table/key';
 
 /** `stands`, `duplicate` or `quarantined`. */
 export const FATE = id(workingName('fate'));

@@ -4,7 +4,7 @@ import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { FILE } from '../table/read-rows';
 import { SCD_COLUMNS, workingName } from '../table/table-columns';
 import { OVERWRITTEN } from './change-set';
-import { type Key, namesOf, sameKey, withoutKeysIn } from './key';
+import { type Key, namesOf, sameKey, withoutKeysIn } from '../table/key';
 
 const BEGAN_AS = id(workingName('began_as'));
 

@@ -2,17 +2,17 @@ import { InputError } from '../model/errors';
 import type { RunFailure, RunResult } from '../model/run';
 import type { RunRef } from '../model/steps';
 import { failurePage } from '../report/html/run-page';
-import { CLAIM, claimRun } from '../runs/claim';
+import { CLAIM, claimRun } from '../staging/claim';
 import { writeLedger } from '../catalogue/ledger';
 import { readResult, writeResult } from '../catalogue/results';
-import { ERROR_FILE, pruneFolder, readNotes, type RunFolder, runLocation, runPath } from '../runs/run-folder';
-import { REPORT_FILE } from '../runs/run-result';
+import { ERROR_FILE, pruneFolder, readNotes, type RunFolder, runLocation, runPath } from '../staging/run-folder';
+import { REPORT_FILE } from '../staging/run-result';
 import { storageFor } from '../storage/storage-for';
 import { openJobTable } from '../table/job-table';
-import { ownVersion, removeWritten } from './commit';
+import { ownVersion, removeWritten } from './write/commit';
 import { loadState, saveState, type StepContext } from './context';
 import { leavesGap, report } from './report';
-import { type WriteManifest, WRITTEN } from './write-files';
+import { type WriteManifest, WRITTEN } from './write/write-files';
 
 /** Records a failed or cancelled run and removes its files. If its commit had landed, reports that instead. */
 export async function abandon(

@@ -1,6 +1,6 @@
 import { plural } from '../model/text';
 import type { DatedExport } from '../model/work';
-import { judgeRepeat, type Repeat } from '../runs/repeated-export';
+import { judgeRepeat, type Repeat } from './plan/repeated-export';
 import { withEngine } from '../sql/engine';
 import { openJobTable } from '../table/job-table';
 import { entryOfExport, readRecord } from '../table/version-record';

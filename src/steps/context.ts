@@ -1,8 +1,8 @@
 import type { LoadedJob } from '../jobs/load-job';
 import { pinJob, unpinJob } from '../jobs/resolve';
 import type { Manifest, RunRef } from '../model/steps';
-import { readNote, type RunFolder, saveNote } from '../runs/run-folder';
-import type { RunState } from '../runs/run-state';
+import { readNote, type RunFolder, saveNote } from '../staging/run-folder';
+import type { RunState } from '../staging/run-state';
 import type { Engine } from '../sql/engine';
 
 /** What a step has to work with: the job as this worker knows it, and an engine of its own. */

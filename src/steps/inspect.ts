@@ -12,7 +12,7 @@ import { findColumn } from '../model/columns';
 import { UNREAD } from '../model/dataset';
 import type { CheckInput, CheckSummary, CompareInput, CompareSummary } from '../model/inspection';
 import { runIdAt } from '../model/run';
-import { runLocation } from '../runs/run-folder';
+import { runLocation } from '../staging/run-folder';
 import { targetName } from '../scd2/change-rules';
 import type { Table } from '../sql/engine';
 import { id, sql } from '../sql/sql';

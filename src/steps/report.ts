@@ -3,13 +3,13 @@ import { isComplete } from '../model/job';
 import type { RunResult } from '../model/run';
 import type { Outcome, RunRef } from '../model/steps';
 import { runPage } from '../report/html/run-page';
-import { CLAIM } from '../runs/claim';
-import { gatherEvidence } from '../runs/evidence';
+import { CLAIM } from '../staging/claim';
+import { gatherEvidence } from '../report/evidence';
 import { writeLedger } from '../catalogue/ledger';
 import { writeResult } from '../catalogue/results';
-import { pruneFolder, runLocation, runPath } from '../runs/run-folder';
-import { outputsOf, REPORT_FILE, resultOf } from '../runs/run-result';
-import type { RunState } from '../runs/run-state';
+import { pruneFolder, runLocation, runPath } from '../staging/run-folder';
+import { outputsOf, REPORT_FILE, resultOf } from '../staging/run-result';
+import type { RunState } from '../staging/run-state';
 import { storageFor } from '../storage/storage-for';
 import { folderOf, loadState, type StepContext } from './context';
 

@@ -2,7 +2,7 @@ import { decodePath } from '../delta/data-files';
 import type { VacuumRequest, VacuumResult } from '../model/run';
 import { gapsIn, listStoredResults, type StoredResult } from '../catalogue/results';
 import { LEDGER_FOLDER, RESULTS_FOLDER, RUNS_FOLDER } from '../catalogue/layout';
-import { removeFolder, runLocation, STAGING } from '../runs/run-folder';
+import { removeFolder, runLocation, STAGING } from '../staging/run-folder';
 import { relativeLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
 import type { StoredFile } from '../storage/storage';

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { dateInPath } from '../../src/runs/dated-names';
+import { dateInPath } from '../../src/exports/dated-names';
 import { jobWith } from '../support/direct-run';
 import { writeFiles } from '../support/folder';
 

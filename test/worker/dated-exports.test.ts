@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { timeInName } from '../../src/runs/dated-names';
+import { timeInName } from '../../src/exports/dated-names';
 import { findDatedExports } from '../../worker/dated-exports';
 import { folderWith } from '../support/folder';
 

@@ -4,7 +4,7 @@ import { present } from '../../model/errors';
 import { plural } from '../../model/text';
 import { sql, type Sql } from '../../sql/sql';
 import { type Side, SIDES, type ValuePair } from '../plan';
-import { folded, trimmed } from '../text';
+import { folded, trimmed } from '../../sql/text';
 import { textForm } from '../text-forms';
 import { type Cause, from, knownDifference, majority, opposite, SIDE_NAMES } from './cause';
 

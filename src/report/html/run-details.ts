@@ -1,6 +1,6 @@
 import type { ClusterSummary } from '../../model/clusters';
 import type { RunResult } from '../../model/run';
-import type { ChangeEvidence, QuarantineEvidence } from '../../runs/evidence';
+import type { ChangeEvidence, QuarantineEvidence } from '../evidence';
 import { type Content, html } from './html';
 import { badge, meter, prose, section, subsection, table, tiles } from './layout';
 import { cell, changedRowTable, extent, hiddenColumns, pickColumns, rowTable, shortened } from './rows';

@@ -1,6 +1,6 @@
 import type { RunFailure, RunResult, RunStatus } from '../../model/run';
 import { formatCount, plural, shellWord } from '../../model/text';
-import type { Evidence } from '../../runs/evidence';
+import type { Evidence } from '../evidence';
 import { changesText, countsText, runVerdict } from '../run-text';
 import { checkSamples, checkTable, failureText } from './checks-page';
 import { type Content, html } from './html';

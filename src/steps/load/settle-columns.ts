@@ -1,24 +1,24 @@
-import { checkRuleColumns } from '../compare/rules';
-import { readSnapshot } from '../delta/snapshot';
-import { findColumn, hasName, requireColumn, sameName } from '../model/columns';
-import { type Column, TEXT } from '../model/data-type';
-import { present } from '../model/errors';
-import type { Job } from '../model/job';
-import type { JoinInput, Settled } from '../model/steps';
-import { rowsIn } from '../runs/bucket-files';
-import { columnWarnings } from '../runs/column-warnings';
-import { habitsOf, imposeTypes, isInferred, mergedColumns, wholeUnlessAgreed } from '../runs/merge-parts';
-import { readNotes } from '../runs/run-folder';
-import type { RunState, Shape, Staging } from '../runs/run-state';
-import { keyOf } from '../runs/staged-rows';
-import { targetName } from '../scd2/change-rules';
-import { evolveColumns } from '../scd2/evolve-columns';
-import { refuseLostValues, refuseMergedKeys } from '../scd2/retype';
-import type { Engine, Table } from '../sql/engine';
-import { readRowVersions } from '../table/read-rows';
-import { folderOf, loadState, saveState, type StepContext } from './context';
+import { checkRuleColumns } from '../../compare/rules';
+import { readSnapshot } from '../../delta/snapshot';
+import { findColumn, hasName, requireColumn, sameName } from '../../model/columns';
+import { type Column, TEXT } from '../../model/data-type';
+import { present } from '../../model/errors';
+import type { Job } from '../../model/job';
+import type { JoinInput, Settled } from '../../model/steps';
+import { rowsIn } from '../../staging/bucket-files';
+import { columnWarnings } from './column-warnings';
+import { habitsOf, imposeTypes, isInferred, mergedColumns, wholeUnlessAgreed } from '../../staging/merge-parts';
+import { readNotes } from '../../staging/run-folder';
+import type { RunState, Shape, Staging } from '../../staging/run-state';
+import { keyOf } from '../../staging/staged-rows';
+import { targetName } from '../../scd2/change-rules';
+import { evolveColumns } from '../../scd2/evolve-columns';
+import { refuseLostValues, refuseMergedKeys } from '../../scd2/retype';
+import type { Engine, Table } from '../../sql/engine';
+import { readRowVersions } from '../../table/read-rows';
+import { folderOf, loadState, saveState, type StepContext } from '../context';
 import type { LoadManifest } from './load';
-import { unloadedParts } from './prepare';
+import { unloadedParts } from '../plan/prepare';
 
 /** Joins the loads, and decides the columns of the run and of the table after it. */
 export async function settleColumns(context: StepContext, { run, manifests }: JoinInput): Promise<Settled> {

@@ -1,17 +1,17 @@
-import { applyChanges } from '../datasets/kinds/postgres-apply';
-import { resolveDataset } from '../jobs/resolve';
-import { findColumn } from '../model/columns';
-import type { Column } from '../model/data-type';
-import { present } from '../model/errors';
-import type { RunRef } from '../model/steps';
-import { readBucketFiles } from '../runs/bucket-files';
-import { changeFiles, reportedChanges } from '../runs/run-state';
-import { keyOf, readTarget } from '../runs/staged-rows';
-import { bindChangeRules, roleOf, targetName } from '../scd2/change-rules';
-import { keysMatch } from '../scd2/change-set';
-import type { Table } from '../sql/engine';
-import { id, sql, type Sql } from '../sql/sql';
-import { loadState, type StepContext } from './context';
+import { applyChanges } from '../../datasets/kinds/postgres-apply';
+import { resolveDataset } from '../../jobs/resolve';
+import { findColumn } from '../../model/columns';
+import type { Column } from '../../model/data-type';
+import { present } from '../../model/errors';
+import type { RunRef } from '../../model/steps';
+import { readBucketFiles } from '../../staging/bucket-files';
+import { changeFiles, reportedChanges } from '../../staging/run-state';
+import { keyOf, readTarget } from '../../staging/staged-rows';
+import { bindChangeRules, roleOf, targetName } from '../../scd2/change-rules';
+import { keysMatch } from '../../scd2/change-set';
+import type { Table } from '../../sql/engine';
+import { id, sql, type Sql } from '../../sql/sql';
+import { loadState, type StepContext } from '../context';
 
 /** Applies the change set to the job's target, in one transaction that a retry finds done. */
 export async function applyToTarget(context: StepContext, { run }: { run: RunRef }): Promise<{ conflict: boolean }> {

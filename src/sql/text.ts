@@ -1,4 +1,4 @@
-import { sql, type Sql } from '../sql/sql';
+import { sql, type Sql } from './sql';
 
 /** Unicode's white space. */
 const SPACES =

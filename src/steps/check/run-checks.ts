@@ -1,19 +1,27 @@
-import { bindChecks, type BoundChecks } from '../checks/bind';
-import type { CheckDefinition } from '../checks/definition';
-import { findColumn, quoteNames } from '../model/columns';
-import { withSpellings } from '../model/data-type';
-import { UNREAD } from '../model/dataset';
-import { InputError, present } from '../model/errors';
-import { sequenceColumn } from '../model/job';
-import { FATE, IS_RAGGED, judgeKeys, type Suspects } from '../scd2/judge-keys';
-import { namesOf, withoutKeysIn } from '../scd2/key';
-import type { Engine, Table } from '../sql/engine';
-import { id, sql, type Sql, unionAll } from '../sql/sql';
-import { ALL_KEYS, type Bucket } from '../table/bucket';
-import { workingName } from '../table/table-columns';
-import { spellingsOf } from './merge-parts';
-import type { RunState } from './run-state';
-import { isDeleteMarker, keyOf, readExport, readStaged, readStored, sensitiveOf, shapeOf } from './staged-rows';
+import { bindChecks, type BoundChecks } from '../../checks/bind';
+import type { CheckDefinition } from '../../checks/definition';
+import { findColumn, quoteNames } from '../../model/columns';
+import { withSpellings } from '../../model/data-type';
+import { UNREAD } from '../../model/dataset';
+import { InputError, present } from '../../model/errors';
+import { sequenceColumn } from '../../model/job';
+import { FATE, IS_RAGGED, judgeKeys, type Suspects } from '../../scd2/judge-keys';
+import { namesOf, withoutKeysIn } from '../../table/key';
+import type { Engine, Table } from '../../sql/engine';
+import { id, sql, type Sql, unionAll } from '../../sql/sql';
+import { ALL_KEYS, type Bucket } from '../../table/bucket';
+import { workingName } from '../../table/table-columns';
+import { spellingsOf } from '../../staging/merge-parts';
+import type { RunState } from '../../staging/run-state';
+import {
+  isDeleteMarker,
+  keyOf,
+  readExport,
+  readStaged,
+  readStored,
+  sensitiveOf,
+  shapeOf,
+} from '../../staging/staged-rows';
 
 /** Whether a row is the one that stands for its key. */
 export const STANDS = id(workingName('stands'));

@@ -1,18 +1,25 @@
-import type { AddFile, CdcFile, Snapshot } from '../delta/actions';
-import { loggedRows } from '../delta/data-files';
-import { readSnapshot } from '../delta/snapshot';
-import { present } from '../model/errors';
-import type { BucketInput, Manifest } from '../model/steps';
-import { readBucketFiles } from '../runs/bucket-files';
-import { changeCounts, changeFiles, changesRows, nextVersion, recordedChanges, type RunState } from '../runs/run-state';
-import { bucketOf, keyOf, reachOf, readStored, shapeOf } from '../runs/staged-rows';
-import { applyChangeSet } from '../scd2/row-versions';
-import type { Engine } from '../sql/engine';
-import { type Bucket, contains, overlaps } from '../table/bucket';
-import { isCurrentFile } from '../table/read-rows';
-import { statsColumns } from '../table/statistics';
-import { type Destination, writeFeed, writeRowVersions } from '../table/write-rows';
-import { loadState, saveManifest, type StepContext } from './context';
+import type { AddFile, CdcFile, Snapshot } from '../../delta/actions';
+import { loggedRows } from '../../delta/data-files';
+import { readSnapshot } from '../../delta/snapshot';
+import { present } from '../../model/errors';
+import type { BucketInput, Manifest } from '../../model/steps';
+import { readBucketFiles } from '../../staging/bucket-files';
+import {
+  changeCounts,
+  changeFiles,
+  changesRows,
+  nextVersion,
+  recordedChanges,
+  type RunState,
+} from '../../staging/run-state';
+import { bucketOf, keyOf, reachOf, readStored, shapeOf } from '../../staging/staged-rows';
+import { applyChangeSet } from '../../scd2/row-versions';
+import type { Engine } from '../../sql/engine';
+import { type Bucket, contains, overlaps } from '../../table/bucket';
+import { isCurrentFile } from '../../table/read-rows';
+import { statsColumns } from '../../table/statistics';
+import { type Destination, writeFeed, writeRowVersions } from '../../table/write-rows';
+import { loadState, saveManifest, type StepContext } from '../context';
 
 /** What one bucket adds to the commit. */
 export interface WriteManifest {

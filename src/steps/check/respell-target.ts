@@ -1,19 +1,19 @@
-import { findSpellings, type Spelling } from '../datasets/kinds/postgres-spelling';
-import { resolveDataset } from '../jobs/resolve';
-import { findColumn } from '../model/columns';
-import type { Column } from '../model/data-type';
-import { UNREAD } from '../model/dataset';
-import { present } from '../model/errors';
-import { bindChangeRules, roleOf, targetName } from '../scd2/change-rules';
-import { keysMatch } from '../scd2/change-set';
-import { namesOf } from '../scd2/key';
-import type { Engine, Table } from '../sql/engine';
-import { id, join, sql, type Sql } from '../sql/sql';
-import { workingName } from '../table/table-columns';
-import { rowsIn, writeBuckets } from './bucket-files';
-import { STAGING } from './run-folder';
-import type { RunState } from './run-state';
-import { keyOf, readExport, readTarget, shapeOf } from './staged-rows';
+import { findSpellings, type Spelling } from '../../datasets/kinds/postgres-spelling';
+import { resolveDataset } from '../../jobs/resolve';
+import { findColumn } from '../../model/columns';
+import type { Column } from '../../model/data-type';
+import { UNREAD } from '../../model/dataset';
+import { present } from '../../model/errors';
+import { bindChangeRules, roleOf, targetName } from '../../scd2/change-rules';
+import { keysMatch } from '../../scd2/change-set';
+import { namesOf } from '../../table/key';
+import type { Engine, Table } from '../../sql/engine';
+import { id, join, sql, type Sql } from '../../sql/sql';
+import { workingName } from '../../table/table-columns';
+import { rowsIn, writeBuckets } from '../../staging/bucket-files';
+import { STAGING } from '../../staging/run-folder';
+import type { RunState } from '../../staging/run-state';
+import { keyOf, readExport, readTarget, shapeOf } from '../../staging/staged-rows';
 
 /**
  * Stages the target again, with the export's spelling wherever the database would store that as the value it has.

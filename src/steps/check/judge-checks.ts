@@ -1,19 +1,19 @@
-import { DQ_ERRORS, dqError, NO_ERRORS } from '../checks/dq-errors';
-import type { CheckResult } from '../model/check-result';
-import { present } from '../model/errors';
-import type { Checked, JoinInput } from '../model/steps';
-import { formatCount, plural } from '../model/text';
-import { readBucketFiles, writeBucketFile } from '../runs/bucket-files';
-import { respellTarget } from '../runs/respell-target';
-import { bindRunChecks } from '../runs/run-checks';
-import { readNotes, STAGING } from '../runs/run-folder';
-import { type CheckedBucket, rowCounts, type RunState } from '../runs/run-state';
-import { readChecked } from '../runs/staged-rows';
-import type { Engine } from '../sql/engine';
-import { id, sql, unionAll } from '../sql/sql';
-import { ALL_KEYS } from '../table/bucket';
+import { DQ_ERRORS, dqError, NO_ERRORS } from '../../checks/dq-errors';
+import type { CheckResult } from '../../model/check-result';
+import { present } from '../../model/errors';
+import type { Checked, JoinInput } from '../../model/steps';
+import { formatCount, plural } from '../../model/text';
+import { readBucketFiles, writeBucketFile } from '../../staging/bucket-files';
+import { respellTarget } from './respell-target';
+import { bindRunChecks } from './run-checks';
+import { readNotes, STAGING } from '../../staging/run-folder';
+import { type CheckedBucket, rowCounts, type RunState } from '../../staging/run-state';
+import { readChecked } from '../../staging/staged-rows';
+import type { Engine } from '../../sql/engine';
+import { id, sql, unionAll } from '../../sql/sql';
+import { ALL_KEYS } from '../../table/bucket';
 import type { CheckManifest } from './check';
-import { folderOf, loadState, saveState, type StepContext } from './context';
+import { folderOf, loadState, saveState, type StepContext } from '../context';
 
 /** Joins the buckets' findings into one verdict for each check, and rejects the export if one of them says so. */
 export async function judgeChecks(context: StepContext, { run, manifests }: JoinInput): Promise<Checked> {

@@ -1,24 +1,31 @@
-import type { Action, Transaction } from '../delta/actions';
-import { fileLocation } from '../delta/data-files';
-import { advanceSnapshot } from '../delta/snapshot';
-import { commit as commitActions } from '../delta/write';
-import { InputError, present } from '../model/errors';
-import type { Decision } from '../model/run';
-import type { JoinInput, Stage } from '../model/steps';
-import { claimRun } from '../runs/claim';
-import { habitsOf } from '../runs/merge-parts';
-import { originOfVersion } from '../runs/origin';
-import { readNotes } from '../runs/run-folder';
-import { changeCounts, changesRows, nextVersion, recordedChanges, rowCounts, type RunState } from '../runs/run-state';
-import { shapeOf } from '../runs/staged-rows';
-import { overwrittenColumns } from '../scd2/change-rules';
-import { mapRequests } from '../storage/requests';
-import { storageFor } from '../storage/storage-for';
-import { type JobTable, openJobTable, recordAt } from '../table/job-table';
-import { summarize, summarizeLatest } from '../table/summarize';
-import { ENGINE_NAME, metadataActions } from '../table/table-metadata';
-import { entryOfExport, readRecord, renewals, type VersionRecord, writeRecord } from '../table/version-record';
-import { folderOf, loadState, saveState, type StepContext } from './context';
+import type { Action, Transaction } from '../../delta/actions';
+import { fileLocation } from '../../delta/data-files';
+import { advanceSnapshot } from '../../delta/snapshot';
+import { commit as commitActions } from '../../delta/write';
+import { InputError, present } from '../../model/errors';
+import type { Decision } from '../../model/run';
+import type { JoinInput, Stage } from '../../model/steps';
+import { claimRun } from '../../staging/claim';
+import { habitsOf } from '../../staging/merge-parts';
+import { originOfVersion } from '../../staging/origin';
+import { readNotes } from '../../staging/run-folder';
+import {
+  changeCounts,
+  changesRows,
+  nextVersion,
+  recordedChanges,
+  rowCounts,
+  type RunState,
+} from '../../staging/run-state';
+import { shapeOf } from '../../staging/staged-rows';
+import { overwrittenColumns } from '../../scd2/change-rules';
+import { mapRequests } from '../../storage/requests';
+import { storageFor } from '../../storage/storage-for';
+import { type JobTable, openJobTable, recordAt } from '../../table/job-table';
+import { summarize, summarizeLatest } from '../../table/summarize';
+import { ENGINE_NAME, metadataActions } from '../../table/table-metadata';
+import { entryOfExport, readRecord, renewals, type VersionRecord, writeRecord } from '../../table/version-record';
+import { folderOf, loadState, saveState, type StepContext } from '../context';
 import type { WriteManifest } from './write-files';
 
 /** Makes the written files the table's next version, unless this run or another has taken it already. */

@@ -1,15 +1,15 @@
-import { isComplete } from '../model/job';
-import { keyColumns, namesOf, withKeysIn, withoutKeysIn } from '../scd2/key';
-import { retyped } from '../scd2/retype';
-import type { Engine } from '../sql/engine';
-import { sql, type Sql, unionAll } from '../sql/sql';
-import { joinLocation } from '../storage/location';
-import { mapRequests } from '../storage/requests';
-import { storageFor } from '../storage/storage-for';
-import { type Bucket, inBucket } from '../table/bucket';
-import { readBucketFiles } from './bucket-files';
-import type { RunState } from './run-state';
-import { keyOf } from './staged-rows';
+import { isComplete } from '../../model/job';
+import { keyColumns, namesOf, withKeysIn, withoutKeysIn } from '../../table/key';
+import { retyped } from '../../scd2/retype';
+import type { Engine } from '../../sql/engine';
+import { sql, type Sql, unionAll } from '../../sql/sql';
+import { joinLocation } from '../../storage/location';
+import { mapRequests } from '../../storage/requests';
+import { storageFor } from '../../storage/storage-for';
+import { type Bucket, inBucket } from '../../table/bucket';
+import { readBucketFiles } from '../../staging/bucket-files';
+import type { RunState } from '../../staging/run-state';
+import { keyOf } from '../../staging/staged-rows';
 
 /** The bucket's keys that the base version had in quarantine, with `_withheld_nights`. */
 export async function previouslyWithheld(engine: Engine, state: RunState, bucket: Bucket): Promise<Sql | undefined> {

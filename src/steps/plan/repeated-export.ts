@@ -1,29 +1,29 @@
 // An export under an id that was committed. No digest of the rows is kept, which every night would pay for: the
 // version and its quarantine say what the first export held.
-import { loadDataset } from '../datasets/load';
-import { pinDataset } from '../datasets/pin';
-import type { LoadedJob } from '../jobs/load-job';
-import { resolveDataset } from '../jobs/resolve';
-import { findColumn, hasName } from '../model/columns';
-import { type Column, sameType, widerType } from '../model/data-type';
-import { type DatasetSpec, type Pin, UNREAD } from '../model/dataset';
-import { InputError, present, safeMessageOf } from '../model/errors';
-import { type Job, sequenceColumn } from '../model/job';
-import { bindChangeRules, overwrittenColumns, roleOf } from '../scd2/change-rules';
-import { changeSet, OVERWRITTEN } from '../scd2/change-set';
-import { marksDelete } from '../scd2/delete-marker';
-import { evolveColumns } from '../scd2/evolve-columns';
-import { FATE, judgeKeys } from '../scd2/judge-keys';
-import { type Key, namesOf, withoutKeysIn } from '../scd2/key';
-import { retyped } from '../scd2/retype';
-import type { Engine, Table } from '../sql/engine';
-import { spool } from '../sql/spool';
-import { and, id, sql, type Sql, unionAll } from '../sql/sql';
-import { type JobTable, readRecords } from '../table/job-table';
-import { isAliveAt, mayBeAliveAt, readRowVersions } from '../table/read-rows';
-import type { VersionRecord } from '../table/version-record';
-import { finalState, originOf, originOfVersion } from './origin';
-import { readQuarantine } from './quarantine';
+import { loadDataset } from '../../datasets/load';
+import { pinDataset } from '../../datasets/pin';
+import type { LoadedJob } from '../../jobs/load-job';
+import { resolveDataset } from '../../jobs/resolve';
+import { findColumn, hasName } from '../../model/columns';
+import { type Column, sameType, widerType } from '../../model/data-type';
+import { type DatasetSpec, type Pin, UNREAD } from '../../model/dataset';
+import { InputError, present, safeMessageOf } from '../../model/errors';
+import { type Job, sequenceColumn } from '../../model/job';
+import { bindChangeRules, overwrittenColumns, roleOf } from '../../scd2/change-rules';
+import { changeSet, OVERWRITTEN } from '../../scd2/change-set';
+import { marksDelete } from '../../scd2/delete-marker';
+import { evolveColumns } from '../../scd2/evolve-columns';
+import { FATE, judgeKeys } from '../../scd2/judge-keys';
+import { type Key, namesOf, withoutKeysIn } from '../../table/key';
+import { retyped } from '../../scd2/retype';
+import type { Engine, Table } from '../../sql/engine';
+import { spool } from '../../sql/spool';
+import { and, id, sql, type Sql, unionAll } from '../../sql/sql';
+import { type JobTable, readRecords } from '../../table/job-table';
+import { isAliveAt, mayBeAliveAt, readRowVersions } from '../../table/read-rows';
+import type { VersionRecord } from '../../table/version-record';
+import { finalState, originOf, originOfVersion } from '../../staging/origin';
+import { readQuarantine } from '../../staging/quarantine';
 
 /** The version that holds the first export. */
 interface Committed {

@@ -1,22 +1,36 @@
-import { convert } from '../datasets/convert';
-import { findColumn, quoteNames, sameName } from '../model/columns';
-import { type Column, type ColumnSpelling, widerType, withSpellings } from '../model/data-type';
-import { InputError, present } from '../model/errors';
-import { sequenceColumn } from '../model/job';
-import type { BucketInput, Manifest } from '../model/steps';
-import { readBucketFiles, writeBucketFile } from '../runs/bucket-files';
-import { spellingsOf } from '../runs/merge-parts';
-import { STAGING } from '../runs/run-folder';
-import type { BucketChanges, CheckedBucket, ComputedBucket, RunState } from '../runs/run-state';
-import { bucketOf, isDeleteMarker, keyOf, readChecked, readStored, readTarget, shapeOf } from '../runs/staged-rows';
-import { bindChangeRules, type ColumnRule, matchingText, overwrittenColumns, targetName } from '../scd2/change-rules';
-import { changeSet, countChanges, keysMatch, OVERWRITTEN } from '../scd2/change-set';
-import { isOlder } from '../scd2/keep-latest';
-import { namesOf, oneRowPerKey, withoutKeysIn } from '../scd2/key';
-import { retyped } from '../scd2/retype';
-import type { Table } from '../sql/engine';
-import { and, id, sql, type Sql } from '../sql/sql';
-import { folderOf, loadState, saveManifest, type StepContext } from './context';
+import { convert } from '../../datasets/convert';
+import { findColumn, quoteNames, sameName } from '../../model/columns';
+import { type Column, type ColumnSpelling, widerType, withSpellings } from '../../model/data-type';
+import { InputError, present } from '../../model/errors';
+import { sequenceColumn } from '../../model/job';
+import type { BucketInput, Manifest } from '../../model/steps';
+import { readBucketFiles, writeBucketFile } from '../../staging/bucket-files';
+import { spellingsOf } from '../../staging/merge-parts';
+import { STAGING } from '../../staging/run-folder';
+import type { BucketChanges, CheckedBucket, ComputedBucket, RunState } from '../../staging/run-state';
+import {
+  bucketOf,
+  isDeleteMarker,
+  keyOf,
+  readChecked,
+  readStored,
+  readTarget,
+  shapeOf,
+} from '../../staging/staged-rows';
+import {
+  bindChangeRules,
+  type ColumnRule,
+  matchingText,
+  overwrittenColumns,
+  targetName,
+} from '../../scd2/change-rules';
+import { changeSet, countChanges, keysMatch, OVERWRITTEN } from '../../scd2/change-set';
+import { isOlder } from '../../scd2/keep-latest';
+import { namesOf, oneRowPerKey, withoutKeysIn } from '../../table/key';
+import { retyped } from '../../scd2/retype';
+import type { Table } from '../../sql/engine';
+import { and, id, sql, type Sql } from '../../sql/sql';
+import { folderOf, loadState, saveManifest, type StepContext } from '../context';
 
 /** What one bucket of the export says about a table. */
 interface Incoming {

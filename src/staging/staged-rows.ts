@@ -4,7 +4,7 @@ import { UNREAD } from '../model/dataset';
 import { present } from '../model/errors';
 import { targetName } from '../scd2/change-rules';
 import { marksDelete } from '../scd2/delete-marker';
-import { type Key, namesOf, withoutKeysIn } from '../scd2/key';
+import { type Key, namesOf, withoutKeysIn } from '../table/key';
 import { retyped } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql, unionAll } from '../sql/sql';

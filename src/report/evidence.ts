@@ -9,15 +9,15 @@ import { UNREAD, type Unread } from '../model/dataset';
 import { present } from '../model/errors';
 import type { Version } from '../model/run';
 import { MASK } from '../model/text';
-import { namesOf } from '../scd2/key';
+import { namesOf } from '../table/key';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { openJobTable, readRecords } from '../table/job-table';
-import { readBucketFiles } from './bucket-files';
-import { NIGHTS, readQuarantine, rowsByCheck } from './quarantine';
-import { outputsOf } from './run-result';
-import { changeCounts, reportedChanges, rowCounts, type RunState } from './run-state';
-import { keyOf, sensitiveOf, shapeOf } from './staged-rows';
+import { readBucketFiles } from '../staging/bucket-files';
+import { NIGHTS, readQuarantine, rowsByCheck } from '../staging/quarantine';
+import { outputsOf } from '../staging/run-result';
+import { changeCounts, reportedChanges, rowCounts, type RunState } from '../staging/run-state';
+import { keyOf, sensitiveOf, shapeOf } from '../staging/staged-rows';
 
 // These bounds keep the report's size and cost the same for a run of any size.
 const SAMPLE_ROWS = 10;

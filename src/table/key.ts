@@ -1,4 +1,4 @@
-import { trimmed } from '../compare/text';
+import { trimmed } from '../sql/text';
 import { quoteNames } from '../model/columns';
 import type { Column } from '../model/data-type';
 import { InputError } from '../model/errors';

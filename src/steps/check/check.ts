@@ -1,19 +1,19 @@
-import type { Measures } from '../checks/measure';
-import { findColumn } from '../model/columns';
-import { UNREAD } from '../model/dataset';
-import type { BucketInput, Manifest } from '../model/steps';
-import { rowsIn, writeBucketFile } from '../runs/bucket-files';
-import { bindRunChecks, type KeyedRows, readKeyedRows, STANDS } from '../runs/run-checks';
-import { STAGING } from '../runs/run-folder';
-import type { CheckedBucket, RunState } from '../runs/run-state';
-import { bucketOf, isDeleteMarker, keyOf, shapeOf, withheldRows } from '../runs/staged-rows';
-import { nowReleased, nowWithheld, previouslyWithheld } from '../runs/withheld-keys';
-import { FATE, hasMisfit, KEY_UNREADABLE, KEYED, OUTDATED, type Suspects } from '../scd2/judge-keys';
-import { namesOf, sameKey } from '../scd2/key';
-import type { Engine } from '../sql/engine';
-import { id, sql, type Sql, unionAll } from '../sql/sql';
-import type { BucketFile } from '../table/version-record';
-import { folderOf, loadState, saveManifest, type StepContext } from './context';
+import type { Measures } from '../../checks/measure';
+import { findColumn } from '../../model/columns';
+import { UNREAD } from '../../model/dataset';
+import type { BucketInput, Manifest } from '../../model/steps';
+import { rowsIn, writeBucketFile } from '../../staging/bucket-files';
+import { bindRunChecks, type KeyedRows, readKeyedRows, STANDS } from './run-checks';
+import { STAGING } from '../../staging/run-folder';
+import type { CheckedBucket, RunState } from '../../staging/run-state';
+import { bucketOf, isDeleteMarker, keyOf, shapeOf, withheldRows } from '../../staging/staged-rows';
+import { nowReleased, nowWithheld, previouslyWithheld } from './withheld-keys';
+import { FATE, hasMisfit, KEY_UNREADABLE, KEYED, OUTDATED, type Suspects } from '../../scd2/judge-keys';
+import { namesOf, sameKey } from '../../table/key';
+import type { Engine } from '../../sql/engine';
+import { id, sql, type Sql, unionAll } from '../../sql/sql';
+import type { BucketFile } from '../../table/version-record';
+import { folderOf, loadState, saveManifest, type StepContext } from '../context';
 
 export interface CheckManifest {
   checked: CheckedBucket;

@@ -1,10 +1,10 @@
-import { optionFor } from '../datasets/typing/habits';
-import { findColumn, hasName, quoteNames, sameName } from '../model/columns';
-import { type Column, isInstant, isNumber, TEXT } from '../model/data-type';
-import { InputError } from '../model/errors';
-import { roleOf, targetName } from '../scd2/change-rules';
-import { habitsOf, spellingsOf, warningsOf } from './merge-parts';
-import type { RunState, Shape } from './run-state';
+import { optionFor } from '../../datasets/typing/habits';
+import { findColumn, hasName, quoteNames, sameName } from '../../model/columns';
+import { type Column, isInstant, isNumber, TEXT } from '../../model/data-type';
+import { InputError } from '../../model/errors';
+import { roleOf, targetName } from '../../scd2/change-rules';
+import { habitsOf, spellingsOf, warningsOf } from '../../staging/merge-parts';
+import type { RunState, Shape } from '../../staging/run-state';
 
 /** One bad value can turn the reading of a whole column, if all the others have two meanings. */
 function changedHabits({ job, source, base }: RunState): string[] {

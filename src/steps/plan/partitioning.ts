@@ -1,8 +1,8 @@
-import type { Pin } from '../model/dataset';
-import type { Job } from '../model/job';
-import { MAX_BUCKETS } from '../table/bucket';
-import type { JobTable } from '../table/job-table';
-import { isCurrentFile } from '../table/read-rows';
+import type { Pin } from '../../model/dataset';
+import type { Job } from '../../model/job';
+import { MAX_BUCKETS } from '../../table/bucket';
+import type { JobTable } from '../../table/job-table';
+import { isCurrentFile } from '../../table/read-rows';
 
 /** A bucket of this much text is compared in about as much memory. */
 const BUCKET_BYTES = 1e9;

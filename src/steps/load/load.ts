@@ -1,25 +1,25 @@
-import { loadDataset } from '../datasets/load';
-import { refuseUnread } from '../datasets/open';
-import type { Snapshot } from '../delta/actions';
-import { loggedRows } from '../delta/data-files';
-import { readSnapshot } from '../delta/snapshot';
-import { resolveDataset } from '../jobs/resolve';
-import { findColumn, hasName, requireColumn } from '../model/columns';
-import type { Column } from '../model/data-type';
-import { type DatasetSpec, type Pin, UNREAD } from '../model/dataset';
-import { InputError, present } from '../model/errors';
-import type { Manifest, PartInput, RunRef } from '../model/steps';
-import { rowsIn, writeBuckets } from '../runs/bucket-files';
-import { STAGING } from '../runs/run-folder';
-import type { RunState, StagedPart, Staging } from '../runs/run-state';
-import { targetName } from '../scd2/change-rules';
-import { retyped } from '../scd2/retype';
-import { id, sql, type Sql } from '../sql/sql';
-import { withoutSecrets } from '../storage/location';
-import { recordAt, requireJobTable } from '../table/job-table';
-import { isCurrentFile, readSnapshotRows } from '../table/read-rows';
-import { refuseReservedNames } from '../table/table-columns';
-import { folderOf, loadState, saveManifest, type StepContext } from './context';
+import { loadDataset } from '../../datasets/load';
+import { refuseUnread } from '../../datasets/open';
+import type { Snapshot } from '../../delta/actions';
+import { loggedRows } from '../../delta/data-files';
+import { readSnapshot } from '../../delta/snapshot';
+import { resolveDataset } from '../../jobs/resolve';
+import { findColumn, hasName, requireColumn } from '../../model/columns';
+import type { Column } from '../../model/data-type';
+import { type DatasetSpec, type Pin, UNREAD } from '../../model/dataset';
+import { InputError, present } from '../../model/errors';
+import type { Manifest, PartInput, RunRef } from '../../model/steps';
+import { rowsIn, writeBuckets } from '../../staging/bucket-files';
+import { STAGING } from '../../staging/run-folder';
+import type { RunState, StagedPart, Staging } from '../../staging/run-state';
+import { targetName } from '../../scd2/change-rules';
+import { retyped } from '../../scd2/retype';
+import { id, sql, type Sql } from '../../sql/sql';
+import { withoutSecrets } from '../../storage/location';
+import { recordAt, requireJobTable } from '../../table/job-table';
+import { isCurrentFile, readSnapshotRows } from '../../table/read-rows';
+import { refuseReservedNames } from '../../table/table-columns';
+import { folderOf, loadState, saveManifest, type StepContext } from '../context';
 
 export type LoadManifest =
   | { side: 'source' | 'target'; part: number; staged: StagedPart | null }

@@ -1,12 +1,12 @@
-import type { ClusterSummary } from '../model/clusters';
-import { present } from '../model/errors';
-import type { Judged, JoinInput } from '../model/steps';
-import { jsonRows } from '../datasets/json-rows';
-import { plural } from '../model/text';
-import { readBucketFiles } from '../runs/bucket-files';
-import { originOfVersion } from '../runs/origin';
-import { readNotes } from '../runs/run-folder';
-import { outputsOf } from '../runs/run-result';
+import type { ClusterSummary } from '../../model/clusters';
+import { present } from '../../model/errors';
+import type { Judged, JoinInput } from '../../model/steps';
+import { jsonRows } from '../../datasets/json-rows';
+import { plural } from '../../model/text';
+import { readBucketFiles } from '../../staging/bucket-files';
+import { originOfVersion } from '../../staging/origin';
+import { readNotes } from '../../staging/run-folder';
+import { outputsOf } from '../../staging/run-result';
 import {
   type BucketChanges,
   changeCounts,
@@ -16,15 +16,15 @@ import {
   reportedChanges,
   rowCounts,
   type RunState,
-} from '../runs/run-state';
-import { keyOf, readStored, sensitiveOf, shapeOf } from '../runs/staged-rows';
-import { compareClusters, revealingColumns } from '../scd2/clusters';
-import { type ExportFacts, type TargetFacts, trippedGuards } from '../scd2/guards';
-import { namesOf, withoutKeysIn } from '../scd2/key';
-import type { Engine } from '../sql/engine';
-import { sql, unionAll } from '../sql/sql';
-import { ALL_KEYS } from '../table/bucket';
-import { folderOf, loadState, saveState, type StepContext } from './context';
+} from '../../staging/run-state';
+import { keyOf, readStored, sensitiveOf, shapeOf } from '../../staging/staged-rows';
+import { compareClusters, revealingColumns } from '../../scd2/clusters';
+import { type ExportFacts, type TargetFacts, trippedGuards } from '../../scd2/guards';
+import { namesOf, withoutKeysIn } from '../../table/key';
+import type { Engine } from '../../sql/engine';
+import { sql, unionAll } from '../../sql/sql';
+import { ALL_KEYS } from '../../table/bucket';
+import { folderOf, loadState, saveState, type StepContext } from '../context';
 
 const LISTED_CLUSTERS = 50;
 
