@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import picomatch from 'picomatch';
+import { latestResults } from '../src/catalogue/results';
 import { substitute } from '../src/config/variables';
 import type { LoadedJob } from '../src/jobs/load-job';
 import { resolveDataset } from '../src/jobs/resolve';
@@ -9,7 +10,6 @@ import { InputError } from '../src/model/errors';
 import { DEFAULT_QUIET_MS } from '../src/model/operations';
 import type { Prepared } from '../src/model/steps';
 import { type ExportIdentity, identifyExport } from '../src/exports/identify-export';
-import { listRunResults } from '../src/catalogue/results';
 import type { StepContext } from '../src/steps/context';
 import { steps } from '../src/steps/steps';
 import { joinLocation, resolveLocation, withoutSecrets } from '../src/storage/location';
@@ -80,9 +80,7 @@ async function markerLack(loaded: LoadedJob, marker: string, source: string, pin
   if (!found) return `The marker ${withoutSecrets(location)} is not there.`;
   if (pin.files.length === 0) {
     // A database shows no sign of a new export but the marker.
-    const last = (await listRunResults(loaded.job.table, { last: RESULTS_TO_READ })).findLast(
-      ({ status }) => status === 'committed',
-    );
+    const last = (await latestResults(loaded.job.table, RESULTS_TO_READ)).find(({ status }) => status === 'committed');
     const used = last?.asOf !== undefined && Date.parse(last.asOf) >= found.modified;
     return used ? `The marker ${withoutSecrets(location)} is older than the latest version.` : undefined;
   }
@@ -99,7 +97,7 @@ async function folderOf(source: string): Promise<string> {
 
 /** An export that was held or rejected is no news either: running it again would only ask the same person again. */
 async function noveltyLack(table: string, found: ExportIdentity): Promise<string | undefined> {
-  const results = await listRunResults(table, { last: RESULTS_TO_READ });
+  const results = await latestResults(table, RESULTS_TO_READ);
   const seen = results.some(
     ({ status, exportId, asOf = '' }) =>
       (exportId === found.exportId && !['failed', 'cancelled', 'planned'].includes(status)) ||

@@ -3,7 +3,7 @@ import { shortHash } from '../activities/job-address';
 import type { LoadedJob } from '../src/jobs/load-job';
 import type { RunRequest } from '../src/model/run';
 import { isFailure, type RunOutcome } from '../src/model/work';
-import { listRunIds } from '../src/catalogue/results';
+import { latestResults } from '../src/catalogue/results';
 import { readJson, writeJson } from '../src/storage/files';
 import { interruption } from './exit';
 import { attend, commandPath, withJobSession } from './job-session';
@@ -56,5 +56,5 @@ export function runOnce(loaded: LoadedJob, given: Omit<RunRequest, 'job' | 'runI
 
 /** A killed command's run answers for its repeat, unless it failed or another run has come since. */
 async function stillStands({ job }: LoadedJob, outcome: RunOutcome): Promise<boolean> {
-  return !isFailure(outcome) && (await listRunIds(job.table)).at(-1) === outcome.runId;
+  return !isFailure(outcome) && (await latestResults(job.table, 1))[0]?.runId === outcome.runId;
 }

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
+import { findGaps, findResult, readResult } from '../../src/catalogue/results';
 import { loadUsableJobs } from '../../src/jobs/usable-jobs';
 import { messageOf } from '../../src/model/errors';
 import { harmless, sentences } from '../../src/model/text';
 import type { ActiveRun, LateExport, RunOutcome } from '../../src/model/work';
 import { type Cell, textTable } from '../../src/report/text-table';
-import { findGaps, listRunResults } from '../../src/catalogue/results';
 import type { RunProgress } from '../../worker/progress';
 import type { ScheduleState } from '../../worker/schedules';
 import { EXIT } from '../exit';
@@ -47,21 +47,32 @@ export function register(program: Command): void {
 
 async function statusOf({ client, job, loaded }: JobSession): Promise<JobStatus> {
   const { readProgress } = await import('../../worker/progress.js');
-  const [{ runs: active, late }, schedule] = await Promise.all([job.status(), job.schedule.describe()]);
+  const [{ runs: active, late, failure }, schedule] = await Promise.all([job.status(), job.schedule.describe()]);
   const runs = await Promise.all(
     active.map(async (run) =>
       run.state === 'running' ? { ...run, progress: await readProgress(client, job.address, run.runId) } : run,
     ),
   );
-  const status = { job: loaded.job.name, runs, late, gaps: [], schedule };
+  const { name, table } = loaded.job;
+  const status = { job: name, runs, late, gaps: [], schedule };
   try {
     const ended = ({ runId }: RunOutcome): boolean => !runs.some((run) => run.runId === runId);
-    const results = (await listRunResults(loaded.job.table, { last: RESULTS_TO_READ })).filter(ended);
-    const last = results.findLast(isNews) ?? results.at(-1);
-    return { ...status, last, gaps: (await findGaps(loaded.job.table)).filter(ended) };
+    const last = failure && !(await isStored(table, failure)) ? failure : await lastResult(table, ended);
+    return { ...status, last, gaps: (await findGaps(table)).filter(ended) };
   } catch (error) {
     return { ...status, error: messageOf(error) };
   }
+}
+
+/** A full store cannot take a failure. It then has nothing of the run, or only that it was held. */
+async function isStored(table: string, { runId }: RunOutcome): Promise<boolean> {
+  const stored = await readResult(table, runId);
+  return stored !== undefined && stored.result.status !== 'awaiting-approval';
+}
+
+async function lastResult(table: string, ended: (run: RunOutcome) => boolean): Promise<RunOutcome | undefined> {
+  const news = await findResult(table, (run) => ended(run) && isNews(run), RESULTS_TO_READ);
+  return (news ?? (await findResult(table, ended, RESULTS_TO_READ)))?.result;
 }
 
 function isNews(outcome: RunOutcome): boolean {

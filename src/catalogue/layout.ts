@@ -4,6 +4,7 @@ import { InputError } from '../model/errors';
 export const RUNS_FOLDER = '_runs';
 export const RESULTS_FOLDER = `${RUNS_FOLDER}/results`;
 export const LEDGER_FOLDER = `${RUNS_FOLDER}/ledger`;
+export const CATALOGUE_FOLDER = '_catalogue';
 
 /** Whether this can name a run's folder: it must not reach outside, or be one of the folders beside the runs'. */
 export function isRunId(name: string): boolean {

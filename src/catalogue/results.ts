@@ -1,72 +1,84 @@
-import type { RunFailure, RunResult } from '../model/run';
-import { readJson, writeJson } from '../storage/files';
-import { joinLocation } from '../storage/location';
-import { mapRequests } from '../storage/requests';
-import { storageFor } from '../storage/storage-for';
-import { checkRunId, RESULTS_FOLDER } from './layout';
+import { entryOfEarlierRuns } from '../compat/uncatalogued-runs';
+import type { RunOutcome } from '../model/work';
+import { writeJson } from '../storage/files';
+import { createEntry, type Entry, type Head, readEntry, readHead } from './entries';
+import { isApplied, isHeld, readResult, readResults, resultLocation, type StoredResult } from './result-files';
 
-/** What is kept of every run, also after its files are gone. */
-export interface StoredResult {
-  result: RunResult | RunFailure;
-  at: string;
-  /** The name of the run's last state. */
-  state?: string;
-  /** A partial export that is staged and was not applied. */
-  gap?: boolean;
+export { readResult, type StoredResult };
+
+/** Stores a run's result, and makes the run the latest. It is safe to repeat, and beside other writers. */
+export async function writeResult(table: string, stored: StoredResult): Promise<void> {
+  const { runId, status } = stored.result;
+  // A held run hears that it is superseded after the newer one has its result, and must not pass it.
+  const keepsPlace = status === 'superseded' && (await readResult(table, runId)) !== undefined;
+  const store = (): Promise<void> => writeJson(resultLocation(table, runId), stored);
+  const enter = (): Promise<void> =>
+    append(table, (last) => ({ runIds: keepsPlace ? [] : [runId], ...stillOpen(last, stored) }));
+  // In this order, a crash between the two leaves a hold or a gap too many, which readers see through, and hides none.
+  for (const write of isHeld(stored) || stored.gap ? [enter, store] : [store, enter]) await write();
 }
 
-function resultLocation(table: string, runId: string): string {
-  return joinLocation(table, RESULTS_FOLDER, `${checkRunId(runId)}.json`);
+async function append(table: string, next: (last: Entry) => Entry): Promise<void> {
+  for (;;) {
+    const head = await readHead(table);
+    if (!head) await createEntry(table, { number: 0, entry: await entryOfEarlierRuns(table) });
+    else if (await createEntry(table, { number: head.number + 1, entry: next(head.entry) })) return;
+  }
 }
 
-export function writeResult(table: string, stored: StoredResult): Promise<void> {
-  return writeJson(resultLocation(table, stored.result.runId), stored);
+function stillOpen({ held, gaps }: Entry, stored: StoredResult): Pick<Entry, 'held' | 'gaps'> {
+  const { runId, exportId } = stored.result;
+  const otherGaps = gaps.filter((gap) => gap.exportId !== exportId);
+  return {
+    held: [...held.filter((other) => other !== runId), ...(isHeld(stored) ? [runId] : [])],
+    gaps: stored.gap ? [...otherGaps, { runId, exportId }] : isApplied(stored) ? otherGaps : gaps,
+  };
 }
 
-export function readResult(table: string, runId: string): Promise<StoredResult | undefined> {
-  return readJson(resultLocation(table, runId));
+/** Readers write nothing, since they may lack the right or the room. */
+async function headOf(table: string): Promise<Head> {
+  return (await readHead(table)) ?? { number: 0, entry: await entryOfEarlierRuns(table) };
 }
 
-/** Oldest first. */
-export async function listRunIds(table: string): Promise<string[]> {
-  const names = await storageFor(table).names(joinLocation(table, RESULTS_FOLDER));
-  return names.flatMap((name) => /^([\w-]+)\.json$/.exec(name)?.[1] ?? []).sort();
+/** Newest first. It reads no further back than it is asked to. */
+async function* latestFirst(table: string, limit: number): AsyncGenerator<StoredResult> {
+  const head = await headOf(table);
+  const seen = new Set<string>();
+  for (let { number } = head; number >= 0; number--) {
+    const entry = number === head.number ? head.entry : await readEntry(table, number);
+    for (const runId of entry?.runIds.toReversed() ?? []) {
+      const stored = seen.has(runId) ? undefined : await readResult(table, runId);
+      if (!stored) continue;
+      yield stored;
+      if (seen.add(runId).size >= limit) return;
+    }
+  }
 }
 
-export async function listStoredResults(table: string, last = Infinity): Promise<StoredResult[]> {
-  const results = await mapRequests((await listRunIds(table)).slice(-last), (runId) => readResult(table, runId));
-  return results.filter((stored) => stored !== undefined);
-}
-
-/** The newest result that passes the test. */
+/** The newest result that passes the test, among the `limit` latest. */
 export async function findResult(
   table: string,
-  wanted: (result: RunResult | RunFailure) => boolean,
+  wanted: (result: RunOutcome) => boolean,
+  limit = Infinity,
 ): Promise<StoredResult | undefined> {
-  for (const runId of (await listRunIds(table)).reverse()) {
-    const stored = await readResult(table, runId);
-    if (stored && wanted(stored.result)) return stored;
-  }
+  for await (const stored of latestFirst(table, limit)) if (wanted(stored.result)) return stored;
   return undefined;
 }
 
-/** Oldest first. */
-export async function listRunResults(
-  table: string,
-  options: { last?: number } = {},
-): Promise<(RunResult | RunFailure)[]> {
-  return (await listStoredResults(table, options.last)).map(({ result }) => result);
+/** Newest first. */
+export async function latestResults(table: string, count: number): Promise<RunOutcome[]> {
+  const results: RunOutcome[] = [];
+  for await (const { result } of latestFirst(table, count)) results.push(result);
+  return results;
 }
 
-/** The latest try of each partial export that no run has applied since. */
-export function gapsIn(results: readonly StoredResult[]): (RunResult | RunFailure)[] {
-  const gaps = new Map(results.filter(({ gap }) => gap).map(({ result }) => [result.exportId, result]));
-  for (const { result } of results) {
-    if (result.status === 'committed' || result.status === 'duplicate') gaps.delete(result.exportId);
-  }
-  return [...gaps.values()];
+/** The runs whose stored result is `awaiting-approval`, oldest first. */
+export async function findHeld(table: string): Promise<StoredResult[]> {
+  return (await readResults(table, (await headOf(table)).entry.held)).filter(isHeld);
 }
 
-export async function findGaps(table: string): Promise<(RunResult | RunFailure)[]> {
-  return gapsIn(await listStoredResults(table));
+/** The latest try of each partial export that no run has applied since, oldest first. */
+export async function findGaps(table: string): Promise<RunOutcome[]> {
+  const runIds = (await headOf(table)).entry.gaps.map(({ runId }) => runId);
+  return (await readResults(table, runIds)).flatMap(({ gap, result }) => (gap ? result : []));
 }

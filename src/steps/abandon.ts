@@ -21,7 +21,8 @@ export async function abandon(
 ): Promise<RunResult | RunFailure> {
   const folder: RunFolder = { table: context.loaded.job.table, runId: failure.runId };
   const stored = await readResult(folder.table, folder.runId);
-  if (stored?.result.status === 'committed') return stored.result;
+  // Written again, since the attempt that stored it may have ended before the catalogue had it.
+  if (stored?.result.status === 'committed') return writeResult(folder.table, stored).then(() => stored.result);
   const state = run && (await loadState(context, run).catch(unlessGone));
 
   const cannotCommit = await claimRun(folder, 'abandon');

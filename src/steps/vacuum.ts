@@ -1,7 +1,8 @@
+import { isRunId, RUNS_FOLDER } from '../catalogue/layout';
+import { gapsIn, isHeld, readAllResults, type StoredResult } from '../catalogue/result-files';
+import { latestResults } from '../catalogue/results';
 import { decodePath } from '../delta/data-files';
 import type { VacuumRequest, VacuumResult } from '../model/run';
-import { gapsIn, listStoredResults, type StoredResult } from '../catalogue/results';
-import { LEDGER_FOLDER, RESULTS_FOLDER, RUNS_FOLDER } from '../catalogue/layout';
 import { removeFolder, runLocation, STAGING } from '../staging/run-folder';
 import { relativeLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
@@ -32,7 +33,8 @@ export async function vacuum({ engine, loaded }: StepContext, request: VacuumReq
     ...file,
     path: relativeLocation(location, file.location),
   }));
-  const results = await listStoredResults(location);
+  const results = await readAllResults(location);
+  const [latest] = await latestResults(location, 1);
   const table = await openJobTable(engine, location);
 
   const runs = filesByRun(files);
@@ -42,7 +44,7 @@ export async function vacuum({ engine, loaded }: StepContext, request: VacuumReq
   const cutoff = active
     .flatMap(([, own]) => own)
     .reduce((time, file) => Math.min(time, file.modified - 1), now - request.retainMs);
-  const needed = new Set([...active.map(([runId]) => runId), ...runsStillNeeded(table, results)]);
+  const needed = new Set([...active.map(([runId]) => runId), latest?.runId, ...runsStillNeeded(table, results)]);
   const spentRuns = [...runs].filter(([runId]) => !needed.has(runId));
   const doomed = [
     ...unusedTableFiles(table, files, now).filter(({ since }) => since <= cutoff),
@@ -67,8 +69,7 @@ export async function vacuum({ engine, loaded }: StepContext, request: VacuumReq
 
 function runOf(path: string): string | undefined {
   const [top, runId = '', ...rest] = path.split('/');
-  const isRun = top === RUNS_FOLDER && rest.length > 0 && /^[\w-]{1,100}$/.test(runId);
-  return isRun && ![RESULTS_FOLDER, LEDGER_FOLDER].includes(`${top}/${runId}`) ? runId : undefined;
+  return top === RUNS_FOLDER && rest.length > 0 && isRunId(runId) ? runId : undefined;
 }
 
 function filesByRun(files: readonly TableFile[]): Map<string, TableFile[]> {
@@ -85,20 +86,18 @@ function lastWrite(files: readonly TableFile[]): number {
 }
 
 function isActive(runId: string, files: readonly TableFile[], results: readonly StoredResult[], now: number): boolean {
-  const result = results.find((stored) => stored.result.runId === runId)?.result;
-  if (result && result.status !== 'awaiting-approval') return false;
-  const expiry = result?.expiresAt ? Date.parse(result.expiresAt) : 0;
+  const stored = results.find(({ result }) => result.runId === runId);
+  if (stored && !isHeld(stored)) return false;
+  const expiry = Date.parse((stored?.result as RunResult | undefined)?.expiresAt ?? '') || 0;
   return Math.max(lastWrite(files), expiry) + SILENCE_MS > now;
 }
 
-/** The latest run and the latest version answer for the quarantine, and a gap's export lies with its first try. */
+/** The latest version answers for the quarantine, and a gap's export lies with its first try. */
 function runsStillNeeded(table: JobTable | undefined, results: readonly StoredResult[]): (string | undefined)[] {
-  const gaps = new Set(gapsIn(results).map(({ exportId }) => exportId));
   return [
-    results.at(-1)?.result.runId,
     table?.latest.runId,
     ...(table?.latest.withheldKeys.map(({ path }) => runOf(path)) ?? []),
-    ...results.filter(({ gap, result }) => gap && gaps.has(result.exportId)).map(({ result }) => result.runId),
+    ...gapsIn(results).map(({ result }) => result.runId),
   ];
 }
 

@@ -1,0 +1,58 @@
+import { readJson, writeJson } from '../storage/files';
+import { joinLocation } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import { CATALOGUE_FOLDER } from './layout';
+
+// The catalogue is a log of numbered files, like Delta's: of several writers only one can create the next. Entries
+// are never changed or removed, and no reader lists them.
+
+export interface Entry {
+  /** The runs that this entry makes the latest, oldest first. */
+  runIds: string[];
+  /** All runs that are held, as of this entry. */
+  held: string[];
+  /** The latest try of every partial export that is not applied, as of this entry. */
+  gaps: { runId: string; exportId?: string }[];
+}
+
+export interface Head {
+  number: number;
+  entry: Entry;
+}
+
+/** Names a recent entry. It may lag, after a crash or a race, so readers look further from there. */
+const HINT = 'latest.json';
+
+function nameOf(number: number): string {
+  return String(number).padStart(12, '0');
+}
+
+function entryLocation(table: string, number: number): string {
+  return joinLocation(table, CATALOGUE_FOLDER, `${nameOf(number)}.json`);
+}
+
+export function readEntry(table: string, number: number): Promise<Entry | undefined> {
+  return readJson(entryLocation(table, number));
+}
+
+/** The last entry. Undefined when the table has no catalogue. */
+export async function readHead(table: string): Promise<Head | undefined> {
+  const hint = await readJson<{ entry: string }>(joinLocation(table, CATALOGUE_FOLDER, HINT));
+  return (hint && (await lastFrom(table, Number(hint.entry)))) ?? lastFrom(table, 0);
+}
+
+async function lastFrom(table: string, first: number): Promise<Head | undefined> {
+  let head: Head | undefined;
+  for (let number = first; ; number++) {
+    const entry = await readEntry(table, number);
+    if (!entry) return head;
+    head = { number, entry };
+  }
+}
+
+/** False if another writer was first, or if a repeated request met its own success. */
+export async function createEntry(table: string, { number, entry }: Head): Promise<boolean> {
+  if (!(await storageFor(table).createIfAbsent(entryLocation(table, number), JSON.stringify(entry)))) return false;
+  await writeJson(joinLocation(table, CATALOGUE_FOLDER, HINT), { entry: nameOf(number) });
+  return true;
+}

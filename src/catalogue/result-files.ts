@@ -1,0 +1,51 @@
+import type { RunFailure, RunResult } from '../model/run';
+import { readJson } from '../storage/files';
+import { joinLocation } from '../storage/location';
+import { mapRequests } from '../storage/requests';
+import { storageFor } from '../storage/storage-for';
+import { checkRunId, isRunId, RESULTS_FOLDER } from './layout';
+
+/** What is kept of every run, also after its files are gone. */
+export interface StoredResult {
+  result: RunResult | RunFailure;
+  at: string;
+  /** The name of the run's last state. */
+  state?: string;
+  /** A partial export that is staged and was not applied. */
+  gap?: boolean;
+}
+
+export function resultLocation(table: string, runId: string): string {
+  return joinLocation(table, RESULTS_FOLDER, `${checkRunId(runId)}.json`);
+}
+
+export function readResult(table: string, runId: string): Promise<StoredResult | undefined> {
+  return readJson(resultLocation(table, runId));
+}
+
+/** Those that are there, in the same order. */
+export async function readResults(table: string, runIds: readonly string[]): Promise<StoredResult[]> {
+  return (await mapRequests(runIds, (runId) => readResult(table, runId))).filter((stored) => stored !== undefined);
+}
+
+/** In the order of their ids. This costs a request for every run that there has ever been. */
+export async function readAllResults(table: string): Promise<StoredResult[]> {
+  const names = await storageFor(table).names(joinLocation(table, RESULTS_FOLDER));
+  const runIds = names.flatMap((name) => /^(.*)\.json$/.exec(name)?.[1] ?? []);
+  return readResults(table, runIds.filter(isRunId).sort());
+}
+
+export function isHeld({ result }: StoredResult): boolean {
+  return result.status === 'awaiting-approval';
+}
+
+/** Whether the run's export is in the history. */
+export function isApplied({ result }: StoredResult): boolean {
+  return result.status === 'committed' || result.status === 'duplicate';
+}
+
+/** Every try of a partial export that none of these runs has applied. */
+export function gapsIn(results: readonly StoredResult[]): StoredResult[] {
+  const applied = new Set(results.filter(isApplied).map(({ result }) => result.exportId));
+  return results.filter(({ gap, result }) => gap && !applied.has(result.exportId));
+}
