@@ -2,7 +2,7 @@ import { isRunId, RUNS_FOLDER } from '../catalogue/layout';
 import { gapsIn, isHeld, readAllResults, type StoredResult } from '../catalogue/result-files';
 import { latestResults } from '../catalogue/results';
 import { decodePath } from '../delta/data-files';
-import type { VacuumRequest, VacuumResult } from '../model/run';
+import type { RunResult, VacuumRequest, VacuumResult } from '../model/run';
 import { removeFolder, runLocation, STAGING } from '../staging/run-folder';
 import { relativeLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
