@@ -62,6 +62,13 @@ export default ts.config(
     },
   },
   boundaries,
+  // Outside the layers: whatever reads a stored file may ask it for an upgrade, and it knows what is stored.
+  restrict('src/compat', [
+    {
+      regex: '^(@temporalio/|\\.\\./(\\.\\.|history|report|steps|library)/)',
+      message: 'Upgrades work on what is stored: they import nothing above src/staging.',
+    },
+  ]),
   restrict('workflows', [
     {
       regex: '^(?!@temporalio/workflow$|\\./|\\.\\./src/model/)',

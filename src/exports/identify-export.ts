@@ -3,6 +3,9 @@ import { pinDataset } from '../datasets/pin';
 import type { LoadedJob } from '../jobs/load-job';
 import { resolveDataset } from '../jobs/resolve';
 import type { Pin } from '../model/dataset';
+import { withoutSecrets } from '../storage/location';
+import type { Origin } from '../table/version-record';
+import { dateInPath } from './dated-names';
 
 export interface ExportIdentity {
   /** Undefined for a source that cannot tell one export from the next, such as a database. */
@@ -20,6 +23,15 @@ export function identityOf({ files, version }: Pin): ExportIdentity {
     exportId: `export-${createHash('sha256').update(described).digest('hex').slice(0, 32)}`,
     // A store whose clock runs ahead of ours must not put the export in the future.
     asOf: files.length > 0 ? new Date(Math.min(newest, Date.now())).toISOString() : undefined,
+  };
+}
+
+/** `path` is the export's own, resolved. */
+export function originOf(path: string, pin: Pin): Origin {
+  const files = pin.files.map(({ location }) => location);
+  return {
+    fingerprint: files.length > 0 ? identityOf(pin).exportId : undefined,
+    date: dateInPath(withoutSecrets(path), files),
   };
 }
 

@@ -1,12 +1,13 @@
-import { hasName, requireColumn } from '../model/columns';
 import type { LoadedJob } from '../jobs/load-job';
+import { hasName, requireColumn } from '../model/columns';
 import { bindChangeRules } from '../scd2/change-rules';
-import { changedColumns, changeSet, OVERWRITTEN } from '../scd2/change-set';
-import { type Key, namesOf } from '../table/key';
+import { changedColumns, changeSet } from '../scd2/change-set';
 import type { Engine, Table } from '../sql/engine';
-import { id, sql, type Sql } from '../sql/sql';
+import { id, Sql, sql } from '../sql/sql';
 import { type JobTable, recordAt } from '../table/job-table';
+import { type Key, namesOf } from '../table/key';
 import { columnsAt, isAliveAt, mayBeAliveAt, readRowVersions, readSnapshotRows } from '../table/read-rows';
+import { OVERWRITTEN } from '../table/table-columns';
 import type { Versioned, VersionStamp } from './versioned';
 
 export function keyOfTable({ latest }: JobTable): Key {

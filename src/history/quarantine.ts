@@ -1,16 +1,15 @@
 import { quoteNames } from '../model/columns';
 import { InputError } from '../model/errors';
 import type { RunFailure, RunResult } from '../model/run';
-import { readBucketFiles } from '../staging/bucket-files';
-import { FAILED_CHECKS, NIGHTS, readQuarantine, rowsByCheck } from '../staging/quarantine';
-import { readNote } from '../staging/run-folder';
-import { outputsOf } from '../staging/run-result';
-import type { RunState } from '../staging/run-state';
-import { keyOf } from '../staging/staged-rows';
-import { namesOf } from '../table/key';
 import type { Engine } from '../sql/engine';
 import { sql } from '../sql/sql';
 import { noRows } from '../sql/types';
+import { readBucketFiles } from '../staging/bucket-files';
+import { FAILED_CHECKS, NIGHTS, readQuarantine, rowsByCheck } from '../staging/quarantine';
+import { outputsOf } from '../staging/run-result';
+import type { CheckedRun } from '../staging/run-state';
+import { readState } from '../staging/state-file';
+import { namesOf } from '../table/key';
 import { findRun, type RunQuery } from './find-run';
 import type { View } from './versioned';
 
@@ -35,11 +34,11 @@ async function findCheckedRun(
   engine: Engine,
   table: string,
   query: RunQuery,
-): Promise<{ result: RunResult; state: RunState }> {
+): Promise<{ result: RunResult; state: CheckedRun }> {
   const { result, state } = await findRun(engine, table, query, (run) => isChecked(run) && run.status !== 'planned');
   if (!isChecked(result) || !state)
     throw new InputError(`Run ${result.runId} is ${result.status}, and set no rows aside.`);
-  return { result, state: await readNote<RunState>({ table, runId: result.runId }, state) };
+  return { result, state: await readState({ table, runId: result.runId }, state, 'checked') };
 }
 
 function isChecked(run: RunResult | RunFailure): run is RunResult {
@@ -53,7 +52,7 @@ export async function quarantineView(
   query: QuarantineQuery,
 ): Promise<View<QuarantineSummary>> {
   const { result, state } = await findCheckedRun(engine, table, query);
-  const { columns, rows } = await readQuarantine(engine, table, state);
+  const { columns, rows } = await readQuarantine(engine, state);
   const { runId, status, version, asOf, released } = result;
   const summary = {
     runId,
@@ -64,10 +63,11 @@ export async function quarantineView(
     released,
     checks: await rowsByCheck(engine, rows),
   };
-  const key = keyOf(state).columns.map(({ name, type }) => ({ name, type }));
+  const key = state.key.columns.map(({ name, type }) => ({ name, type }));
   if (query.released) {
     const shown = [...key, NIGHTS];
-    const keys = (await readBucketFiles(engine, table, outputsOf(state).released)) ?? noRows(shown);
+    const files = outputsOf(state).released;
+    const keys = files.length > 0 ? await readBucketFiles(engine, table, files) : noRows(shown);
     return { summary, table: { columns: shown, rows: keys }, orderBy: sql`${namesOf(key)}` };
   }
   const known = [...result.checks.map((check) => check.id), ...OWN_CHECKS];

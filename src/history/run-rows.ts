@@ -1,40 +1,40 @@
 import { TEXT } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
-import { InputError, present } from '../model/errors';
+import { InputError } from '../model/errors';
 import type { RowsRef } from '../model/steps';
-import { readBucketFiles } from '../staging/bucket-files';
-import { finalState } from '../staging/origin';
-import { readQuarantine } from '../staging/quarantine';
-import { readNote } from '../staging/run-folder';
-import { outputsOf } from '../staging/run-result';
-import type { RunState } from '../staging/run-state';
-import { keyOf, readExport } from '../staging/staged-rows';
-import { namesOf } from '../table/key';
 import type { Engine, Table } from '../sql/engine';
-import { sql, type Sql } from '../sql/sql';
+import { Sql, sql } from '../sql/sql';
+import { readBucketFiles } from '../staging/bucket-files';
+import { readQuarantine } from '../staging/quarantine';
+import { outputsOf } from '../staging/run-result';
+import type { LoadedRun, Phase, Phases } from '../staging/run-state';
+import { readStaged } from '../staging/staged-rows';
+import { finalState, readState } from '../staging/state-file';
+import { namesOf } from '../table/key';
 
 /** A run that has ended keeps its quarantine and its changes, under its last state. */
-async function stateOf({ rows, table, runId, state }: RowsRef): Promise<RunState> {
-  const found = await readNote<RunState>({ table, runId }, state).catch(async (error: unknown) => {
+function stateOf<P extends Phase>({ rows, table, runId, state }: RowsRef, phase: P): Promise<Phases[P]> {
+  return readState({ table, runId }, state, phase).catch(async (error: unknown) => {
     if (!(error instanceof InputError)) throw error;
     if (rows === 'staged') throw new InputError(`Run ${runId} has ended, and its staged rows are gone.`);
-    return (await finalState(table, runId)) ?? Promise.reject(error);
+    return (await finalState(table, runId, phase)) ?? Promise.reject(error);
   });
-  return { ...found, job: { ...found.job, table } };
 }
 
-async function tableOf(engine: Engine, { rows, table }: RowsRef, state: RunState): Promise<Table> {
-  if (rows === 'quarantined') return readQuarantine(engine, table, state);
-  if (rows === 'staged') {
-    const staged = await readExport(engine, state);
-    return { ...staged, columns: [...staged.columns, { name: UNREAD, type: TEXT }] };
+async function rowsOf(engine: Engine, ref: RowsRef): Promise<[LoadedRun, Table]> {
+  if (ref.rows === 'staged') {
+    const run = await stateOf(ref, 'loaded');
+    const { columns, rows } = await readStaged(engine, run, run.source);
+    return [run, { columns: [...columns, { name: UNREAD, type: TEXT }], rows }];
   }
-  const changes = present(await readBucketFiles(engine, table, outputsOf(state).changes), 'the changes');
-  return { columns: await engine.describe(changes), rows: changes };
+  const run = await stateOf(ref, ref.rows === 'changed' ? 'diffed' : 'checked');
+  if (ref.rows === 'quarantined') return [run, await readQuarantine(engine, run)];
+  const rows = await readBucketFiles(engine, ref.table, outputsOf(run).changes);
+  return [run, { columns: await engine.describe(rows), rows }];
 }
 
 /** The rows that a phase of a run refers to, and their order. */
 export async function runRows(engine: Engine, ref: RowsRef): Promise<{ table: Table; orderBy: Sql }> {
-  const state = await stateOf(ref);
-  return { table: await tableOf(engine, ref, state), orderBy: sql`${namesOf(keyOf(state).columns)}` };
+  const [{ key }, table] = await rowsOf(engine, ref);
+  return { table, orderBy: sql`${namesOf(key.columns)}` };
 }

@@ -54,6 +54,12 @@ export function withoutValues(error: unknown): unknown {
   return error instanceof EngineError ? new EngineError(error.safeMessage) : error;
 }
 
+/** For `catch`, where an `InputError` only means that something is not there. */
+export function unlessRefused(error: unknown): undefined {
+  if (error instanceof InputError) return undefined;
+  throw error;
+}
+
 /** The `code` of a system error, such as `ENOENT`. */
 export function codeOf(error: unknown): unknown {
   return (error as { code?: unknown } | null | undefined)?.code;

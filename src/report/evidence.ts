@@ -6,18 +6,17 @@ import { findColumn, hasName } from '../model/columns';
 import type { Explanation, SampleRow, UnequalSample } from '../model/comparison-result';
 import type { Column } from '../model/data-type';
 import { UNREAD, type Unread } from '../model/dataset';
-import { present } from '../model/errors';
 import type { Version } from '../model/run';
 import { MASK } from '../model/text';
-import { namesOf } from '../table/key';
 import type { Engine, Table } from '../sql/engine';
-import { id, sql, type Sql } from '../sql/sql';
-import { openJobTable, readRecords } from '../table/job-table';
+import { id, sql, Sql } from '../sql/sql';
 import { readBucketFiles } from '../staging/bucket-files';
+import { reportedChanges } from '../staging/next-phase';
 import { NIGHTS, readQuarantine, rowsByCheck } from '../staging/quarantine';
 import { outputsOf } from '../staging/run-result';
-import { changeCounts, reportedChanges, rowCounts, type RunState } from '../staging/run-state';
-import { keyOf, sensitiveOf, shapeOf } from '../staging/staged-rows';
+import { type CheckedRun, type DiffedRun, type LoadedRun, type PlannedRun, reached } from '../staging/run-state';
+import { openJobTable, readRecords } from '../table/job-table';
+import { keyIn, namesOf } from '../table/key';
 
 // These bounds keep the report's size and cost the same for a run of any size.
 const SAMPLE_ROWS = 10;
@@ -48,37 +47,37 @@ export interface Evidence {
   clusters?: ClusterSummary;
 }
 
-export async function gatherEvidence(engine: Engine, state: RunState): Promise<Evidence> {
-  const { job, checked, computed } = state;
-  const table = await openJobTable(engine, job.table);
+export async function gatherEvidence(engine: Engine, run: PlannedRun): Promise<Evidence> {
+  const [checked, diffed] = [reached(run, 'checked'), reached(run, 'diffed')];
+  const table = await openJobTable(engine, run.job.table);
   return {
-    key: state.shape && keyOf(state).columns.map(({ name }) => name),
+    key: reached(run, 'loaded')?.key.columns.map(({ name }) => name),
     recent: table && (await readRecords(table, RECENT_VERSIONS)),
-    checks: checked?.results,
-    changes: computed && (await changeEvidence(engine, state)),
-    quarantine: rowCounts(state).quarantined > 0 ? await quarantineEvidence(engine, state) : undefined,
-    clusters: computed?.clusters,
+    checks: checked?.checks,
+    changes: diffed && (await changeEvidence(engine, diffed)),
+    quarantine: checked?.rows.quarantined ? await quarantineEvidence(engine, checked) : undefined,
+    clusters: diffed?.clusters,
   };
 }
 
-function firstRows(engine: Engine, state: RunState, table: Table): Promise<SampleRow[]> {
-  const orderBy = sql`${namesOf(keyOf(state).columns)}`;
-  return jsonRows(engine, table, { limit: SAMPLE_ROWS, orderBy, mask: sensitiveOf(state) });
+function firstRows(engine: Engine, run: LoadedRun, table: Table): Promise<SampleRow[]> {
+  const orderBy = sql`${namesOf(run.key.columns)}`;
+  return jsonRows(engine, table, { limit: SAMPLE_ROWS, orderBy, mask: run.sensitive });
 }
 
-async function changeEvidence(engine: Engine, state: RunState): Promise<ChangeEvidence> {
-  const counts = changeCounts(reportedChanges(state));
-  const rows = present(await readBucketFiles(engine, state.job.table, outputsOf(state).changes), 'the changes');
+async function changeEvidence(engine: Engine, run: DiffedRun): Promise<ChangeEvidence> {
+  const counts = run.changes;
+  const rows = await readBucketFiles(engine, run.job.table, outputsOf(run).changes);
   const described = await engine.describe(rows);
-  const columns = described.filter(({ name }) => findColumn(shapeOf(state).columns, name));
+  const columns = described.filter(({ name }) => findColumn(run.schema.columns, name));
   const flagged = (flag: string): Sql => sql`(FROM ${rows} WHERE _etl_flag = ${flag})`;
   const sample = async (flag: string, count: number): Promise<SampleRow[]> =>
-    count > 0 ? firstRows(engine, state, { columns, rows: flagged(flag) }) : [];
+    count > 0 ? firstRows(engine, run, { columns, rows: flagged(flag) }) : [];
   const oneSided = { inserted: await sample('I', counts.inserted), deleted: await sample('D', counts.deleted) };
   const before = findColumn(described, '_before')?.type;
   if (counts.updated === 0 || before?.kind !== 'struct') return { ...oneSided, columns: [], updated: [] };
 
-  const key = keyOf(state, columns).columns;
+  const key = keyIn(run.job, columns).columns;
   const first = await engine.materialize(sql`FROM ${flagged('U')} ORDER BY ${namesOf(key)} LIMIT ${EXPLAINED_UPDATES}`);
   // The earlier side takes the later key, so that both sort and pair alike.
   const earlier = before.fields.map((field) => findColumn(key, field.name) ?? field);
@@ -91,19 +90,19 @@ async function changeEvidence(engine: Engine, state: RunState): Promise<ChangeEv
   };
   return {
     ...oneSided,
-    columns: await changedColumns(engine, state, sides),
-    updated: await updatedRows(engine, state, sides),
+    columns: await changedColumns(engine, run, sides),
+    updated: await updatedRows(engine, run, sides),
   };
 }
 
 type Sides = Record<'before' | 'after', Table>;
 
-async function updatedRows(engine: Engine, state: RunState, { before, after }: Sides): Promise<UnequalSample[]> {
+async function updatedRows(engine: Engine, run: LoadedRun, { before, after }: Sides): Promise<UnequalSample[]> {
   const listed: Column = { name: '_changed_columns', type: { kind: 'list', item: { kind: 'text' } } };
-  const earlier = await firstRows(engine, state, before);
-  const later = await firstRows(engine, state, { ...after, columns: [...after.columns, listed] });
+  const earlier = await firstRows(engine, run, before);
+  const later = await firstRows(engine, run, { ...after, columns: [...after.columns, listed] });
   return later.map(({ _changed_columns: changed, ...values }, at) => ({
-    key: Object.fromEntries(keyOf(state).columns.map(({ name }) => [name, values[name]])),
+    key: Object.fromEntries(run.key.columns.map(({ name }) => [name, values[name]])),
     base: earlier[at] ?? {},
     compare: values,
     columns: changed as string[],
@@ -112,17 +111,17 @@ async function updatedRows(engine: Engine, state: RunState, { before, after }: S
 
 async function changedColumns(
   engine: Engine,
-  state: RunState,
+  run: DiffedRun,
   { before, after }: Sides,
 ): Promise<ChangeEvidence['columns']> {
   const totals = new Map<string, number>();
-  for (const [name, updates] of reportedChanges(state).flatMap(({ byColumn }) => byColumn)) {
+  for (const [name, updates] of reportedChanges(run.diffed).flatMap(({ byColumn }) => byColumn)) {
     totals.set(name, (totals.get(name) ?? 0) + updates);
   }
   const ranked = [...totals].sort(([a, few], [b, many]) => many - few || (a < b ? -1 : 1));
   // One or two changes share any cause by chance.
   const explained = ranked.slice(0, EXPLAINED_COLUMNS).flatMap(([name, updates]) => (updates > 2 ? [name] : []));
-  const { key } = state.job;
+  const { key } = run.job;
   // A difference that the job tolerates is no change, and is blanked on both sides.
   const only = (side: Table): Table => {
     const columns = side.columns.filter(({ name }) => hasName([...key, ...explained], name));
@@ -131,7 +130,7 @@ async function changedColumns(
     );
     return { columns, rows: sql`(SELECT ${values} FROM ${side.rows})` };
   };
-  const options = { key, rules: {}, sensitive: sensitiveOf(state), samples: 0 };
+  const options = { key, rules: {}, sensitive: run.sensitive, samples: 0 };
   const compared = explained.length > 0 ? await compareTables(engine, only(before), only(after), options) : undefined;
   return ranked.map(([name, updates]) => {
     const { explanation, mismatches = 0 } = compared?.result.columns.find((column) => column.compare === name) ?? {};
@@ -139,10 +138,10 @@ async function changedColumns(
   });
 }
 
-async function quarantineEvidence(engine: Engine, state: RunState): Promise<QuarantineEvidence> {
-  const table = await readQuarantine(engine, state.job.table, state);
-  const sensitive = sensitiveOf(state);
-  const rows = (await firstRows(engine, state, table)).map((row) => {
+async function quarantineEvidence(engine: Engine, run: CheckedRun): Promise<QuarantineEvidence> {
+  const table = await readQuarantine(engine, run);
+  const { sensitive } = run;
+  const rows = (await firstRows(engine, run, table)).map((row) => {
     const { _dq_errors: errors, [NIGHTS.name]: nights, [UNREAD]: unread, ...values } = row;
     const { ragged, misfits = [] } = JSON.parse((unread as string | null) ?? '{}') as Unread;
     for (const { column, value } of misfits) {

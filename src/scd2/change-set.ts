@@ -1,12 +1,9 @@
 import { type Column, type DataType, sameType, TEXT, widerType } from '../model/data-type';
 import type { Engine, Table } from '../sql/engine';
-import { and, id, or, sql, type Sql } from '../sql/sql';
+import { and, id, or, Sql, sql } from '../sql/sql';
 import { cast } from '../sql/types';
-import { workingName } from '../table/table-columns';
+import { OVERWRITTEN, workingName } from '../table/table-columns';
 import type { ColumnRule } from './change-rules';
-
-/** A row in which only `overwrite` columns differ. It is no part of the change set that users see. */
-export const OVERWRITTEN = 'O';
 
 export interface Deletion {
   /** Which of the earlier rows, known as `earlier`, are deleted when their key is absent. Undefined: none. */

@@ -5,7 +5,7 @@ import type { Column } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { parquetOptions, readParquet, stagingOptions } from '../sql/parquet';
-import { id, sql, type Sql } from '../sql/sql';
+import { id, Sql, sql } from '../sql/sql';
 import { fetchOnce, writeParquetFile } from '../storage/files';
 import { joinLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
@@ -63,13 +63,8 @@ export async function writeBuckets(
   return { files, rows: paths.length > 0 ? readParquet(paths) : sql`(FROM ${rows} LIMIT 0)` };
 }
 
-/** Undefined when there are no files. */
-export async function readBucketFiles(
-  engine: Engine,
-  table: string,
-  files: readonly Pick<BucketFile, 'path'>[],
-): Promise<Sql | undefined> {
-  if (files.length === 0) return undefined;
+/** There must be at least one file. */
+export async function readBucketFiles(engine: Engine, table: string, files: readonly BucketFile[]): Promise<Sql> {
   const locations = files.map(({ path }) => joinLocation(table, path));
   const paths = locations.map(await fetchOnce(engine, locations));
   const gone = paths.find((path) => !statSync(path, { throwIfNoEntry: false }));

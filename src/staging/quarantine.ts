@@ -1,26 +1,22 @@
 import { DQ_ERROR_LIST, DQ_ERRORS } from '../checks/dq-errors';
 import { type Column, TEXT } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
-import { present } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
-import { id, sql, type Sql } from '../sql/sql';
+import { id, sql, Sql } from '../sql/sql';
 import { readBucketFiles } from './bucket-files';
 import { outputsOf } from './run-result';
-import type { RunState } from './run-state';
-import { shapeOf } from './staged-rows';
+import type { CheckedRun } from './run-state';
 
 export const NIGHTS: Column = { name: '_withheld_nights', type: { kind: 'integer', bits: 32 } };
 
 /** The ids of the checks that a quarantined row failed, as a list. */
 export const FAILED_CHECKS = sql`list_transform(${id(DQ_ERRORS)}, lambda entry: entry."check-id")`;
 
-/** The rows that a run set aside, which it must have checked. `table` is the location of the job's table. */
-export async function readQuarantine(engine: Engine, table: string, state: RunState): Promise<Table> {
+/** The rows that a run set aside. */
+export async function readQuarantine(engine: Engine, run: CheckedRun): Promise<Table> {
   const own = [{ name: DQ_ERRORS, type: DQ_ERROR_LIST }, NIGHTS, { name: UNREAD, type: TEXT }];
-  return {
-    columns: [...shapeOf(state).exported, ...own],
-    rows: present(await readBucketFiles(engine, table, outputsOf(state).quarantine), 'the quarantine'),
-  };
+  const rows = await readBucketFiles(engine, run.job.table, outputsOf(run).quarantine);
+  return { columns: [...run.source.columns, ...own], rows };
 }
 
 /** The rows that failed each check, the most first. A row can be among those of several. */

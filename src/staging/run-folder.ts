@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { checkRunId, RUNS_FOLDER } from '../catalogue/layout';
+import { upgradeRunFile } from '../compat/run-files';
 import { InputError } from '../model/errors';
 import { readJson, writeJson } from '../storage/files';
 import { joinLocation, schemeOf } from '../storage/location';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
+import type { PlannedRun } from './run-state';
 
 /** Holds what only the run's own steps need. */
 export const STAGING = 'staging';
@@ -13,9 +15,16 @@ export const STAGING = 'staging';
 /** A failure's whole message, which may quote values and so stays out of Temporal. */
 export const ERROR_FILE = 'error.txt';
 
+/** Of states and manifests. */
+const FORMAT = 2;
+
 export interface RunFolder {
   table: string;
   runId: string;
+}
+
+export function folderOf({ job, request }: PlannedRun): RunFolder {
+  return { table: job.table, runId: request.runId };
 }
 
 /** A path in the run's folder, relative to the table. */
@@ -32,21 +41,26 @@ export function freshName(stem: string, extension = ''): string {
   return `${stem}-${randomUUID().slice(0, 8)}${extension}`;
 }
 
-/** Stores a step's findings and returns their name. */
-export async function saveNote(folder: RunFolder, stem: string, content: unknown): Promise<string> {
-  const name = freshName(stem, '.json');
-  await writeJson(runLocation(folder, name), content);
+/** Stores a state or a manifest, and returns its name. */
+export async function writeRunFile(folder: RunFolder, name: string, content: object): Promise<string> {
+  await writeJson(runLocation(folder, name), { ...content, format: FORMAT });
   return name;
 }
 
-export async function readNote<T>(folder: RunFolder, name: string): Promise<T> {
-  const note = /^[\w-]+\.json$/.test(name) ? await readJson<T>(runLocation(folder, name)) : undefined;
-  if (note) return note;
+/** The name may come from a payload, so it must not reach outside. */
+export async function findRunFile<T>(folder: RunFolder, name: string): Promise<T | undefined> {
+  const file = /^(\w+\/)?[\w-]+\.json$/.test(name) ? await readJson<object>(runLocation(folder, name)) : undefined;
+  return (file && ('format' in file ? file : upgradeRunFile(file))) as T | undefined;
+}
+
+export async function readRunFile<T>(folder: RunFolder, name: string): Promise<T> {
+  const file = await findRunFile<T>(folder, name);
+  if (file) return file;
   throw new InputError(`The files of run ${folder.runId} are gone. "vacuum" removes the files of old runs.`);
 }
 
-export function readNotes<T>(folder: RunFolder, names: readonly string[]): Promise<T[]> {
-  return mapRequests(names, (name) => readNote<T>(folder, name));
+export function readManifests<T>(folder: RunFolder, names: readonly string[]): Promise<T[]> {
+  return mapRequests(names, (name) => readRunFile<T>(folder, name));
 }
 
 export async function removeFolder(location: string): Promise<void> {

@@ -3,26 +3,28 @@ import type { Outcome } from '../model/steps';
 import { joinLocation, withoutSecrets } from '../storage/location';
 import type { BucketFile } from '../table/version-record';
 import { rowsIn } from './bucket-files';
+import { NO_CHANGES, NO_ROWS, reportedChanges } from './next-phase';
 import { runPath } from './run-folder';
-import { changeCounts, recordedChanges, reportedChanges, rowCounts, type RunState } from './run-state';
+import { type PlannedRun, reached, type RunState } from './run-state';
 
 export const REPORT_FILE = 'report.html';
 
 /** The files that a run leaves for people, by kind. */
-export function outputsOf(state: RunState): Record<'changes' | 'quarantine' | 'released' | 'withheld', BucketFile[]> {
-  const checked = state.checked?.buckets ?? [];
+export function outputsOf(run: PlannedRun): Record<'changes' | 'quarantine' | 'released' | 'withheld', BucketFile[]> {
+  const checked = reached(run, 'checked')?.checked ?? [];
   return {
-    changes: reportedChanges(state).map(({ changes }) => changes),
+    changes: reportedChanges(reached(run, 'diffed')?.diffed ?? []).map(({ changes }) => changes),
     quarantine: checked.map(({ quarantine }) => quarantine),
     released: checked.flatMap(({ released }) => released ?? []),
     withheld: checked.flatMap(({ withheldKeys }) => withheldKeys),
   };
 }
 
-export function resultOf(state: RunState, { status, reasons = [], decision, expiresAt }: Outcome): RunResult {
-  const { job, request, committed, computed } = state;
+export function resultOf(run: RunState, { status, reasons = [], decision, expiresAt }: Outcome): RunResult {
+  const { job, request, committed, subject } = run;
+  const [checked, diffed] = [reached(run, 'checked'), reached(run, 'diffed')];
   const table = withoutSecrets(job.table);
-  const outputs = outputsOf(state);
+  const outputs = outputsOf(run);
   // One file, or the folder of a partitioned run's files.
   const locate = ([first, ...others]: BucketFile[]): string | undefined =>
     first && joinLocation(table, others.length > 0 ? first.path.replace(/\/[^/]+$/, '') : first.path);
@@ -31,25 +33,25 @@ export function resultOf(state: RunState, { status, reasons = [], decision, expi
     job: job.name,
     runId: request.runId,
     version: committed?.version ?? null,
-    asOf: committed?.asOf ?? state.asOf,
-    exportId: state.exportId,
-    contentDiffers: state.contentDiffers,
+    asOf: committed?.asOf ?? run.asOf,
+    exportId: run.exportId,
+    contentDiffers: subject.kind === 'duplicate' ? subject.contentDiffers : undefined,
     reasons,
-    warnings: [...new Set(state.warnings)],
-    rows: rowCounts(state),
-    changes: changeCounts(reportedChanges(state)),
-    recorded: state.target && changeCounts(recordedChanges(state)),
+    warnings: [...new Set(run.warnings)],
+    rows: checked?.rows ?? NO_ROWS,
+    changes: diffed?.changes ?? NO_CHANGES,
+    recorded: run.inputs.target && (diffed?.recorded ?? NO_CHANGES),
     released: rowsIn(outputs.released),
     checks:
-      state.checked?.results.map(({ id, severity, passed, failedRows, notRun }) => ({
+      checked?.checks.map(({ id, severity, passed, failedRows, notRun }) => ({
         id,
         severity,
         passed,
         failedRows,
         ...(notRun !== undefined && { ran: false }),
       })) ?? [],
-    schemaChanges: state.shape?.changes ?? [],
-    clusters: computed?.clusters && { clusters: computed.clusters.clusters, records: computed.clusters.records },
+    schemaChanges: reached(run, 'loaded')?.schema.changes ?? [],
+    clusters: diffed?.clusters && { clusters: diffed.clusters.clusters, records: diffed.clusters.records },
     decision,
     expiresAt,
     files: {

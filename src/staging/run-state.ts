@@ -1,55 +1,71 @@
+// What a run has settled after each phase. Runs in flight are stored as these, so a change needs an upgrade in src/compat.
+import type { LoadedPart, Parts } from '../datasets/typing/merge-parts';
 import type { Baseline, CheckResult } from '../model/check-result';
 import type { ClusterSummary } from '../model/clusters';
-import type { Column, ColumnSpelling } from '../model/data-type';
-import type { Habit, Pin } from '../model/dataset';
+import type { Column } from '../model/data-type';
+import type { Pin } from '../model/dataset';
 import type { Job } from '../model/job';
 import type { ChangeCounts, RowCounts, RunRequest } from '../model/run';
 import type { Evolution } from '../scd2/evolve-columns';
-import type { Snapshot } from '../delta/actions';
-import type { BucketFile, Origin, VersionRecord } from '../table/version-record';
+import type { TableView } from '../table/bucket-rows';
+import type { Base } from '../table/job-table';
+import type { BucketFile, Origin } from '../table/version-record';
 
-// A run in flight is stored as these, so a later release must still read them. Add fields; change none.
+/** What the run is about. `contentDiffers` is undefined where it cannot be known. */
+export type Subject =
+  | { kind: 'export' | 'replay'; origin: Origin }
+  | { kind: 'restore'; version: number }
+  | { kind: 'duplicate'; contentDiffers: boolean | undefined };
 
-/** One part of a dataset as Parquet: its columns and `UNREAD`. */
-export interface StagedPart {
-  columns: Column[];
-  /** The columns whose type was found from their text. */
-  inferred: string[];
-  /** Those too whose text was read in the table's type. */
-  untyped: string[];
-  declared: string[];
-  habits: Habit[];
-  spellings?: ColumnSpelling[];
-  /** How many rows may lie hidden between stray quotes. */
-  hiddenRows?: number;
+export function originOfSubject(subject: Subject): Origin {
+  return 'origin' in subject ? subject.origin : {};
+}
+
+/** A `stale` export is refused. A `late` one is a replay on top of newer ones, which a person must approve. */
+export type Timing = { kind: 'in-order' } | { kind: 'stale' | 'late'; reason: string };
+
+export interface PlannedRun {
+  phase: Phase;
+  request: RunRequest;
+  job: Job;
+  startedAt: string;
+  asOf: string;
+  exportId: string;
+  subject: Subject;
+  timing: Timing;
+  base: Base | undefined;
+  /** Newest first. */
+  baselines: Baseline[];
+  buckets: number;
   warnings: string[];
-  files: BucketFile[];
+  /** The version that holds the export, once one does. */
+  committed: { version: number; asOf: string } | undefined;
 }
 
-/** The source or the target on its way into the run's folder. */
-export interface Staging {
-  /** One for each part. */
-  pins: Pin[];
-  /** Null until that part is loaded. */
-  parts: (StagedPart | null)[];
-  /** Types that one part has to take from the others. */
-  imposed: Column[];
+/** A dataset in the run's folder. */
+export interface StagedDataset extends Pick<LoadedPart, 'untyped' | 'habits' | 'spellings' | 'hiddenRows'> {
+  /** As the run reads them. */
+  columns: Column[];
+  /** The files, by the columns that they have. */
+  layouts: Pick<LoadedPart, 'columns' | 'files'>[];
 }
 
-/** What the run's columns turned out to be. */
-export interface Shape extends Evolution {
-  /** The export's columns, spelled and typed as in the table. */
-  exported: Column[];
-  /** The target's columns, under the source's names. */
-  target?: Column[];
+export interface LoadedRun extends PlannedRun, TableView {
+  schema: Evolution;
+  /** Its columns are spelled and typed as in the table. */
+  source: StagedDataset;
+  /** Its columns are those that the table has too, under the source's names. */
+  target: StagedDataset | undefined;
+  references: Record<string, StagedDataset>;
+  /** The columns to mask. */
+  sensitive: string[];
 }
 
-/** What the checks made of one bucket. */
 export interface CheckedBucket {
   rows: RowCounts;
   unreadableKeys: number;
   /** The duplicates that are older than the stored row. */
-  outdated?: number;
+  outdated: number;
   /** The keys that were in quarantine and are now accepted. */
   released?: BucketFile;
   /** The keys that needed a closer look, and those of their rows that stand. */
@@ -58,105 +74,62 @@ export interface CheckedBucket {
   withheldKeys: BucketFile[];
 }
 
+export interface CheckedRun extends LoadedRun {
+  checked: CheckedBucket[];
+  rows: RowCounts;
+  checks: CheckResult[];
+  baseline: Baseline;
+  /** The values of the job's `scope` in the whole export. */
+  scope: BucketFile | undefined;
+}
+
 /** One bucket's changes against one table. */
 export interface BucketChanges {
   counts: ChangeCounts;
   targetRows: number;
-  /** The unchanged rows that are older than the row of the job's `target`. */
-  outdated?: number;
   /** How many updates changed each column. */
   byColumn: [column: string, updates: number][];
   changes: BucketFile;
   overwritten?: BucketFile;
 }
 
-export interface ComputedBucket {
+export interface DiffedBucket {
   /** Against the job's own table. */
   own: BucketChanges;
-  target?: BucketChanges;
+  /** `outdated` counts the unchanged rows that are older than the target's. */
+  target?: BucketChanges & { outdated: number };
 }
 
-/** All that a run's steps have settled so far. Each step that joins the work of others stores a new one. */
-export interface RunState {
-  request: RunRequest;
-  job: Job;
-  startedAt: string;
-  asOf: string;
-  exportId: string;
-  origin?: Origin;
-  /** The version that the changes are against. `version` is the log's, which another engine may have moved on. */
-  base?: { tableId: string; version: number; record: VersionRecord };
-  /** Newest first. */
-  baselines: Baseline[];
-  /** Why a partial export is refused once it is staged. */
-  staleReason?: string;
-  /** Set when a replay puts an export on top of newer ones. */
-  lateReason?: string;
-  buckets: number;
-  source: Staging;
-  target?: Staging;
-  references: Record<string, { pin: Pin; staged?: StagedPart }>;
-  /** The base version, with only the files of its current rows. */
-  current?: Snapshot;
-  warnings: string[];
-
-  shape?: Shape;
-  checked?: { buckets: CheckedBucket[]; results: CheckResult[]; baseline: Baseline; scope?: BucketFile };
-  computed?: { buckets: ComputedBucket[]; clusters?: ClusterSummary };
-  /** The version that holds the export. */
-  committed?: VersionRecord;
-  /** For a duplicate, where it is known. */
-  contentDiffers?: boolean;
+export interface DiffedRun extends CheckedRun {
+  diffed: DiffedBucket[];
+  /** Against the target, or else against the job's own table. */
+  changes: ChangeCounts;
+  /** Against the job's own table. */
+  recorded: ChangeCounts;
+  clusters: ClusterSummary | undefined;
 }
 
-const NO_ROWS: RowCounts = { loaded: 0, accepted: 0, quarantined: 0, duplicates: 0 };
-const NO_CHANGES: ChangeCounts = {
-  inserted: 0,
-  updated: 0,
-  deleted: 0,
-  unchanged: 0,
-  withheld: 0,
-  overwritten: 0,
-};
-
-/** Adds up the buckets' counts. */
-export function total<Counts extends object>(zero: Counts, all: readonly Counts[]): Counts {
-  const sum: Record<string, number> = { ...(zero as Record<string, number>) };
-  for (const counts of all) {
-    for (const [name, count] of Object.entries(counts)) sum[name] = (sum[name] ?? 0) + (count as number);
-  }
-  return sum as Counts;
+/** What was pinned, and the parts that are loaded so far. Another attempt or a replay starts from these. */
+export interface Inputs {
+  source: Parts;
+  target: Parts | undefined;
+  references: Record<string, { pin: Pin; staged?: LoadedPart }>;
 }
 
-export function rowCounts(state: RunState): RowCounts {
-  return total(NO_ROWS, state.checked?.buckets.map(({ rows }) => rows) ?? []);
+export interface Phases {
+  planned: PlannedRun;
+  loaded: LoadedRun;
+  checked: CheckedRun;
+  diffed: DiffedRun;
 }
+export type Phase = keyof Phases;
 
-/** The changes that a run reports: against the target, or else against the job's own table. */
-export function reportedChanges(state: RunState): BucketChanges[] {
-  return state.computed?.buckets.map(({ own, target }) => target ?? own) ?? [];
-}
+/** A whole run as it is stored, in this phase or a later one. */
+export type RunState<P extends Phase = 'planned'> = Phases[P] & { inputs: Inputs };
 
-export function recordedChanges(state: RunState): BucketChanges[] {
-  return state.computed?.buckets.map(({ own }) => own) ?? [];
-}
+const ORDER: readonly Phase[] = ['planned', 'loaded', 'checked', 'diffed'];
 
-export function changeCounts(buckets: readonly BucketChanges[]): ChangeCounts {
-  return total(
-    NO_CHANGES,
-    buckets.map(({ counts }) => counts),
-  );
-}
-
-export function changesRows({ inserted, updated, deleted, overwritten }: ChangeCounts): boolean {
-  return inserted + updated + deleted + overwritten > 0;
-}
-
-/** The files of a change set, with its overwritten rows. */
-export function changeFiles(buckets: readonly BucketChanges[]): BucketFile[] {
-  return buckets.flatMap(({ changes, overwritten }) => (overwritten ? [changes, overwritten] : [changes]));
-}
-
-export function nextVersion({ base }: RunState): number {
-  return (base?.version ?? -1) + 1;
+/** The run, if it has come so far. */
+export function reached<P extends Phase>(run: PlannedRun, phase: P): Phases[P] | undefined {
+  return ORDER.indexOf(run.phase) >= ORDER.indexOf(phase) ? (run as Phases[P]) : undefined;
 }

@@ -1,18 +1,21 @@
-import { InputError } from '../model/errors';
+import { writeLedger } from '../catalogue/ledger';
+import { readResult } from '../catalogue/result-files';
+import { writeResult } from '../catalogue/results';
+import { unlessRefused } from '../model/errors';
 import type { RunFailure, RunResult } from '../model/run';
 import type { RunRef } from '../model/steps';
 import { failurePage } from '../report/html/run-page';
 import { CLAIM, claimRun } from '../staging/claim';
-import { writeLedger } from '../catalogue/ledger';
-import { readResult, writeResult } from '../catalogue/results';
-import { ERROR_FILE, pruneFolder, readNotes, type RunFolder, runLocation, runPath } from '../staging/run-folder';
+import { ERROR_FILE, pruneFolder, readManifests, type RunFolder, runLocation, runPath } from '../staging/run-folder';
 import { REPORT_FILE } from '../staging/run-result';
+import { reached } from '../staging/run-state';
 import { storageFor } from '../storage/storage-for';
+import { ownVersion, removeStaged } from '../table/commit';
 import { openJobTable } from '../table/job-table';
-import { ownVersion, removeWritten } from './write/commit';
+import type { StagedFiles } from '../table/stage';
 import { loadState, saveState, type StepContext } from './context';
 import { leavesGap, report } from './report';
-import { type WriteManifest, WRITTEN } from './write/write-files';
+import { WRITTEN } from './write/write-files';
 
 /** Records a failed or cancelled run and removes its files. If its commit had landed, reports that instead. */
 export async function abandon(
@@ -23,7 +26,7 @@ export async function abandon(
   const stored = await readResult(folder.table, folder.runId);
   // Written again, since the attempt that stored it may have ended before the catalogue had it.
   if (stored?.result.status === 'committed') return writeResult(folder.table, stored).then(() => stored.result);
-  const state = run && (await loadState(context, run).catch(unlessGone));
+  const state = run && (await loadState(context, run).catch(unlessRefused));
 
   const cannotCommit = await claimRun(folder, 'abandon');
   if (!cannotCommit && state) {
@@ -36,21 +39,19 @@ export async function abandon(
   const result = { ...failure, asOf: failure.asOf ?? state?.asOf, exportId: failure.exportId ?? state?.exportId };
   const gap = state !== undefined && leavesGap(state);
   await storageFor(folder.table).write(runLocation(folder, REPORT_FILE), failurePage(result));
-  await writeLedger(folder.table, result, { startedAt: state?.startedAt, checks: state?.checked?.results });
+  await writeLedger(folder.table, result, {
+    startedAt: state?.startedAt,
+    checks: state && reached(state, 'checked')?.checks,
+  });
   await writeResult(folder.table, { result, at: new Date().toISOString(), state: gap ? run?.state : undefined, gap });
   // Otherwise a commit may still be on its way, and the files are left to `vacuum`.
   if (cannotCommit) {
     const names = (await storageFor(folder.table).names(runLocation(folder))).filter((name) =>
       name.startsWith(`${WRITTEN}-`),
     );
-    await removeWritten(folder.table, await readNotes<WriteManifest>(folder, names));
+    await removeStaged(folder.table, await readManifests<StagedFiles>(folder, names));
     const kept = [CLAIM, ERROR_FILE, REPORT_FILE].map((name) => runPath(folder.runId, name));
     if (!gap) await pruneFolder(folder, kept);
   }
   return result;
-}
-
-function unlessGone(error: unknown): undefined {
-  if (error instanceof InputError) return undefined;
-  throw error;
 }

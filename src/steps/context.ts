@@ -1,9 +1,10 @@
 import type { LoadedJob } from '../jobs/load-job';
 import { pinJob, unpinJob } from '../jobs/resolve';
-import type { Manifest, RunRef } from '../model/steps';
-import { readNote, type RunFolder, saveNote } from '../staging/run-folder';
-import type { RunState } from '../staging/run-state';
+import type { BucketInput, Manifest, RunRef } from '../model/steps';
 import type { Engine } from '../sql/engine';
+import { folderOf, freshName, writeRunFile } from '../staging/run-folder';
+import type { Phase, PlannedRun, RunState } from '../staging/run-state';
+import { readShare, readState, type Share, writeState } from '../staging/state-file';
 
 /** What a step has to work with: the job as this worker knows it, and an engine of its own. */
 export interface StepContext {
@@ -11,26 +12,36 @@ export interface StepContext {
   engine: Engine;
 }
 
-export function folderOf({ job, request }: RunState): RunFolder {
-  return { table: job.table, runId: request.runId };
+/** The run, which must have come as far as `phase`. */
+export async function loadState<P extends Phase = 'planned'>(
+  { loaded: { job } }: StepContext,
+  { runId, state }: Omit<RunRef, 'job'>,
+  phase = 'planned' as P,
+): Promise<RunState<P>> {
+  const run = await readState({ table: job.table, runId }, state, phase);
+  return Object.assign(run, { job: unpinJob(run.job, job) });
 }
 
-export async function loadState({ loaded }: StepContext, run: Omit<RunRef, 'job'>): Promise<RunState> {
-  const state = await readNote<RunState>({ table: loaded.job.table, runId: run.runId }, run.state);
-  const current = state.current && { ...state.current, table: loaded.job.table };
-  return { ...state, current, job: unpinJob(state.job, loaded.job) };
+export async function loadShare<P extends Phase>(
+  { loaded: { job } }: StepContext,
+  { run: { runId, state }, bucket }: BucketInput,
+  phase: P,
+): Promise<Share<P>> {
+  const share = await readShare({ table: job.table, runId }, state, phase, bucket);
+  return Object.assign(share, { job: unpinJob(share.job, job) });
 }
 
-export async function saveState(state: RunState): Promise<RunRef> {
-  const name = await saveNote(folderOf(state), 'state', { ...state, job: pinJob(state.job) });
-  return { job: state.job.name, runId: state.request.runId, state: name };
+export async function saveState<Run extends RunState>(run: Run): Promise<RunRef> {
+  const state = await writeState(folderOf(run), { ...run, job: pinJob(run.job) });
+  return { job: run.job.name, runId: run.request.runId, state };
 }
 
 export async function saveManifest(
-  state: RunState,
-  content: unknown,
+  run: PlannedRun,
+  content: object,
   counts: object,
   stem = 'manifest',
 ): Promise<Manifest> {
-  return { name: await saveNote(folderOf(state), stem, content), counts: counts as Manifest['counts'] };
+  const name = await writeRunFile(folderOf(run), freshName(stem, '.json'), content);
+  return { name, counts: counts as Manifest['counts'] };
 }

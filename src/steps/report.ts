@@ -1,20 +1,20 @@
+import { writeLedger } from '../catalogue/ledger';
+import { writeResult } from '../catalogue/results';
 import { safeMessageOf } from '../model/errors';
 import { isComplete } from '../model/job';
 import type { RunResult } from '../model/run';
 import type { Outcome, RunRef } from '../model/steps';
+import { gatherEvidence } from '../report/evidence';
 import { runPage } from '../report/html/run-page';
 import { CLAIM } from '../staging/claim';
-import { gatherEvidence } from '../report/evidence';
-import { writeLedger } from '../catalogue/ledger';
-import { writeResult } from '../catalogue/results';
-import { pruneFolder, runLocation, runPath } from '../staging/run-folder';
+import { folderOf, pruneFolder, runLocation, runPath } from '../staging/run-folder';
 import { outputsOf, REPORT_FILE, resultOf } from '../staging/run-result';
-import type { RunState } from '../staging/run-state';
+import { type PlannedRun, reached, type RunState } from '../staging/run-state';
 import { storageFor } from '../storage/storage-for';
-import { folderOf, loadState, type StepContext } from './context';
+import { loadState, type StepContext } from './context';
 
 /** Whether no later export makes up for this one, so that it must stay staged if it is not applied. */
-export function leavesGap({ job, request }: RunState): boolean {
+export function leavesGap({ job, request }: PlannedRun): boolean {
   return !isComplete(job) && !request.dryRun;
 }
 
@@ -28,7 +28,7 @@ export async function report(
   const result = resultOf(state, outcome);
   const gap = leavesGap(state) && (result.status === 'rejected' || result.status === 'superseded');
 
-  const ledger = { startedAt: state.startedAt, checks: state.checked?.results };
+  const ledger = { startedAt: state.startedAt, checks: reached(state, 'checked')?.checks };
   const page = writePage(context, state, result);
   await Promise.all([page, writeLedger(table, result, ledger)]).finally(() => page);
   await writeResult(table, { result, at: new Date().toISOString(), state: run.state, gap });

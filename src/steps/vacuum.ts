@@ -9,9 +9,9 @@ import { mapRequests } from '../storage/requests';
 import type { StoredFile } from '../storage/storage';
 import { storageFor } from '../storage/storage-for';
 import { type JobTable, openJobTable } from '../table/job-table';
+import { FEED_FOLDER } from '../table/stage';
 import { TOMBSTONE_LIFE_MS } from '../table/table-metadata';
 import { RECORDS_FOLDER } from '../table/version-record';
-import { FEED_FOLDER } from '../table/write-rows';
 import type { StepContext } from './context';
 
 type Kind = keyof VacuumResult['removed'];

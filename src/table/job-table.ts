@@ -1,4 +1,6 @@
+import { withExpired } from '../compat/transactions';
 import type { Snapshot } from '../delta/actions';
+import { assertWritable } from '../delta/features';
 import { commitLocation, readCommit } from '../delta/log';
 import { readSnapshot } from '../delta/snapshot';
 import { InputError, present } from '../model/errors';
@@ -6,7 +8,7 @@ import type { Engine } from '../sql/engine';
 import { damaged } from '../storage/files';
 import { mapRequests } from '../storage/requests';
 import { ENGINE_NAME, FORMAT_PROPERTY, FORMAT_VERSION } from './table-metadata';
-import { outlivesItsLog, readRecord, type VersionEntry, versionEntries, type VersionRecord } from './version-record';
+import { outlivesItsLog, readRecord, versionEntries, type VersionEntry, type VersionRecord } from './version-record';
 
 /** A job's table as it stands. */
 export interface JobTable {
@@ -16,6 +18,23 @@ export interface JobTable {
   /** Our versions, oldest first. */
   entries: VersionEntry[];
   latest: VersionRecord;
+}
+
+/** The version that a run's changes are against. `version` is the log's, which another engine may have moved on. */
+export interface Base {
+  tableId: string;
+  version: number;
+  record: VersionRecord;
+}
+
+/** Refuses a table that we cannot write. */
+export function baseOf({ snapshot, latest }: JobTable): Base {
+  assertWritable(snapshot);
+  return { tableId: snapshot.metadata.id, version: snapshot.version, record: latest };
+}
+
+export function nextVersion(base: Base | undefined): number {
+  return (base?.version ?? -1) + 1;
 }
 
 export function isJobTable(snapshot: Snapshot): boolean {
@@ -39,7 +58,7 @@ export async function requireJobTable(engine: Engine, location: string): Promise
 
 export async function jobTableOf(engine: Engine, snapshot: Snapshot): Promise<JobTable> {
   const location = snapshot.table;
-  const entries = isJobTable(snapshot) ? await readEntries(snapshot) : [];
+  const entries = isJobTable(snapshot) ? await withExpired(snapshot, versionEntries(snapshot)) : [];
   const newest = entries.at(-1);
   if (!newest) {
     throw new InputError(
@@ -54,22 +73,6 @@ export async function jobTableOf(engine: Engine, snapshot: Snapshot): Promise<Jo
   }
   await refuseForeignChanges(engine, snapshot, newest.version);
   return { location, snapshot, entries, latest: await readRecord(location, newest) };
-}
-
-/** Another engine's checkpoint may have let the first release's transactions expire. The commits still hold them. */
-async function readEntries(snapshot: Snapshot): Promise<VersionEntry[]> {
-  const entries = versionEntries(snapshot);
-  if (entries[0]?.version === 0) return entries;
-  const versions = Array.from({ length: entries[0]?.version ?? snapshot.version + 1 }, (_, version) => version);
-  const expired = await mapRequests(versions, async (version) => {
-    const actions = await readCommit(snapshot.table, version);
-    if (actions) return actions.flatMap(({ txn }) => (txn?.version === version ? [txn] : []));
-    throw damaged(
-      commitLocation(snapshot.table, version),
-      'it is gone, and the checkpoints have forgotten its version',
-    );
-  });
-  return [...versionEntries({ transactions: expired.flat() }), ...entries];
 }
 
 /** The history is only true while no one else changes its rows. */

@@ -1,15 +1,24 @@
-import { trimmed } from '../sql/text';
-import { quoteNames } from '../model/columns';
+import { findColumn, quoteNames } from '../model/columns';
 import type { Column } from '../model/data-type';
-import { InputError } from '../model/errors';
+import { InputError, present } from '../model/errors';
+import type { Job } from '../model/job';
 import { plural } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
-import { and, id, sql, type Sql } from '../sql/sql';
+import { and, id, Sql, sql } from '../sql/sql';
+import { trimmed } from '../sql/text';
 
 export interface Key {
   columns: Column[];
   /** Whether keys that differ only in the space around them are one key. */
   trimmed: boolean;
+}
+
+/** The job's key, in the types that it has among these columns. */
+export function keyIn({ key, compare }: Job, columns: readonly Column[]): Key {
+  return {
+    columns: key.map((name) => present(findColumn(columns, name), `the key column ${name}`)),
+    trimmed: compare.ignoreSpaces ?? false,
+  };
 }
 
 export function namesOf(columns: readonly Column[], alias?: string): Sql[] {

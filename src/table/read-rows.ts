@@ -5,7 +5,7 @@ import { findColumn } from '../model/columns';
 import { type Column, sameType, typeName } from '../model/data-type';
 import { InputError, present } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
-import { id, sql, type Sql } from '../sql/sql';
+import { id, Sql, sql } from '../sql/sql';
 import type { JobTable } from './job-table';
 import { SCD_COLUMNS, storedType, type TableColumn, workingName } from './table-columns';
 import type { VersionRecord } from './version-record';
@@ -15,6 +15,10 @@ export const FILE = id(workingName('file'));
 
 export function isCurrentFile(file: AddFile): boolean {
   return file.partitionValues._is_current === 'true';
+}
+
+export function currentBytes({ snapshot }: JobTable): number {
+  return snapshot.files.filter(isCurrentFile).reduce((sum, { size }) => sum + size, 0);
 }
 
 /** The row versions in these files, under the user's names, with the SCD2 columns and `FILE`. */
@@ -68,5 +72,20 @@ export async function readSnapshotRows(engine: Engine, table: JobTable, record: 
   return {
     columns,
     rows: sql`(SELECT ${columns.map(({ name }) => id(name))} FROM ${rows} WHERE ${isAliveAt(record.version)})`,
+  };
+}
+
+/** The rows that were current at a version, and those that it deleted. `began` asks if a current one was new in it. */
+export async function readVersion(
+  engine: Engine,
+  { snapshot, latest: { columns } }: JobTable,
+  version: number,
+): Promise<{ current: Table; deleted: Table; began(alias: string): Sql }> {
+  const files = snapshot.files.filter((file) => mayBeAliveAt(file, version) || mayBeAliveAt(file, version - 1));
+  const rows = await readRowVersions(engine, snapshot, columns, files);
+  return {
+    current: { columns, rows: sql`(FROM ${rows} WHERE ${isAliveAt(version)})` },
+    deleted: { columns, rows: sql`(FROM ${rows} WHERE _is_deleted AND _to_version = ${version})` },
+    began: (alias) => sql`${id(alias, '_from_version')} = ${version}`,
   };
 }

@@ -21,6 +21,9 @@ export const SCD_COLUMNS: readonly Column[] = [
   { name: '_is_deleted', type: BOOLEAN },
 ];
 
+/** The flag of a change in which only `overwrite` columns differ. It is no part of the change set that users see. */
+export const OVERWRITTEN = 'O';
+
 const RESERVED = [
   ...SCD_COLUMNS.map((column) => column.name),
   ...['_before', '_changed_columns', '_dq_errors', '_dq_passed', '_withheld_nights'],

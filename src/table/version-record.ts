@@ -41,7 +41,7 @@ export interface VersionRecord extends Version {
   baseline: Baseline;
   /** The keys that are in quarantine, and for how many nights. */
   withheldKeys: BucketFile[];
-  /** Absent from records of the first release. */
+  /** Read it with `originOfVersion`. */
   origin?: Origin;
 }
 
@@ -59,16 +59,10 @@ const APP_PREFIX = 'temporal-reconcile/';
  * With `delta.setTransactionRetentionDuration`, other engines drop a transaction whose `lastUpdated` is old or absent.
  * Ours must never expire, so they carry a time that never comes.
  */
-const NEVER = Date.UTC(9999, 0);
+export const NEVER = Date.UTC(9999, 0);
 
-function transactionOf({ name, version }: VersionEntry): Transaction {
+export function transactionOf({ name, version }: VersionEntry): Transaction {
   return { appId: APP_PREFIX + name, version, lastUpdated: NEVER };
-}
-
-/** The transactions to state again, as they could expire or have: the first release gave them no time. */
-export function renewals(entries: readonly VersionEntry[], { transactions }: Snapshot): Transaction[] {
-  const lasting = new Set(transactions.filter(({ lastUpdated }) => lastUpdated === NEVER).map(({ appId }) => appId));
-  return entries.map(transactionOf).filter(({ appId }) => !lasting.has(appId));
 }
 
 export function versionEntries({ transactions }: Pick<Snapshot, 'transactions'>): VersionEntry[] {

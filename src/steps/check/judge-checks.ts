@@ -1,55 +1,48 @@
 import { DQ_ERRORS, dqError, NO_ERRORS } from '../../checks/dq-errors';
 import type { CheckResult } from '../../model/check-result';
-import { present } from '../../model/errors';
 import type { Checked, JoinInput } from '../../model/steps';
 import { formatCount, plural } from '../../model/text';
-import { readBucketFiles, writeBucketFile } from '../../staging/bucket-files';
-import { respellTarget } from './respell-target';
-import { bindRunChecks } from './run-checks';
-import { readNotes, STAGING } from '../../staging/run-folder';
-import { type CheckedBucket, rowCounts, type RunState } from '../../staging/run-state';
-import { readChecked } from '../../staging/staged-rows';
 import type { Engine } from '../../sql/engine';
 import { id, sql, unionAll } from '../../sql/sql';
+import { readBucketFiles, writeBucketFile } from '../../staging/bucket-files';
+import { asChecked } from '../../staging/next-phase';
+import { folderOf, readManifests, STAGING } from '../../staging/run-folder';
+import type { CheckedBucket, LoadedRun } from '../../staging/run-state';
+import { readChecked } from '../../staging/staged-rows';
 import { ALL_KEYS } from '../../table/bucket';
+import type { BucketFile } from '../../table/version-record';
+import { loadState, saveState, type StepContext } from '../context';
 import type { CheckManifest } from './check';
-import { folderOf, loadState, saveState, type StepContext } from '../context';
+import { respellTarget } from './respell-target';
+import { bindRunChecks, readKeyedRows } from './run-checks';
 
 /** Joins the buckets' findings into one verdict for each check, and rejects the export if one of them says so. */
-export async function judgeChecks(context: StepContext, { run, manifests }: JoinInput): Promise<Checked> {
-  const { engine, loaded } = context;
-  const state = await loadState(context, run);
-  const found = await readNotes<CheckManifest>(folderOf(state), manifests);
-  const checks = await bindRunChecks(engine, state, loaded.extensions.checks);
-  const { results, baseline } = await checks.judge(found.map(({ measures }) => measures));
-  state.warnings.push(...checks.warnings);
-  const rejecting = results.filter(({ rejects }) => rejects);
+export async function judgeChecks(context: StepContext, input: JoinInput): Promise<Checked> {
+  const { engine } = context;
+  const loaded = await loadState(context, input.run, 'loaded');
+  const found = await readManifests<CheckManifest>(folderOf(loaded), input.manifests);
+  const bound = await bindRunChecks(context, loaded, () => readKeyedRows(engine, loaded, ALL_KEYS));
+  const { results: checks, baseline } = await bound.judge(found.map(({ measures }) => measures));
+  const rejecting = checks.filter(({ rejects }) => rejects);
 
-  const buckets: CheckedBucket[] = [];
-  for (const { checked } of found) {
-    buckets.push(rejecting.length > 0 ? await failEveryRow(engine, state, checked, rejecting) : checked);
+  const checked: CheckedBucket[] = [];
+  for (const bucket of found) {
+    checked.push(rejecting.length > 0 ? await failEveryRow(engine, loaded, bucket.checked, rejecting) : bucket.checked);
   }
-  const scopes = await readBucketFiles(
-    engine,
-    state.job.table,
-    found.flatMap(({ scope }) => scope ?? []),
-  );
-  const scope =
-    scopes &&
-    (await writeBucketFile(
-      engine,
-      folderOf(state),
-      `${STAGING}/scope`,
-      ALL_KEYS,
-      sql`(SELECT DISTINCT * FROM ${scopes})`,
-    ));
-
-  const reasons = [...(state.staleReason ? [state.staleReason] : []), ...rejecting.map(reasonOf)];
-  state.checked = { buckets, results, baseline, scope: scope?.file };
-  const rows = rowCounts(state);
-  if (reasons.length > 0) return { run: await saveState(state), rows, outcome: { status: 'rejected', reasons } };
+  const warned = { ...loaded, warnings: [...loaded.warnings, ...bound.warnings] };
+  const run = asChecked(warned, { checked, checks, baseline, scope: await joinScopes(engine, loaded, found) });
+  const { rows, timing } = run;
+  const reasons = [...(timing.kind === 'stale' ? [timing.reason] : []), ...rejecting.map(reasonOf)];
+  if (reasons.length > 0) return { run: await saveState(run), rows, outcome: { status: 'rejected', reasons } };
   // The last step before the changes that sees every bucket: a key in another spelling lies in another.
-  return { run: await saveState(await respellTarget(engine, state)), rows };
+  return { run: await saveState({ ...run, target: await respellTarget(engine, run) }), rows };
+}
+
+async function joinScopes(engine: Engine, run: LoadedRun, found: CheckManifest[]): Promise<BucketFile | undefined> {
+  const files = found.flatMap(({ scope }) => scope ?? []);
+  if (files.length === 0) return undefined;
+  const values = sql`(SELECT DISTINCT * FROM ${await readBucketFiles(engine, run.job.table, files)})`;
+  return (await writeBucketFile(engine, folderOf(run), `${STAGING}/scope`, ALL_KEYS, values)).file;
 }
 
 /** Metrics and bounds may be cell values, so a reason has neither. The report shows them. */
@@ -62,16 +55,19 @@ function reasonOf({ id: name, check, notRun, failedRows, checkedRows = 0 }: Chec
 
 async function failEveryRow(
   engine: Engine,
-  state: RunState,
+  run: LoadedRun,
   checked: CheckedBucket,
   rejecting: readonly CheckResult[],
 ): Promise<CheckedBucket> {
   const errors = rejecting.map((result) => dqError({ ...result, message: sql`${reasonOf(result)}` }));
-  const { table } = await readChecked(engine, state, checked);
-  const quarantined = present(await readBucketFiles(engine, state.job.table, [checked.quarantine]), 'the quarantine');
-  const all = unionAll([sql`FROM ${quarantined}`, sql`SELECT *, ${NO_ERRORS} AS ${id(DQ_ERRORS)} FROM ${table.rows}`]);
+  const { exported } = await readChecked(engine, run, checked);
+  const quarantined = await readBucketFiles(engine, run.job.table, [checked.quarantine]);
+  const all = unionAll([
+    sql`FROM ${quarantined}`,
+    sql`SELECT *, ${NO_ERRORS} AS ${id(DQ_ERRORS)} FROM ${exported.rows}`,
+  ]);
   const rows = sql`(SELECT * REPLACE (list_concat(${id(DQ_ERRORS)}, [${errors}]) AS ${id(DQ_ERRORS)}) FROM ${all})`;
-  const { file } = await writeBucketFile(engine, folderOf(state), 'quarantine/part', checked.quarantine.bucket, rows);
+  const { file } = await writeBucketFile(engine, folderOf(run), 'quarantine/part', checked.quarantine.bucket, rows);
   const { loaded, duplicates } = checked.rows;
   return {
     ...checked,

@@ -4,58 +4,52 @@ import { findColumn } from '../../model/columns';
 import type { Column } from '../../model/data-type';
 import { UNREAD } from '../../model/dataset';
 import { present } from '../../model/errors';
+import type { Job } from '../../model/job';
 import { bindChangeRules, roleOf, targetName } from '../../scd2/change-rules';
 import { keysMatch } from '../../scd2/change-set';
-import { namesOf } from '../../table/key';
 import type { Engine, Table } from '../../sql/engine';
-import { id, join, sql, type Sql } from '../../sql/sql';
-import { workingName } from '../../table/table-columns';
+import { id, join, sql, Sql } from '../../sql/sql';
 import { rowsIn, writeBuckets } from '../../staging/bucket-files';
-import { STAGING } from '../../staging/run-folder';
-import type { RunState } from '../../staging/run-state';
-import { keyOf, readExport, readTarget, shapeOf } from '../../staging/staged-rows';
+import { folderOf, STAGING } from '../../staging/run-folder';
+import type { LoadedRun, StagedDataset } from '../../staging/run-state';
+import { readStaged, readTarget } from '../../staging/staged-rows';
+import { keyIn, namesOf } from '../../table/key';
+import { workingName } from '../../table/table-columns';
 
 /**
  * Stages the target again, with the export's spelling wherever the database would store that as the value it has.
  * Otherwise such a row would be applied again every night. The export, and so the job's own table, stays as it is.
  */
-export async function respellTarget(engine: Engine, state: RunState): Promise<RunState> {
-  const { job, request, target: staging, buckets } = state;
-  if (!job.apply || !job.target || !staging) return state;
-  const part = present(staging.parts[0], 'the staged target');
-  if (rowsIn(part.files) === 0) return state;
+export async function respellTarget(engine: Engine, run: LoadedRun): Promise<StagedDataset | undefined> {
+  const { job, target: staged, buckets } = run;
+  if (!job.apply || !job.target || !staged || rowsIn(staged.layouts.flatMap(({ files }) => files)) === 0) return staged;
 
   const nameIn = (name: string): string => targetName(job.compare, name);
-  const [exported, target] = [await readExport(engine, state), await readTarget(engine, state)];
+  const [exported, target] = [await readStaged(engine, run, run.source), await readTarget(engine, run, staged)];
   const compared = { ...target, columns: target.columns.filter(({ name }) => roleOf(job, name) !== 'ignored') };
   const sides = { exported, target: compared, key: job.key, nameIn };
   const spellings = await findSpellings(engine, resolveDataset(job, job.target), sides);
-  if (spellings.length === 0) return state;
+  if (spellings.length === 0) return staged;
 
-  const { columns, rows } = await respelled(engine, state, exported, target, spellings);
+  const { columns, rows } = await respelled(engine, job, exported, target, spellings);
   const asInTarget = (column: Column): Column => ({ ...column, name: nameIn(column.name) });
   const { files } = await writeBuckets(
     engine,
-    { table: job.table, runId: request.runId },
+    folderOf(run),
     `${STAGING}/target-respelled`,
-    { key: keyOf(state, columns).columns.map(asInTarget), buckets },
+    { key: keyIn(job, columns).columns.map(asInTarget), buckets },
     sql`(SELECT ${columns.map(({ name }) => sql`${id(name)} AS ${id(nameIn(name))}`)}, NULL::VARCHAR AS ${id(UNREAD)} FROM ${rows})`,
   );
-  return {
-    ...state,
-    target: { ...staging, parts: [{ ...part, columns: columns.map(asInTarget), files }] },
-    shape: { ...shapeOf(state), target: columns },
-  };
+  return { ...staged, columns, layouts: [{ columns: columns.map(asInTarget), files }] };
 }
 
 async function respelled(
   engine: Engine,
-  state: RunState,
+  job: Job,
   exported: Table,
   target: Table,
   spellings: Spelling[],
 ): Promise<Table> {
-  const { job } = state;
   const given = (at: number): Sql => id(workingName(`given${at}`));
   const typed = (columns: Column[]): Column[] =>
     columns.map(({ name, type }) => ({ name, type: findColumn(spellings, name)?.type ?? type }));
@@ -74,7 +68,7 @@ async function respelled(
       sql`${each.read(sql`coalesce(${id(`p${at}`, 'stored')}, ${textIn(exported, 'e', each)})`)} AS ${id(each.name)}`,
   );
   const asGiven = spellings.map((each, at) => sql`${each.read(textIn(exported, 'e', each))} AS ${given(at)}`);
-  const key = keyOf(state, typed(exported.columns)).columns;
+  const key = keyIn(job, typed(exported.columns)).columns;
   const latest = job.keepLatest === undefined ? [] : [sql`${id(job.keepLatest)} DESC`];
   const later = sql`(SELECT DISTINCT ON (${namesOf(key)}) *
     FROM (SELECT e.* REPLACE (${asStored}), ${asGiven} FROM ${exported.rows} e ${join(lookups, ' ')})

@@ -1,29 +1,24 @@
 import { isComplete } from '../../model/job';
-import { keyColumns, namesOf, withKeysIn, withoutKeysIn } from '../../table/key';
 import { retyped } from '../../scd2/retype';
 import type { Engine } from '../../sql/engine';
-import { sql, type Sql, unionAll } from '../../sql/sql';
+import { Sql, sql, unionAll } from '../../sql/sql';
+import { readBucketFiles } from '../../staging/bucket-files';
+import type { LoadedRun } from '../../staging/run-state';
 import { joinLocation } from '../../storage/location';
 import { mapRequests } from '../../storage/requests';
 import { storageFor } from '../../storage/storage-for';
 import { type Bucket, inBucket } from '../../table/bucket';
-import { readBucketFiles } from '../../staging/bucket-files';
-import type { RunState } from '../../staging/run-state';
-import { keyOf } from '../../staging/staged-rows';
+import { keyColumns, namesOf, withKeysIn, withoutKeysIn } from '../../table/key';
 
 /** The bucket's keys that the base version had in quarantine, with `_withheld_nights`. */
-export async function previouslyWithheld(engine: Engine, state: RunState, bucket: Bucket): Promise<Sql | undefined> {
-  const { job, base, request } = state;
-  const files = request.restore === undefined ? (base?.record.withheldKeys ?? []) : [];
+export async function previouslyWithheld(engine: Engine, run: LoadedRun, bucket: Bucket): Promise<Sql | undefined> {
+  const { job, base, subject, key } = run;
+  const files = subject.kind === 'restore' ? [] : (base?.record.withheldKeys ?? []);
   // Someone may have deleted old runs' folders by hand. That only starts the count of nights again.
   const found = await mapRequests(files, ({ path }) => storageFor(job.table).stat(joinLocation(job.table, path)));
-  const rows = await readBucketFiles(
-    engine,
-    job.table,
-    files.filter((_, at) => found[at]),
-  );
-  if (!rows) return undefined;
-  const key = keyOf(state);
+  const kept = files.filter((_, at) => found[at]);
+  if (kept.length === 0) return undefined;
+  const rows = await readBucketFiles(engine, job.table, kept);
   const typed = retyped({ columns: await engine.describe(rows), rows }, key.columns, job.source);
   return engine.materialize(
     sql`SELECT ${keyColumns(key)}, max(_withheld_nights) AS _withheld_nights
@@ -32,11 +27,10 @@ export async function previouslyWithheld(engine: Engine, state: RunState, bucket
 }
 
 /** The keys that are in quarantine after this export. One that a partial export does not mention stays there. */
-export function nowWithheld(state: RunState, tables: { quarantined: Sql; standing: Sql; previous?: Sql }): Sql {
+export function nowWithheld({ job, key }: LoadedRun, tables: { quarantined: Sql; standing: Sql; previous?: Sql }): Sql {
   const { quarantined, standing, previous } = tables;
-  const key = keyOf(state);
   const unmentioned =
-    previous && !isComplete(state.job) ? [withoutKeysIn(withoutKeysIn(previous, standing, key), quarantined, key)] : [];
+    previous && !isComplete(job) ? [withoutKeysIn(withoutKeysIn(previous, standing, key), quarantined, key)] : [];
   return unionAll(
     [quarantined, ...unmentioned].map(
       (rows) => sql`SELECT DISTINCT ${namesOf(key.columns)}, _withheld_nights FROM ${rows}`,
@@ -45,7 +39,6 @@ export function nowWithheld(state: RunState, tables: { quarantined: Sql; standin
 }
 
 /** The keys that this export has mended. */
-export function nowReleased(state: RunState, tables: { quarantined: Sql; standing: Sql; previous: Sql }): Sql {
-  const key = keyOf(state);
+export function nowReleased({ key }: LoadedRun, tables: { quarantined: Sql; standing: Sql; previous: Sql }): Sql {
   return withoutKeysIn(withKeysIn(tables.previous, tables.standing, key), tables.quarantined, key);
 }

@@ -1,22 +1,9 @@
 import { convert } from '../../datasets/convert';
 import { findColumn, quoteNames, sameName } from '../../model/columns';
 import { type Column, type ColumnSpelling, widerType, withSpellings } from '../../model/data-type';
-import { InputError, present } from '../../model/errors';
+import { InputError } from '../../model/errors';
 import { sequenceColumn } from '../../model/job';
 import type { BucketInput, Manifest } from '../../model/steps';
-import { readBucketFiles, writeBucketFile } from '../../staging/bucket-files';
-import { spellingsOf } from '../../staging/merge-parts';
-import { STAGING } from '../../staging/run-folder';
-import type { BucketChanges, CheckedBucket, ComputedBucket, RunState } from '../../staging/run-state';
-import {
-  bucketOf,
-  isDeleteMarker,
-  keyOf,
-  readChecked,
-  readStored,
-  readTarget,
-  shapeOf,
-} from '../../staging/staged-rows';
 import {
   bindChangeRules,
   type ColumnRule,
@@ -24,13 +11,19 @@ import {
   overwrittenColumns,
   targetName,
 } from '../../scd2/change-rules';
-import { changeSet, countChanges, keysMatch, OVERWRITTEN } from '../../scd2/change-set';
+import { changeSet, countChanges, keysMatch } from '../../scd2/change-set';
 import { isOlder } from '../../scd2/keep-latest';
-import { namesOf, oneRowPerKey, withoutKeysIn } from '../../table/key';
 import { retyped } from '../../scd2/retype';
 import type { Table } from '../../sql/engine';
-import { and, id, sql, type Sql } from '../../sql/sql';
-import { folderOf, loadState, saveManifest, type StepContext } from '../context';
+import { and, id, Sql, sql } from '../../sql/sql';
+import { readBucketFiles, writeBucketFile } from '../../staging/bucket-files';
+import { folderOf, STAGING } from '../../staging/run-folder';
+import type { BucketChanges, DiffedBucket, LoadedRun } from '../../staging/run-state';
+import { isDeleteMarker, readChecked, readTarget, tableOf } from '../../staging/staged-rows';
+import type { Share } from '../../staging/state-file';
+import { keyIn, namesOf, oneRowPerKey, withoutKeysIn } from '../../table/key';
+import { OVERWRITTEN } from '../../table/table-columns';
+import { loadShare, saveManifest, type StepContext } from '../context';
 
 /** What one bucket of the export says about a table. */
 interface Incoming {
@@ -44,52 +37,45 @@ interface Incoming {
 }
 
 /** Works out one bucket's inserts, updates and deletes, for the job's own table and for its target. */
-export async function computeChanges(context: StepContext, { run, bucket: index }: BucketInput): Promise<Manifest> {
+export async function computeChanges(context: StepContext, input: BucketInput): Promise<Manifest> {
   const { engine } = context;
-  const state = await loadState(context, run);
-  const bucket = bucketOf(state, index);
-  const checked = present(state.checked?.buckets[index], 'a checked bucket');
-  const { job } = state;
-  const { table: exported, quarantined } = await readChecked(engine, state, checked);
-  const scope = await readBucketFiles(engine, job.table, state.checked?.scope ? [state.checked.scope] : []);
-  const incoming: Incoming = { exported, quarantined, scope };
+  const run = await loadShare(context, input, 'checked');
+  const { job, target } = run;
+  const scope = run.scope && (await readBucketFiles(engine, job.table, [run.scope]));
+  const incoming: Incoming = { ...(await readChecked(engine, run, run.checked)), scope };
 
-  const stored = await readStored(engine, state, bucket);
-  const own = { ...stored, rows: sql`(SELECT ${namesOf(stored.columns)} FROM ${stored.rows})` };
-  const recording = { ...state, job: { ...job, overwrite: overwrittenColumns(job) } };
-  const stem = state.target ? `${STAGING}/recorded` : 'changes/part';
-  const computed: ComputedBucket = { own: await changesAgainst(context, recording, checked, incoming, own, stem) };
-  if (state.target) {
-    const target = await readTarget(engine, state, bucket);
-    const unique = await oneRowPerKey(engine, target, keyOf(state, target.columns), 'The target');
-    const { newer, outdated } = await withoutOutdated(context, state, incoming, unique);
-    const [ours, theirs] = [spellingsOf(state.source.parts), spellingsOf(state.target.parts)];
+  const stored = await tableOf(engine, run).currentRows(run.bucket);
+  const recording = { ...run, job: { ...job, overwrite: overwrittenColumns(job) } };
+  const stem = target ? `${STAGING}/recorded` : 'changes/part';
+  const diffed: DiffedBucket = { own: await changesAgainst(context, recording, incoming, stored, stem) };
+  if (target) {
+    const rows = await readTarget(engine, run, target);
+    const unique = await oneRowPerKey(engine, rows, keyIn(job, rows.columns), 'The target');
+    const { newer, outdated } = await withoutOutdated(context, run, incoming, unique);
     const inSourceNames = unique.columns.flatMap(({ name }) => {
-      const found = findColumn(theirs, targetName(job.compare, name));
+      const found = findColumn(target.spellings, targetName(job.compare, name));
       return found ? [{ ...found, name }] : [];
     });
-    const spelled = { ...unique, columns: withSpellings(unique.columns, inSourceNames) };
-    computed.target = {
-      ...(await changesAgainst(context, state, checked, { ...newer, spellings: ours }, spelled, 'changes/part')),
-      outdated,
-    };
+    const ours = { ...newer, spellings: run.source.spellings };
+    const theirs = { ...unique, columns: withSpellings(unique.columns, inSourceNames) };
+    diffed.target = { ...(await changesAgainst(context, run, ours, theirs, 'changes/part')), outdated };
   }
-  return saveManifest(state, computed, (computed.target ?? computed.own).counts);
+  return saveManifest(run, diffed, (diffed.target ?? diffed.own).counts);
 }
 
 /** A target may be ahead of the job's own table, which still records the rows that must not replace the target's. */
 async function withoutOutdated(
   { engine }: StepContext,
-  state: RunState,
+  run: LoadedRun,
   incoming: Incoming,
   target: Table,
 ): Promise<{ newer: Incoming; outdated: number }> {
   const { exported } = incoming;
-  const name = sequenceColumn(state.job);
+  const name = sequenceColumn(run.job);
   const [ours, theirs] = [exported, target].map(({ columns }) => name && findColumn(columns, name));
   if (!ours || !theirs) return { newer: incoming, outdated: 0 };
-  const key = keyOf(state);
-  const rules = await bindChangeRules(engine, target.columns, key.columns, state.job);
+  const { key } = run;
+  const rules = await bindChangeRules(engine, target.columns, key.columns, run.job);
   const type = widerType(ours.type, theirs.type) ?? (theirs.type.kind === 'text' ? ours.type : theirs.type);
   const valueIn = (alias: string, column: Column): Sql => convert(id(alias, column.name), column.type, type).value;
   const keys = await engine.materialize(
@@ -102,14 +88,13 @@ async function withoutOutdated(
 
 async function changesAgainst(
   { engine, loaded }: StepContext,
-  state: RunState,
-  checked: CheckedBucket,
+  run: Share<'checked'>,
   { exported, quarantined, scope, spellings = [] }: Incoming,
   target: Table,
   stem: string,
 ): Promise<BucketChanges> {
-  const { columns } = shapeOf(state);
-  const settings = { ...state.job, comparators: loaded.extensions.comparators };
+  const { columns } = run.schema;
+  const settings = { ...run.job, comparators: loaded.extensions.comparators };
   const rules = await bindChangeRules(engine, target.columns, withSpellings(columns, spellings), settings);
   const before = retyped(
     target,
@@ -122,20 +107,20 @@ async function changesAgainst(
       sql`(SELECT earlier.* FROM ${before} earlier ${kind} JOIN ${quarantined} later ON ${keysMatch(rules)})`,
   );
   const changes = changeSet(compared ?? before, retyped(exported, columns), rules, {
-    absent: deletedIfAbsent(state, rules, scope),
-    marked: isDeleteMarker(state, 'later'),
+    absent: deletedIfAbsent(run, rules, scope),
+    marked: isDeleteMarker(run, 'later'),
   });
 
   const write = (name: string, rows: Sql): ReturnType<typeof writeBucketFile> =>
-    writeBucketFile(engine, folderOf(state), name, checked.quarantine.bucket, rows);
-  const all = state.job.overwrite.length > 0 ? await engine.materialize(sql`FROM ${changes.rows}`) : undefined;
+    writeBucketFile(engine, folderOf(run), name, run.bucket, rows);
+  const all = run.job.overwrite.length > 0 ? await engine.materialize(sql`FROM ${changes.rows}`) : undefined;
   const written = await write(stem, all ? sql`(FROM ${all} WHERE _etl_flag <> ${OVERWRITTEN})` : changes.rows);
   const overwritten =
     all && (await write(`${STAGING}/overwritten`, sql`(FROM ${all} WHERE _etl_flag = ${OVERWRITTEN})`));
   const { byColumn, inserted, updated, deleted } = await countChanges(engine, written.rows);
   return {
     counts: {
-      ...{ inserted, updated, deleted, unchanged: checked.rows.accepted - inserted - updated },
+      ...{ inserted, updated, deleted, unchanged: run.checked.rows.accepted - inserted - updated },
       withheld: withheld ? await engine.count(withheld) : 0,
       overwritten: overwritten?.file.rows ?? 0,
     },
@@ -147,11 +132,11 @@ async function changesAgainst(
 }
 
 /** Which of the target's rows, known as `earlier`, this export speaks for. */
-function deletedIfAbsent(state: RunState, rules: readonly ColumnRule[], values: Sql | undefined): Sql | undefined {
-  const { job } = state;
+function deletedIfAbsent(run: LoadedRun, rules: readonly ColumnRule[], values: Sql | undefined): Sql | undefined {
+  const { job } = run;
   if (job.extract === 'partial') return undefined;
   if (!values) return sql`true`;
-  const lacking = job.scope.filter((name) => shapeOf(state).target?.every((column) => !sameName(column.name, name)));
+  const lacking = job.scope.filter((name) => run.target?.columns.every((column) => !sameName(column.name, name)));
   if (lacking.length > 0) {
     throw new InputError(
       `scope names ${quoteNames(lacking)}, which the target lacks. Pair it with "map" under "compare".`,

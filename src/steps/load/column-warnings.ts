@@ -1,14 +1,14 @@
 import { optionFor } from '../../datasets/typing/habits';
+import { warningsOf } from '../../datasets/typing/merge-parts';
 import { findColumn, hasName, quoteNames, sameName } from '../../model/columns';
 import { type Column, isInstant, isNumber, TEXT } from '../../model/data-type';
 import { InputError } from '../../model/errors';
 import { roleOf, targetName } from '../../scd2/change-rules';
-import { habitsOf, spellingsOf, warningsOf } from '../../staging/merge-parts';
-import type { RunState, Shape } from '../../staging/run-state';
+import type { LoadedRun, RunState } from '../../staging/run-state';
 
 /** One bad value can turn the reading of a whole column, if all the others have two meanings. */
-function changedHabits({ job, source, base }: RunState): string[] {
-  return habitsOf(source).flatMap((habit) => {
+function changedHabits({ job, source, base }: LoadedRun): string[] {
+  return source.habits.flatMap((habit) => {
     const now = optionFor(habit);
     const earlier = (base?.record.habits ?? []).filter(({ column }) => sameName(column, habit.column)).map(optionFor);
     const before = earlier.find((each) => each?.option === now?.option);
@@ -21,9 +21,9 @@ function changedHabits({ job, source, base }: RunState): string[] {
 }
 
 /** What the run's columns mean for its result. Refuses changes that could not be applied to the target. */
-export function columnWarnings(state: RunState, shape: Shape, source: Column[], target: Column[] = []): string[] {
-  const { job } = state;
-  const matched = shape.target ?? [];
+export function columnWarnings(run: RunState<'loaded'>, source: Column[], target: Column[] = []): string[] {
+  const { job, inputs } = run;
+  const matched = run.target?.columns ?? [];
   const counts = ({ name }: Column): boolean =>
     roleOf(job, name) !== 'ignored' && !sameName(name, job.deleteMarker?.column ?? '');
   const onlyInSource = source.filter((column) => job.target && counts(column) && !findColumn(matched, column.name));
@@ -35,7 +35,7 @@ export function columnWarnings(state: RunState, shape: Shape, source: Column[], 
       `The target has no column for ${names(onlyInSource)}, so the changes cannot be applied. Add it there, or map or ignore it under "compare".`,
     );
   }
-  const misread = spellingsOf(state.source.parts).filter(({ name, spelling: { numbers, order, format } }) => {
+  const misread = run.source.spellings.filter(({ name, spelling: { numbers, order, format } }) => {
     const type = findColumn(matched, name)?.type ?? TEXT;
     return isNumber(type) ? numbers === 'comma' || numbers === 'unsure' : isInstant(type) && Boolean(order ?? format);
   });
@@ -45,16 +45,16 @@ export function columnWarnings(state: RunState, shape: Shape, source: Column[], 
     );
   }
   const dropped = matched.filter((column) => counts(column) && !findColumn(source, column.name));
-  const respelled = (state.base?.record.columns ?? []).filter(
+  const respelled = (run.base?.record.columns ?? []).filter(
     ({ name, type }) =>
-      !['text', 'integer', 'null'].includes(type.kind) && findColumn(shape.columns, name)?.type.kind === 'text',
+      !['text', 'integer', 'null'].includes(type.kind) && findColumn(run.schema.columns, name)?.type.kind === 'text',
   );
-  const staged = Object.values(state.references).flatMap((reference) => reference.staged?.warnings ?? []);
+  const staged = Object.values(inputs.references).flatMap((reference) => reference.staged?.warnings ?? []);
   return [
-    ...warningsOf(state.source, source),
-    ...(state.target ? warningsOf(state.target, target) : []),
+    ...warningsOf(inputs.source, source),
+    ...(inputs.target ? warningsOf(inputs.target, target) : []),
     ...staged,
-    ...changedHabits(state),
+    ...changedHabits(run),
     ...(respelled.length > 0
       ? [
           `The stored values of ${names(respelled)} become text in their type's spelling. One that the export spells otherwise counts as changed.`,

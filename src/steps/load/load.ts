@@ -1,30 +1,34 @@
 import { loadDataset } from '../../datasets/load';
 import { refuseUnread } from '../../datasets/open';
-import type { Snapshot } from '../../delta/actions';
-import { loggedRows } from '../../delta/data-files';
-import { readSnapshot } from '../../delta/snapshot';
+import { type LoadedPart, type Parts, unloadedParts } from '../../datasets/typing/merge-parts';
 import { resolveDataset } from '../../jobs/resolve';
 import { findColumn, hasName, requireColumn } from '../../model/columns';
 import type { Column } from '../../model/data-type';
 import { type DatasetSpec, type Pin, UNREAD } from '../../model/dataset';
 import { InputError, present } from '../../model/errors';
-import type { Manifest, PartInput, RunRef } from '../../model/steps';
-import { rowsIn, writeBuckets } from '../../staging/bucket-files';
-import { STAGING } from '../../staging/run-folder';
-import type { RunState, StagedPart, Staging } from '../../staging/run-state';
+import type { Manifest, PartInput, RunRef, Settled } from '../../model/steps';
 import { targetName } from '../../scd2/change-rules';
 import { retyped } from '../../scd2/retype';
-import { id, sql, type Sql } from '../../sql/sql';
+import { id, sql, Sql } from '../../sql/sql';
+import { rowsIn, writeBuckets } from '../../staging/bucket-files';
+import { folderOf, STAGING } from '../../staging/run-folder';
+import type { Inputs, PlannedRun } from '../../staging/run-state';
 import { withoutSecrets } from '../../storage/location';
+import { type FileListing, listCurrent } from '../../table/bucket-rows';
 import { recordAt, requireJobTable } from '../../table/job-table';
-import { isCurrentFile, readSnapshotRows } from '../../table/read-rows';
+import { readSnapshotRows } from '../../table/read-rows';
 import { refuseReservedNames } from '../../table/table-columns';
-import { folderOf, loadState, saveManifest, type StepContext } from '../context';
+import { loadState, saveManifest, type StepContext } from '../context';
 
 export type LoadManifest =
-  | { side: 'source' | 'target'; part: number; staged: StagedPart | null }
-  | { side: 'table'; current?: Snapshot }
-  | { side: 'references'; references: RunState['references'] };
+  | { side: 'source' | 'target'; part: number; staged: LoadedPart | null }
+  | { side: 'table'; current: FileListing | undefined }
+  | { side: 'references'; references: Inputs['references'] };
+
+/** The numbers that `loadSource` and `loadTarget` take. The job's own table is part 0 of the target. */
+export function partsToLoad({ source, target }: Inputs): Pick<Settled, 'sourceParts' | 'targetParts'> {
+  return { sourceParts: unloadedParts(source), targetParts: unloadedParts(target).map((part) => part + 1) };
+}
 
 interface Load {
   stem: string;
@@ -37,7 +41,7 @@ interface Load {
   whole: boolean;
 }
 
-async function stage({ engine, loaded }: StepContext, state: RunState, load: Load): Promise<StagedPart> {
+async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Load): Promise<LoadedPart> {
   const name = withoutSecrets(load.spec.path);
   const { kept, plain, gaps, ...found } = await loadDataset(engine, load.spec, load.pin, {
     kinds: loaded.extensions.datasets,
@@ -47,10 +51,10 @@ async function stage({ engine, loaded }: StepContext, state: RunState, load: Loa
     async keep(query, columns) {
       if (load.key) refuseReservedNames(columns, name);
       const key = load.key?.map((column) => requireColumn(columns, column, 'The key', name)) ?? [];
-      const buckets = load.key ? state.buckets : 1;
+      const buckets = load.key ? run.buckets : 1;
       const written = await writeBuckets(
         engine,
-        folderOf(state),
+        folderOf(run),
         `${STAGING}/${load.stem}`,
         { key, buckets },
         sql`(${query})`,
@@ -69,57 +73,64 @@ async function stage({ engine, loaded }: StepContext, state: RunState, load: Loa
 }
 
 /** Null for one of several parts that makes no sense alone, such as an empty file. The dataset is then read whole. */
-function stagePart(context: StepContext, state: RunState, { pins }: Staging, load: Load): Promise<StagedPart | null> {
-  return stage(context, state, load).catch((error: unknown) => {
+function stagePart(context: StepContext, run: PlannedRun, { pins }: Parts, load: Load): Promise<LoadedPart | null> {
+  return stage(context, run, load).catch((error: unknown) => {
     if (pins.length > 1 && error instanceof InputError) return null;
     throw error;
   });
 }
 
-export async function loadSource(context: StepContext, { run, part }: PartInput): Promise<Manifest> {
-  const state = await loadState(context, run);
-  const { job, request, source, base } = state;
-  const pin = present(source.pins[part], 'a part of the source');
+export async function loadSource(context: StepContext, { run: ref, part }: PartInput): Promise<Manifest> {
+  const run = await loadState(context, ref);
+  const { job, request, subject, base } = run;
+  const { source } = run.inputs;
   const fixed = base?.record.columns.filter(({ type }) => type.kind !== 'null') ?? [];
   const staged =
-    request.restore === undefined
-      ? await stagePart(context, state, source, {
+    subject.kind !== 'restore'
+      ? await stagePart(context, run, source, {
           stem: `source-${part}`,
           spec: resolveDataset(job, job.source, request.source),
-          pin,
+          pin: present(source.pins[part], 'a part of the source'),
           established: [...fixed, ...source.imposed.filter(({ name }) => !findColumn(fixed, name))],
           key: job.key,
           whole: false,
         })
-      : await stageSnapshot(context, state, pin);
-  return saveManifest(state, { side: 'source', part, staged } satisfies LoadManifest, {
+      : await stageSnapshot(context, run, subject.version);
+  return saveManifest(run, { side: 'source', part, staged } satisfies LoadManifest, {
     rows: rowsIn(staged?.files ?? []),
   });
 }
 
-async function stageSnapshot({ engine }: StepContext, state: RunState, { version }: Pin): Promise<StagedPart> {
-  const table = await requireJobTable(engine, state.job.table);
+async function stageSnapshot({ engine }: StepContext, run: PlannedRun, version: number): Promise<LoadedPart> {
+  const table = await requireJobTable(engine, run.job.table);
   const columns = table.latest.columns.map(({ name, type }) => ({ name, type }));
   const snapshot = retyped(await readSnapshotRows(engine, table, await recordAt(table, version)), columns);
   const rows: Sql = sql`(SELECT *, NULL::VARCHAR AS ${id(UNREAD)} FROM ${snapshot})`;
-  const key = state.job.key.map((name) => requireColumn(columns, name, 'The key', 'the table'));
-  const { files } = await writeBuckets(
-    engine,
-    folderOf(state),
-    `${STAGING}/source`,
-    { key, buckets: state.buckets },
-    rows,
-  );
-  return { columns, inferred: [], untyped: [], declared: [], habits: [], warnings: [], files };
+  const key = run.job.key.map((name) => requireColumn(columns, name, 'The key', 'the table'));
+  const { files } = await writeBuckets(engine, folderOf(run), `${STAGING}/source`, { key, buckets: run.buckets }, rows);
+  return {
+    columns,
+    inferred: [],
+    untyped: [],
+    declared: [],
+    habits: [],
+    spellings: [],
+    hiddenRows: 0,
+    warnings: [],
+    files,
+  };
 }
 
 /** Part 0 is the job's own table, which is bucketed already and needs no copy. The job's `target` follows. */
-export async function loadTarget(context: StepContext, { run, part }: PartInput): Promise<Manifest> {
-  const state = await loadState(context, run);
-  if (part === 0) return listCurrentFiles(context, state);
-  const { job } = state;
-  const target = present(state.target, 'the target');
-  const staged = await stagePart(context, state, target, {
+export async function loadTarget(context: StepContext, { run: ref, part }: PartInput): Promise<Manifest> {
+  const run = await loadState(context, ref);
+  if (part === 0) {
+    const { current, rows } = await listCurrent(context.engine, run);
+    return saveManifest(run, { side: 'table', current } satisfies LoadManifest, { rows });
+  }
+  const { job } = run;
+  const target = present(run.inputs.target, 'the target');
+  const staged = await stagePart(context, run, target, {
     stem: `target-${part}`,
     spec: resolveDataset(job, present(job.target, 'the target')),
     pin: present(target.pins[part - 1], 'a part of the target'),
@@ -128,30 +139,18 @@ export async function loadTarget(context: StepContext, { run, part }: PartInput)
     whole: true,
   });
   const manifest: LoadManifest = { side: 'target', part: part - 1, staged };
-  return saveManifest(state, manifest, { rows: rowsIn(staged?.files ?? []) });
+  return saveManifest(run, manifest, { rows: rowsIn(staged?.files ?? []) });
 }
 
-async function listCurrentFiles({ engine }: StepContext, state: RunState): Promise<Manifest> {
-  const snapshot = state.base && (await readSnapshot(engine, state.job.table, state.base.version));
-  const current = snapshot && {
-    ...snapshot,
-    files: snapshot.files.filter(isCurrentFile),
-    tombstones: [],
-    transactions: [],
-  };
-  const rows = current?.files.reduce((sum, file) => sum + (loggedRows(file) ?? 0), 0) ?? 0;
-  return saveManifest(state, { side: 'table', current } satisfies LoadManifest, { rows });
-}
-
-export async function loadReferences(context: StepContext, { run }: { run: RunRef }): Promise<Manifest> {
-  const state = await loadState(context, run);
-  const staged: [string, RunState['references'][string]][] = [];
-  for (const [name, { pin }] of Object.entries(state.references)) {
-    const spec = resolveDataset(state.job, present(state.job.references[name], `the reference ${name}`));
-    staged.push([name, { pin, staged: await stage(context, state, { stem: 'reference', spec, pin, whole: true }) }]);
+export async function loadReferences(context: StepContext, input: { run: RunRef }): Promise<Manifest> {
+  const run = await loadState(context, input.run);
+  const staged: [string, Inputs['references'][string]][] = [];
+  for (const [name, { pin }] of Object.entries(run.inputs.references)) {
+    const spec = resolveDataset(run.job, present(run.job.references[name], `the reference ${name}`));
+    staged.push([name, { pin, staged: await stage(context, run, { stem: 'reference', spec, pin, whole: true }) }]);
   }
   const rows = rowsIn(staged.flatMap(([, reference]) => reference.staged?.files ?? []));
-  return saveManifest(state, { side: 'references', references: Object.fromEntries(staged) } satisfies LoadManifest, {
+  return saveManifest(run, { side: 'references', references: Object.fromEntries(staged) } satisfies LoadManifest, {
     rows,
   });
 }

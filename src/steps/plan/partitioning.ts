@@ -2,7 +2,7 @@ import type { Pin } from '../../model/dataset';
 import type { Job } from '../../model/job';
 import { MAX_BUCKETS } from '../../table/bucket';
 import type { JobTable } from '../../table/job-table';
-import { isCurrentFile } from '../../table/read-rows';
+import { currentBytes } from '../../table/read-rows';
 
 /** A bucket of this much text is compared in about as much memory. */
 const BUCKET_BYTES = 1e9;
@@ -28,8 +28,8 @@ export function chooseBuckets(
   memory: number,
 ): number {
   if (job.partitions) return job.partitions;
-  const stored = table?.snapshot.files.filter(isCurrentFile).reduce((sum, file) => sum + file.size * EXPANSION, 0);
-  const needed = Math.max(stored ?? 0, ...datasets.map(sizeOf)) / Math.min(BUCKET_BYTES, memory / 2.5);
+  const stored = table ? currentBytes(table) * EXPANSION : 0;
+  const needed = Math.max(stored, ...datasets.map(sizeOf)) / Math.min(BUCKET_BYTES, memory / 2.5);
   return Math.min(MAX_BUCKETS, Math.max(table?.latest.buckets ?? 1, 2 ** Math.ceil(Math.log2(Math.max(1, needed)))));
 }
 

@@ -1,7 +1,10 @@
+import { checkRunId } from '../../catalogue/layout';
+import { readResult } from '../../catalogue/result-files';
 import { baselinesNeeded } from '../../checks/bind';
 import { assertAppliable } from '../../datasets/kinds/postgres-apply';
 import { pinDataset } from '../../datasets/pin';
-import { assertWritable } from '../../delta/features';
+import { type Parts, wholePin } from '../../datasets/typing/merge-parts';
+import { identityOf, originOf } from '../../exports/identify-export';
 import { resolveDataset } from '../../jobs/resolve';
 import { findColumn } from '../../model/columns';
 import type { DatasetSpec, Pin } from '../../model/dataset';
@@ -10,92 +13,92 @@ import { isComplete, type Job } from '../../model/job';
 import type { RunRequest } from '../../model/run';
 import type { Outcome, Prepared, PrepareInput } from '../../model/steps';
 import { parseTime } from '../../model/time';
-import { identityOf } from '../../exports/identify-export';
-import { originOf, originOfRun, wholePin } from '../../staging/origin';
-import { chooseBuckets, splitIntoParts } from './partitioning';
-import { judgeRepeat } from './repeated-export';
-import { readResult } from '../../catalogue/results';
-import { checkRunId } from '../../catalogue/layout';
-import type { RunState, Staging } from '../../staging/run-state';
 import { evolvedType, unchangedKey } from '../../scd2/evolve-columns';
+import { type Inputs, originOfSubject, type PlannedRun, type RunState } from '../../staging/run-state';
+import { originOfRun } from '../../staging/state-file';
 import { withoutSecrets } from '../../storage/location';
-import { type JobTable, openJobTable, readRecords, recordAt, requireJobTable } from '../../table/job-table';
+import { baseOf, type JobTable, openJobTable, readRecords, recordAt, requireJobTable } from '../../table/job-table';
 import { summarizeLatest } from '../../table/summarize';
 import { entryOfExport, readRecord, type VersionEntry } from '../../table/version-record';
 import { loadState, saveState, type StepContext } from '../context';
+import { partsToLoad } from '../load/load';
+import { chooseBuckets, splitIntoParts } from './partitioning';
+import { judgeRepeat, type Repeat } from './repeated-export';
 
 /** How far another machine's clock may run ahead before its "now" counts as the future. */
 const CLOCK_SKEW_MS = 5000;
 
-type Export = Pick<RunState, 'job' | 'asOf' | 'exportId' | 'origin' | 'source' | 'references'> & { buckets?: number };
+interface Export extends Pick<PlannedRun, 'job' | 'asOf' | 'exportId' | 'subject'>, Omit<Inputs, 'target'> {
+  /** Set when some parts are split into these already. */
+  buckets?: number;
+}
 
 export async function prepare(context: StepContext, input: PrepareInput): Promise<Prepared> {
   const { engine, loaded } = context;
   const { request } = input;
   checkRunId(request.runId);
   const table = await (request.restore === undefined ? openJobTable : requireJobTable)(engine, loaded.job.table);
-  if (table) assertWritable(table.snapshot);
+  const base = table && baseOf(table);
   const earlier = input.again && (await loadState(context, input.again));
-  const exported = await findExport(context, request, table, earlier);
+  const { source, references, buckets, ...exported } = await findExport(context, request, table, earlier);
   const job = { ...exported.job, key: unchangedKey(table?.latest, exported.job.key) };
-  let state: RunState = {
-    ...exported,
-    request,
-    job,
+  const inputs = { source, references, target: undefined };
+  const found: RunState = {
+    ...{ ...exported, request, job, base, inputs, baselines: [], buckets: 1, committed: undefined },
+    phase: 'planned',
+    timing: { kind: 'in-order' },
     startedAt: earlier?.startedAt ?? new Date().toISOString(),
-    base: table && { tableId: table.snapshot.metadata.id, version: table.snapshot.version, record: table.latest },
-    baselines: [],
-    buckets: 1,
     warnings: request.dryRun ? [] : await summarizeLatest(engine, table),
   };
 
-  const known = table && entryOfExport(table.entries, state.exportId);
-  if (known) return prepared(await repeatOf(context, state, table, known), { status: 'duplicate' });
-  state = placeInTime(state);
+  const known = table && entryOfExport(table.entries, found.exportId);
+  if (known) return prepared(await asDuplicate(context, found, table, known), { status: 'duplicate' });
+  const run = placeInTime(found);
   // A partial export is staged even so: no later one makes up for it.
-  if (state.staleReason && isComplete(job)) {
-    return prepared(state, { status: 'rejected', reasons: [state.staleReason] });
+  if (run.timing.kind === 'stale' && isComplete(job)) {
+    return prepared(run, { status: 'rejected', reasons: [run.timing.reason] });
   }
 
   if (job.apply && job.target) assertAppliable(resolveDataset(job, job.target));
-  const target = job.target && stagingOf(job, await pin(context, job, job.target));
+  const target = job.target && unloaded(splitIntoParts(job, await pin(context, job, job.target)));
   const records = table ? await readRecords(table, baselinesNeeded(job.checks)) : [];
   const ready = await prepared({
-    ...state,
-    target,
-    source: dropOutdatedParts(state),
+    ...run,
+    inputs: { source: dropOutdatedParts(run), target, references },
     baselines: records.reverse().map((record) => record.baseline),
-    buckets: exported.buckets ?? chooseBuckets(job, [state.source.pins, target?.pins ?? []], table, engine.memory),
+    buckets: buckets ?? chooseBuckets(job, [source.pins, target?.pins ?? []], table, engine.memory),
   });
-  return (await isOlderThanRun(state, input.ahead)) ? { ...ready, complete: false } : ready;
+  return (await isOlderThanRun(run, input.ahead)) ? { ...ready, complete: false } : ready;
 }
 
 /** A late file is as of its arrival, and yet must not supersede a held export whose path has a later date. */
-async function isOlderThanRun({ job, request, origin }: RunState, runId: string | undefined): Promise<boolean> {
-  if (runId === undefined || !request.triggered || !job.guards.olderExport || !origin?.date) return false;
-  return origin.date < ((await originOfRun(job, runId))?.date ?? '');
+async function isOlderThanRun({ job, request, subject }: PlannedRun, runId: string | undefined): Promise<boolean> {
+  const { date } = originOfSubject(subject);
+  if (runId === undefined || !request.triggered || !job.guards.olderExport || !date) return false;
+  return date < ((await originOfRun(job.table, runId))?.date ?? '');
 }
 
-async function repeatOf(
+async function asDuplicate(
   context: StepContext,
-  state: RunState,
+  run: RunState,
   table: JobTable,
   entry: VersionEntry,
 ): Promise<RunState> {
-  const { request, origin } = state;
   const record = await readRecord(table.location, entry);
-  if (request.restore !== undefined) return { ...state, committed: record };
-  const exported = { source: request.source, pin: origin && wholePin(state.source) };
-  const repeat = await judgeRepeat(context.engine, context.loaded, { table, record }, exported);
-  return { ...state, ...repeat, committed: record };
+  const exported = { source: run.request.source, pin: wholePin(run.inputs.source) };
+  const { contentDiffers, warnings }: Repeat =
+    run.subject.kind === 'restore'
+      ? { warnings: run.warnings }
+      : await judgeRepeat(context.engine, context.loaded, { table, record }, exported);
+  const committed = { version: record.version, asOf: record.asOf };
+  return { ...run, subject: { kind: 'duplicate', contentDiffers }, warnings, committed };
 }
 
 function pin({ loaded }: StepContext, job: Job, spec: DatasetSpec, path?: string): Promise<Pin> {
   return pinDataset(resolveDataset(job, spec, path), loaded.extensions.datasets);
 }
 
-function stagingOf(job: Job, pinned: Pin): Staging {
-  const pins = splitIntoParts(job, pinned);
+function unloaded(pins: Pin[]): Parts {
   return { pins, parts: pins.map(() => null), imposed: [] };
 }
 
@@ -112,20 +115,25 @@ async function findExport(
   if (table && request.restore !== undefined) return restoredExport(job, table, request);
 
   if (request.replay !== undefined) {
-    const staged = stagedExport(await gapState(context, request.replay));
+    const staged = stagedExport(await unappliedRun(context, request.replay));
+    const subject = { kind: 'replay', origin: originOfSubject(staged.subject) } as const;
     // The job as it is now, since mending it may be what lets the export through.
-    return { ...staged, job, asOf: asOf ?? staged.asOf, references: await pinReferences(context, job) };
+    return { ...staged, job, subject, asOf: asOf ?? staged.asOf, references: await pinReferences(context, job) };
   }
-  // The files of an export that was committed may be gone by now.
-  const source = repeated ? { format: '', files: [] } : await pin(context, job, job.source, request.source);
+  if (repeated && request.exportId !== undefined) {
+    // The files of an export that was committed may be gone by now.
+    const subject = { kind: 'duplicate', contentDiffers: undefined } as const;
+    return { job, subject, asOf: now(table), exportId: request.exportId, source: unloaded([]), references: {} };
+  }
+  const source = await pin(context, job, job.source, request.source);
   const identity = request.triggered ? identityOf(source) : {};
   return {
     job,
     asOf: asOf ?? identity.asOf ?? now(table),
     exportId: request.exportId ?? identity.exportId ?? request.runId,
-    origin: repeated ? undefined : originOf(resolveDataset(job, job.source, request.source).path, source),
-    source: stagingOf(job, source),
-    references: repeated ? {} : await pinReferences(context, job),
+    subject: { kind: 'export', origin: originOf(resolveDataset(job, job.source, request.source).path, source) },
+    source: unloaded(splitIntoParts(job, source)),
+    references: await pinReferences(context, job),
   };
 }
 
@@ -142,18 +150,26 @@ function timeInThePast(text: string): string {
   );
 }
 
-async function pinReferences(context: StepContext, job: Job): Promise<RunState['references']> {
+async function pinReferences(context: StepContext, job: Job): Promise<Inputs['references']> {
   const pinned = Object.entries(job.references).map(
     async ([name, spec]) => [name, { pin: await pin(context, job, spec) }] as const,
   );
   return Object.fromEntries(await Promise.all(pinned));
 }
 
-function stagedExport({ job, asOf, exportId, origin, source, references, buckets }: RunState): Export {
-  return { job, asOf, exportId, origin, source, references, buckets: source.parts.some(Boolean) ? buckets : undefined };
+function stagedExport({ job, asOf, exportId, subject, buckets, inputs: { source, references } }: RunState): Export {
+  return {
+    job,
+    asOf,
+    exportId,
+    subject,
+    source,
+    references,
+    buckets: source.parts.some(Boolean) ? buckets : undefined,
+  };
 }
 
-async function gapState(context: StepContext, runId: string): Promise<RunState> {
+async function unappliedRun(context: StepContext, runId: string): Promise<RunState> {
   const stored = await readResult(context.loaded.job.table, runId);
   if (stored?.gap && stored.state) return loadState(context, { runId, state: stored.state });
   throw new InputError(`Run ${runId} left no partial export to replay. "reconcile status" lists those that did.`);
@@ -171,24 +187,25 @@ async function restoredExport(job: Job, table: JobTable, request: RunRequest): P
     },
     asOf: table.latest.asOf,
     exportId: request.exportId ?? request.runId,
-    source: { pins: [{ format: 'job', files: [], version }], parts: [null], imposed: [] },
+    subject: { kind: 'restore', version },
+    source: unloaded([{ format: 'job', files: [], version }]),
     references: {},
   };
 }
 
-function placeInTime(state: RunState): RunState {
-  const { request, asOf, base } = state;
-  if (!base || asOf >= base.record.asOf) return state;
+function placeInTime(run: RunState): RunState {
+  const { subject, asOf, base } = run;
+  if (!base || asOf >= base.record.asOf) return run;
   const latest = base.record;
-  if (request.restore !== undefined) return { ...state, asOf: latest.asOf };
+  if (subject.kind === 'restore') return { ...run, asOf: latest.asOf };
   const order = `as of ${asOf}, and version ${latest.version} is as of ${latest.asOf}`;
-  if (request.replay === undefined) return { ...state, staleReason: `stale: the export is ${order}.` };
-  const lateReason = `late-replay: the export is ${order}, so its rows may replace newer ones.`;
-  return { ...state, asOf: latest.asOf, lateReason };
+  if (subject.kind !== 'replay') return { ...run, timing: { kind: 'stale', reason: `stale: the export is ${order}.` } };
+  const reason = `late-replay: the export is ${order}, so its rows may replace newer ones.`;
+  return { ...run, asOf: latest.asOf, timing: { kind: 'late', reason } };
 }
 
 /** A part that is staged already is kept, unless another run has since fixed a type that it does not have. */
-function dropOutdatedParts({ source, base }: RunState): Staging {
+function dropOutdatedParts({ inputs: { source }, base }: RunState): Parts {
   const parts = source.parts.map((part) => {
     const fits = part?.columns.every((column) => {
       const stored = findColumn(base?.record.columns ?? [], column.name);
@@ -199,23 +216,19 @@ function dropOutdatedParts({ source, base }: RunState): Staging {
   return { ...source, parts };
 }
 
-export function unloadedParts(staging: Staging | undefined): number[] {
-  return staging?.parts.flatMap((part, at) => (part ? [] : [at])) ?? [];
-}
-
-async function prepared(state: RunState, outcome?: Outcome): Promise<Prepared> {
-  const { job, asOf, exportId, buckets } = state;
+async function prepared(run: RunState, outcome?: Outcome): Promise<Prepared> {
+  const { job, asOf, exportId, buckets, inputs } = run;
+  const { sourceParts, targetParts } = partsToLoad(inputs);
   return {
-    run: await saveState(state),
+    run: await saveState(run),
     outcome,
     table: withoutSecrets(job.table),
     asOf,
     exportId,
-    complete: isComplete(job) && state.request.restore === undefined,
-    sourceParts: unloadedParts(state.source),
-    // The job's own table is part 0.
-    targetParts: [0, ...unloadedParts(state.target).map((part) => part + 1)],
-    hasReferences: Object.values(state.references).some(({ staged }) => !staged),
+    complete: isComplete(job) && run.request.restore === undefined,
+    sourceParts,
+    targetParts: [0, ...targetParts],
+    hasReferences: Object.values(inputs.references).some(({ staged }) => !staged),
     buckets,
     approvalTimeoutMs: job.guards.approvalTimeoutMs,
   };

@@ -1,7 +1,9 @@
 // An export under an id that was committed. No digest of the rows is kept, which every night would pay for: the
 // version and its quarantine say what the first export held.
+import { originOfVersion } from '../../compat/origin';
 import { loadDataset } from '../../datasets/load';
 import { pinDataset } from '../../datasets/pin';
+import { originOf } from '../../exports/identify-export';
 import type { LoadedJob } from '../../jobs/load-job';
 import { resolveDataset } from '../../jobs/resolve';
 import { findColumn, hasName } from '../../model/columns';
@@ -10,20 +12,21 @@ import { type DatasetSpec, type Pin, UNREAD } from '../../model/dataset';
 import { InputError, present, safeMessageOf } from '../../model/errors';
 import { type Job, sequenceColumn } from '../../model/job';
 import { bindChangeRules, overwrittenColumns, roleOf } from '../../scd2/change-rules';
-import { changeSet, OVERWRITTEN } from '../../scd2/change-set';
+import { changeSet } from '../../scd2/change-set';
 import { marksDelete } from '../../scd2/delete-marker';
 import { evolveColumns } from '../../scd2/evolve-columns';
 import { FATE, judgeKeys } from '../../scd2/judge-keys';
-import { type Key, namesOf, withoutKeysIn } from '../../table/key';
 import { retyped } from '../../scd2/retype';
 import type { Engine, Table } from '../../sql/engine';
 import { spool } from '../../sql/spool';
-import { and, id, sql, type Sql, unionAll } from '../../sql/sql';
-import { type JobTable, readRecords } from '../../table/job-table';
-import { isAliveAt, mayBeAliveAt, readRowVersions } from '../../table/read-rows';
-import type { VersionRecord } from '../../table/version-record';
-import { finalState, originOf, originOfVersion } from '../../staging/origin';
+import { and, id, sql, Sql, unionAll } from '../../sql/sql';
 import { readQuarantine } from '../../staging/quarantine';
+import { finalState } from '../../staging/state-file';
+import { type JobTable, readRecords } from '../../table/job-table';
+import { type Key, keyIn, namesOf, withoutKeysIn } from '../../table/key';
+import { readVersion } from '../../table/read-rows';
+import { OVERWRITTEN } from '../../table/table-columns';
+import type { VersionRecord } from '../../table/version-record';
 
 /** The version that holds the first export. */
 interface Committed {
@@ -51,7 +54,8 @@ export async function judgeRepeat(
     const spec = resolveDataset(job, job.source, source);
     const pinned = pin ?? (await pinDataset(spec, extensions.datasets));
     const { fingerprint } = originOf(spec.path, pinned);
-    const sameFiles = fingerprint !== undefined && fingerprint === (await originOfVersion(job, record)).fingerprint;
+    const sameFiles =
+      fingerprint !== undefined && fingerprint === (await originOfVersion(job.table, record)).fingerprint;
     const contentDiffers = !sameFiles && (await hasOtherRows(engine, loaded, committed, spec, pinned));
     const warning = `${used}, which had other rows. These were not applied: run them under a new id.`;
     return { contentDiffers, warnings: contentDiffers ? [warning] : [] };
@@ -107,19 +111,18 @@ async function departsFromVersion(
   const { table, record } = committed;
   const { version, rows: counts } = record;
   const columns = exported.columns.filter(({ name }) => hasName(record.exportColumns, name));
-  const key: Key = {
-    columns: record.key.map((name) => present(findColumn(columns, name), `the key column ${name}`)),
-    trimmed: job.compare.ignoreSpaces ?? false,
-  };
-  const [stored, deleted] = await readVersion(engine, job, committed, columns);
-  const quarantine = await readFirstQuarantine(engine, job, committed);
+  const key = keyIn({ ...job, key: record.key }, columns);
+  const { current, deleted: ended, began } = await readVersion(engine, table, version);
+  const [stored, deleted] = [retyped(current, columns, job.source), retyped(ended, columns, job.source)];
+  const first = counts.quarantined > 0 ? await finalState(job.table, record.runId, 'checked') : undefined;
+  const quarantine = first && (await readQuarantine(engine, first));
   const judged = await withoutDuplicates(engine, job, exported, key, stored);
   const left = quarantine ? rowsApart(job, exported.columns, judged, quarantine) : judged;
   const standing = sql`(FROM ${left} WHERE ${FATE} = 'stands')`;
 
   const settings = { ...job, overwrite: overwrittenColumns(job), comparators: extensions.comparators };
   const changes = changeSet(stored, standing, await bindChangeRules(engine, columns, columns, settings), {
-    absent: sql`earlier._from_version = ${version}`,
+    absent: began('earlier'),
     marked: marksDelete(job, exported.columns, 'later'),
   });
   const flags = await engine.materialize(sql`SELECT _etl_flag FROM ${changes.rows}`);
@@ -144,28 +147,6 @@ async function departsFromVersion(
   const later = await readRecords(table, table.entries.filter((entry) => entry.version > version).length);
   if (later.every((other) => other.changes.overwritten === 0)) return true;
   throw new InputError('Later versions have overwritten some of its values.');
-}
-
-/** The row versions that were current at the version, and those that it deleted. */
-async function readVersion(
-  engine: Engine,
-  job: Job,
-  { table: { snapshot, latest }, record: { version } }: Committed,
-  columns: Column[],
-): Promise<[current: Sql, deleted: Sql]> {
-  const files = snapshot.files.filter((file) => mayBeAliveAt(file, version) || mayBeAliveAt(file, version - 1));
-  const stored = await readRowVersions(engine, snapshot, latest.columns, files);
-  const rows = retyped({ columns: latest.columns, rows: stored }, columns, job.source);
-  return [
-    sql`(FROM ${rows} WHERE ${isAliveAt(version)})`,
-    sql`(FROM ${rows} WHERE _is_deleted AND _to_version = ${version})`,
-  ];
-}
-
-/** Undefined when it was empty, or is gone. */
-async function readFirstQuarantine(engine: Engine, job: Job, { record }: Committed): Promise<Table | undefined> {
-  const state = record.rows.quarantined > 0 ? await finalState(job.table, record.runId) : undefined;
-  return state && readQuarantine(engine, job.table, state);
 }
 
 /** The export's rows with `UNREAD` and `FATE`. */

@@ -1,10 +1,9 @@
 import type { Column } from '../model/data-type';
 import type { Engine } from '../sql/engine';
-import { id, sql, type Sql, unionAll } from '../sql/sql';
-import { FILE } from '../table/read-rows';
-import { SCD_COLUMNS, workingName } from '../table/table-columns';
-import { OVERWRITTEN } from './change-set';
-import { type Key, namesOf, sameKey, withoutKeysIn } from '../table/key';
+import { id, Sql, sql, unionAll } from '../sql/sql';
+import { type Key, namesOf, sameKey, withoutKeysIn } from './key';
+import { FILE } from './read-rows';
+import { OVERWRITTEN, SCD_COLUMNS, workingName } from './table-columns';
 
 const BEGAN_AS = id(workingName('began_as'));
 

@@ -1,0 +1,8 @@
+import { originOfRun } from '../staging/state-file';
+import type { Origin, VersionRecord } from '../table/version-record';
+import { originInId } from './run-files';
+
+/** The first release's records have no origin. It follows from the run's files, or after a vacuum from the export's id. */
+export async function originOfVersion(table: string, record: VersionRecord): Promise<Origin> {
+  return record.origin ?? (await originOfRun(table, record.runId)) ?? originInId(record);
+}

@@ -1,0 +1,197 @@
+import { findColumn, foldName, hasName, sameName } from '../../model/columns';
+import {
+  type Column,
+  type ColumnSpelling,
+  type DataType,
+  DOUBLE,
+  isInstant,
+  isNumber,
+  NULL,
+  sameType,
+  TEXT,
+  TIMESTAMPTZ,
+  typeName,
+  widerType,
+} from '../../model/data-type';
+import type { Habit, Pin } from '../../model/dataset';
+import { InputError } from '../../model/errors';
+import { commonSpelling, PLAIN_SPELLING } from '../../model/spelling';
+import type { BucketFile } from '../../table/version-record';
+import type { Settled } from './settle';
+
+/** One part of a dataset as Parquet: its columns and `UNREAD`. */
+export interface LoadedPart extends Omit<Settled<unknown>, 'kept' | 'plain' | 'gaps'> {
+  files: BucketFile[];
+}
+
+/** A dataset that is loaded in parts, side by side. */
+export interface Parts {
+  /** One for each part. */
+  pins: Pin[];
+  /** Null until that part is loaded. */
+  parts: (LoadedPart | null)[];
+  /** Types that one part has to take from the others. */
+  imposed: Column[];
+}
+
+interface Sides<T> {
+  source: T;
+  target: T | undefined;
+}
+
+export function loadedParts(dataset: Parts | undefined): LoadedPart[] {
+  return dataset?.parts.filter((part) => part !== null) ?? [];
+}
+
+export function unloadedParts(dataset: Parts | undefined): number[] {
+  return dataset?.parts.flatMap((part, at) => (part ? [] : [at])) ?? [];
+}
+
+/** The pin that was split into the parts. */
+export function wholePin({ pins }: Parts): Pin | undefined {
+  return pins[0] && { ...pins[0], files: pins.flatMap(({ files }) => files) };
+}
+
+/**
+ * Gives the parts of a source and of its target the types that they would have had if they were read together.
+ * There are no `columns` while some parts must be loaded again. `nameIn` gives a column's name in the target.
+ */
+export function reconcileTypes(
+  given: Sides<Parts>,
+  key: readonly string[],
+  nameIn: (name: string) => string,
+): Sides<Parts> & { columns?: Sides<Column[]> } {
+  const isLoaded = (sides: Sides<Parts>): boolean => [sides.source, sides.target].flatMap(unloadedParts).length === 0;
+  const source = wholeUnlessAgreed(given.source, key);
+  const target = given.target && wholeUnlessAgreed(given.target, key.map(nameIn));
+  if (!isLoaded({ source, target })) return { source, target };
+  const [ours, theirs] = [mergedColumns(source, 'the export'), target && mergedColumns(target, 'the target')];
+  if (target && theirs) alignPartners([source, ours], [target, theirs], key, nameIn);
+  const typed = { source: imposeTypes(source, ours), target: target && imposeTypes(target, theirs ?? []) };
+  return isLoaded(typed) ? { ...typed, columns: { source: ours, target: theirs } } : typed;
+}
+
+/** Where one text file had to keep a column as text, `02134` say, the other must not turn it into a number. */
+function alignPartners(
+  [source, ours]: [Parts, Column[]],
+  [target, theirs]: [Parts, Column[]],
+  key: readonly string[],
+  nameIn: (name: string) => string,
+): void {
+  const respelled = habitsOf(loadedParts(source)).flatMap(({ column, plain }) => (plain ? [] : [column]));
+  for (const column of ours) {
+    const partner = findColumn(theirs, nameIn(column.name));
+    if (!partner) continue;
+    const pliable = isInferred(target, partner.name);
+    if (column.type.kind === 'text' && pliable) partner.type = TEXT;
+    // Text is compared with a typed value as that type, but keys are joined as they are spelled.
+    const follows = partner.type.kind === 'text' && (pliable || hasName(key, column.name));
+    if (follows && column.type.kind !== 'null' && isInferred(source, column.name)) column.type = TEXT;
+    // The table has fixed this type, and text such as 1,50 would not equal it.
+    if (hasName(respelled, column.name) && pliable && partner.type.kind === 'text') partner.type = column.type;
+  }
+}
+
+function isInferred(dataset: Parts, name: string): boolean {
+  const found = loadedParts(dataset).every((part) => hasName(part.inferred, name) || !findColumn(part.columns, name));
+  return found || findColumn(dataset.imposed, name) !== undefined;
+}
+
+export function habitsOf(parts: readonly LoadedPart[]): Habit[] {
+  const habits = parts.flatMap((part) => part.habits);
+  return [...new Map(habits.map((habit) => [`${habit.reading} ${foldName(habit.column)}`, habit])).values()];
+}
+
+/** How the columns of text spell their values, in all the parts. */
+export function spellingsOf(parts: readonly LoadedPart[]): ColumnSpelling[] {
+  const spelled = parts.flatMap((part) => part.spellings);
+  return [...new Set(spelled.map(({ name }) => foldName(name)))].map((name) => {
+    const texts = parts.filter((part) => findColumn(part.columns, name)?.type.kind === 'text');
+    const own = texts.map((part) => findColumn(part.spellings, name)?.spelling ?? PLAIN_SPELLING);
+    return { name, spelling: commonSpelling(own) };
+  });
+}
+
+/** Keys such as 250.1 and 250.10 are only seen to be two when they are read together. */
+function hasFractionalKey({ parts }: Parts, key: readonly string[]): boolean {
+  const isFractional = ({ name, type }: Column): boolean =>
+    hasName(key, name) && (type.kind === 'float' || (type.kind === 'decimal' && type.scale > 0));
+  return parts.some((part) =>
+    part?.columns.some((column) => isFractional(column) && hasName(part.inferred, column.name)),
+  );
+}
+
+/** Whether each part was read as it would have been with the other parts' values in view. */
+function partsAgree(dataset: Parts): boolean {
+  const parts = loadedParts(dataset);
+  const habits = habitsOf(parts).filter(({ reading }) => reading !== 'evident');
+  const shares = (part: LoadedPart, { column }: Habit): boolean =>
+    part.habits.some((own) => sameName(own.column, column)) ||
+    (findColumn(part.columns, column)?.type ?? NULL).kind === 'null';
+  return (
+    parts.length === dataset.parts.length &&
+    habits.every(
+      (habit) =>
+        habit.reading !== 'mixed' &&
+        !habits.some((other) => other !== habit && sameName(other.column, habit.column)) &&
+        (habit.reading !== 'unsure' || parts.every((part) => shares(part, habit))),
+    )
+  );
+}
+
+/** The number of parts must not change the result, so parts that could are read again as one. */
+function wholeUnlessAgreed(dataset: Parts, key: readonly string[]): Parts {
+  const whole = dataset.pins.length > 1 && wholePin(dataset);
+  if (!whole || (partsAgree(dataset) && !hasFractionalKey(dataset, key))) return dataset;
+  return { pins: [whole], parts: [null], imposed: [] };
+}
+
+/** The columns of all the parts, each in the type that it would have had if they were read as one. */
+function mergedColumns(dataset: Parts, what: string): Column[] {
+  const all = loadedParts(dataset).flatMap((part) => part.columns);
+  const merged: Column[] = [];
+  for (const { name, type } of all) {
+    const known = findColumn(merged, name);
+    const wider = widerType(known?.type ?? NULL, type);
+    if (known && !wider && !isInferred(dataset, name)) {
+      throw new InputError(
+        `The files of ${what} disagree on the column "${name}": ${typeName(known.type)} and ${typeName(type)}. ` +
+          'Declare one type for it with "types".',
+      );
+    }
+    if (known) known.type = wider ?? typeOfBoth(known.type, type);
+    else merged.push({ name, type });
+  }
+  return merged;
+}
+
+function typeOfBoth(a: DataType, b: DataType): DataType {
+  if (isNumber(a) && isNumber(b) && [a.kind, b.kind].includes('float')) return DOUBLE;
+  return [a, b].every(isInstant) ? TIMESTAMPTZ : TEXT;
+}
+
+/** Unloads the parts that no cast can bring to these types, so that they are read again from their text. */
+function imposeTypes(dataset: Parts, columns: readonly Column[]): Parts {
+  const outOfReach = (part: LoadedPart, { name, type }: Column): boolean => {
+    const wider = widerType(findColumn(part.columns, name)?.type ?? NULL, type);
+    return !wider || !sameType(wider, type);
+  };
+  const parts = loadedParts(dataset);
+  const imposed = columns.filter((column) => parts.some((part) => outOfReach(part, column)));
+  const repeated = imposed.find(({ name, type }) => sameType(findColumn(dataset.imposed, name)?.type ?? NULL, type));
+  if (repeated) throw new InputError(`The files disagree on the type of "${repeated.name}". Declare it with "types".`);
+  return {
+    pins: dataset.pins,
+    parts: parts.map((part) => (imposed.some((column) => outOfReach(part, column)) ? null : part)),
+    imposed: [...imposed, ...dataset.imposed.filter(({ name }) => !findColumn(imposed, name))],
+  };
+}
+
+export function warningsOf(dataset: Parts, columns: readonly Column[]): string[] {
+  const parts = loadedParts(dataset);
+  const patchy = columns.filter(({ name }) => parts.some((part) => !findColumn(part.columns, name)));
+  return [
+    ...parts.flatMap((part) => part.warnings),
+    ...patchy.map(({ name }) => `Some files lack "${name}", which other files have. Their rows are null there.`),
+  ];
+}

@@ -1,0 +1,88 @@
+// Each phase's record, from the one before and what the phase has found.
+import { habitsOf, type LoadedPart, loadedParts, spellingsOf } from '../datasets/typing/merge-parts';
+import type { ClusterSummary } from '../model/clusters';
+import { hasName } from '../model/columns';
+import type { Column } from '../model/data-type';
+import { present } from '../model/errors';
+import type { ChangeCounts, RowCounts } from '../model/run';
+import { keyIn } from '../table/key';
+import type { BucketChanges, CheckedRun, DiffedBucket, LoadedRun, RunState, StagedDataset } from './run-state';
+
+export const NO_ROWS: RowCounts = { loaded: 0, accepted: 0, quarantined: 0, duplicates: 0 };
+export const NO_CHANGES: ChangeCounts = {
+  inserted: 0,
+  updated: 0,
+  deleted: 0,
+  unchanged: 0,
+  withheld: 0,
+  overwritten: 0,
+};
+
+function total<Counts extends object>(zero: Counts, all: readonly Counts[]): Counts {
+  const sum = { ...zero } as Record<string, number>;
+  for (const [name, count] of all.flatMap((counts) => Object.entries(counts))) sum[name] = (sum[name] ?? 0) + count;
+  return sum as Counts;
+}
+
+function stagedDataset(parts: readonly LoadedPart[], columns: Column[]): StagedDataset {
+  const layouts = new Map<string, StagedDataset['layouts'][number]>();
+  for (const part of parts) {
+    const layout = JSON.stringify(part.columns);
+    layouts.set(layout, { columns: part.columns, files: [...(layouts.get(layout)?.files ?? []), ...part.files] });
+  }
+  return {
+    columns,
+    layouts: [...layouts.values()],
+    untyped: [...new Set(parts.flatMap(({ untyped }) => untyped))],
+    habits: habitsOf(parts),
+    spellings: spellingsOf(parts),
+    hiddenRows: parts.reduce((sum, { hiddenRows }) => sum + hiddenRows, 0),
+  };
+}
+
+/** `exported` and `matched` are the columns in which the source and the target are read. */
+export function asLoaded(
+  run: RunState,
+  found: Pick<LoadedRun, 'schema' | 'current'> & { exported: Column[]; matched: Column[] | undefined },
+): RunState<'loaded'> {
+  const { schema, current, exported, matched } = found;
+  const { job, inputs } = run;
+  const references = Object.entries(inputs.references).map(([name, { staged }]) => {
+    const part = present(staged, `the reference ${name}`);
+    return [name, stagedDataset([part], part.columns)] as const;
+  });
+  // A column that is new while a sensitive one is missing may be that column, renamed.
+  const renamed = schema.missing.some((name) => hasName(job.sensitive, name)) ? schema.added : [];
+  return {
+    ...{ ...run, schema, current },
+    phase: 'loaded',
+    source: stagedDataset(loadedParts(inputs.source), exported),
+    target: matched && stagedDataset(loadedParts(inputs.target), matched),
+    references: Object.fromEntries(references),
+    key: keyIn(job, schema.columns),
+    sensitive: [...job.sensitive, ...renamed],
+  };
+}
+
+export function asChecked(
+  run: RunState<'loaded'>,
+  found: Pick<CheckedRun, 'checked' | 'checks' | 'baseline' | 'scope'>,
+): RunState<'checked'> {
+  const counts = found.checked.map(({ rows }) => rows);
+  return { ...run, ...found, phase: 'checked', rows: total(NO_ROWS, counts) };
+}
+
+/** The changes that a run reports: against the target, or else against the job's own table. */
+export function reportedChanges(diffed: readonly DiffedBucket[]): BucketChanges[] {
+  return diffed.map(({ own, target }) => target ?? own);
+}
+
+export function asDiffed(
+  run: RunState<'checked'>,
+  diffed: DiffedBucket[],
+  clusters: ClusterSummary | undefined,
+): RunState<'diffed'> {
+  const [reported, own] = [reportedChanges(diffed).map(({ counts }) => counts), diffed.map(({ own }) => own.counts)];
+  const counts = { changes: total(NO_CHANGES, reported), recorded: total(NO_CHANGES, own) };
+  return { ...run, ...counts, phase: 'diffed', diffed, clusters };
+}

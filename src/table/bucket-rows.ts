@@ -1,0 +1,84 @@
+import type { AddFile, Snapshot } from '../delta/actions';
+import { loggedRows } from '../delta/data-files';
+import { readSnapshot } from '../delta/snapshot';
+import { findColumn } from '../model/columns';
+import { type Column, TEXT } from '../model/data-type';
+import type { Job } from '../model/job';
+import type { Engine, Table } from '../sql/engine';
+import { Sql, sql, unionAll } from '../sql/sql';
+import { noRows } from '../sql/types';
+import { ALL_KEYS, type Bucket, bucketOfFile, contains, inBucket, overlaps } from './bucket';
+import type { Base } from './job-table';
+import type { Key } from './key';
+import { isCurrentFile, readRowVersions } from './read-rows';
+import { SCD_COLUMNS, type TableColumn, workingName } from './table-columns';
+
+/** Some data files of a version. It does not say where the table is, so it still holds once the store has moved. */
+export type FileListing = Pick<Snapshot, 'version' | 'protocol' | 'metadata' | 'files'>;
+
+/** What a run knows of its table. `base` and `current` are undefined before the first version. */
+export interface TableView {
+  job: Job;
+  base: Base | undefined;
+  /** The files of the base version's current rows. */
+  current: FileListing | undefined;
+  /** The columns after the run. Every file is rewritten for one that is `retyped`. */
+  schema: { columns: TableColumn[]; retyped: string[] };
+  key: Key;
+}
+
+/** Gives stored rows other columns and types. Only the readers of datasets know how text is converted. */
+export type Retype = (stored: Table, columns: readonly Column[]) => Sql;
+
+export interface Reader {
+  engine: Engine;
+  view: TableView;
+  retype: Retype;
+}
+
+export async function snapshotOf(engine: Engine, at: Pick<TableView, 'job' | 'base'>): Promise<Snapshot | undefined> {
+  return at.base && readSnapshot(engine, at.job.table, at.base.version);
+}
+
+export function rowsInFiles(files: readonly AddFile[]): number {
+  return files.reduce((sum, file) => sum + (loggedRows(file) ?? 0), 0);
+}
+
+/** Read once for a run, so that no bucket has to read the log. */
+export async function listCurrent(
+  engine: Engine,
+  at: Pick<TableView, 'job' | 'base'>,
+): Promise<{ current: FileListing | undefined; rows: number }> {
+  const snapshot = await snapshotOf(engine, at);
+  if (!snapshot) return { current: undefined, rows: 0 };
+  const { version, protocol, metadata } = snapshot;
+  const files = snapshot.files.filter(isCurrentFile);
+  return { current: { version, protocol, metadata, files }, rows: rowsInFiles(files) };
+}
+
+/** The keys that a data file may hold. A key of a new type may hash elsewhere, unless the type is only wider. */
+export function reachOf({ schema, key }: TableView, file: AddFile): Bucket {
+  return schema.retyped.some((name) => findColumn(key.columns, name)) ? ALL_KEYS : bucketOfFile(file);
+}
+
+/** The files that may hold keys of the bucket. */
+export function narrowed(view: TableView, bucket: Bucket, listing: FileListing | undefined): FileListing | undefined {
+  return listing && { ...listing, files: listing.files.filter((file) => overlaps(bucket, reachOf(view, file))) };
+}
+
+/** The bucket's row versions in these files, in the run's columns, with the SCD2 columns and `FILE`. */
+export async function readBucket(reader: Reader, bucket: Bucket, among: FileListing | undefined): Promise<Sql> {
+  const { engine, view, retype } = reader;
+  const listing = narrowed(view, bucket, among);
+  const { columns } = view.schema;
+  if (!view.base || !listing) return noRows([...columns, ...SCD_COLUMNS, { name: workingName('file'), type: TEXT }]);
+  const stored = view.base.record.columns;
+  const snapshot = { ...listing, table: view.job.table, tombstones: [], transactions: [] };
+  const read = async (files: AddFile[]): Promise<Sql> =>
+    retype({ columns: stored, rows: await readRowVersions(engine, snapshot, stored, files) }, columns);
+  const isOwn = (file: AddFile): boolean => contains(bucket, reachOf(view, file));
+  const own = await read(listing.files.filter(isOwn));
+  const shared = listing.files.filter((file) => !isOwn(file));
+  if (shared.length === 0) return own;
+  return unionAll([sql`FROM ${own}`, sql`FROM ${await read(shared)} WHERE ${inBucket(view.key.columns, bucket)}`]);
+}

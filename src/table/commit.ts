@@ -1,0 +1,85 @@
+import { renewals } from '../compat/transactions';
+import type { Action, Snapshot } from '../delta/actions';
+import { fileLocation } from '../delta/data-files';
+import { advanceSnapshot } from '../delta/snapshot';
+import { commit } from '../delta/write';
+import type { Engine } from '../sql/engine';
+import { mapRequests } from '../storage/requests';
+import { storageFor } from '../storage/storage-for';
+import type { TableView } from './bucket-rows';
+import { type JobTable, openJobTable } from './job-table';
+import { changesRows, type StagedFiles } from './stage';
+import { summarize, summarizeLatest } from './summarize';
+import { ENGINE_NAME, metadataActions } from './table-metadata';
+import { entryOfExport, readRecord, type VersionRecord, writeRecord } from './version-record';
+
+export type CommitResult = { status: 'committed'; record: VersionRecord; warnings: string[] } | { status: 'conflict' };
+
+interface Commit {
+  staged: readonly StagedFiles[];
+  record: VersionRecord;
+  claim(): Promise<void>;
+}
+
+export async function commitVersion(engine: Engine, view: TableView, next: Commit): Promise<CommitResult> {
+  const { staged, record } = next;
+  const location = view.job.table;
+  let table = await openJobTable(engine, location);
+  const before = table?.snapshot;
+  if (before?.version === view.base?.version && before?.metadata.id === view.base?.tableId) {
+    await next.claim();
+    // Its own comes last, so that a commit file which was cut short is not taken for one of our versions.
+    const transactions = [...(table ? renewals(table) : []), await writeRecord(location, record)];
+    const actions = [...actionsOf(view, next, before), ...transactions.map((txn) => ({ txn }))];
+    engine.signal?.throwIfAborted();
+    if (await commit(location, record.version, actions)) {
+      const warnings = await summarize(engine, advanceSnapshot(location, before, actions));
+      return { status: 'committed', record, warnings };
+    }
+    table = await openJobTable(engine, location);
+  }
+  const own = await ownVersion(table, record);
+  if (own) return { status: 'committed', record: own, warnings: await summarizeLatest(engine, table) };
+  await removeStaged(location, staged);
+  return { status: 'conflict' };
+}
+
+/** The version that an earlier attempt of the run has committed. */
+export async function ownVersion(
+  table: JobTable | undefined,
+  { runId, exportId }: { runId: string; exportId: string },
+): Promise<VersionRecord | undefined> {
+  const entry = table && entryOfExport(table.entries, exportId);
+  const record = entry && (await readRecord(table.location, entry));
+  return record?.runId === runId ? record : undefined;
+}
+
+/** Only for files that no commit names, and that none ever will. */
+export async function removeStaged(table: string, staged: readonly StagedFiles[]): Promise<void> {
+  const files = staged.flatMap(({ added, feed }) => [...added, ...feed]);
+  await mapRequests(files, ({ path }) => storageFor(table).remove(fileLocation(table, path)));
+}
+
+function actionsOf({ job }: TableView, { staged, record }: Commit, base: Snapshot | undefined): Action[] {
+  const { runId, exportId, asOf, changes, columns } = record;
+  const timestamp = Date.now();
+  const dataChange = changesRows(changes);
+  const replaced = new Map(staged.flatMap((bucket) => bucket.replaced).map((file) => [file.path, file]));
+  const commitInfo = {
+    timestamp,
+    operation: base ? 'MERGE' : 'WRITE',
+    operationParameters: {},
+    engineInfo: ENGINE_NAME,
+    readVersion: base?.version,
+    userMetadata: JSON.stringify({ runId, exportId, asOf, ...changes }),
+  };
+  return [
+    { commitInfo },
+    ...metadataActions(job, columns, base?.metadata),
+    ...[...replaced.values()].map(({ path, partitionValues, size }) => ({
+      remove: { path, deletionTimestamp: timestamp, dataChange, extendedFileMetadata: true, partitionValues, size },
+    })),
+    ...staged.flatMap(({ added }) => added.map((file) => ({ add: { ...file, dataChange } }))),
+    ...staged.flatMap(({ feed }) => feed.map((cdc) => ({ cdc }))),
+  ];
+}
