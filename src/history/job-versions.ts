@@ -3,10 +3,10 @@ import { hasName, requireColumn } from '../model/columns';
 import { bindChangeRules } from '../scd2/change-rules';
 import { changedColumns, changeSet } from '../scd2/change-set';
 import type { Engine, Table } from '../sql/engine';
-import { id, Sql, sql } from '../sql/sql';
+import { id, sql, type Sql } from '../sql/sql';
 import { type JobTable, recordAt } from '../table/job-table';
 import { type Key, namesOf } from '../table/key';
-import { columnsAt, isAliveAt, mayBeAliveAt, readRowVersions, readSnapshotRows } from '../table/read-rows';
+import { columnsAt, isAliveAt, readAliveAt, readSnapshotRows } from '../table/read-rows';
 import { OVERWRITTEN } from '../table/table-columns';
 import type { Versioned, VersionStamp } from './versioned';
 
@@ -41,9 +41,7 @@ async function netChanges(
   const first = await recordAt(table, Math.min(Math.min(from, to) + 1, last.version));
   const columns = columnsAt(table, last);
   async function onlyAt(version: number, other: number): Promise<Sql> {
-    const files = table.snapshot.files.filter((file) => mayBeAliveAt(file, version));
-    const rows = await readRowVersions(engine, table.snapshot, table.latest.columns, files);
-    return sql`(SELECT ${namesOf(columns)} FROM ${rows} WHERE ${isAliveAt(version)} AND NOT ${isAliveAt(other)})`;
+    return sql`(SELECT ${namesOf(columns)} FROM ${await readAliveAt(engine, table, version)} WHERE NOT ${isAliveAt(other)})`;
   }
   const settings = {
     key: table.latest.key,

@@ -3,7 +3,7 @@ import { UNREAD } from '../model/dataset';
 import { InputError } from '../model/errors';
 import type { RowsRef } from '../model/steps';
 import type { Engine, Table } from '../sql/engine';
-import { Sql, sql } from '../sql/sql';
+import { sql, type Sql } from '../sql/sql';
 import { readBucketFiles } from '../staging/bucket-files';
 import { readQuarantine } from '../staging/quarantine';
 import { outputsOf } from '../staging/run-result';

@@ -75,7 +75,7 @@ export interface Unread {
 }
 
 /** How the text of one column was found to be written, where other values could have led to another reading. */
-export interface Habit {
+export interface DetectedFormat {
   column: string;
   /** `unsure`: it has two readings, or looks like numbers and stays text. `mixed`: its values contradict each other. */
   reading: 'day-first' | 'month-first' | 'point' | 'comma' | 'unsure' | 'mixed' | 'evident';

@@ -1,10 +1,10 @@
 import { convert } from '../datasets/convert';
 import { openDataset } from '../datasets/open';
-import { optionFor } from '../datasets/typing/habits';
+import { optionFor } from '../datasets/typing/detected-format';
 import type { CheckSpec } from '../model/check-result';
 import { findColumn, quoteNames, requireColumn } from '../model/columns';
 import { type Column, isNested, storableType, TEXT, typeName } from '../model/data-type';
-import { type DatasetSpec, type Habit, UNREAD } from '../model/dataset';
+import { type DatasetSpec, type DetectedFormat, UNREAD } from '../model/dataset';
 import { InputError } from '../model/errors';
 import { plural } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
@@ -84,9 +84,9 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
 }
 
 /** The option, if the columns that bear on it agree and one of them needs it. */
-function agreed(habits: readonly Habit[], option: keyof JobDraft['notation']): JobDraft['notation'] {
-  const bearing = habits.filter((habit) => optionFor(habit)?.option === option);
-  const [only, another] = new Set(bearing.map((habit) => optionFor(habit)?.value));
+function agreed(habits: readonly DetectedFormat[], option: keyof JobDraft['notation']): JobDraft['notation'] {
+  const bearing = habits.filter((detected) => optionFor(detected)?.option === option);
+  const [only, another] = new Set(bearing.map((detected) => optionFor(detected)?.value));
   return another === undefined && bearing.some(({ plain }) => !plain) ? { [option]: only } : {};
 }
 

@@ -9,7 +9,7 @@ import { UNREAD, type Unread } from '../model/dataset';
 import type { Version } from '../model/run';
 import { MASK } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
-import { id, sql, Sql } from '../sql/sql';
+import { id, sql, type Sql } from '../sql/sql';
 import { readBucketFiles } from '../staging/bucket-files';
 import { reportedChanges } from '../staging/next-phase';
 import { NIGHTS, readQuarantine, rowsByCheck } from '../staging/quarantine';

@@ -1,6 +1,6 @@
 import { type Column, type DataType, sameType, TEXT, widerType } from '../model/data-type';
 import type { Engine, Table } from '../sql/engine';
-import { and, id, or, Sql, sql } from '../sql/sql';
+import { and, id, or, sql, type Sql } from '../sql/sql';
 import { cast } from '../sql/types';
 import { OVERWRITTEN, workingName } from '../table/table-columns';
 import type { ColumnRule } from './change-rules';

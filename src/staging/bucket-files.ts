@@ -5,7 +5,7 @@ import type { Column } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { parquetOptions, readParquet, stagingOptions } from '../sql/parquet';
-import { id, Sql, sql } from '../sql/sql';
+import { id, sql, type Sql } from '../sql/sql';
 import { fetchOnce, writeParquetFile } from '../storage/files';
 import { joinLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';

@@ -1,5 +1,5 @@
 // Each phase's record, from the one before and what the phase has found.
-import { habitsOf, type LoadedPart, loadedParts, spellingsOf } from '../datasets/typing/merge-parts';
+import { formatsOf, type LoadedPart, loadedParts, spellingsOf } from '../datasets/typing/merge-parts';
 import type { ClusterSummary } from '../model/clusters';
 import { hasName } from '../model/columns';
 import type { Column } from '../model/data-type';
@@ -34,7 +34,7 @@ function stagedDataset(parts: readonly LoadedPart[], columns: Column[]): StagedD
     columns,
     layouts: [...layouts.values()],
     untyped: [...new Set(parts.flatMap(({ untyped }) => untyped))],
-    habits: habitsOf(parts),
+    habits: formatsOf(parts),
     spellings: spellingsOf(parts),
     hiddenRows: parts.reduce((sum, { hiddenRows }) => sum + hiddenRows, 0),
   };

@@ -2,7 +2,7 @@ import { DQ_ERROR_LIST, DQ_ERRORS } from '../checks/dq-errors';
 import { type Column, TEXT } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import type { Engine, Table } from '../sql/engine';
-import { id, sql, Sql } from '../sql/sql';
+import { id, sql, type Sql } from '../sql/sql';
 import { readBucketFiles } from './bucket-files';
 import { outputsOf } from './run-result';
 import type { CheckedRun } from './run-state';

@@ -5,7 +5,7 @@ import { targetName } from '../scd2/change-rules';
 import { marksDelete } from '../scd2/delete-marker';
 import { retyped } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
-import { id, Sql, sql, unionAll } from '../sql/sql';
+import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { cast, noRows, nullOf } from '../sql/types';
 import { type Bucket, contains } from '../table/bucket';
 import type { TableView } from '../table/bucket-rows';

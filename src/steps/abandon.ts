@@ -14,7 +14,7 @@ import { ownVersion, removeStaged } from '../table/commit';
 import { openJobTable } from '../table/job-table';
 import type { StagedFiles } from '../table/stage';
 import { loadState, saveState, type StepContext } from './context';
-import { leavesGap, report } from './report';
+import { awaitsReplay, report } from './report';
 import { WRITTEN } from './write/write-files';
 
 /** Records a failed or cancelled run and removes its files. If its commit had landed, reports that instead. */
@@ -37,7 +37,7 @@ export async function abandon(
   }
 
   const result = { ...failure, asOf: failure.asOf ?? state?.asOf, exportId: failure.exportId ?? state?.exportId };
-  const gap = state !== undefined && leavesGap(state);
+  const gap = state !== undefined && awaitsReplay(state);
   await storageFor(folder.table).write(runLocation(folder, REPORT_FILE), failurePage(result));
   await writeLedger(folder.table, result, {
     startedAt: state?.startedAt,

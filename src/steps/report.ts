@@ -14,7 +14,7 @@ import { storageFor } from '../storage/storage-for';
 import { loadState, type StepContext } from './context';
 
 /** Whether no later export makes up for this one, so that it must stay staged if it is not applied. */
-export function leavesGap({ job, request }: PlannedRun): boolean {
+export function awaitsReplay({ job, request }: PlannedRun): boolean {
   return !isComplete(job) && !request.dryRun;
 }
 
@@ -26,7 +26,7 @@ export async function report(
   const state = await loadState(context, run);
   const { table } = state.job;
   const result = resultOf(state, outcome);
-  const gap = leavesGap(state) && (result.status === 'rejected' || result.status === 'superseded');
+  const gap = awaitsReplay(state) && (result.status === 'rejected' || result.status === 'superseded');
 
   const ledger = { startedAt: state.startedAt, checks: reached(state, 'checked')?.checks };
   const page = writePage(context, state, result);

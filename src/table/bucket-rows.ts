@@ -5,7 +5,7 @@ import { findColumn } from '../model/columns';
 import { type Column, TEXT } from '../model/data-type';
 import type { Job } from '../model/job';
 import type { Engine, Table } from '../sql/engine';
-import { Sql, sql, unionAll } from '../sql/sql';
+import { sql, type Sql, unionAll } from '../sql/sql';
 import { noRows } from '../sql/types';
 import { ALL_KEYS, type Bucket, bucketOfFile, contains, inBucket, overlaps } from './bucket';
 import type { Base } from './job-table';

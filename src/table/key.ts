@@ -4,7 +4,7 @@ import { InputError, present } from '../model/errors';
 import type { Job } from '../model/job';
 import { plural } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
-import { and, id, Sql, sql } from '../sql/sql';
+import { and, id, sql, type Sql } from '../sql/sql';
 import { trimmed } from '../sql/text';
 
 export interface Key {

@@ -5,8 +5,9 @@ import { findColumn } from '../model/columns';
 import { type Column, sameType, typeName } from '../model/data-type';
 import { InputError, present } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
-import { id, Sql, sql } from '../sql/sql';
+import { id, sql, type Sql } from '../sql/sql';
 import type { JobTable } from './job-table';
+import { namesOf } from './key';
 import { SCD_COLUMNS, storedType, type TableColumn, workingName } from './table-columns';
 import type { VersionRecord } from './version-record';
 
@@ -50,7 +51,7 @@ export function isAliveAt(version: number): Sql {
 }
 
 /** Whether the file's statistics allow that it holds a row version that was current at `version`. */
-export function mayBeAliveAt(file: AddFile, version: number): boolean {
+function mayBeAliveAt(file: AddFile, version: number): boolean {
   const { minValues, maxValues } = JSON.parse(file.stats ?? '{}') as Partial<Record<string, Record<string, unknown>>>;
   if (Number(minValues?._from_version) > version) return false;
   return isCurrentFile(file) || !(Number(maxValues?._to_version ?? Infinity) <= version);
@@ -64,15 +65,15 @@ export function columnsAt(table: JobTable, record: VersionRecord): Column[] {
   }));
 }
 
-/** The rows that were current at a version. They follow from the SCD2 columns alone, so a vacuum loses none. */
+/** The row versions that were current at a version. They follow from the SCD2 columns alone, so a vacuum loses none. */
+export async function readAliveAt(engine: Engine, { snapshot, latest }: JobTable, version: number): Promise<Sql> {
+  const files = snapshot.files.filter((file) => mayBeAliveAt(file, version));
+  return sql`(FROM ${await readRowVersions(engine, snapshot, latest.columns, files)} WHERE ${isAliveAt(version)})`;
+}
+
 export async function readSnapshotRows(engine: Engine, table: JobTable, record: VersionRecord): Promise<Table> {
-  const files = table.snapshot.files.filter((file) => mayBeAliveAt(file, record.version));
-  const rows = await readRowVersions(engine, table.snapshot, table.latest.columns, files);
   const columns = columnsAt(table, record);
-  return {
-    columns,
-    rows: sql`(SELECT ${columns.map(({ name }) => id(name))} FROM ${rows} WHERE ${isAliveAt(record.version)})`,
-  };
+  return { columns, rows: sql`(SELECT ${namesOf(columns)} FROM ${await readAliveAt(engine, table, record.version)})` };
 }
 
 /** The rows that were current at a version, and those that it deleted. `began` asks if a current one was new in it. */

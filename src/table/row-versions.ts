@@ -1,6 +1,6 @@
 import type { Column } from '../model/data-type';
 import type { Engine } from '../sql/engine';
-import { id, Sql, sql, unionAll } from '../sql/sql';
+import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { type Key, namesOf, sameKey, withoutKeysIn } from './key';
 import { FILE } from './read-rows';
 import { OVERWRITTEN, SCD_COLUMNS, workingName } from './table-columns';

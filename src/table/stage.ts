@@ -2,7 +2,7 @@ import type { AddFile, CdcFile } from '../delta/actions';
 import { renameFields } from '../delta/column-mapping';
 import { writeDataFiles } from '../delta/write';
 import type { ChangeCounts } from '../model/run';
-import { id, Sql, sql } from '../sql/sql';
+import { id, sql, type Sql } from '../sql/sql';
 import { type Bucket, bucketTags, contains } from './bucket';
 import { narrowed, reachOf, readBucket, type Reader, rowsInFiles, snapshotOf, type TableView } from './bucket-rows';
 import { nextVersion } from './job-table';

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { Snapshot, Transaction } from '../delta/actions';
 import type { Baseline } from '../model/check-result';
-import type { Habit } from '../model/dataset';
+import type { DetectedFormat } from '../model/dataset';
 import { InputError } from '../model/errors';
 import type { Version } from '../model/run';
 import { readJson, writeJson } from '../storage/files';
@@ -36,7 +36,7 @@ export interface VersionRecord extends Version {
   /** The columns that the export had. */
   exportColumns: string[];
   /** How the export's dates and numbers were written. */
-  habits: Habit[];
+  habits: DetectedFormat[];
   buckets: number;
   baseline: Baseline;
   /** The keys that are in quarantine, and for how many nights. */

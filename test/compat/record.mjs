@@ -6,7 +6,7 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import { brotliCompressSync } from 'node:zlib';
-import { chain } from './chain.cjs';
+import { chain } from '../support/chain.cjs';
 
 const [built, release] = process.argv.slice(2);
 const released = createRequire(resolve(built, 'dist/src/index.js'));

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { brotliDecompressSync } from 'node:zlib';
+import { chain } from '../support/chain.cjs';
 import { jobWith } from '../support/direct-run';
 import { writeFiles } from '../support/folder';
-import { chain } from './chain.cjs';
 
 const { modified, cases } = JSON.parse(brotliDecompressSync(readFileSync(join(__dirname, '927f64a.json.br'))));
 

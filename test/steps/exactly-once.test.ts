@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { withEngine } from '../../src/sql/engine';
 import { sql } from '../../src/sql/sql';
+import { chain } from '../support/chain.cjs';
 import { jobWith } from '../support/direct-run';
 
 const filesIn = (...path) => readdirSync(join(...path)).sort();
@@ -49,6 +50,42 @@ test('a run that was given up cannot commit later, and the ledger records it', a
     );
   expect(await ledger('runs')).toMatchObject([{ status: 'committed', inserted: '1' }, { status: 'cancelled' }]);
   expect(await ledger('checks')).toMatchObject(Array(2).fill({ check_id: 'filled', passed: true, failed_rows: '0' }));
+});
+
+test('a run goes on although its store is moved before every step', async () => {
+  const job = jobWith({ partitions: 2, store: 'store-0' });
+  await job.run('id,v\n1,a\n2,b\n3,c\n');
+  writeFileSync(join(job.folder, 'in.csv'), 'id,v\n1,A\n3,c\n4,d\n');
+  let moves = 0;
+  function moveAndCall(name, input) {
+    renameSync(join(job.folder, `store-${moves}`), join(job.folder, `store-${++moves}`));
+    job.edit({ store: `store-${moves}` });
+    return job.withSteps((steps) => steps[name](input));
+  }
+  const result = await chain(moveAndCall, { job: 't', runId: 'moving' });
+  expect(result).toMatchObject({ version: 1, changes: { inserted: 1, updated: 1, deleted: 1 } });
+  expect((await job.snapshot()).map(({ v }) => v)).toEqual(['A', 'c', 'd']);
+});
+
+test("a bucket's step needs only its own share of the run's state", async () => {
+  const job = jobWith({ partitions: 2 });
+  await job.run('id,v\n1,a\n2,b\n3,c\n');
+  writeFileSync(join(job.folder, 'in.csv'), 'id,v\n1,A\n3,c\n4,d\n');
+  const withoutState = (steps) => async (name, input) => {
+    if (input.bucket === undefined) return steps[name](input);
+    const state = join(job.table, '_runs/shared', input.run.state);
+    renameSync(state, `${state}.away`);
+    return steps[name](input).finally(() => renameSync(`${state}.away`, state));
+  };
+  const result = await job.withSteps((steps) => chain(withoutState(steps), { job: 't', runId: 'shared' }));
+  expect(result).toMatchObject({ version: 1, changes: { inserted: 1, updated: 1, deleted: 1 } });
+});
+
+test('a step that is called too early says so', async () => {
+  await jobWith({}, { 'in.csv': 'id\n1\n' }).withSteps(async (steps) => {
+    const { run } = await steps.prepare({ request: { job: 't', runId: 'early' } });
+    await expect(steps.commit({ run, manifests: [] })).rejects.toThrow('is planned and not yet diffed');
+  });
 });
 
 test('a night without changes rewrites nothing, and one with changes spares the other partitions', async () => {

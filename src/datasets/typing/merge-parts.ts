@@ -13,7 +13,7 @@ import {
   typeName,
   widerType,
 } from '../../model/data-type';
-import type { Habit, Pin } from '../../model/dataset';
+import type { DetectedFormat, Pin } from '../../model/dataset';
 import { InputError } from '../../model/errors';
 import { commonSpelling, PLAIN_SPELLING } from '../../model/spelling';
 import type { BucketFile } from '../../table/version-record';
@@ -78,7 +78,7 @@ function alignPartners(
   key: readonly string[],
   nameIn: (name: string) => string,
 ): void {
-  const respelled = habitsOf(loadedParts(source)).flatMap(({ column, plain }) => (plain ? [] : [column]));
+  const respelled = formatsOf(loadedParts(source)).flatMap(({ column, plain }) => (plain ? [] : [column]));
   for (const column of ours) {
     const partner = findColumn(theirs, nameIn(column.name));
     if (!partner) continue;
@@ -97,9 +97,11 @@ function isInferred(dataset: Parts, name: string): boolean {
   return found || findColumn(dataset.imposed, name) !== undefined;
 }
 
-export function habitsOf(parts: readonly LoadedPart[]): Habit[] {
+export function formatsOf(parts: readonly LoadedPart[]): DetectedFormat[] {
   const habits = parts.flatMap((part) => part.habits);
-  return [...new Map(habits.map((habit) => [`${habit.reading} ${foldName(habit.column)}`, habit])).values()];
+  return [
+    ...new Map(habits.map((detected) => [`${detected.reading} ${foldName(detected.column)}`, detected])).values(),
+  ];
 }
 
 /** How the columns of text spell their values, in all the parts. */
@@ -124,17 +126,17 @@ function hasFractionalKey({ parts }: Parts, key: readonly string[]): boolean {
 /** Whether each part was read as it would have been with the other parts' values in view. */
 function partsAgree(dataset: Parts): boolean {
   const parts = loadedParts(dataset);
-  const habits = habitsOf(parts).filter(({ reading }) => reading !== 'evident');
-  const shares = (part: LoadedPart, { column }: Habit): boolean =>
+  const habits = formatsOf(parts).filter(({ reading }) => reading !== 'evident');
+  const shares = (part: LoadedPart, { column }: DetectedFormat): boolean =>
     part.habits.some((own) => sameName(own.column, column)) ||
     (findColumn(part.columns, column)?.type ?? NULL).kind === 'null';
   return (
     parts.length === dataset.parts.length &&
     habits.every(
-      (habit) =>
-        habit.reading !== 'mixed' &&
-        !habits.some((other) => other !== habit && sameName(other.column, habit.column)) &&
-        (habit.reading !== 'unsure' || parts.every((part) => shares(part, habit))),
+      (detected) =>
+        detected.reading !== 'mixed' &&
+        !habits.some((other) => other !== detected && sameName(other.column, detected.column)) &&
+        (detected.reading !== 'unsure' || parts.every((part) => shares(part, detected))),
     )
   );
 }

@@ -12,14 +12,14 @@ import {
   typeName,
   widerType,
 } from '../../model/data-type';
-import type { DatasetSpec, Habit } from '../../model/dataset';
+import type { DatasetSpec, DetectedFormat } from '../../model/dataset';
 import { present } from '../../model/errors';
 import { commonSpelling, PLAIN_SPELLING, type Spelling } from '../../model/spelling';
 import type { Piece } from '../source';
 import { type Conversion, fromText, fromTyped, holdsInstants, type Styles, withinCalendar } from './conversion';
 import type { DateFormat } from '../../sql/reading/date-format';
 import { doubtOf, guessesOf } from './doubts';
-import { isMixed, readingOf } from './habits';
+import { isMixed, readingOf } from './detected-format';
 import { type Findings, inferType, most, widenFor } from './infer';
 import { chooseDates, chooseNumbers, contextOf, digitsIn } from './notation';
 import type { Outline, Slot } from './outline';
@@ -42,7 +42,7 @@ export interface ColumnPlan {
   plain: boolean;
   /** It is not text, or it is mostly words, so that no further value could say anything. */
   conclusive: boolean;
-  habits: Habit[];
+  habits: DetectedFormat[];
   /** Present for text that came without a type. */
   spelling?: Spelling;
   warnings: string[];

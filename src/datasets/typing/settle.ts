@@ -1,6 +1,6 @@
 import { findColumn, quoteNames, sameName } from '../../model/columns';
 import { type Column, type ColumnSpelling, withSpellings } from '../../model/data-type';
-import { type DatasetSpec, type Habit, UNREAD } from '../../model/dataset';
+import { type DatasetSpec, type DetectedFormat, UNREAD } from '../../model/dataset';
 import { EngineError, InputError, present } from '../../model/errors';
 import { isPlainSpelling } from '../../model/spelling';
 import type { Engine } from '../../sql/engine';
@@ -36,7 +36,7 @@ export interface Settled<Kept> {
   declared: string[];
   /** Absent unless every field is plain. `fields` has those that are left out too. See `ColumnPlan`. */
   plain?: { fields: Column[]; conclusive: boolean };
-  habits: Habit[];
+  habits: DetectedFormat[];
   spellings: ColumnSpelling[];
   /** How many rows may lie hidden between stray quotes. */
   hiddenRows: number;

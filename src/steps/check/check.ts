@@ -4,7 +4,7 @@ import { UNREAD } from '../../model/dataset';
 import type { BucketInput, Manifest } from '../../model/steps';
 import { FATE, hasMisfit, KEY_UNREADABLE, KEYED, OUTDATED, type Suspects } from '../../scd2/judge-keys';
 import type { Engine } from '../../sql/engine';
-import { id, Sql, sql, unionAll } from '../../sql/sql';
+import { id, sql, type Sql, unionAll } from '../../sql/sql';
 import { rowsIn, writeBucketFile } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
 import type { CheckedBucket, LoadedRun } from '../../staging/run-state';

@@ -8,7 +8,7 @@ import type { Job } from '../../model/job';
 import { bindChangeRules, roleOf, targetName } from '../../scd2/change-rules';
 import { keysMatch } from '../../scd2/change-set';
 import type { Engine, Table } from '../../sql/engine';
-import { id, join, sql, Sql } from '../../sql/sql';
+import { id, join, sql, type Sql } from '../../sql/sql';
 import { rowsIn, writeBuckets } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
 import type { LoadedRun, StagedDataset } from '../../staging/run-state';

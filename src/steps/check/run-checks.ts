@@ -6,7 +6,7 @@ import { InputError } from '../../model/errors';
 import { sequenceColumn } from '../../model/job';
 import { FATE, IS_RAGGED, judgeKeys, type Suspects } from '../../scd2/judge-keys';
 import type { Engine, Table } from '../../sql/engine';
-import { id, Sql, sql, unionAll } from '../../sql/sql';
+import { id, sql, type Sql, unionAll } from '../../sql/sql';
 import type { LoadedRun } from '../../staging/run-state';
 import { isDeleteMarker, readStaged, tableOf } from '../../staging/staged-rows';
 import type { Bucket } from '../../table/bucket';

@@ -1,7 +1,7 @@
 import { isComplete } from '../../model/job';
 import { retyped } from '../../scd2/retype';
 import type { Engine } from '../../sql/engine';
-import { Sql, sql, unionAll } from '../../sql/sql';
+import { sql, type Sql, unionAll } from '../../sql/sql';
 import { readBucketFiles } from '../../staging/bucket-files';
 import type { LoadedRun } from '../../staging/run-state';
 import { joinLocation } from '../../storage/location';

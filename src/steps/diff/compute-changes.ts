@@ -15,7 +15,7 @@ import { changeSet, countChanges, keysMatch } from '../../scd2/change-set';
 import { isOlder } from '../../scd2/keep-latest';
 import { retyped } from '../../scd2/retype';
 import type { Table } from '../../sql/engine';
-import { and, id, Sql, sql } from '../../sql/sql';
+import { and, id, sql, type Sql } from '../../sql/sql';
 import { readBucketFiles, writeBucketFile } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
 import type { BucketChanges, DiffedBucket, LoadedRun } from '../../staging/run-state';

@@ -1,4 +1,4 @@
-import { optionFor } from '../../datasets/typing/habits';
+import { optionFor } from '../../datasets/typing/detected-format';
 import { warningsOf } from '../../datasets/typing/merge-parts';
 import { findColumn, hasName, quoteNames, sameName } from '../../model/columns';
 import { type Column, isInstant, isNumber, TEXT } from '../../model/data-type';
@@ -7,14 +7,16 @@ import { roleOf, targetName } from '../../scd2/change-rules';
 import type { LoadedRun, RunState } from '../../staging/run-state';
 
 /** One bad value can turn the reading of a whole column, if all the others have two meanings. */
-function changedHabits({ job, source, base }: LoadedRun): string[] {
-  return source.habits.flatMap((habit) => {
-    const now = optionFor(habit);
-    const earlier = (base?.record.habits ?? []).filter(({ column }) => sameName(column, habit.column)).map(optionFor);
+function changedFormats({ job, source, base }: LoadedRun): string[] {
+  return source.habits.flatMap((detected) => {
+    const now = optionFor(detected);
+    const earlier = (base?.record.habits ?? [])
+      .filter(({ column }) => sameName(column, detected.column))
+      .map(optionFor);
     const before = earlier.find((each) => each?.option === now?.option);
     if (!now || !before || job.source[now.option] || earlier.some((each) => each?.value === now.value)) return [];
     return (
-      `The values of ${quoteNames([habit.column])} were read with ${now.option} "${now.value}", and in the version before ` +
+      `The values of ${quoteNames([detected.column])} were read with ${now.option} "${now.value}", and in the version before ` +
       `with "${before.value}". If a bad value has caused that, set ${now.option} and run the export again.`
     );
   });
@@ -54,7 +56,7 @@ export function columnWarnings(run: RunState<'loaded'>, source: Column[], target
     ...warningsOf(inputs.source, source),
     ...(inputs.target ? warningsOf(inputs.target, target) : []),
     ...staged,
-    ...changedHabits(run),
+    ...changedFormats(run),
     ...(respelled.length > 0
       ? [
           `The stored values of ${names(respelled)} become text in their type's spelling. One that the export spells otherwise counts as changed.`,

@@ -9,7 +9,7 @@ import { InputError, present } from '../../model/errors';
 import type { Manifest, PartInput, RunRef, Settled } from '../../model/steps';
 import { targetName } from '../../scd2/change-rules';
 import { retyped } from '../../scd2/retype';
-import { id, sql, Sql } from '../../sql/sql';
+import { id, sql, type Sql } from '../../sql/sql';
 import { rowsIn, writeBuckets } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
 import type { Inputs, PlannedRun } from '../../staging/run-state';
@@ -51,14 +51,8 @@ async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Loa
     async keep(query, columns) {
       if (load.key) refuseReservedNames(columns, name);
       const key = load.key?.map((column) => requireColumn(columns, column, 'The key', name)) ?? [];
-      const buckets = load.key ? run.buckets : 1;
-      const written = await writeBuckets(
-        engine,
-        folderOf(run),
-        `${STAGING}/${load.stem}`,
-        { key, buckets },
-        sql`(${query})`,
-      );
+      const split = { key, buckets: load.key ? run.buckets : 1 };
+      const written = await writeBuckets(engine, folderOf(run), `${STAGING}/${load.stem}`, split, sql`(${query})`);
       return { kept: written, rows: written.rows };
     },
   });
@@ -108,17 +102,8 @@ async function stageSnapshot({ engine }: StepContext, run: PlannedRun, version: 
   const rows: Sql = sql`(SELECT *, NULL::VARCHAR AS ${id(UNREAD)} FROM ${snapshot})`;
   const key = run.job.key.map((name) => requireColumn(columns, name, 'The key', 'the table'));
   const { files } = await writeBuckets(engine, folderOf(run), `${STAGING}/source`, { key, buckets: run.buckets }, rows);
-  return {
-    columns,
-    inferred: [],
-    untyped: [],
-    declared: [],
-    habits: [],
-    spellings: [],
-    hiddenRows: 0,
-    warnings: [],
-    files,
-  };
+  const fromText = { inferred: [], untyped: [], declared: [], habits: [], spellings: [], hiddenRows: 0, warnings: [] };
+  return { ...fromText, columns, files };
 }
 
 /** Part 0 is the job's own table, which is bucketed already and needs no copy. The job's `target` follows. */

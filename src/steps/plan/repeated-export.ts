@@ -19,7 +19,7 @@ import { FATE, judgeKeys } from '../../scd2/judge-keys';
 import { retyped } from '../../scd2/retype';
 import type { Engine, Table } from '../../sql/engine';
 import { spool } from '../../sql/spool';
-import { and, id, sql, Sql, unionAll } from '../../sql/sql';
+import { and, id, sql, type Sql, unionAll } from '../../sql/sql';
 import { readQuarantine } from '../../staging/quarantine';
 import { finalState } from '../../staging/state-file';
 import { type JobTable, readRecords } from '../../table/job-table';

@@ -7,7 +7,7 @@ import type { RunRef } from '../../model/steps';
 import { bindChangeRules, roleOf, targetName } from '../../scd2/change-rules';
 import { keysMatch } from '../../scd2/change-set';
 import type { Table } from '../../sql/engine';
-import { id, Sql, sql } from '../../sql/sql';
+import { id, sql, type Sql } from '../../sql/sql';
 import { reportedChanges } from '../../staging/next-phase';
 import { readChanges, readTarget } from '../../staging/staged-rows';
 import { keyIn } from '../../table/key';

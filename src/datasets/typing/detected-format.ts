@@ -1,5 +1,5 @@
 import { type DataType, isInstant, isNumber } from '../../model/data-type';
-import type { Habit } from '../../model/dataset';
+import type { DetectedFormat } from '../../model/dataset';
 import type { Findings } from './infer';
 
 export function isMixed({ shapes }: Findings): boolean {
@@ -16,7 +16,7 @@ export function readingOf(
   { shapes, numbers, dates }: Findings,
   type: DataType,
   delimiter?: string,
-): Omit<Habit, 'column'> | undefined {
+): Omit<DetectedFormat, 'column'> | undefined {
   if (isInstant(type)) return dates.notation === 'iso' ? undefined : { reading: dates.notation, plain: false };
   if (!isNumber(type) || (numbers.notation === 'plain' && !shapes.some(({ marked }) => marked))) return undefined;
   if (numbers.notation !== 'plain') return { reading: numbers.notation, plain: false };
@@ -28,7 +28,7 @@ interface Statement {
   value: string;
 }
 
-const STATEMENTS: Partial<Record<Habit['reading'], Statement>> = {
+const STATEMENTS: Partial<Record<DetectedFormat['reading'], Statement>> = {
   'day-first': { option: 'date-format', value: 'day-first' },
   'month-first': { option: 'date-format', value: 'month-first' },
   point: { option: 'decimal-separator', value: '.' },
@@ -36,6 +36,6 @@ const STATEMENTS: Partial<Record<Habit['reading'], Statement>> = {
 };
 
 /** The option that would state the reading, with its value. */
-export function optionFor({ reading }: Habit): Statement | undefined {
+export function optionFor({ reading }: DetectedFormat): Statement | undefined {
   return STATEMENTS[reading];
 }
