@@ -1,8 +1,10 @@
 import { Context } from '@temporalio/activity';
+import { WorkflowNotFoundError } from '@temporalio/client';
 import { type Activities, ACTIVITY_PREFIX, type Errands } from '../src/model/activities';
 import { withEngine } from '../src/sql/engine';
 import { compareRepeats, findUncommitted } from '../src/steps/backfill';
 import type { StepContext } from '../src/steps/context';
+import { readHeldRun } from '../src/steps/held-run';
 import { checkDataset, compareDatasets } from '../src/steps/inspect';
 import { steps } from '../src/steps/steps';
 import { announce } from './announce';
@@ -11,7 +13,9 @@ import { handIn } from './hand-in';
 import { withHeartbeats } from './heartbeat';
 import { addressOf } from './job-address';
 import { lookAtSource, prepareIfUnchanged } from './look-at-source';
+import { startOnCommit } from './on-commit';
 import { type AnyInput, type Handler, perform, type Surroundings } from './perform';
+import { searchAttributeFinder } from './search-attributes';
 
 type All = Activities & Errands;
 
@@ -31,8 +35,15 @@ export function createActivities(surroundings: Surroundings, capacity: Capacity)
     };
   }
 
+  const findSearchAttributes = searchAttributeFinder();
   const handlers: { [Name in keyof All]: Handler<Parameters<All[Name]>[0], Awaited<ReturnType<All[Name]>>> } = {
-    prepare: onEngine(prepareIfUnchanged),
+    async prepare(loaded, input) {
+      const searchAttributes = findSearchAttributes(Context.current().client);
+      const prepared = await onEngine(prepareIfUnchanged)(loaded, input);
+      return { ...prepared, onCommit: loaded.operations.onCommit && true, searchAttributes: await searchAttributes };
+    },
+    readHeldRun: onEngine(readHeldRun, 'load'),
+    startOnCommit: onEngine((context) => startOnCommit(context, Context.current().client), 'load'),
     loadSource: onEngine(steps.loadSource, 'load'),
     loadTarget: onEngine(steps.loadTarget, 'load'),
     loadReferences: onEngine(steps.loadReferences, 'load'),
@@ -56,6 +67,15 @@ export function createActivities(surroundings: Surroundings, capacity: Capacity)
     async handIn(loaded, news) {
       await handIn(Context.current().client, addressOf(loaded), news);
       return addressOf(loaded).datasetId;
+    },
+    async isRunning(_, { workflowId, executionId }) {
+      try {
+        const { status } = await Context.current().client.workflow.getHandle(workflowId, executionId).describe();
+        return status.name === 'RUNNING';
+      } catch (error) {
+        if (error instanceof WorkflowNotFoundError) return false;
+        throw error;
+      }
     },
     findRecipients: async ({ operations }, { event }) =>
       operations.notifications.flatMap(({ on }, place) => (on.includes(event) ? [place] : [])),

@@ -1,6 +1,7 @@
 import { Context } from '@temporalio/activity';
 import type { LoadedJob } from '../src/jobs/load-job';
 import { messageOf } from '../src/model/errors';
+import { LIST_BYTES, shortened } from '../src/model/payload';
 import type { RunFailure } from '../src/model/run';
 import type { RunRef } from '../src/model/steps';
 import { keepFullMessage } from './full-message';
@@ -66,7 +67,7 @@ export async function perform(
     loaded = await (BEGINNINGS.includes(step) && !input.again ? jobs.fresh(job) : jobs.current(job));
     const result = await handler(loaded, input);
     tell({ result });
-    return result;
+    return shortened(result, LIST_BYTES.result);
   } catch (error) {
     cancellationSignal.throwIfAborted();
     if (loaded && run) await keepFullMessage(loaded.job, run.runId, error).catch(() => undefined);

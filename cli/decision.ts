@@ -20,13 +20,13 @@ export function decides(command: Command, approved: boolean): Command {
     .option('--reason <text>', 'why, for the record');
   return addWorkFlags(command).action(async (file: string, flags: Flags) => {
     await withJobSession(await loadJob(file), flags, async (session) => {
-      const { decide, findHeldRun } = await import('../worker/dataset-client.js');
+      const { decide, findHeldRun } = await import('../worker/decisions.js');
       const { client, job, loaded } = session;
       // Settled before any wait, so that the decision cannot fall on a run that was held in the meantime.
-      const { runId } = await findHeldRun(client, job.address, flags.run);
+      const held = await findHeldRun(client, loaded, flags.run);
       await attend(session, flags, {
-        work: () => decide(client, job.address, { runId, approved, by: flags.by || userName(), reason: flags.reason }),
-        cancel: approved ? () => job.cancel(runId) : undefined,
+        work: () => decide(client, loaded, held, { approved, by: flags.by || userName(), reason: flags.reason }),
+        cancel: approved ? () => job.cancel(held.runId) : undefined,
         show: (outcome) => showOutcome(loaded, outcome, flags),
       });
     });

@@ -13,10 +13,11 @@ import { isFailure } from '../src/model/work';
 import { resolveLocation, withoutSecrets } from '../src/storage/location';
 import type * as workflows from '../workflows/index';
 import { cancelSignal, versionsQuery } from '../workflows/messages';
-import { decide, findHeldRun, perform, readStatus } from './dataset-client';
+import { perform, readStatus } from './dataset-client';
+import { decide, findHeldRun } from './decisions';
 import { type JobSchedule, scheduleOf } from './schedules';
 
-type Workflows = Omit<typeof workflows, 'reconcileActivities'>;
+type Workflows = Omit<typeof workflows, 'reconcileActivities' | 'reconcileWith'>;
 
 /** The options of `reconcile run`. */
 export type RunOptions = Partial<Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'restore'>>;
@@ -85,8 +86,7 @@ export async function reconcileClient(
   }
 
   async function decideHeld(approved: boolean, { by, reason, runId }: DecisionOptions): Promise<RunOutcome> {
-    const held = await findHeldRun(client, address, runId);
-    return decide(client, address, { runId: held.runId, approved, by, reason });
+    return decide(client, loaded, await findHeldRun(client, loaded, runId), { approved, by, reason });
   }
 
   return {

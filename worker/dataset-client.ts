@@ -1,26 +1,31 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
+  type ApplicationFailure,
   type Client,
   isGrpcServiceError,
   WorkflowFailedError,
+  type WorkflowHandle,
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import { handIn } from '../activities/hand-in';
 import type { JobAddress } from '../activities/job-address';
-import { InputError } from '../src/model/errors';
-import type { ActiveRun, DatasetStatus, LateExport, RunOutcome, Work, WorkOutcome } from '../src/model/work';
+import type { RunResult } from '../src/model/run';
+import { readResult } from '../src/catalogue/results';
+import type { DatasetStatus, LateExport, RunOutcome, Work, WorkOutcome } from '../src/model/work';
 import { idOfWork } from '../src/model/work';
 import { failureOf } from '../workflows/failures';
-import { decideUpdate, outcomeUpdate, STATUS_MEMO } from '../workflows/messages';
+import { BUSY_FAILURE, outcomeQuery, outcomeUpdate, STATUS_MEMO } from '../workflows/messages';
 
 /** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED and UNAVAILABLE. */
 const PASSING_FAULTS = [1, 2, 4, 8, 14];
 const OUTAGE_MS = 120_000;
+const POLL_MS = 500;
+const POLLS = 1200;
 
 /** A wait can last hours, and must outlive a restart of the server. `call` has to be safe to repeat. */
-async function patiently<T>(call: () => Promise<T>): Promise<T> {
+export async function patiently<T>(call: () => Promise<T>): Promise<T> {
   for (let since: number | undefined; ; await sleep(500)) {
     const began = Date.now();
     try {
@@ -40,10 +45,32 @@ export async function perform(client: Client, address: JobAddress, work: Work): 
     const updateId = randomUUID();
     const outcome = await patiently(async () => {
       await handIn(client, address, { work });
-      return dataset.executeUpdate(outcomeUpdate, { args: [idOfWork(work)], updateId });
+      return dataset.executeUpdate(outcomeUpdate, { args: [idOfWork(work)], updateId }).catch((error: unknown) => {
+        if (!(error instanceof WorkflowUpdateFailedError && (error.cause as ApplicationFailure).type === BUSY_FAILURE))
+          throw error;
+        return poll(dataset, idOfWork(work));
+      });
     });
-    if (outcome) return outcome;
+    if (outcome) return whole(outcome);
   }
+}
+
+/** For a client that finds no place among those that wait. It is sent back to ask for one now and then. */
+async function poll(dataset: WorkflowHandle, id: string): Promise<WorkOutcome | null> {
+  for (let polls = 0; polls < POLLS; polls++) {
+    const outcome = await dataset.query(outcomeQuery, id);
+    if (outcome !== 'pending') return outcome;
+    await sleep(POLL_MS);
+  }
+  return null;
+}
+
+/** A result whose lists were cut for Temporal, as the store has it. A client that cannot reach the store gets it as it is. */
+export async function whole<Outcome extends object>(outcome: Outcome): Promise<Outcome> {
+  const { shortened, files, runId, status } = outcome as Partial<RunResult>;
+  if (!shortened || !files || !runId) return outcome;
+  const stored = await readResult(files.table, runId).catch(() => undefined);
+  return stored && stored.result.status === status ? (stored.result as Outcome) : outcome;
 }
 
 /** A workflow's result. If it fails, the error has the message of the cause. */
@@ -59,7 +86,7 @@ export function exportOutcome(
   workflow: { result(): Promise<RunOutcome | LateExport> },
   job: string,
 ): Promise<RunOutcome | LateExport> {
-  return patiently(() => workflow.result()).catch((error: unknown) => {
+  return patiently(() => workflow.result()).then(whole, (error: unknown) => {
     if (error instanceof WorkflowFailedError) return failureOf(error.cause, { job, runId: '' });
     throw error;
   });
@@ -73,32 +100,5 @@ export async function readStatus(client: Client, { datasetId }: JobAddress): Pro
   } catch (error) {
     if (error instanceof WorkflowNotFoundError) return { runs: [] };
     throw error;
-  }
-}
-
-/** The run that a decision is about: the one with this id, or else the one that is held now. */
-export async function findHeldRun(client: Client, address: JobAddress, runId?: string): Promise<ActiveRun> {
-  const parked = (await readStatus(client, address)).runs.filter(
-    ({ state }) => state === 'held' || state === 'waiting',
-  );
-  const held = parked.find(({ state }) => state === 'held');
-  const found = runId === undefined ? held : parked.find((run) => run.runId === runId);
-  if (found) return found;
-  const instead = held ? `Run ${held.runId} is.` : 'See `reconcile status` for what became of it.';
-  if (runId !== undefined) throw new InputError(`Run ${runId} of ${address.job} is not held. ${instead}`);
-  throw new InputError(`No run of ${address.job} is held for approval. See \`reconcile status\` for its last result.`);
-}
-
-export async function decide(
-  client: Client,
-  address: JobAddress,
-  decision: { runId: string; approved: boolean; by: string; reason?: string },
-): Promise<RunOutcome> {
-  const updateId = randomUUID();
-  try {
-    const dataset = client.workflow.getHandle(address.datasetId);
-    return await patiently(() => dataset.executeUpdate(decideUpdate, { args: [decision], updateId }));
-  } catch (error) {
-    throw error instanceof WorkflowUpdateFailedError ? new InputError(error.cause?.message ?? error.message) : error;
   }
 }

@@ -1,6 +1,6 @@
-import { condition, setHandler } from '@temporalio/workflow';
+import { ApplicationFailure, condition, setHandler } from '@temporalio/workflow';
 import type { RunFailure } from '../src/model/run';
-import { idOfWork, type RunOutcome, type Work } from '../src/model/work';
+import { idOfWork, isFailure, type RunOutcome, type Work } from '../src/model/work';
 import type { Desk } from './dataset-desk';
 import {
   addListener,
@@ -12,7 +12,7 @@ import {
   outcomeOf,
   repeatedEntry,
 } from './dataset-state';
-import { refusal } from './failures';
+import { expiryReason, refusal, rejectionReason } from './failures';
 import * as messages from './messages';
 
 /** What the handlers need of the workflow's loop. */
@@ -36,9 +36,11 @@ export function setDatasetHandlers(state: DatasetState, desk: Desk, loop: Loop):
     const id = idOfWork(work);
     const listener = 'listener' in work ? work.listener : undefined;
     const repeated = repeatedEntry(state, work);
-    const known = outcomeOf(state, repeated?.id ?? id);
+    const last = outcomeOf(state, repeated?.id ?? id);
+    // A held run whose workflow was terminated is still in the store, and can be decided.
+    const known = last && 'decision' in work && work.decision && isFailure(last) ? undefined : last;
     if (listener && known) desk.reply(listener, known);
-    if (listener && repeated) addListener(repeated, listener);
+    if (listener && repeated) addListener(state, repeated, listener);
     if (repeated || known) return;
 
     const listeners = listener ? [listener] : [];
@@ -65,7 +67,7 @@ export function setDatasetHandlers(state: DatasetState, desk: Desk, loop: Loop):
     if (entry?.parked) {
       entry.verdict ??= approved
         ? { status: 'committed', decision }
-        : { status: 'rejected', decision, reasons: [`Rejected by ${by}${reason ? `: ${reason}` : '.'}`] };
+        : { status: 'rejected', decision, reasons: [rejectionReason(decision)] };
     }
     await condition(() => outcomeOf(state, runId) !== undefined);
     return outcomeOf(state, runId) as RunOutcome;
@@ -88,14 +90,40 @@ export function setDatasetHandlers(state: DatasetState, desk: Desk, loop: Loop):
     desk.announce({ event: 'late', outcome: late });
     desk.publish();
   });
-  setHandler(messages.outcomeUpdate, async (id) => {
-    await condition(() => outcomeOf(state, id) !== undefined || !entryOf(state, id) || loop.closing());
-    return outcomeOf(state, id) ?? null;
-  });
-  setHandler(messages.restUpdate, async () => {
-    await condition(() => loop.resting() || loop.closing());
-    return loop.resting();
-  });
+  const [outcomes, rests] = [waitingRoom(WAITERS.outcome), waitingRoom(WAITERS.rest)];
+  setHandler(
+    messages.outcomeUpdate,
+    async (id) => {
+      await outcomes.wait(() => outcomeOf(state, id) !== undefined || !entryOf(state, id) || loop.closing());
+      return outcomeOf(state, id) ?? null;
+    },
+    { validator: (_id: string) => outcomes.admit() },
+  );
+  setHandler(messages.outcomeQuery, (id) => outcomeOf(state, id) ?? (entryOf(state, id) ? 'pending' : null));
+  setHandler(
+    messages.restUpdate,
+    async () => {
+      await rests.wait(() => loop.resting() || loop.closing());
+      return loop.resting();
+    },
+    { validator: rests.admit },
+  );
+}
+
+/** Temporal allows a workflow ten updates in flight. These leave room for decisions. */
+const WAITERS = { outcome: 4, rest: 3 };
+
+function waitingRoom(places: number): { admit: () => void; wait(until: () => boolean): Promise<void> } {
+  let waiting = 0;
+  return {
+    admit() {
+      if (waiting >= places) throw ApplicationFailure.nonRetryable('Too many clients wait.', messages.BUSY_FAILURE);
+    },
+    async wait(until) {
+      waiting++;
+      await condition(until).finally(() => waiting--);
+    },
+  };
 }
 
 /** The milliseconds until the entry's hold expires, if it has one that is undecided. */
@@ -107,6 +135,6 @@ export function timeLeft(entry: Entry | undefined): number | undefined {
 export function expireIfDue(entry: Entry | undefined): void {
   if (entry && (timeLeft(entry) ?? 1) <= 0) {
     entry.lapsed = true;
-    entry.verdict = { status: 'rejected', reasons: [`Nobody decided before ${entry.parked?.expiresAt}.`] };
+    entry.verdict = { status: 'rejected', reasons: [expiryReason(entry.parked?.expiresAt)] };
   }
 }

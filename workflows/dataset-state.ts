@@ -1,3 +1,4 @@
+import { LIST_BYTES, shortened } from '../src/model/payload';
 import type { RunResult } from '../src/model/run';
 import {
   type ActiveRun,
@@ -39,8 +40,13 @@ export interface DatasetState {
 export const MAX_ENTRIES = 500;
 export const MAX_ENDED = 20;
 export const MAX_VERSIONS = 100;
-const MAX_LISTENERS = 100;
+const MAX_LISTENERS = { ofEntry: 100, inAll: 1000 };
 const MAX_SHOWN = 50;
+
+/** The state as a payload. Results grow with a job's checks and columns, so it keeps only the start of their lists. */
+export function carriedOver(state: DatasetState): DatasetState {
+  return { ...state, ended: state.ended.map((ended) => shortened(ended, LIST_BYTES.kept)) };
+}
 
 export function entryOf(state: DatasetState, id: string): Entry | undefined {
   return state.entries.find((entry) => entry.id === id);
@@ -71,9 +77,11 @@ function printOf(work: Work): string | undefined {
 }
 
 /** A listener that finds no room hands its work in again later. */
-export function addListener(entry: Entry, listener: Listener): void {
+export function addListener(state: DatasetState, entry: Entry, listener: Listener): void {
   const known = entry.listeners.some(({ ticket }) => ticket === listener.ticket);
-  if (!known && entry.listeners.length < MAX_LISTENERS) entry.listeners.push(listener);
+  const all = state.entries.reduce((sum, { listeners }) => sum + listeners.length, 0);
+  if (!known && entry.listeners.length < MAX_LISTENERS.ofEntry && all < MAX_LISTENERS.inAll)
+    entry.listeners.push(listener);
 }
 
 export function heldEntry(state: DatasetState): Entry | undefined {
@@ -97,7 +105,7 @@ export function statusOf({ entries, ended, late }: DatasetState): DatasetStatus 
     runId: id,
     state,
     since,
-    reasons: parked?.reasons,
+    reasons: shortened({ reasons: parked?.reasons }, LIST_BYTES.kept).reasons,
     expiresAt: parked?.expiresAt,
   }));
   // A full store cannot record the failure that it causes. A vacuum or a dry run does not hide it.

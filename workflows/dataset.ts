@@ -12,7 +12,7 @@ import type { WorkOutcome } from '../src/model/work';
 import { callActivity } from './activities';
 import { openDesk } from './dataset-desk';
 import { expireIfDue, setDatasetHandlers, timeLeft } from './dataset-handlers';
-import { type DatasetState, type Entry, heldEntry, nextEntry, statusOf } from './dataset-state';
+import { carriedOver, type DatasetState, type Entry, heldEntry, nextEntry, statusOf } from './dataset-state';
 import { failureOf } from './failures';
 import { STATUS_MEMO, verdictSignal, workflowIdOfWork } from './messages';
 import { reconcileRun } from './run';
@@ -71,7 +71,9 @@ export async function reconcileDataset(input: Pick<DatasetState, 'job'> & Partia
       closing = true;
       await condition(() => allHandlersFinished() && !desk.busy());
       // The memo, from which the status is read, is not carried over by itself.
-      await makeContinueAsNewFunc<typeof reconcileDataset>({ memo: { [STATUS_MEMO]: statusOf(state) } })(state);
+      await makeContinueAsNewFunc<typeof reconcileDataset>({ memo: { [STATUS_MEMO]: statusOf(state) } })(
+        carriedOver(state),
+      );
     }
     expireIfDue(heldEntry(state));
     const entry = next();
@@ -88,11 +90,12 @@ function execute(state: DatasetState, { id, work }: Entry, datasetId: string): P
     const activeRuns = state.entries.map((entry) => entry.id);
     return executeChild(reconcileVacuum, { workflowId, args: [{ ...work.vacuum, activeRuns }] });
   }
+  const { request, expect, driver, decision } = work;
   const held = heldEntry(state)?.parked;
   const ahead = held && { runId: held.runId, asOf: held.asOf };
   return executeChild(reconcileRun, {
     workflowId,
-    args: [{ datasetId, request: work.request, expect: work.expect, ahead }],
+    args: [{ datasetId, request, expect, driver, decision, ahead }],
     staticSummary: `Reconcile ${state.job}`,
   });
 }

@@ -9,28 +9,46 @@ import {
 } from '@temporalio/workflow';
 import { present } from '../src/model/errors';
 import { runIdAt, type RunRequest } from '../src/model/run';
-import type { RunOutcome } from '../src/model/work';
+import type { Driver, RunOutcome } from '../src/model/work';
 import { errands } from './activities';
-import { cancelSignal, replySignal } from './messages';
+import { cancelSignal, type PhaseReport, phaseSignal, replySignal } from './messages';
 
 /** Handing the work in again is harmless, and revives it if the dataset workflow was terminated. */
 const REMIND_AFTER = '6h';
 
+interface Inbox {
+  onReply(outcome: RunOutcome): void;
+  onPhase?: (report: PhaseReport) => void;
+}
+
+/** By ticket. A workflow has one handler for each signal, and may wait for several runs at once. */
+const inboxes = new Map<string, Inbox>();
+
+export interface HandInOptions {
+  expect?: string;
+  returnWhenHeld?: boolean;
+  /** Makes this workflow the run's driver, and is told of each phase. */
+  onPhase?: Inbox['onPhase'];
+}
+
 /** Queues a run in its job's dataset workflow and waits for the outcome. Cancelling the wait cancels the run. */
-export async function handIn(
-  given: Omit<RunRequest, 'runId'>,
-  options: { expect?: string; returnWhenHeld?: boolean },
-): Promise<RunOutcome> {
+export async function handIn(given: Omit<RunRequest, 'runId'>, options: HandInOptions): Promise<RunOutcome> {
+  const { workflowId, runId: executionId } = workflowInfo();
   const request = { ...given, runId: runIdAt(new Date(), uuid4()) };
-  const listener = { workflowId: workflowInfo().workflowId, ticket: request.runId };
-  const work = { request, expect: options.expect, listener };
+  const listener = { workflowId, ticket: request.runId };
+  const driver: Driver | undefined = options.onPhase && { workflowId, executionId };
+  const work = { request, expect: options.expect, listener, driver };
   let outcome: RunOutcome | undefined;
-  setHandler(replySignal, (reply) => {
-    if (reply.ticket !== listener.ticket) return;
-    if (options.returnWhenHeld || reply.outcome.status !== 'awaiting-approval') outcome = reply.outcome;
-    // If the export was a repeat, the run that stands for it is the one to ask after.
-    request.runId = reply.outcome.runId;
+  inboxes.set(listener.ticket, {
+    onPhase: options.onPhase,
+    onReply(reply) {
+      if (options.returnWhenHeld || reply.status !== 'awaiting-approval') outcome = reply;
+      // If the export was a repeat, the run that stands for it is the one to ask after.
+      request.runId = reply.runId;
+    },
   });
+  setHandler(replySignal, (reply) => inboxes.get(reply.ticket)?.onReply(reply.outcome));
+  setHandler(phaseSignal, (report) => inboxes.get(report.ticket)?.onPhase?.(report));
 
   let datasetId: string | undefined;
   try {
@@ -43,5 +61,7 @@ export async function handIn(
       await CancellationScope.nonCancellable(() => dataset.signal(cancelSignal, listener.ticket));
     }
     throw error;
+  } finally {
+    inboxes.delete(listener.ticket);
   }
 }

@@ -1,4 +1,5 @@
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
+import type { Phase, PhaseEnd } from '../src/model/phases';
 import type { RunResult } from '../src/model/run';
 import type { Outcome } from '../src/model/steps';
 import type { LateExport, Progress, RunOutcome, VersionSummary, Work, WorkOutcome } from '../src/model/work';
@@ -19,6 +20,22 @@ export interface DecideInput {
 /** What a parked run is told: to compute again, or how its hold ended. */
 export type Verdict = 'resume' | Outcome;
 
+/**
+ * What the workflow that drives a run tells it: how far to go in this attempt, or to stop. One that has left can be
+ * asked nothing more, so its run is rejected if it has to be computed again.
+ */
+export type Instruction =
+  | { kind: 'proceed'; attempt: number; through: Phase }
+  | { kind: 'reject'; reason: string }
+  | { kind: 'fail' }
+  | { kind: 'leave' };
+
+/** `from` is the id of the run's workflow. */
+export type PhaseReport = PhaseEnd & { ticket: string; from: string; attempt: number };
+
+/** The type of the failure by which a dataset workflow turns a waiting client away. That client polls instead. */
+export const BUSY_FAILURE = 'ReconcileBusy';
+
 // To the dataset workflow.
 export const submitSignal = defineSignal<[Work]>('reconcile.submit');
 export const cancelSignal = defineSignal<[string]>('reconcile.cancel');
@@ -27,16 +44,20 @@ export const parkedSignal = defineSignal<[{ state: 'held' | 'waiting'; result: R
 export const decideUpdate = defineUpdate<RunOutcome, [DecideInput]>('reconcile.decide');
 /** Answers when the work ends or is parked. Null means "hand it in and ask again". */
 export const outcomeUpdate = defineUpdate<WorkOutcome | null, [string]>('reconcile.outcome');
+/** As `outcomeUpdate`, without waiting. `pending`: it is queued or running. */
+export const outcomeQuery = defineQuery<WorkOutcome | 'pending' | null, [string]>('reconcile.outcomeNow');
 /** Answers when all that can go on without a person is done. False means "ask again". */
 export const restUpdate = defineUpdate<boolean>('reconcile.rest');
 export const versionsQuery = defineQuery<VersionSummary[]>('reconcile.versions');
 
 // To a run.
 export const verdictSignal = defineSignal<[Verdict]>('reconcile.verdict');
+export const instructionSignal = defineSignal<[Instruction]>('reconcile.instruction');
 export const progressQuery = defineQuery<Progress>('reconcile.progress');
 
 // To a workflow that handed in a run.
 export const replySignal = defineSignal<[{ ticket: string; outcome: RunOutcome }]>('reconcile.reply');
+export const phaseSignal = defineSignal<[PhaseReport]>('reconcile.phase');
 
 export function workflowIdOfWork(datasetId: string, id: string): string {
   return `${datasetId}/${id}`;

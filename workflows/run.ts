@@ -1,88 +1,98 @@
 import {
   CancellationScope,
-  condition,
-  getExternalWorkflowHandle,
   isCancellation,
+  log,
   setHandler,
   TemporalFailure,
+  upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { present } from '../src/model/errors';
-import type { RunRequest, RunResult } from '../src/model/run';
-import type { Outcome, Prepared } from '../src/model/steps';
-import { isFailure } from '../src/model/work';
-import { reconcileActivities } from './activities';
-import { failureOf, refusal, runFailed } from './failures';
-import { parkedSignal, progressQuery, type Verdict, verdictSignal } from './messages';
-import { type Overseer, reconcile } from './reconcile-steps';
+import type { RunSetup } from '../src/model/activities';
+import type { RunResult } from '../src/model/run';
+import type { Prepared } from '../src/model/steps';
+import { isFailure, type RunOutcome } from '../src/model/work';
+import { callActivity } from './activities';
+import { failureOf, runFailed } from './failures';
+import { progressQuery } from './messages';
+import { reconcile, type RunControl } from './reconcile-steps';
+import { controlRun, type RunInput } from './run-control';
+import { decideStored } from './stored-hold';
 import { trackSteps } from './tracked-steps';
 
-/** One try at the most buckets and parts adds under 13,000 events, and Temporal ends a workflow at 51,200. */
-const MAX_EVENTS_BEFORE_TRY = 35_000;
+type Plan = Prepared & RunSetup;
 
-export interface RunInput {
-  datasetId: string;
-  request: RunRequest;
-  expect?: string;
-  /** The run that was held when this one began. */
-  ahead?: { runId: string; asOf: string };
-}
-
-/** One reconciliation. A job's dataset workflow starts it; others start `reconcileExport`. */
+/** One reconciliation. A job's dataset workflow starts it; others use `reconcileExport` or `reconcileWith`. */
 export async function reconcileRun(input: RunInput): Promise<RunResult> {
   const request = { ...input.request, workflowId: workflowInfo().workflowId };
+  const { job, runId } = request;
   const tracked = trackSteps({ expect: input.expect, ahead: input.ahead?.runId });
-  const { overseer, prepared } = oversee(input);
+  let plan: Plan | undefined;
+  const control = observed(controlRun(input), request, (latest) => (plan = latest));
   setHandler(progressQuery, tracked.progress);
+  // If this fails, the stored run is not ours to give up.
+  const held = input.decision && (await callActivity('readHeldRun', { job, runId }, 'Read the held run'));
 
   const scope = new CancellationScope();
+  let outcome: RunOutcome;
+  let cancellation: unknown;
   try {
-    return await scope.run(() => reconcile(tracked.steps, request, overseer));
+    outcome = await scope.run(() =>
+      held && input.decision
+        ? decideStored(tracked.steps, held, input.decision, control)
+        : reconcile(tracked.steps, request, control),
+    );
   } catch (error) {
     // Any other error is a bug in this code. It fails the task only, so that a mended worker can go on.
     if (!(error instanceof TemporalFailure)) throw error;
     scope.cancel();
-    const { asOf, exportId } = prepared() ?? request;
-    const failure = failureOf(error, { job: request.job, runId: request.runId, asOf, exportId });
-    const outcome = await CancellationScope.nonCancellable(async () => {
+    if (isCancellation(error)) cancellation = error;
+    const { asOf, exportId } = plan ?? request;
+    const failure = failureOf(error, { job, runId, asOf, exportId });
+    outcome = await CancellationScope.nonCancellable(async () => {
       await tracked.quiet();
-      return reconcileActivities.abandon({ failure, run: tracked.run() }).catch(() => failure);
+      return callActivity('abandon', { failure, run: tracked.run() ?? held?.run }).catch(() => failure);
     });
-    if (!isFailure(outcome)) return outcome;
-    throw isCancellation(error) ? error : runFailed(outcome);
   }
+
+  describe(plan, job, outcome.status);
+  if (isFailure(outcome)) throw cancellation ?? runFailed(outcome);
+  if (plan?.onCommit && outcome.status === 'committed') await startOnCommit(job);
+  return outcome;
 }
 
-/** Holds and turns are the dataset workflow's to decide, so that an approval cannot race an expiry or a newer export. */
-function oversee(input: RunInput): { overseer: Overseer; prepared(): Prepared | undefined } {
-  let { ahead } = input;
-  let prepared: Prepared | undefined;
-  const verdicts: Verdict[] = [];
-  setHandler(verdictSignal, (verdict) => void verdicts.push(verdict));
-
-  async function park(state: 'held' | 'waiting', result: RunResult): Promise<Verdict> {
-    await getExternalWorkflowHandle(input.datasetId).signal(parkedSignal, { state, result });
-    await condition(() => verdicts.length > 0);
-    return present(verdicts.shift(), 'the verdict');
-  }
-
-  const overseer: Overseer = {
-    prepared(latest) {
-      prepared = latest;
-      if (latest.outcome || workflowInfo().historyLength < MAX_EVENTS_BEFORE_TRY) return;
-      throw refusal('The run has had to compute again too often, since the table kept changing. Run it again.');
+/** Adds what others see of the run: its search attributes, and the job's `on-commit` workflow. */
+function observed(control: RunControl, { job, dryRun }: RunInput['request'], keep: (plan: Plan) => void): RunControl {
+  let plan: Plan | undefined;
+  return {
+    ...control,
+    async prepared(latest: Plan) {
+      keep((plan = latest));
+      await control.prepared(latest);
+      describe(plan, job, 'running');
+      if (latest.onCommit && !dryRun) await callActivity('startOnCommit', { job }, 'Catch up on on-commit');
     },
-    async awaitTurn(announce) {
-      const { complete, asOf } = present(prepared, 'the prepared run');
-      if (!ahead || (complete && asOf >= ahead.asOf)) return 'now';
-      const result = await announce(`It is staged, and waits until run ${ahead.runId} is approved or rejected.`);
-      ahead = undefined;
-      return park('waiting', result);
-    },
-    async hold(announce) {
-      const expiresAt = new Date(Date.now() + present(prepared, 'the prepared run').approvalTimeoutMs).toISOString();
-      return (await park('held', await announce(expiresAt))) as Outcome;
+    async hold(announce, judged) {
+      describe(plan, job, 'awaiting-approval');
+      const outcome = await control.hold(announce, judged);
+      describe(plan, job, 'running');
+      return outcome;
     },
   };
-  return { overseer, prepared: () => prepared };
+}
+
+function describe(plan: Plan | undefined, job: string, status: RunOutcome['status'] | 'running'): void {
+  if (!plan?.searchAttributes?.length) return;
+  const pairs = [
+    { key: { name: 'ReconcileJob', type: 'KEYWORD' }, value: job },
+    { key: { name: 'ReconcileStatus', type: 'KEYWORD' }, value: status },
+    { key: { name: 'ReconcileAsOf', type: 'DATETIME' }, value: new Date(plan.asOf) },
+  ] as const;
+  upsertSearchAttributes(pairs.filter(({ key }) => plan.searchAttributes?.includes(key.name)));
+}
+
+/** The version is committed whatever happens here, and the next run makes up for a start that failed. */
+function startOnCommit(job: string): Promise<void> {
+  return CancellationScope.nonCancellable(() => callActivity('startOnCommit', { job }, 'Start on-commit')).catch(
+    (error: unknown) => log.warn('Could not start the on-commit workflow', { job, error: String(error) }),
+  );
 }

@@ -8,6 +8,7 @@ import { Client } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { ReconcilePlugin, reconcileClient } from 'temporal-reconcile/worker';
+import * as activities from './activities.mjs';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -30,7 +31,7 @@ const worker = await Worker.create({
   namespace,
   taskQueue: 'exports',
   workflowsPath: here('workflows.mjs'),
-  activities: { exportCustomers: async (day) => here(`../data/customers-${day}.csv`) },
+  activities,
   plugins: [new ReconcilePlugin({ jobs: [job] })],
 });
 
@@ -38,14 +39,17 @@ await worker.runUntil(async () => {
   const execute = (workflow, day) =>
     client.workflow.execute(workflow, { taskQueue: 'exports', workflowId: `${workflow}-${day}`, args: [day] });
 
-  console.log(`preview: ${await execute('previewExport', '2025-03-02')} rows`);
-
   const { rows } = await execute('trialExport', '2025-03-02');
   console.log(`trial: ${rows.failed} of ${rows.total} rows would be quarantined`);
 
-  for (const day of ['2025-03-01', '2025-03-02']) {
-    const { status, version, changes } = await execute('nightlyExport', day);
-    console.log(`${day}: ${status} version ${version}, ${changes.inserted} inserted, ${changes.updated} updated`);
+  const first = await execute('nightlyExport', '2025-03-01');
+  console.log(`2025-03-01: ${first.status}, ${first.changes.inserted} inserted`);
+
+  for (const day of ['2025-03-02', '2025-03-03']) {
+    const { status, changes, reasons } = await execute('reviewedExport', day);
+    console.log(
+      [`${day}: ${status}`, `${changes.updated} updated`, `${changes.deleted} deleted`, ...reasons].join(', '),
+    );
   }
 
   const customers = await reconcileClient(client, job);

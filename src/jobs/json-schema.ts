@@ -29,6 +29,7 @@ const DESCRIPTIONS: Record<keyof JobDefinition, string> = {
   schedule: 'When a worker looks for a new export.',
   'wait-for': 'How a scheduled run learns that the export is whole.',
   notifications: 'Webhooks that are told of results.',
+  'on-commit': 'A workflow of yours that is started once for each version.',
   'task-queue': 'A Temporal task queue to share with other jobs.',
 };
 

@@ -87,14 +87,17 @@ export const operationsShape = {
   schedule: schedule.optional(),
   'wait-for': waitFor.optional(),
   notifications: z.array(notification).optional(),
+  'on-commit': z.strictObject({ workflow: z.string().min(1), 'task-queue': z.string().min(1) }).optional(),
   'task-queue': z.string().min(1).optional(),
 } satisfies z.ZodRawShape;
 
 export function toOperations(parsed: z.output<z.ZodObject<typeof operationsShape>>): Operations {
+  const onCommit = parsed['on-commit'];
   return {
     schedule: parsed.schedule,
     waitFor: parsed['wait-for'],
     notifications: parsed.notifications ?? [],
+    onCommit: onCommit && { workflow: onCommit.workflow, taskQueue: onCommit['task-queue'] },
     taskQueue: parsed['task-queue'],
   };
 }

@@ -1,7 +1,7 @@
 import type { CheckInput, CheckSummary, CompareInput, CompareSummary } from './inspection';
 import type { EventName } from './operations';
-import type { Prepared, PrepareInput, RunSteps, UpkeepSteps } from './steps';
-import type { BackfillResult, DatedExport, LateExport, RunOutcome, Work } from './work';
+import type { HeldRun, Prepared, PrepareInput, RunSteps, UpkeepSteps } from './steps';
+import type { BackfillResult, DatedExport, Driver, LateExport, RunOutcome, Work } from './work';
 
 /** Before the name of every activity, so that none can replace one of a host's. */
 export const ACTIVITY_PREFIX = 'reconcile.';
@@ -27,14 +27,27 @@ export interface Errands {
   lookAtSource(input: { job: string; source?: string; wait: boolean }): Promise<Sighting>;
   /** Tells the job's dataset workflow, and starts it if need be. Returns its id. */
   handIn(input: { job: string; work: Work } | { job: string; late: LateExport }): Promise<string>;
+  isRunning(input: Driver & { job: string }): Promise<boolean>;
   /** The places, in the job's `notifications`, of those who want this event. */
   findRecipients(input: { job: string; event: EventName }): Promise<number[]>;
+}
+
+/** The search attributes that a run sets, where they are registered, with their types. */
+export const SEARCH_ATTRIBUTES = { ReconcileJob: 'Keyword', ReconcileStatus: 'Keyword', ReconcileAsOf: 'Datetime' };
+
+/** What the run's workflow has to do besides its steps. */
+export interface RunSetup {
+  onCommit?: true;
+  searchAttributes?: string[];
 }
 
 /** The activities of the plugin. A host's workflow can chain them itself. */
 export interface Activities extends RunSteps, UpkeepSteps {
   /** With `expect`, the run is superseded unless the export's files still have that fingerprint. */
-  prepare(input: PrepareInput & { expect?: string }): Promise<Prepared>;
+  prepare(input: PrepareInput & { expect?: string }): Promise<Prepared & RunSetup>;
+  readHeldRun(input: { job: string; runId: string }): Promise<HeldRun>;
+  /** Starts the job's `on-commit` workflow for each version that has not had it. */
+  startOnCommit(input: { job: string }): Promise<void>;
   /** The places of those export ids that the table does not hold. */
   findUncommitted(input: { job: string; exportIds: string[] }): Promise<number[]>;
   /** Compares those of the exports whose ids the table holds with their versions. */

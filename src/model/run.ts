@@ -92,6 +92,8 @@ export interface RunResult {
   decision?: Decision;
   /** When a held run is rejected unless someone decides. */
   expiresAt?: string;
+  /** A list was too long for Temporal's payloads, and is cut. The client and the commands read it whole from the store. */
+  shortened?: true;
   files: { table: string; changes?: string; quarantine?: string; report?: string };
 }
 

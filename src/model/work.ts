@@ -1,4 +1,4 @@
-import type { RunFailure, RunRequest, RunResult, VacuumRequest, VacuumResult, Version } from './run';
+import type { Decision, RunFailure, RunRequest, RunResult, VacuumRequest, VacuumResult, Version } from './run';
 
 /** An export to reconcile, as a schedule, a notification or a host's workflow gives it. */
 export interface ExportInput {
@@ -37,11 +37,27 @@ export interface Listener {
   ticket: string;
 }
 
+/** A workflow that has called `reconcileWith`. */
+export interface Driver {
+  workflowId: string;
+  /** Temporal's id of its execution. */
+  executionId: string;
+}
+
+/** What an `on-commit` workflow is given. */
+export interface CommitEvent extends VersionSummary {
+  job: string;
+}
+
 export interface RunWork {
   request: RunRequest;
   /** The fingerprint that the export's files had when they were known to be whole. */
   expect?: string;
   listener?: Listener;
+  /** The workflow that says when each phase may begin. Without one, the run goes through them all. */
+  driver?: Driver;
+  /** On a run that is held in the store, and that Temporal does not know of. */
+  decision?: Decision;
 }
 
 export interface VacuumWork {

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { temporal } from '@temporalio/proto';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
-import { workflowBundle } from '../../dist/worker/bundle.js';
 import * as workflows from '../../workflows';
+import { ownBundle } from '../support/bundle';
 
 const folder = join(__dirname, 'histories');
 const recorded = readdirSync(folder)
@@ -12,7 +12,7 @@ const recorded = readdirSync(folder)
   .map((entry) => ({ ...entry, history: temporal.api.history.v1.History.fromObject(entry.history) }));
 
 async function faultsIn(histories, change = (code) => code) {
-  const options = { workflowBundle: { code: change((await workflowBundle()).code) } };
+  const options = { workflowBundle: { code: change((await ownBundle()).code) } };
   const faults = [];
   for await (const { workflowId, error } of Worker.runReplayHistories(options, histories)) {
     if (error) faults.push(`${workflowId}: ${error.message}`);
@@ -28,7 +28,7 @@ beforeAll(() =>
 );
 
 test('the recorded histories of every workflow replay on the current code', async () => {
-  const names = Object.keys(workflows).filter((name) => name !== 'reconcileActivities');
+  const names = Object.keys(workflows).filter((name) => !['reconcileActivities', 'reconcileWith'].includes(name));
   expect([...new Set(recorded.map(({ type }) => type))].sort()).toEqual(names.sort());
   expect(await faultsIn(recorded)).toEqual([]);
 });

@@ -1,0 +1,32 @@
+// Temporal refuses a payload over 2 MB, so the lists that grow with a job's checks or columns are cut. The store has them whole.
+
+const LISTS = ['checks', 'reasons', 'holdReasons', 'warnings', 'schemaChanges'];
+
+/** The bytes that each list may take in a step's result, and in what a dataset workflow keeps of many runs. */
+export const LIST_BYTES = { result: 200_000, kept: 3000 };
+
+function cut(list: readonly unknown[], bytes: number): unknown[] {
+  const failed = (item: unknown): boolean => (item as { passed?: boolean }).passed === false;
+  const size = (item: unknown): number => new TextEncoder().encode(JSON.stringify(item)).length + 1;
+  const kept: unknown[] = [];
+  let left = bytes;
+  for (const item of [...list.filter(failed), ...list.filter((each) => !failed(each))]) {
+    const short = typeof item === 'string' && size(item) > bytes ? `${item.slice(0, bytes / 8)}…` : item;
+    if ((left -= size(short)) < 0) break;
+    kept.push(short);
+  }
+  return kept;
+}
+
+/** The value, or a copy with `shortened: true` whose lists are cut. Failed checks are kept first. */
+export function shortened<T>(value: T, bytes: number): T {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  const changed = Object.entries(value).flatMap(([key, item]: [string, unknown]): [string, unknown][] => {
+    const inner = key === 'outcome' ? shortened(item, bytes) : item;
+    if (inner !== item) return [[key, inner]];
+    const long =
+      LISTS.includes(key) && Array.isArray(item) && new TextEncoder().encode(JSON.stringify(item)).length > bytes;
+    return long ? [[key, cut(item, bytes)]] : [];
+  });
+  return changed.length > 0 ? { ...value, ...Object.fromEntries(changed), shortened: true } : value;
+}

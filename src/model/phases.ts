@@ -1,0 +1,61 @@
+// What a workflow sees of a run that it takes through its phases with `reconcileWith`.
+import type { ChangeCounts, RowCounts, RunResult } from './run';
+import type { RowsRef } from './steps';
+import type { ExportInput } from './work';
+
+/** The export that a run has pinned. */
+export interface PlanResult {
+  runId: string;
+  asOf: string;
+  exportId: string;
+}
+
+export interface LoadResult {
+  /** How many rows the export has. */
+  loaded: number;
+  staged: RowsRef;
+}
+
+export interface CheckPhaseResult {
+  rows: RowCounts;
+  quarantine: RowsRef;
+  /** Why the export is rejected as a whole, as by a critical aggregate check. The run then ends with this phase. */
+  reasons: string[];
+}
+
+export interface DiffResult {
+  changes: ChangeCounts;
+  changeSet: RowsRef;
+  /** The guards that will hold the commit for approval. */
+  holdReasons: string[];
+}
+
+export interface PhaseResults {
+  plan: PlanResult;
+  load: LoadResult;
+  check: CheckPhaseResult;
+  diff: DiffResult;
+}
+
+/** In their order. */
+export const PHASES = ['plan', 'load', 'check', 'diff', 'commit'] as const;
+
+export type Phase = (typeof PHASES)[number];
+
+/** A phase that has ended, and what it gave. */
+export type PhaseEnd = {
+  [Name in keyof PhaseResults]: { phase: Name; result: PhaseResults[Name] };
+}[keyof PhaseResults];
+
+/** A run that has its job's turn. Each phase first does those before it, and is done once however often it is called. */
+export interface Run extends PlanResult {
+  load(): Promise<LoadResult>;
+  check(): Promise<CheckPhaseResult>;
+  diff(): Promise<DiffResult>;
+  /** Judges the guards, waits while the run is held, commits, reports and notifies. */
+  commit(): Promise<RunResult>;
+  /** Ends the run as rejected, with nothing committed. */
+  reject(reason: string): Promise<RunResult>;
+}
+
+export type ReconcileWithInput = Omit<ExportInput, 'wait'>;

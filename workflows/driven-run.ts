@@ -1,0 +1,54 @@
+import { condition, getExternalWorkflowHandle, isCancellation, setHandler, workflowInfo } from '@temporalio/workflow';
+import { PHASES, type PhaseEnd } from '../src/model/phases';
+import type { RunRequest } from '../src/model/run';
+import type { Outcome } from '../src/model/steps';
+import type { Driver } from '../src/model/work';
+import { errands } from './activities';
+import { refusal } from './failures';
+import { type Instruction, instructionSignal, phaseSignal } from './messages';
+
+/** A workflow that is terminated or times out cannot say so. It is looked for at these intervals, which double. */
+const LOOK_MS = { first: 2000, longest: 60_000 };
+
+const rejected = (reason: string): Outcome => ({ status: 'rejected', reasons: [reason] });
+
+/** The run's side of `reconcileWith`: it reports each phase to the driver, and waits to be told to go on. */
+export function followDriver(
+  driver: Driver,
+  { job, runId }: RunRequest,
+): (end: PhaseEnd, timeoutMs: number) => Promise<Outcome | undefined> {
+  const name = `The workflow ${driver.workflowId}`;
+  let attempt = 0;
+  let allowed = 0;
+  let stop: Exclude<Instruction, { kind: 'proceed' }> | undefined;
+  setHandler(instructionSignal, (told) => {
+    if (told.kind !== 'proceed') stop ??= told;
+    else if (told.attempt === attempt) allowed = Math.max(allowed, PHASES.indexOf(told.through));
+  });
+
+  async function tell(end: PhaseEnd): Promise<void> {
+    const report = { ...end, ticket: runId, from: workflowInfo().workflowId, attempt };
+    await getExternalWorkflowHandle(driver.workflowId, driver.executionId)
+      .signal(phaseSignal, report)
+      .catch((error: unknown) => {
+        if (isCancellation(error)) throw error;
+        stop ??= { kind: 'leave' };
+      });
+  }
+
+  return async (end, timeoutMs) => {
+    if (end.phase === 'plan') [attempt, allowed] = [attempt + 1, 0];
+    await tell(end);
+    const isTold = (): boolean => stop !== undefined || allowed > PHASES.indexOf(end.phase);
+    const deadline = Date.now() + timeoutMs;
+    for (let pause = LOOK_MS.first; !isTold(); pause = Math.min(2 * pause, LOOK_MS.longest)) {
+      if (Date.now() >= deadline) return rejected(`${name} did not go on within the job's approval-timeout.`);
+      if (await condition(isTold, Math.min(pause, deadline - Date.now()))) break;
+      if (!(await errands.isRunning({ job, ...driver }))) stop ??= { kind: 'leave' };
+    }
+    if (!stop) return undefined;
+    if (stop.kind === 'fail') throw refusal(`${name} failed before it committed.`);
+    if (stop.kind === 'reject') return rejected(stop.reason);
+    return rejected(attempt > 1 ? `${name} had left when the changes were computed again.` : `${name} did not commit.`);
+  };
+}

@@ -1,0 +1,129 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  getExternalWorkflowHandle,
+  isCancellation,
+} from '@temporalio/workflow';
+import { present } from '../src/model/errors';
+import type { Phase, PhaseResults, ReconcileWithInput, Run } from '../src/model/phases';
+import type { RunResult } from '../src/model/run';
+import { isFailure, type RunOutcome } from '../src/model/work';
+import { runFailed } from './failures';
+import { handIn } from './hand-in';
+import { type Instruction, instructionSignal } from './messages';
+
+/** One computation of the run, against one base version. */
+interface Attempt {
+  number: number;
+  /** The id of the run's workflow. */
+  from: string;
+  results: Partial<PhaseResults>;
+  /** The callback has asked for the run's end, and nothing else may now take its place. */
+  ending: boolean;
+}
+
+/** The run as this workflow knows it. */
+interface Remote {
+  attempt?: Attempt;
+  outcome?: Promise<RunOutcome>;
+}
+
+/** The type of the failure by which a phase ends a callback that has nothing left to work on. */
+const INTERRUPTED = 'ReconcileInterrupted';
+
+/**
+ * Reconciles one export in the job's turn, and lets `use` take it through its phases. Nothing is committed unless it
+ * calls `commit`. It is not called for an export that is a repeat or stale, and is called again if the table changes
+ * before the commit, so that it has always seen the changes that are committed.
+ */
+export async function reconcileWith(
+  input: ReconcileWithInput,
+  use: (run: Run) => Promise<unknown>,
+): Promise<RunResult> {
+  const { job, source, asOf, exportId, approve, dryRun, returnWhenHeld } = input;
+  const remote: Remote = {};
+  const scope = new CancellationScope();
+  const outcome = scope.run(() =>
+    handIn(
+      { job, source, asOf, exportId, approve, dryRun, triggered: true },
+      {
+        returnWhenHeld,
+        onPhase({ phase, result, from, attempt }) {
+          if (phase === 'plan') remote.attempt = { number: attempt, from, results: {}, ending: false };
+          Object.assign(remote.attempt?.results ?? {}, { [phase]: result });
+        },
+      },
+    ),
+  );
+  const ended = outcome.catch(() => undefined).then(() => void (remote.outcome = outcome));
+
+  let attempt: Attempt | undefined;
+  try {
+    for (;;) {
+      await condition(() => remote.outcome !== undefined || remote.attempt !== attempt);
+      if (remote.outcome) return resultOf(await remote.outcome);
+      attempt = present(remote.attempt, "the run's attempt");
+      await use(runOf(remote, attempt)).catch((error: unknown) => {
+        if (!(error instanceof ApplicationFailure && error.type === INTERRUPTED)) throw error;
+      });
+      if (!attempt.ending && remote.attempt === attempt) await tell(attempt, { kind: 'leave' });
+    }
+  } catch (error) {
+    await CancellationScope.nonCancellable(async () => {
+      if (isCancellation(error) || !remote.attempt) scope.cancel();
+      else if (!remote.outcome) await tell(remote.attempt, { kind: 'fail' });
+      await ended;
+    });
+    throw error;
+  } finally {
+    // A held run goes on without this workflow.
+    const last = await remote.outcome?.catch(() => undefined);
+    if (remote.attempt && last?.status === 'awaiting-approval') await tell(remote.attempt, { kind: 'leave' });
+  }
+}
+
+function resultOf(outcome: RunOutcome): RunResult {
+  if (isFailure(outcome)) throw runFailed(outcome);
+  return outcome;
+}
+
+/** A run that has ended cannot be told, and its outcome is on the way. */
+function tell({ from }: Attempt, instruction: Instruction): Promise<void> {
+  const sent = CancellationScope.nonCancellable(() =>
+    getExternalWorkflowHandle(from).signal(instructionSignal, instruction),
+  );
+  return sent.catch(() => undefined);
+}
+
+function runOf(remote: Remote, attempt: Attempt): Run {
+  const isOver = (): boolean => remote.outcome !== undefined || remote.attempt !== attempt;
+  // A callback that swallows its cancellation must not commit.
+  const mayGoOn = (): boolean => !isOver() && !CancellationScope.current().consideredCancelled;
+  const proceed = (through: Phase): Instruction => ({ kind: 'proceed', attempt: attempt.number, through });
+  const interrupted = (): ApplicationFailure =>
+    ApplicationFailure.nonRetryable('The run has ended, or is being computed again.', INTERRUPTED);
+
+  async function phase<Name extends keyof PhaseResults>(name: Name): Promise<PhaseResults[Name]> {
+    if (!attempt.results[name] && mayGoOn()) await tell(attempt, proceed(name));
+    await condition(() => attempt.results[name] !== undefined || isOver());
+    return attempt.results[name] ?? Promise.reject(interrupted());
+  }
+
+  async function end(instruction: Instruction): Promise<RunResult> {
+    const first = !attempt.ending;
+    attempt.ending = true;
+    if (first && mayGoOn()) await tell(attempt, instruction);
+    await condition(isOver);
+    return remote.outcome ? resultOf(await remote.outcome) : Promise.reject(interrupted());
+  }
+
+  return {
+    ...present(attempt.results.plan, "the run's plan"),
+    load: () => phase('load'),
+    check: () => phase('check'),
+    diff: () => phase('diff'),
+    commit: () => end(proceed('commit')),
+    reject: (reason) => end({ kind: 'reject', reason: String(reason ?? 'Rejected by a workflow.').slice(0, 2000) }),
+  };
+}

@@ -1,0 +1,54 @@
+import { condition, getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
+import { present } from '../src/model/errors';
+import type { RunResult } from '../src/model/run';
+import type { Outcome, Prepared } from '../src/model/steps';
+import type { RunWork } from '../src/model/work';
+import { followDriver } from './driven-run';
+import { refusal } from './failures';
+import { parkedSignal, type Verdict, verdictSignal } from './messages';
+import type { RunControl } from './reconcile-steps';
+
+/** One try at the most buckets and parts adds under 13,000 events, and Temporal ends a workflow at 51,200. */
+const MAX_EVENTS_BEFORE_TRY = 35_000;
+
+export interface RunInput extends Omit<RunWork, 'listener'> {
+  datasetId: string;
+  /** The run that was held when this one began. */
+  ahead?: { runId: string; asOf: string };
+}
+
+/** Holds and turns are the dataset workflow's to decide, so that an approval cannot race an expiry or a newer export. */
+export function controlRun(input: RunInput): RunControl {
+  let { ahead } = input;
+  let prepared: Prepared | undefined;
+  const latest = (): Prepared => present(prepared, 'the prepared run');
+  const follow = input.driver && followDriver(input.driver, input.request);
+  const verdicts: Verdict[] = [];
+  setHandler(verdictSignal, (verdict) => void verdicts.push(verdict));
+
+  async function park(state: 'held' | 'waiting', result: RunResult): Promise<Verdict> {
+    await getExternalWorkflowHandle(input.datasetId).signal(parkedSignal, { state, result });
+    await condition(() => verdicts.length > 0);
+    return present(verdicts.shift(), 'the verdict');
+  }
+
+  return {
+    prepared(now) {
+      prepared = now;
+      if (now.outcome || workflowInfo().historyLength < MAX_EVENTS_BEFORE_TRY) return;
+      throw refusal('The run has had to compute again too often, since the table kept changing. Run it again.');
+    },
+    after: follow && ((end) => follow(end, latest().approvalTimeoutMs)),
+    async awaitTurn(announce) {
+      const { complete, asOf } = latest();
+      if (!ahead || (complete && asOf >= ahead.asOf)) return 'now';
+      const result = await announce(`It is staged, and waits until run ${ahead.runId} is approved or rejected.`);
+      ahead = undefined;
+      return park('waiting', result);
+    },
+    async hold(announce) {
+      const expiresAt = new Date(Date.now() + latest().approvalTimeoutMs).toISOString();
+      return (await park('held', await announce(expiresAt))) as Outcome;
+    },
+  };
+}
