@@ -1,7 +1,7 @@
 import { type DataType, isNumber } from '../model/data-type';
 import type { DatasetSpec } from '../model/dataset';
 import { sql, type Sql } from '../sql/sql';
-import { fromText, fromTyped, goesThroughText, type Styles } from './typing/conversion';
+import { fromText, fromTyped, goesThroughText, type Styles, unlessListed } from './typing/conversion';
 import { parseDateFormat } from '../sql/reading/date-format';
 import { markOf } from './typing/notation';
 import { matches } from '../sql/reading/patterns';
@@ -21,7 +21,7 @@ function stylesOf(reading: Reading, declared: boolean): Styles {
 export function convert(stored: Sql, from: DataType, to: DataType, reading: Reading = {}): { value: Sql; fits: Sql } {
   const isText = from.kind === 'text';
   const nulls = (isText && reading['null-values']) || [];
-  const original = nulls.length > 0 ? sql`(CASE WHEN ${stored} NOT IN (${nulls}) THEN ${stored} END)` : stored;
+  const original = unlessListed(stored, nulls);
   // A declared float may round what is read from now on, but not what is already stored.
   const styles = stylesOf(isText ? reading : {}, isText || to.kind !== 'float');
   const { value, fallible } = goesThroughText(from, to, false)

@@ -11,6 +11,7 @@ import type { DatasetKind } from './kind';
 import { objectsPiece } from './objects';
 import { pinDataset, withPinned } from './pin';
 import { orColumnsOf, type Source, typedSource } from './source';
+import { unknownOptions } from './spec';
 import { type Request, settle, type Settled } from './typing/settle';
 
 /** A path, glob, folder or URL; the same with options; an Arrow table; or rows as objects. */
@@ -44,7 +45,12 @@ async function withInput<T>(
   }
   const given = typeof input === 'string' ? { path: input } : (input as DatasetSpec);
   const spec = { ...given, path: resolveLocation(process.cwd(), given.path) };
-  return withPinned(engine, { spec, pin: await pinDataset(spec, kinds), kinds }, (source) => work({ source, spec }));
+  const pin = await pinDataset(spec, kinds);
+  return withPinned(engine, { spec, pin, kinds }, (source) => {
+    // A kind of the user's may have options of its own.
+    if (!kinds?.some(({ format }) => format === pin.format)) source.warnings.push(...unknownOptions(given));
+    return work({ source, spec });
+  });
 }
 
 function requestFor(engine: Engine, opened: Opened): Request<Sql> {

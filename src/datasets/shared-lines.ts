@@ -9,6 +9,7 @@ import { typeSql } from '../sql/types';
 import { type Opened, type OpenTable, type Both, typeTogether } from './open';
 import type { Lines } from './source';
 import { matches } from '../sql/reading/patterns';
+import { unlessListed } from './typing/conversion';
 import { fieldPattern, holdsPlainValues, plainLinePattern, recordPattern } from './typing/plain-line';
 
 export interface SiftSizes {
@@ -94,7 +95,7 @@ async function sift(engine: Engine, sides: Both<Side>, key: readonly string[]): 
   const columns = places.map(fieldAt);
   const keys = places.map((place, at) => {
     const text = sql`regexp_extract(line, ${fieldPattern(base.lines, place)}, 1)`;
-    const value = nulls.length > 0 ? sql`CASE WHEN ${text} NOT IN (${nulls}) THEN ${text} END` : text;
+    const value = unlessListed(text, nulls);
     return sql`try_cast(${value} AS ${typeSql(fieldAt(place).type)}) AS ${keyName(at)}`;
   });
   const joined = await joinLines(engine, sides, pattern, keys);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { columnName, readable } from '../config/schemas';
+import { didYouMean } from '../config/validate';
 import type { DatasetSpec } from '../model/dataset';
 import { parseType } from './parse-type';
 import { parseDateFormat } from '../sql/reading/date-format';
@@ -41,14 +42,7 @@ const options = z.strictObject({
   'skip-end': z.int().min(0).optional(),
   header: z.boolean().optional(),
   columns: z.array(columnName).min(1, 'name at least one column.').optional(),
-  widths: z
-    .record(columnName, z.int().min(1))
-    .refine((widths) => Object.keys(widths).length > 0, 'name at least one column.')
-    .refine(
-      (widths) => !Object.keys(widths).some((name) => /^\d+$/.test(name)),
-      'a name that is a number loses its place in a mapping. Use another, and rename it.',
-    )
-    .optional(),
+  widths: z.record(columnName, z.int().min(1)).optional(),
   'keep-empty': z.boolean().optional(),
   'null-values': z.union([z.array(nullWord), z.string().transform((word) => [word])]).optional(),
   'date-format': readableBy(parseDateFormat).optional(),
@@ -63,6 +57,16 @@ const options = z.strictObject({
   rename: z.record(z.string(), columnName).optional(),
   types: z.union([z.record(z.string(), readableBy(parseType)), z.string().pipe(z.literal('string'))]).optional(),
 });
+
+/** For a dataset that a program gives. A key that is no option would else do nothing, without a word. */
+export function unknownOptions(spec: DatasetSpec): string[] {
+  const known = Object.keys(options.shape);
+  return Object.keys(spec).flatMap((key) =>
+    known.includes(key)
+      ? []
+      : `${JSON.stringify(key)} is not an option of a dataset, and was passed over.${didYouMean(key, known)}`,
+  );
+}
 
 const mapping = options
   .refine(({ path, job }) => (path === undefined) !== (job === undefined), 'give either "path" or "job".')

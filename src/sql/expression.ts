@@ -1,6 +1,7 @@
 import type { Column, DataType } from '../model/data-type';
 import { EngineError, InputError, present } from '../model/errors';
 import type { Engine } from './engine';
+import { unreadIn } from './expression/operands';
 import { renderTree } from './expression/render';
 import { respell } from './expression/respell';
 import { textTypeOf } from './expression/text-type';
@@ -66,6 +67,8 @@ export async function bindExpression(
 
 /** An error's first line, without DuckDB's name for its class. */
 export function reasonOf({ message }: Error): string {
+  const unread = unreadIn(message);
+  if (unread !== undefined) return `${JSON.stringify(unread)} is not the number or date that it needs`;
   return message.replace(/^[\w ]+ Error: |\n[^]*/g, '');
 }
 

@@ -24,5 +24,9 @@ export function withListedBounds(file: AddFile, { configuration }: Metadata): Ad
   const kept = (bounds?: object): object | undefined =>
     bounds && Object.fromEntries(Object.entries(bounds).filter(([name]) => hasName(listed, name)));
   const { minValues, maxValues } = stats;
+  if (Object.keys({ ...minValues, ...maxValues }).every((name) => hasName(listed, name))) return file;
+  // JSON.parse rounds a long number, and a wrong bound would make readers skip rows.
+  if (/\d{16}/.test(file.stats.replaceAll('.', '')))
+    return { ...file, stats: JSON.stringify({ ...stats, minValues: undefined, maxValues: undefined }) };
   return { ...file, stats: JSON.stringify({ ...stats, minValues: kept(minValues), maxValues: kept(maxValues) }) };
 }

@@ -38,6 +38,8 @@ describe('a file without a header', () => {
     ['K-001,Ada\nK-002,Bo\n', true],
     ['ada@example.com,Ada\nbo@example.com,Bo\n', true],
     ['Ada,2025-03-14\nBo,2025-03-15\n', true],
+    ['A1,Ada\nA2,Bo\n', true],
+    ['q1,q2\n5,6\n', false],
     ['country,2023,2024\nDE,5,6\n', false],
     ['id,2024\n1,5\n', false],
     ['name,city\nAda,Bonn\n', false],
@@ -61,7 +63,29 @@ describe('lines that are no rows', () => {
     expect(await read(text)).toMatchObject({ rows: ROWS, warnings: [] });
   });
 
-  test('a first row of single dashes is a row', async () => {
+  test('fewer rows than the count below them are refused', async () => {
+    await expect(read('id,qty\n1,5\n(4 rows affected)\n')).rejects.toThrow(/1 row, and its last line says 4/);
+  });
+
+  test('a repeated header is passed over, with its dashes', async () => {
+    const paged = `id,qty\n--,---\n${lines('1,5\n', 300)}id,qty\n--,---\n2,6\n`;
+    const expected = { types: { id: 'bigint' }, rows: { length: 301 }, warnings: saying(/repeats its header/) };
+    expect(await read(paged)).toMatchObject(expected);
+  });
+
+  test('columns that are aligned by spaces are refused with the widths that read them', async () => {
+    const text = 'id qty \n-- ----\n 1    5\n 2 NULL\n';
+    await expect(read(text)).rejects.toThrow('skip: 2 and widths: { id: 3, qty: 4 }');
+    expect(
+      (await read('id,qty \n1,   5\n2,NULL  \n', { 'null-values': ['NULL'], types: { qty: 'int' } })).rows,
+    ).toEqual([
+      [1, 5],
+      [2, null],
+    ]);
+  });
+
+  test('a first row of dashes that underline nothing is a row', async () => {
+    expect((await read('id,n\n--,--\n1,2\n')).rows).toHaveLength(2);
     expect((await read('name,city\n-,-\nAda,Bonn\n')).rows).toHaveLength(2);
   });
 
@@ -189,6 +213,14 @@ describe('null and empty text', () => {
   });
 });
 
+test('in a dump, keep-empty keeps the empty field apart from \\N', async () => {
+  const options = { quote: 'none', escape: '\\', 'null-values': ['\\N'], 'keep-empty': true };
+  expect((await read('id\tv\n1\t\n2\t\\N\n', options)).rows).toEqual([
+    [1, ''],
+    [2, null],
+  ]);
+});
+
 describe('fixed widths', () => {
   const widths = { id: 3, name: 5, amount: 6 };
 
@@ -200,13 +232,17 @@ describe('fixed widths', () => {
         [2, 'Bo', null],
         [3, null, '7.00'],
       ],
-      warnings: saying(/1 line without the last column/),
+      warnings: saying(/1 line shorter than the widths/),
     });
   });
 
   test('a line that is too long, or cut off among padded ones, is not read', async () => {
     const { unread } = await load('  1Ada  1     \n\n  2Bo   2     x\n  3C\n', { format: 'fixed', widths });
     expect(unread.map((each) => each?.ragged.line)).toEqual([undefined, 3, 4]);
+  });
+
+  test('a short line among full ones is pointed out', async () => {
+    expect((await read('  1Ada  123456\n  2Bo   123', { widths })).warnings).toEqual(saying(/1 line shorter/));
   });
 
   test('must be given', async () => {
@@ -221,6 +257,36 @@ describe('values', () => {
     const types = { v: 'decimal(9,2)' };
     const read = await valuesOf(['1.234,50-', '(7,25)', ' 3,00 -', '2+', '(-1)', '-1-'], { types });
     expect(read).toEqual(['-1234.50', '-7.25', '-3.00', '2.00', null, null]);
+  });
+
+  test('one value with a point does not overrule decimal-separator', async () => {
+    const options = { 'decimal-separator': ',', established: { v: 'decimal(18,2)' } };
+    expect(await valuesOf(['1.234', '2.500', '12.50'], options)).toEqual(['1234.00', '2500.00', null]);
+  });
+
+  test('a number in JSON is not read in the spelling of the text beside it', async () => {
+    const { rows, warnings } = await read({ 'a.jsonl': '{"id":1,"v":1.234}\n{"id":2,"v":"12,50"}\n' });
+    expect([rows[0][1], warnings]).toEqual(['1.234', saying(/stays text/)]);
+  });
+
+  test("Oracle's times are read by the format of its dates", async () => {
+    const options = { 'date-format': 'dd-MMM-yy', 'two-digit-years-from': 1930 };
+    const values = ['14-MAR-25 02.03.04.123456000 PM', '28-JAN-55 12.00.00.000000 AM', '01-FEB-99'];
+    expect(await valuesOf(values, options)).toEqual([
+      '2025-03-14T14:03:04.123456Z',
+      '1955-01-28T00:00:00Z',
+      '1999-02-01T00:00:00Z',
+    ]);
+  });
+
+  test('dates that contradict date-format are pointed out, and never ordered as text', async () => {
+    const [text, options] = [columnOf(['03/14/2025', '03/01/2025']), { 'date-format': 'dd/MM/yyyy' }];
+    expect((await read(text, options)).warnings).toEqual(saying(/do not fit the option date-format/));
+    await expect(read(text, { ...options, where: "v >= '2025-01-01'" })).rejects.toThrow('"03/14/2025" is not the');
+  });
+
+  test("a program's misspelled option is pointed out", async () => {
+    expect((await read('id\n1\n', { nullValues: ['x'] })).warnings).toEqual(saying(/Did you mean "null-values"/));
   });
 
   test('the year 0 is no date', async () => {

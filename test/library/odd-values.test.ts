@@ -32,6 +32,9 @@ describe('checks', () => {
     [AMOUNTS, expression('coalesce(try_cast(trim(v) AS double), 0) <= 0'), [3, 5]],
     [AMOUNTS, expression("replace(replace(v, '.', ''), ',', '.') = 12.5"), [2]],
     [AMOUNTS, expression("v = 'k.A.'"), [3]],
+    [AMOUNTS, expression("CASE WHEN v = 'k.A.' THEN 0 ELSE v END < 100"), [2, 3, 5]],
+    [AMOUNTS, expression("v = 'k.A.' OR v > 1000"), [1, 3]],
+    [['2134', '5'], { check: 'is-contained-in-check', 'allowed-values': { v: ['02134', '5'] } }, [2]],
     [DAYS, { check: 'date-min-check', columns: ['v'], 'min-value': '2025-01-15' }, [1]],
     [DAYS, expression("v < DATE '2025-01-01'"), [2]],
     [DAYS, expression("v >= '2025-02-01'"), [1]],
@@ -52,6 +55,16 @@ describe('checks', () => {
     await expect(passing(column(['2025-03-14']), expression("v > '01-02-25'"))).rejects.toThrow(/like '2025-03-14'/);
   });
 
+  test('say when they order text, or look for a number among codes', async () => {
+    const checks = [
+      { check: 'column-less-than-check', 'check-id': 'less', column: 'a', limit: 'b' },
+      { check: 'reference-check', 'check-id': 'known', columns: ['c'], 'reference-dataset': 'codes' },
+    ];
+    const references = { codes: file('c\n250.1\nV70\n') };
+    const { result } = await check(file('a,b,c\n100,20,250.10\n05,07,1.5\n'), { checks, references });
+    expect(result.warnings).toEqual([expect.stringMatching(/100 comes before 20/), expect.stringMatching(/are codes/)]);
+  });
+
   test('a code is no number in a reference, on either side', async () => {
     const reference = { check: 'reference-check', columns: ['v'], 'reference-dataset': 'known' };
     const [numbers, codes] = [column(['2134', '10001']), column(['02134', '10001'])];
@@ -63,6 +76,7 @@ describe('checks', () => {
 test('where reads them in the same way', async () => {
   const data = column(AMOUNTS, { where: 'try_cast(v AS decimal(9,2)) > 1000' });
   expect(await passing(data, expression('true'))).toEqual([1]);
+  expect(await passing({ ...data, where: "v <> 'k.A.' AND v > 1000" }, expression('true'))).toEqual([1]);
 });
 
 describe('compare', () => {
@@ -102,7 +116,7 @@ describe('compare', () => {
     expect(rows).toMatchObject({ equal: 1, onlyInBase: 1, duplicatesInBase: 0 });
     expect(warnings).toEqual([expect.stringMatching(/"id".*stays text/)]);
     const prices = await compare(file('id,v\n1,2.5\n2,2.50\n'), file('id,v\n1,2.50\n2,2.5\n'), { key: ['id', 'v'] });
-    expect(prices).toMatchObject({ matches: true, warnings: [] });
+    expect(prices).toMatchObject({ matches: true, warnings: { 0: expect.stringMatching(/1.1 and 1.10 are one key/) } });
   });
 });
 

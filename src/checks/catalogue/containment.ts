@@ -60,7 +60,10 @@ function isListed(column: CheckedColumn, values: readonly Listed[]): Sql {
   if (isNumber(column.type)) {
     return among(
       column.value,
-      texts.filter(isNumberText).map((text) => numberLiteral(new Exact(text), column.type)),
+      // A file that had the code 02134 would have kept the column as text.
+      texts
+        .filter((text) => isNumberText(text) && !(column.inferred && /^0\d/.test(text)))
+        .map((text) => numberLiteral(new Exact(text), column.type)),
     );
   }
   if (isInstant(column.type)) {

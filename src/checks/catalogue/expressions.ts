@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { columnName } from '../../config/schemas';
+import { quoteNames } from '../../model/columns';
 import { isInstant, isNumber, sameType, typeName } from '../../model/data-type';
 import type { Expression } from '../../sql/expression';
 import { contentOf } from '../../sql/expression/operands';
@@ -38,6 +39,13 @@ function limitCheck<Name extends string>(name: Name, side: typeof above): RowChe
     async bind(given, context) {
       const column = context.column(given.column);
       const limit = await context.expression(given.limit, { sparkQuotes: true });
+      const texts = [column, limit].every(({ type }) => type.kind === 'text');
+      if (texts && column.inferred && !contentOf([column, limit])) {
+        context.warn(
+          `${quoteNames([column.name])} and its limit are compared as text, in which 100 comes before 20. ` +
+            'If they are numbers or dates, declare their types, and if not, declare the column as string.',
+        );
+      }
       const { comparison } = side(given.limit, given.inclusive);
       return [{ columns: [column], holds: attempt(compare(column, comparison, limit), false) }];
     },

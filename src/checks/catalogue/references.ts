@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { columnName } from '../../config/schemas';
-import { requireColumn } from '../../model/columns';
+import { quoteNames, requireColumn } from '../../model/columns';
 import { and, id, or, sql, type Sql } from '../../sql/sql';
 import { type CheckContext, defineAggregateCheck, defineRowCheck } from '../definition';
 import { columnList, nullPolicy } from '../parameters';
@@ -13,7 +13,14 @@ function isReferenced(context: CheckContext, names: string[], reference: string,
   const table = context.reference(reference);
   const pairs = names.map((name, at) => {
     const theirs = requireColumn(table.columns, theirNames[at] ?? name, 'It', `the reference "${reference}"`);
-    return inOneType(context.column(name), { value: id(theirs.name), type: theirs.type });
+    const ours = context.column(name);
+    if (ours.inferred && ours.type.kind === 'decimal' && ours.type.scale > 0 && theirs.type.kind === 'text') {
+      context.warn(
+        `${quoteNames([ours.name])} was read as a number, so 1.10 is found where the reference has 1.1. ` +
+          'If its values are codes, declare it as string.',
+      );
+    }
+    return inOneType(ours, { value: id(theirs.name), type: theirs.type });
   });
   const [ours, theirs] = [pairs.map(([value]) => value), pairs.map(([, value]) => value)];
   const complete = and(theirs.map((value) => sql`${value} IS NOT NULL`));

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { CompareRules } from '../../model/compare-rules';
 import type { Explanation } from '../../model/comparison-result';
 import { isNumber } from '../../model/data-type';
@@ -70,7 +71,9 @@ async function guess(engine: Engine, pair: ValuePair, sample: Sql, rules: Compar
       WHERE base IS NOT NULL AND other IS NOT NULL ORDER BY ALL`);
   const values = (side: Side): Sql => pair[side].value;
   const texts = SIDES.every((side) => pair[side].type.kind === 'text');
-  const ofText = texts ? textCauses(pair, await read(values), rules) : [];
+  // The same text may be another value where the sides spell in different ways.
+  const alike = !pair.equality.distance || isDeepStrictEqual(pair.base.type, pair.other.type);
+  const ofText = texts && alike ? textCauses(pair, await read(values), rules) : [];
   if (texts && !pair.equality.distance) return ofText;
   const padding = [...paddingCauses(pair), ...ofText];
   const digits = (side: Side): Sql =>

@@ -20,6 +20,8 @@ import { wrongEncoding } from './plain-text';
 export interface Layout {
   dialect: Dialect;
   header: string[];
+  /** Whether `header` is the file's own, which a later line may repeat. */
+  ownHeader: boolean;
   /** The lines above the first row, the header included. */
   skip: number;
   lineEnd: string;
@@ -110,6 +112,7 @@ export async function findLayout(
     return {
       dialect: dialectOf(stated ?? ',', spec),
       header: spec.columns,
+      ownHeader: false,
       skip: head.length,
       lineEnd: '\n',
       ends,
@@ -126,11 +129,12 @@ export async function findLayout(
   if (place.doubtful) {
     warn(`The header of ${file.name} was taken to be line ${header.line}. If it is another, set the option skip.`);
   }
-  const rule = headed && isRule(records[place.at + 1], header) ? records[place.at + 1] : undefined;
+  if (headed && place.width === 1) refuseAligned(file, header, records[place.at + 1]);
+  const rule = headed && isRule(records[place.at + 1], header.fields) ? records[place.at + 1] : undefined;
   const rest = headed ? records.slice(place.at + (rule ? 2 : 1)) : records;
   const body = rest.filter(({ fields }) => fields.length === place.width);
   const spaced = body.every(({ text }) => text.split(`${dialect.delimiter} `).length >= place.width);
-  if (place.width > 1 && body.length > 0 && spaced && body.every(({ fields }) => /^ /.test(fields.at(-1) ?? ''))) {
+  if (place.width > 1 && body.length > 0 && spaced && body.every(({ fields }) => /^ (?! )/.test(fields.at(-1) ?? ''))) {
     warn(
       `${file.name} has a space after each delimiter, which its values keep. ` +
         `If it is no part of them, set the option delimiter to ${JSON.stringify(`${dialect.delimiter} `)}.`,
@@ -150,13 +154,27 @@ export async function findLayout(
     ? last.line + (last.text.match(ends === 'any' ? /\r\n?|\n/g : /\n/g)?.length ?? 0)
     : head.length - lines.length;
   const rows = [header, ...body].map(({ fields }) => fields);
-  return { dialect, header: namesFor(file.name, rows, spec, warn), skip, lineEnd, ends, regular };
+  const ownHeader = headed && !spec.columns && place.width > 1;
+  return { dialect, ownHeader, header: namesFor(file.name, rows, spec, warn), skip, lineEnd, ends, regular };
 }
 
-/** The dashes that sqlcmd, psql and SQL*Plus print below the header. They are at least as long as the names. */
-function isRule(record: CsvRecord | undefined, { fields: names }: CsvRecord): boolean {
+/** The dashes that sqlcmd, psql and SQL*Plus print below the header. They are as long as the names, or longer. */
+export function isRule(record: CsvRecord | undefined, names: readonly string[]): boolean {
   const dashes = record && /^[-+|,;\t ]+$/.test(record.text) ? record.text.match(/-+/g) : null;
-  return dashes?.length === names.length && dashes.every((run, at) => run.length >= (names[at]?.trim().length ?? 0));
+  const underlines = (run: string, name = ''): boolean =>
+    run.length === name.length || run.length >= Math.max(3, name.trim().length);
+  return dashes?.length === names.length && dashes.every((run, at) => underlines(run, names[at]));
+}
+
+/** Several runs of dashes below one name show columns that are only aligned by spaces. */
+function refuseAligned(file: LocalFile, header: CsvRecord, below: CsvRecord | undefined): void {
+  if (!below || !/^-{2,}( +-{2,})+ *$/.test(below.text)) return;
+  const widths = [...below.text.matchAll(/-+ */g)].map(
+    ({ 0: { length }, index }) => `${header.text.slice(index, index + length).trim()}: ${length}`,
+  );
+  throw new InputError(
+    `The columns of ${file.name} are aligned by spaces. Read it with skip: ${below.line} and widths: { ${widths.join(', ')} }.`,
+  );
 }
 
 export function unclosedQuote(file: LocalFile, line: number): InputError {

@@ -2,13 +2,14 @@ import { stat } from 'node:fs/promises';
 import type { DatasetSpec } from '../../model/dataset';
 import type { Engine } from '../../sql/engine';
 import { literalPath } from '../../sql/parquet';
-import { id, or, sql, type Sql } from '../../sql/sql';
+import { and, id, or, sql, type Sql } from '../../sql/sql';
 import { cells, type Lines, NOT_RAGGED, RAGGED } from '../source';
 import type { Layout } from './csv-layout';
 import { tidyCsv, tidyDialect } from './csv-tidy';
 import { FILE, type LocalFile, nameOf, type Warn } from './file-format';
+import type { CountedFile } from './last-lines';
 
-export interface CsvFile extends LocalFile {
+export interface CsvFile extends CountedFile {
   layout: Layout;
 }
 
@@ -45,7 +46,13 @@ export function fastRows(files: readonly LocalFile[], layout: Layout): Sql {
   const { quoteless, lineEnd, dialect } = layout;
   const holdsLines = (value: Sql): Sql =>
     sql`CASE WHEN contains(${value}, ${lineEnd.slice(-1)}) THEN ${values.length === 1} OR contains(${value}, ${dialect.delimiter}) END`;
-  const suspect = quoteless ? sql`` : sql`WHEN ${or(values.map(holdsLines))} THEN error('A field holds lines.')`;
+  const suspects = [
+    ...(quoteless ? [] : values.map(holdsLines)),
+    ...(layout.ownHeader
+      ? [and(values.slice(0, 3).map((value, at) => sql`${value} = ${layout.header[at] ?? ''}`))]
+      : []),
+  ];
+  const suspect = sql`WHEN ${or(suspects)} THEN error('A field holds lines, or the header is repeated.')`;
   return sql`(
     SELECT ${cells(values.map((value) => sql`nullif(${value}, '')`))}, ${NOT_RAGGED}, file_index AS ${FILE} FROM ${rows}
     WHERE CASE ${suspect} WHEN ${extra} IS NULL AND ${values.slice(-1)} IS NOT NULL THEN ${filled}
@@ -58,12 +65,17 @@ const NO_DELIMITER = '\x01';
 export async function wholeLines(engine: Engine, files: readonly LocalFile[], layout: Layout): Promise<Lines> {
   const unsplit = { ...layout, header: ['line'], dialect: { delimiter: NO_DELIMITER, quote: '', escape: '' } };
   const { rows, values, extra } = scan(files, unsplit, padded(layout));
+  const { header, dialect, ownHeader } = layout;
+  const spellings = ['', dialect.quote].map((quote) =>
+    header.map((name) => quote + name + quote).join(dialect.delimiter),
+  );
+  const repeats = ownHeader ? sql`${values} IN (${spellings})` : false;
   const sizes = await Promise.all(files.map(({ path }) => stat(path)));
   return {
     ...layout.dialect,
     bytes: sizes.reduce((sum, { size }) => sum + size, 0),
     rows: sql`(SELECT ${values} AS line FROM ${rows}
-      WHERE CASE WHEN ${extra} IS NULL THEN ${values} <> '' ELSE error('A line is not whole.') END)`,
+      WHERE CASE WHEN ${extra} IS NULL AND NOT (${repeats}) THEN ${values} <> '' ELSE error('A line is not whole.') END)`,
     async split(lines) {
       const path = engine.scratchPath();
       await engine.run(sql`COPY (FROM ${lines}) TO ${path} (FORMAT csv, HEADER true, QUOTE '', ESCAPE '')`);

@@ -2,7 +2,7 @@ import type { DatasetSpec, Unread } from '../../model/dataset';
 import { InputError } from '../../model/errors';
 import { plural } from '../../model/text';
 import type { Engine } from '../../sql/engine';
-import { type Layout, unclosedQuote } from './csv-layout';
+import { isRule, type Layout, unclosedQuote } from './csv-layout';
 import { type CsvRecord, type Dialect, escapedNulls, isBlank, linesOf, recordReader } from './csv-records';
 import type { LocalFile, Warn } from './file-format';
 import { scratchCopy } from './plain-text';
@@ -38,19 +38,23 @@ export async function tidyCsv(
   const { quote } = tidyDialect(dialect);
   const reader = recordReader(file, dialect);
   const nulls = escapedNulls(dialect, spec);
+  // A dump has a word for null, so its empty field is empty text.
+  const bareEmpty = spec['keep-empty'] === true && nulls.length > 0;
   const seen = { multiline: false, longest: 0 };
   const swallowing = { line: 0, count: 0 };
   let unresolved = 0;
+  let repeatedAt: number | undefined;
 
   function encoded(record: CsvRecord, at: number): string {
     const [value = '', written = value] = [record.fields[at], record.written?.[at]];
-    if (written === '' || nulls.includes(written)) return '';
+    if ((written === '' && !bareEmpty) || nulls.includes(written)) return '';
     return quote ? quote + value.replaceAll(quote, quote + quote) + quote : value;
   }
 
   function wholeLine(record: CsvRecord): string {
     const { text, fields, line } = record;
-    if (escape === dialect.quote || ![escape, quote, '\r'].some((each) => text.includes(each))) return text;
+    const plain = escape === dialect.quote || ![escape, quote, '\r'].some((each) => text.includes(each));
+    if (plain && !bareEmpty) return text;
     if (!dialect.dump && fields.some((_, at) => keepsEscape(record, at, dialect))) unresolved ||= line;
     return fields.map((_, at) => encoded(record, at)).join(delimiter);
   }
@@ -58,6 +62,9 @@ export async function tidyCsv(
   function tidied(record: CsvRecord): string {
     const sound = record.strayAt === undefined;
     if (sound && isBlank(record.fields, header.length) && !(spec['keep-empty'] && record.written)) return '';
+    const belowHeader = repeatedAt === record.line - 1;
+    if (layout.ownHeader && header.every((name, at) => name === record.fields[at])) repeatedAt = record.line;
+    if (repeatedAt === record.line || (belowHeader && isRule(record, header))) return '';
     const whole = sound && record.fields.length === header.length;
     const hidden = whole && record.multiline && spec.quote === undefined ? rowsWithin(record, dialect) : 0;
     if (hidden > 0)
@@ -88,6 +95,7 @@ export async function tidyCsv(
   }
 
   const copy = await scratchCopy(engine, file, chunks());
+  if (repeatedAt) warn(`${file.name} repeats its header, as in line ${repeatedAt}. Such lines were not read as rows.`);
   if (swallowing.count > 0) {
     warn(
       `${file.name}, line ${swallowing.line}: a quote opens a field that holds what looks like ${plural(swallowing.count, 'further row')}. ` +
@@ -134,7 +142,7 @@ function runsOn(file: LocalFile, { line, text }: CsvRecord, { quote, escape }: D
 }
 
 /** The `Unread` of a ragged line, in hexadecimal. */
-function unreadOf(file: LocalFile, record: CsvRecord, { dialect, header }: Layout): string {
+function unreadOf(file: LocalFile, record: CsvRecord, { dialect, header, ownHeader }: Layout): string {
   const { line, text, fields, strayAt, multiline } = record;
   if (multiline) {
     // Rows that a stray quote has swallowed would count as deleted.
@@ -150,7 +158,7 @@ function unreadOf(file: LocalFile, record: CsvRecord, { dialect, header }: Layou
       : 'If it is a trailer, set the option skip-end.';
   const message =
     strayAt === undefined
-      ? `Line ${line} has ${plural(fields.length, 'field')}, and the header has ${header.length}. ${mend} ${hint}`
+      ? `Line ${line} has ${plural(fields.length, 'field')}, and ${ownHeader || header.length === 1 ? 'the header has' : 'a row has'} ${header.length}. ${mend} ${hint}`
       : `Line ${line} has text after the closing quote of field ${strayAt + 1}. ` +
         'Double each quote inside a quoted value, or set the option escape or quote.';
   const unread: Unread = { ragged: { file: file.name, line, text, message } };

@@ -7,7 +7,7 @@ import { findLayout, type Layout } from './csv-layout';
 import { escapedNulls } from './csv-records';
 import { type CsvFile, fastRows, thoroughRows, wholeLines } from './csv-scan';
 import { type FilePiece, groupBy, type LocalFile, nameOf, type ReadFiles, type Warn } from './file-format';
-import { withoutLastLines } from './last-lines';
+import { checkRowCount, withoutLastLines } from './last-lines';
 import { plainText } from './plain-text';
 
 export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
@@ -36,11 +36,14 @@ export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
       nullsRead: escapedNulls(layout.dialect, spec),
       keepsEmpty: spec['keep-empty'],
     };
-    pieces.push(
-      !spec['keep-empty'] && canReadFast(group, layout)
-        ? { ...piece, rows: fastRows(group, layout), tidy, lines: await wholeLines(engine, group, layout) }
-        : { ...piece, rows: await tidy() },
-    );
+    const counted = group.some(({ statedRows }) => statedRows !== undefined);
+    if (!counted && !spec['keep-empty'] && canReadFast(group, layout)) {
+      pieces.push({ ...piece, rows: fastRows(group, layout), tidy, lines: await wholeLines(engine, group, layout) });
+      continue;
+    }
+    const rows = await tidy();
+    if (counted) await checkRowCount(engine, group, rows);
+    pieces.push({ ...piece, rows });
   }
   return pieces;
 };

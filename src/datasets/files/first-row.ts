@@ -13,7 +13,7 @@ function sortOf(cell: string): string | undefined {
   if (/^[-+]?\d[\d.,]*$/.test(text)) return 'number';
   if (/^[^@\s]+@[^@\s]+\.\w+$/.test(text)) return 'address';
   if (/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)) return 'uuid';
-  return /\d\d/.test(text) ? text.replace(/\d+/g, '0') : undefined;
+  return /\d/.test(text) ? text.replace(/\d+/g, '0') : undefined;
 }
 
 /** A header has a word above numbers or dates. A row has a value like those below it. */
@@ -22,7 +22,8 @@ function looksLikeData(first: Row, below: readonly Row[]): boolean {
     const sorts = below.flatMap((row) => (row[at]?.trim() ? [sortOf(row[at])] : []));
     const most = (test: (sort?: string) => boolean): boolean => sorts.filter(test).length * 2 > sorts.length;
     const own = sortOf(name);
-    if (own) return sorts.length === 0 || most((sort) => sort === own) ? 'value' : 'name';
+    const alike = sorts.length === 0 ? /^[^\p{L}]+$|@|\d\d/u.test(name) : most((sort) => sort === own);
+    if (own) return alike ? 'value' : 'name';
     return /\p{L}{2}/u.test(name) && !/^(null|none)$/i.test(name) && most(Boolean) ? 'name' : undefined;
   });
   const values = first.filter((_, at) => verdicts[at] === 'value');

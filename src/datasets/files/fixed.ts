@@ -6,7 +6,7 @@ import { join, sql, type Sql } from '../../sql/sql';
 import { cells, checkNames, RAGGED } from '../source';
 import { linesOf } from './csv-records';
 import { FILE, type LocalFile, nameOf, type ReadFiles } from './file-format';
-import { withoutLastLines } from './last-lines';
+import { checkRowCount, withoutLastLines } from './last-lines';
 import { plainText, scratchCopy } from './plain-text';
 
 /** The lines below `skip` that are not blank, as `number` and `line`. DuckDB's CSV reader does not number lines. */
@@ -33,6 +33,9 @@ export const readFixed: ReadFiles = async (engine, given, spec, warn) => {
   if (widths.length === 0) {
     throw new InputError(`${nameOf(given)} needs the option widths, such as widths: { id: 3, name: 20 }.`);
   }
+  if (widths.some(([name]) => /^\d+$/.test(name))) {
+    throw new InputError('A name that is a number loses its place among the widths. Use another, and rename it.');
+  }
   const fields = widths.map(([name]) => ({ name }));
   checkNames(Object.keys(spec.widths ?? {}), nameOf(given));
   let end = 0;
@@ -45,16 +48,19 @@ export const readFixed: ReadFiles = async (engine, given, spec, warn) => {
   for (const [at, packed] of given.entries()) {
     const file = await withoutLastLines(engine, await plainText(engine, packed, spec.encoding), spec, warn);
     const lines = await numberedLines(engine, file, (spec.skip ?? 0) + (spec.header ? 1 : 0));
-    const { padded, short } = await engine.one<{ padded: boolean | null; short: number }>(sql`
+    const { padded, short, uneven } = await engine.one<{ padded: boolean | null; short: number; uneven: boolean }>(sql`
       SELECT bool_or(ends_with(line, ' ') AND length(line) >= ${end}) AS padded,
-        count(*) FILTER (length(line) <= ${lastStart})::INTEGER AS short FROM ${lines}`);
-    if (short > 0 && !padded) {
+        count(*) FILTER (length(line) < ${end})::INTEGER AS short,
+        min(length(line)) <= ${lastStart} OR (short > 0 AND short * 2 <= count(*)) AS uneven FROM ${lines}`);
+    if (uneven && !padded) {
       warn(
-        `${file.name} has ${plural(short, 'line')} without the last column, which is null there. Check the option widths, and skip-end for a trailer.`,
+        `${file.name} has ${plural(short, 'line')} shorter than the widths, as if spaces at the end were dropped. ` +
+          'Check that it is complete and padded by characters, and set the option skip-end for a trailer.',
       );
     }
     // Where other lines keep their padding, a short one was cut off.
-    const ragged = sql`length(rtrim(line)) > ${end} OR (${padded ?? false} AND length(line) <= ${lastStart})`;
+    const ragged = sql`length(rtrim(line)) > ${end} OR (${padded ?? false} AND length(line) < ${end})`;
+    if (file.statedRows !== undefined) await checkRowCount(engine, [file], lines);
     const message = sql`format('Line {} has {} characters, and the widths add up to {}. If it is a trailer, set the option skip-end.', number, length(line), ${end})`;
     const unread = sql`to_json({ragged: {file: ${file.name}, line: number, text: line, message: ${message}}})::VARCHAR`;
     const kept = values.map((value, place) => (place === 0 ? value : sql`CASE WHEN NOT (${ragged}) THEN ${value} END`));

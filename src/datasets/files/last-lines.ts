@@ -2,10 +2,18 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { DatasetSpec } from '../../model/dataset';
+import { InputError } from '../../model/errors';
+import { formatCount, plural } from '../../model/text';
 import type { Engine } from '../../sql/engine';
+import type { Sql } from '../../sql/sql';
 import { TOTAL } from '../typing/odd-values';
-import type { LocalFile } from './file-format';
+import { type LocalFile, nameOf } from './file-format';
 import { lastBytes, scratchCopy } from './plain-text';
+
+export interface CountedFile extends LocalFile {
+  /** The count of rows in its last line, if that is one. */
+  statedRows?: number;
+}
 
 /** Of sqlcmd, psql and SQL*Plus. */
 const ROW_COUNT = /^(\(\d+ (rows?|row\(s\))( affected)?\)|\d+ rows? selected\.)\s*$/;
@@ -26,7 +34,7 @@ async function lastLines({ path }: LocalFile, count: number): Promise<{ text: st
 
 export function warnOfTotals(file: string, lastRow: readonly string[], warn: (message: string) => void): void {
   const label = lastRow.find((cell) => cell.trim() !== '') ?? '';
-  if (!new RegExp(`^${TOTAL}$`, 'i').test(label)) return;
+  if (!new RegExp(`^(${TOTAL}| *\\*+ *|TRL.*)$`, 'i').test(label)) return;
   warn(
     `${file} ends in what looks like a line of totals or a trailer, which was read as a row. Leave it out with the option skip-end: 1, or keep it with skip-end: 0.`,
   );
@@ -38,7 +46,7 @@ export async function withoutLastLines(
   file: LocalFile,
   { 'skip-end': stated }: DatasetSpec,
   warn: (message: string) => void,
-): Promise<LocalFile> {
+): Promise<CountedFile> {
   const lines = await lastLines(file, stated ?? 1);
   const first = lines.at(-1);
   if (!first) return file;
@@ -46,5 +54,21 @@ export async function withoutLastLines(
     if (first.start > 0) warnOfTotals(file.name, first.text.split(/[,;|\t"]|  +/), warn);
     return file;
   }
-  return scratchCopy(engine, file, first.start > 0 ? createReadStream(file.path, { end: first.start - 1 }) : []);
+  const copy = await scratchCopy(
+    engine,
+    file,
+    first.start > 0 ? createReadStream(file.path, { end: first.start - 1 }) : [],
+  );
+  return stated === undefined ? { ...copy, statedRows: Number(/\d+/.exec(first.text)) } : copy;
+}
+
+/** Refuses files that have fewer rows than their last lines say, since the missing ones would count as deleted. */
+export async function checkRowCount(engine: Engine, files: readonly CountedFile[], rows: Sql): Promise<void> {
+  const stated = files.reduce((sum, { statedRows = 0 }) => sum + statedRows, 0);
+  const found = await engine.count(rows);
+  if (found >= stated) return;
+  throw new InputError(
+    `${nameOf(files)} has ${plural(found, 'row')}, and its last line says ${formatCount(stated)}. Check that the export is ` +
+      'complete. If only empty rows are missing, set the option skip-end to 1.',
+  );
 }

@@ -2,20 +2,34 @@
 import { type DataType, isInstant, isNumber } from '../../model/data-type';
 import type { DatasetSpec } from '../../model/dataset';
 import { type DateFormat, DEFAULT_YEARS_FROM } from '../../sql/reading/date-format';
-import type { Findings } from './infer';
+import { type Findings, most } from './infer';
+import { digitsIn } from './notation';
+import type { Shape } from './survey';
+
+const looksLikeDate = (shape: Shape): boolean =>
+  shape.dayFirst || shape.monthFirst || shape.shortYear || shape.inFormat;
 
 /** Why the values could not be read although each looks like a number or a date. */
-export function doubtOf({ shapes, numbers, dates }: Findings, wanted: DataType | undefined): string | undefined {
+export function doubtOf(
+  { shapes, numbers, dates }: Findings,
+  wanted: DataType | undefined,
+  spec: DatasetSpec,
+): string | undefined {
   const telling = shapes.filter(({ oddity }) => oddity !== 'placeholder' && oddity !== 'total');
-  const dateLike = wanted
-    ? isInstant(wanted)
-    : telling.every((shape) => shape.dayFirst || shape.monthFirst || shape.shortYear);
+  const dateLike = wanted ? isInstant(wanted) : telling.every(looksLikeDate);
   const numberLike = wanted ? isNumber(wanted) : telling.every((shape) => shape.point ?? shape.comma);
   if (dateLike && dates.ambiguous) {
     return 'its dates could be day-first or month-first. Say which with the option date-format, such as dd/MM/yyyy';
   }
+  const unread = telling.filter((shape) => !dates.fitting.includes(shape));
+  if (dateLike && spec['date-format'] && unread.some(looksLikeDate)) {
+    return 'some of its dates do not fit the option date-format';
+  }
   if (dateLike && shapes.some((shape) => shape.shortYear && !dates.fitting.includes(shape))) {
     return 'its dates have two-digit years. Say how to read them with the option date-format, such as dd/MM/yy';
+  }
+  if (numberLike && numbers.ambiguous && spec['decimal-separator']) {
+    return 'it has number cells beside text with a decimal comma, so 1.234 could be either. Make them all numbers';
   }
   if (numberLike && numbers.ambiguous) {
     return 'a mark before three digits could set off decimals or thousands. Say which with the option decimal-separator';
@@ -38,13 +52,27 @@ export function guessesOf(
         'Confirm it with the option decimal-separator, or declare the column as string under types',
     );
   }
+  const twoWays = shapes.some(({ point, comma, marked }) => point && comma && marked);
+  if (asNumbers && twoWays && spec['decimal-separator'] === ',' && numbers.notation !== 'comma' && delimiter) {
+    guesses.push('was read with a decimal point despite the option decimal-separator, since a value fits no other way');
+  }
   const { format: codes = '', yearsFrom } = format.spelling ?? {};
   const asTimes = isInstant(type) || asText.spelling.holds === 'times';
-  if (asTimes && codes.includes('%y') && yearsFrom === undefined && shapes.some(({ stated }) => stated)) {
+  if (asTimes && codes.includes('%y') && yearsFrom === undefined && shapes.some(({ inFormat }) => inFormat)) {
     guesses.push(
       `has two-digit years, which were read as ${DEFAULT_YEARS_FROM} to ${DEFAULT_YEARS_FROM + 99}. ` +
         'Say which hundred years they mean with the option two-digit-years-from',
     );
   }
   return guesses;
+}
+
+/** Numbers with decimals in a key are often codes. A table's key is pointed out when an export spells it otherwise. */
+export function keyGuess({ numbers }: Findings, type: DataType, established: DataType | undefined): string[] {
+  const digits = digitsIn(numbers);
+  const respelled = !established || (established.kind === 'decimal' && most(digits, 'scale') > established.scale);
+  if (!isNumber(type) || most(digits, 'needed') === 0 || !respelled) return [];
+  return [
+    'is in the key and was read as a number, so 1.1 and 1.10 are one key. Declare its type under types: string if they are two',
+  ];
 }

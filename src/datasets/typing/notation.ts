@@ -11,6 +11,8 @@ export interface Context {
   stated: { mark?: Mark; order?: DateOrder };
   proven: { marks: Set<Mark>; orders: Set<DateOrder> };
   delimiter?: string;
+  /** Some cells of the column are numbers in the file's own format, as in a workbook, and have no spelling. */
+  numberCells?: boolean;
 }
 
 /** How to read a column as numbers, or as dates. */
@@ -50,7 +52,10 @@ export function contextOf(
 
 export function chooseNumbers(shapes: readonly Shape[], context: Context): Choice<NumberNotation> {
   const twoWays = shapes.filter(({ point, comma, marked }) => point && comma && marked);
-  const { mark, open } = chooseMark(shapes, twoWays, context);
+  const chosen = chooseMark(shapes, twoWays, context);
+  // A number cell that shows as 1.234 cannot be told from text that means 1234.
+  const unclear = context.numberCells && chosen.mark === 'comma' && twoWays.some(({ plain }) => plain);
+  const { mark, open } = unclear ? { mark: undefined, open: true } : chosen;
   const fitting = shapes.filter((shape) => (mark ? shape[mark] : shape.plain && !shape.marked));
   const notation = mark === 'comma' ? mark : fitting.every(({ plain }) => plain) ? 'plain' : 'point';
   return { notation, fitting, open, ambiguous: !mark };
@@ -61,8 +66,10 @@ function chooseMark(shapes: readonly Shape[], twoWays: Shape[], context: Context
   const onlyPoint = total(shapes.filter(({ point, comma }) => point && !comma));
   const onlyComma = total(shapes.filter(({ point, comma }) => comma && !point));
   const plain = shapes.every((shape) => shape.plain || !(shape.point ?? shape.comma));
-  // The option holds for both sides of a comparison, so a column that can only be plain stays plain.
-  if (plain && (onlyPoint > 0 || delimiter === undefined)) return { mark: 'point', open: stated.mark === 'comma' };
+  // The option holds for both sides of a comparison, so it spares a column that programs wrote.
+  const spared = stated.mark !== 'comma' || twoWays.length === 0 || delimiter === ',' || context.numberCells;
+  if (plain && spared && (onlyPoint > 0 || delimiter === undefined))
+    return { mark: 'point', open: stated.mark === 'comma' };
   if (stated.mark) return { mark: stated.mark, open: false };
   if (onlyPoint !== onlyComma) return { mark: onlyPoint > onlyComma ? 'point' : 'comma', open: false };
   if (twoWays.length === 0) return { mark: 'point', open: false };

@@ -5,7 +5,7 @@ import { InputError } from '../../model/errors';
 import { sql, type Sql } from '../../sql/sql';
 import { parseType } from '../parse-type';
 import { cell, checkNames, type Field, type Piece, type Source } from '../source';
-import { goesThroughText } from './conversion';
+import { goesThroughText, unlessListed } from './conversion';
 import { loosened } from '../../sql/reading/numbers';
 import { splitNanos } from '../../sql/reading/times';
 import type { Shape } from './survey';
@@ -63,7 +63,7 @@ export function outline(source: Source, spec: DatasetSpec): Outline[] {
     }
     for (const [at, { field, name }] of named.entries()) {
       const wordy = nulls.length > 0 && (field.type ?? TEXT).kind === 'text';
-      const value = wordy ? sql`(CASE WHEN ${cell(at)} NOT IN (${nulls}) THEN ${cell(at)} END)` : cell(at);
+      const value = wordy ? unlessListed(cell(at), nulls) : cell(at);
       const column = columns.get(foldName(name)) ?? { name, slots: [] };
       column.slots.push({ piece, field, value, shapes: [], hindered: [], complete: false });
       columns.set(foldName(name), column);

@@ -18,7 +18,7 @@ import { commonSpelling, PLAIN_SPELLING, type Spelling } from '../../model/spell
 import type { Piece } from '../source';
 import { type Conversion, fromText, fromTyped, holdsInstants, type Styles, withinCalendar } from './conversion';
 import type { DateFormat } from '../../sql/reading/date-format';
-import { doubtOf, guessesOf } from './doubts';
+import { doubtOf, guessesOf, keyGuess } from './doubts';
 import { isMixed, readingOf } from './detected-format';
 import { type Findings, inferType, most, widenFor } from './infer';
 import { chooseDates, chooseNumbers, contextOf, digitsIn } from './notation';
@@ -55,13 +55,14 @@ export function findingsOf(columns: readonly Outline[], spec: DatasetSpec, forma
   for (const piece of new Set(slots.map((slot) => slot.piece))) {
     const own = slots.filter((slot) => slot.piece === piece);
     const stated = { mark: spec['decimal-separator'], order: format.order };
-    const context = contextOf(
+    const ofPiece = contextOf(
       own.map(({ shapes, asText }) => (asText ? [] : shapes)),
       stated,
       piece.delimiter,
     );
     for (const slot of own) {
-      const { shapes } = slot;
+      const { shapes, field } = slot;
+      const context = { ...ofPiece, numberCells: field.type ? field.type.kind !== 'text' : field.quoted === false };
       const [numbers, dates] = [chooseNumbers(shapes, context), chooseDates(shapes, context)];
       findings.set(slot, { shapes, numbers, dates, asText: examineText(slot, context, spec) });
     }
@@ -171,7 +172,7 @@ export function planColumn(outline: Outline, partner: Outline | undefined, conte
   for (const slot of slots) {
     const findings = found(slot);
     const { shapes, numbers, dates, asText } = findings;
-    const doubt = doubtOf(findings, target?.type);
+    const doubt = doubtOf(findings, target?.type, context.spec);
     const styles = stylesOf(findings, context.format, target);
     const conversion = conversionOf(slot, omitted ? [NULL, NULL] : [read, type], styles, context);
     plan.conversions.set(slot.piece, { ...conversion, slot, complaint: complaintOf(name, type, doubt) });
@@ -180,7 +181,11 @@ export function planColumn(outline: Outline, partner: Outline | undefined, conte
       continue;
     }
 
-    const guesses = guessesOf(findings, read, { ...context, delimiter: slot.piece.delimiter });
+    const inKey = hasName(context.key, name) && !declared && !slot.field.type;
+    const guesses = [
+      ...guessesOf(findings, read, { ...context, delimiter: slot.piece.delimiter }),
+      ...(inKey && !outline.mergesKeys ? keyGuess(findings, read, target?.type) : []),
+    ];
     const remarks = [
       ...(doubt ? [`${target ? 'has values that were not read' : 'stays text'}: ${doubt}`] : []),
       ...guesses,

@@ -173,7 +173,7 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
     const mend =
       'Declare the type of the column that it reads, list words such as n/a under null-values, or use try_cast.';
     const start = `The option where cannot be worked out for a row of ${source.name}`;
-    throw new InputError(`${start}: ${reasonOf(cause).replace(/[‹›]/g, '')}. ${mend}`, {
+    throw new InputError(`${start}: ${reasonOf(cause)}. ${mend}`, {
       safeMessage: `${start}. ${mend}`,
     });
   });

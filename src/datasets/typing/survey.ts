@@ -12,7 +12,7 @@ import {
   writtenOut,
 } from '../../sql/reading/numbers';
 import { matches } from '../../sql/reading/patterns';
-import { readMoment, splitNanos, TIME_PATTERNS } from '../../sql/reading/times';
+import { readMoment, splitNanos, TIME_PATTERNS, withIsoDay } from '../../sql/reading/times';
 import { type Oddity, oddityOf } from './odd-values';
 
 /** What numbers need, when read in one notation. `scale` counts trailing zeros, and `needed` does not. */
@@ -45,7 +45,7 @@ export interface Shape {
   clock: boolean;
   zoned: boolean;
   /** It is spelled as `date-format` says. */
-  stated: boolean;
+  inFormat: boolean;
   /** What it is if it is no number and no date. */
   oddity: Oddity;
   examples: string[];
@@ -100,11 +100,11 @@ function shapesOf(examples: Sql, spelling: DateFormat['spelling']): Sql {
     ofTime(sql`CASE WHEN stated THEN ${inFormat.test(spelling?.format ?? '')} ELSE ${matches(v, pattern)} END`);
   return sql`
     WITH parsed AS (
-      SELECT place, v, n, written, hindrance, ${number('point')} AS p, ${number('comma')} AS c, ${stated} AS stated,
+      SELECT place, v, n, written, hindrance, ${number('point')} AS p, ${number('comma')} AS c, ${stated} AS stated, v <> text AS restated,
         stated OR ${matches(v, TIME_PATTERNS.any)} AS timelike
-      FROM (SELECT *, text AS v FROM (${examples}) WHERE text IS NOT NULL)
+      FROM (SELECT *, ${withIsoDay(id('text'), spelling)} AS v FROM (${examples}) WHERE text IS NOT NULL)
     )
-    SELECT place, sum(n)::DOUBLE AS "count", hindrance, stated, ${oddityOf(v)} AS oddity,
+    SELECT place, sum(n)::DOUBLE AS "count", hindrance, stated OR restated AS inFormat, ${oddityOf(v)} AS oddity,
       list_sort(list_distinct(min(written[1], 3) || max(written[2], 3))) AS examples,
       ${matches(v, '(?i)true|false')} AS "boolean", ${matches(v, NOT_FINITE)} AS notFinite,
       ${matches(v, NUMBER_PATTERNS.plain)} AS plain, contains(v, '.') OR contains(v, ',') AS marked,
@@ -116,7 +116,7 @@ function shapesOf(examples: Sql, spelling: DateFormat['spelling']): Sql {
       ${matches(v, TIME_PATTERNS.shortYear)} AS shortYear,
       ${spelled(TIME_PATTERNS.clock, /%[HI]/)} AS clock, ${spelled(TIME_PATTERNS.zoned, /%z/)} AS zoned
     FROM (SELECT *, ${inFull(id('p'))} AS p_full, ${inFull(id('c'))} AS c_full FROM parsed)
-    GROUP BY place, hindrance, stated, oddity, "boolean", notFinite, plain, marked, address, p IS NULL, c IS NULL,
+    GROUP BY place, hindrance, inFormat, oddity, "boolean", notFinite, plain, marked, address, p IS NULL, c IS NULL,
       iso, dayFirst, monthFirst, yearLast, shortYear, clock, zoned`;
 }
 

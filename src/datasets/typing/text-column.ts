@@ -77,7 +77,9 @@ export function whyText(name: string, slot: Slot, { nearly }: TextFindings, show
     ...(has('padding') ? ['spaces around values'] : []),
     ...(has('sign') ? ['signs behind or around numbers'] : []),
   ];
-  const example = content === 'numbers' ? 'decimal(18,2)' : 'timestamp';
+  const shapes = [...slot.shapes.filter(content === 'numbers' ? isNumber : isTime), ...hindered];
+  const numberType = shapes.some(({ marked }) => marked) ? 'decimal(18,2)' : 'bigint';
+  const example = content === 'numbers' ? numberType : shapes.some(({ clock }) => clock) ? 'timestamp' : 'date';
   const mends = [
     ...(odd.some(({ oddity }) => oddity === 'total') ? ['leave a line of totals out with skip-end'] : []),
     ...(odd.some(({ oddity }) => oddity !== 'total') ? ['list what means "no value" under null-values'] : []),

@@ -1,5 +1,13 @@
 import Decimal from 'decimal.js';
-import { type DataType, digitsOf, DOUBLE, isExactNumber, isNumber, MAX_DECIMAL_DIGITS } from '../../model/data-type';
+import {
+  type DataType,
+  digitsOf,
+  DOUBLE,
+  isExactNumber,
+  isNumber,
+  MAX_DECIMAL_DIGITS,
+  spellingOf,
+} from '../../model/data-type';
 import { InputError } from '../../model/errors';
 import { isNumberText } from '../../model/text';
 import { NOT_FINITE } from '../reading/numbers';
@@ -32,6 +40,12 @@ function converted({ value }: Operand, type: DataType): Operand {
 /** No cast accepts it, and the error shows the text. */
 const unreadable = (text: Sql): Sql => sql`'‹' || ${text} || '›'`;
 
+/** Whether the SQL reads text as a number or a time, which fails on other text. */
+export const readsText = (value: Sql): boolean => value.text.includes('‹');
+
+/** The text that an engine's message says could not be read. */
+export const unreadIn = (message: string): string | undefined => /‹(.*?)›/s.exec(message)?.[1];
+
 /** The operand as a cast to a number must see it: text in plain digits. */
 export function toDigits(operand: Operand): Sql {
   if (!isText(operand)) return operand.value;
@@ -61,6 +75,12 @@ export function contentOf(operands: readonly Operand[]): 'numbers' | 'times' | u
   return operands.every(fits) ? content : undefined;
 }
 
+/** Text in a stated `date-format` is not in the order of its dates, however few of its cells are dates. */
+function statedTimes(operands: readonly Operand[]): 'times' | undefined {
+  const dated = operands.some(({ literal = '' }) => /^\d{4}-\d\d-\d\d/.test(literal));
+  return dated && operands.some(({ type }) => spellingOf(type).format !== undefined) ? 'times' : undefined;
+}
+
 /** DuckDB would refuse text beside a number, or round it to the number's type. */
 function numbers(operands: readonly Operand[]): Operand[] {
   const floats = operands.some(({ type }) => type.kind === 'float');
@@ -81,7 +101,7 @@ export function comparable(operands: readonly Operand[], ordered: boolean): Sql[
     return numbers(operands).map(({ value }) => value);
   }
   const times = operands.some(({ type }) => type.kind === 'date' || type.kind === 'timestamp');
-  const content = ordered ? contentOf(operands) : undefined;
+  const content = ordered ? (contentOf(operands) ?? statedTimes(operands)) : undefined;
   if (content === 'numbers') return numbers(operands).map(({ value }) => value);
   if (!times && !content) return operands.map(({ value }) => value);
   return operands.map((each) => {

@@ -12,7 +12,7 @@ import {
   takesTime,
   wholePart,
 } from './functions';
-import { calculate, comparable, equatable, type Operand, toDigits, toTime } from './operands';
+import { calculate, comparable, equatable, type Operand, readsText, toDigits, toTime } from './operands';
 import { textTypeOf } from './text-type';
 import { type Call, type Constant, literalIn, type Node, type TypeNode } from './tree';
 
@@ -66,8 +66,15 @@ export async function renderTree(node: Node, scope: Scope): Promise<Sql> {
       const values = node.type.includes('THAN') ? comparable(operands, true) : equatable(operands);
       return sql`(${join(values, ` ${INFIX[node.type] ?? refuse(node)} `)})`;
     }
-    case 'CONJUNCTION':
-      return sql`(${join(await renderAll(node.children, scope), ` ${INFIX[node.type] ?? refuse(node)} `)})`;
+    case 'CONJUNCTION': {
+      const terms = await renderAll(node.children, scope);
+      const all = sql`(${join(terms, ` ${INFIX[node.type] ?? refuse(node)} `)})`;
+      if (!terms.slice(1).some(readsText)) return all;
+      // DuckDB takes the terms in any order, and `v <> 'n/a' AND v > 6` needs the first to guard the second.
+      const decisive = node.type === 'CONJUNCTION_OR';
+      const guards = terms.slice(0, -1).map((term) => sql`WHEN ${term} = ${decisive} THEN ${decisive}`);
+      return sql`(CASE ${join(guards, ' ')} ELSE ${all} END)`;
+    }
     case 'OPERATOR': {
       const operator = OPERATORS[node.type] ?? refuse(node);
       const operands = await operandsOf(node.children, scope);
@@ -79,11 +86,14 @@ export async function renderTree(node: Node, scope: Scope): Promise<Sql> {
       return sql`(${value ?? refuse(node)} BETWEEN ${join(bounds, ' AND ')})`;
     }
     case 'CASE': {
-      const branches: Sql[] = [];
-      for (const { when_expr, then_expr } of node.case_checks) {
-        branches.push(sql`WHEN ${join(await renderAll([when_expr, then_expr], scope), ' THEN ')}`);
-      }
-      return sql`(CASE ${join(branches, ' ')} ELSE ${await renderTree(node.else_expr, scope)} END)`;
+      const tests = await renderAll(
+        node.case_checks.map(({ when_expr }) => when_expr),
+        scope,
+      );
+      const given = [...node.case_checks.map(({ then_expr }) => then_expr), node.else_expr];
+      const results = comparable(await operandsOf(given, scope), false);
+      const branches = tests.map((test, at) => sql`WHEN ${test} THEN ${results[at] ?? refuse(node)}`);
+      return sql`(CASE ${join(branches, ' ')} ELSE ${results.at(-1) ?? refuse(node)} END)`;
     }
     case 'CAST': {
       const [operand] = await operandsOf([node.child], scope);

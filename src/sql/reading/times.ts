@@ -86,6 +86,18 @@ function inStatedFormat(text: Sql, { format, yearsFrom }: NonNullable<DateFormat
   });
 }
 
+/** Oracle writes a TIMESTAMP as its DATE and a time of day. Such text gets its day in ISO 8601, and colons. */
+export function withIsoDay(text: Sql, spelling: DateFormat['spelling']): Sql {
+  if (!spelling || /%[HI]/.test(spelling.format)) return text;
+  const pattern = `^(${spelling.pattern}) +(\\d\\d?)[.:](\\d\\d)(?:[.:](\\d\\d))?(.*)$`;
+  const parts = sql`regexp_extract(${text}, ${pattern}, ['day', 'hour', 'minute', 'second', 'rest'])`;
+  const restated = withValue('dated', parts, (part) => {
+    const day = sql`strftime(${inStatedFormat(sql`${part}['day']`, spelling)}, '%Y-%m-%d')`;
+    return sql`${day} || ' ' || lpad(${part}['hour'], 2, '0') || ':' || ${part}['minute'] || ':' || lpad(${part}['second'], 2, '0') || ${part}['rest']`;
+  });
+  return sql`CASE WHEN ${matches(text, pattern)} THEN coalesce(${restated}, ${text}) ELSE ${text} END`;
+}
+
 /** The text without the seventh to ninth decimal of its seconds, and those as a number of nanoseconds. */
 export function splitNanos(text: Sql): { micros: Sql; nanos: Sql } {
   return {
@@ -107,6 +119,12 @@ export function readMoment(text: Sql, { notation, clock, zoned, spelling }: Time
     for (const [pattern, codes] of Object.entries(endings)) {
       lanes.push([matches(text, YEAR_LAST + pattern), sql`try_strptime(${dashed}, ${format + codes})`]);
     }
+  }
+  if (spelling && clock && !/%[HI]/.test(spelling.format)) {
+    const timed = withValue('timed', withIsoDay(text, spelling), (iso) =>
+      readMoment(iso, { notation: 'evident', clock, zoned }),
+    );
+    lanes.unshift([matches(text, `${spelling.pattern} +\\d.*`), timed]);
   }
   if (notation !== 'iso') {
     const unforeseen = matches(text, clock ? TIME_PATTERNS.zoned : TIME_PATTERNS.clock);
