@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowUpdateFailedError } from '@temporalio/client';
 import { addressOf } from '../activities/job-address';
-import { listRunResults } from '../src/catalogue/results';
+import { findHeld } from '../src/catalogue/results';
 import type { LoadedJob } from '../src/jobs/load-job';
 import { InputError } from '../src/model/errors';
 import type { RunOutcome } from '../src/model/work';
@@ -21,11 +21,11 @@ async function listUndecided(client: Client, loaded: LoadedJob): Promise<Undecid
     state === 'held' || state === 'waiting' ? [{ runId, state, stored: false }] : [],
   );
   // A client need not reach the store for a run that Temporal knows.
-  const results = await listRunResults(loaded.job.table, { last: 20 }).catch((error: unknown) => {
+  const results = await findHeld(loaded.job.table).catch((error: unknown) => {
     if (known.length === 0) throw error;
     return [];
   });
-  const lost = results.flatMap((result): Undecided[] => {
+  const lost = results.flatMap(({ result }): Undecided[] => {
     if (result.status !== 'awaiting-approval' || runs.some(({ runId }) => runId === result.runId)) return [];
     return [{ runId: result.runId, state: result.expiresAt ? 'held' : 'waiting', stored: true }];
   });

@@ -12,10 +12,10 @@ test("the plugin works beside a host's own workflows and activities, as the exam
   const example = [join(ROOT, 'examples/plugin/main.mjs'), folder];
   const { stdout } = await promisify(execFile)(process.execPath, example, { env }).finally(temporal.stop);
   expect(stdout.trim().split('\n')).toEqual([
-    'preview: 8 rows',
     'trial: 0 of 8 rows would be quarantined',
-    '2025-03-01: committed version 0, 8 inserted, 0 updated',
-    '2025-03-02: committed version 1, 1 inserted, 3 updated',
+    '2025-03-01: committed, 8 inserted',
+    '2025-03-02: committed, 3 updated, 0 deleted',
+    '2025-03-03: rejected, 0 updated, 1 deleted, Finance said no',
     'versions: 0, 1',
   ]);
 });

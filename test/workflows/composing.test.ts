@@ -50,6 +50,7 @@ beforeAll(async () => {
     namespace: 'default',
     searchAttributes: { ReconcileStatus: 2, ReconcileAsOf: 6 },
   });
+  await until(() => temporal.client.workflow.count("ReconcileStatus = ''").catch(() => undefined));
   connection = await NativeConnection.connect({ address: temporal.address });
   worker = await Worker.create({
     connection,
