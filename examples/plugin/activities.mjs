@@ -5,8 +5,8 @@ export async function exportCustomers(day) {
   return fileURLToPath(new URL(`../data/customers-${day}.csv`, import.meta.url));
 }
 
-/** No customer may be deleted. */
+/** No customer may be deleted while they have a balance. */
 export async function financeAgrees(changeSet) {
-  const deleted = await readRows(changeSet, { where: "_etl_flag = 'D'" });
-  return deleted.numRows === 0;
+  const owing = await readRows(changeSet, { where: "_etl_flag = 'D' AND balance > 0" });
+  return owing.numRows === 0;
 }

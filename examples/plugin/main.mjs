@@ -45,7 +45,7 @@ await worker.runUntil(async () => {
   const first = await execute('nightlyExport', '2025-03-01');
   console.log(`2025-03-01: ${first.status}, ${first.changes.inserted} inserted`);
 
-  for (const day of ['2025-03-02', '2025-03-03']) {
+  for (const day of ['2025-03-02', '2025-03-04']) {
     const { status, changes, reasons } = await execute('reviewedExport', day);
     console.log(
       [`${day}: ${status}`, `${changes.updated} updated`, `${changes.deleted} deleted`, ...reasons].join(', '),

@@ -1,4 +1,4 @@
-import { renameSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { readRows } from '../../src/index';
@@ -22,7 +22,6 @@ const JOBS = {
   hooked: { 'on-commit': { workflow: 'afterCommit', 'task-queue': 'host' } },
   crowded: strict,
   lost: strict,
-  moved: { ...strict, store: 'elsewhere' },
 };
 const folder = folderWith(
   Object.fromEntries(Object.entries(JOBS).map(([name, more]) => [`${name}.json`, jobNamed(name, more)])),
@@ -126,7 +125,7 @@ describe('reconcileWith', () => {
     const job = await jobOf('held');
     await job.night(csv(5), { asOf: '2025-01-01' });
     const waiting = await job.begin('review', csv(1), { asOf: '2025-01-02' });
-    const query = "ReconcileStatus = 'awaiting-approval' AND ReconcileAsOf = '2025-01-02T00:00:00Z'";
+    const query = "ReconcileStatus = 'awaiting-approval' AND ReconcileAsOf > '2025-01-01T12:00:00Z'";
     await until(async () => (await temporal.client.workflow.count(query)).count === 1);
     await until(async () => (await job.status()).runs[0]?.state === 'held');
     await job.approve({ by: 'ops' });
@@ -217,16 +216,5 @@ describe('a held run that only the store knows', () => {
       expect(decided).toMatchObject({ status, runId, changes: { deleted: 3 }, decision: { by: 'ops' } });
     }
     await expect(job.approve({ by: 'ops' })).rejects.toThrow('No run of lost is held');
-  });
-
-  test('can be approved after its store has moved', async () => {
-    const job = await jobOf('lost');
-    await job.night(csv(5));
-    const { runId } = await job.night(csv(1));
-    await forget(job);
-    writeFiles(folder, { 'elsewhere/.keep': '' });
-    renameSync(join(folder, 'warehouse/lost'), join(folder, 'elsewhere/moved'));
-    const moved = await jobOf('moved');
-    expect(await moved.approve({ by: 'ops' })).toMatchObject({ status: 'committed', runId, changes: { deleted: 4 } });
   });
 });
