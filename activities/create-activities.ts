@@ -7,8 +7,10 @@ import type { StepContext } from '../src/steps/context';
 import { readHeldRun } from '../src/steps/held-run';
 import { checkDataset, compareDatasets } from '../src/steps/inspect';
 import { steps } from '../src/steps/steps';
+import { vacuum } from '../src/steps/vacuum';
 import { announce } from './announce';
 import type { Capacity } from './capacity';
+import { hasFailed } from './failed-run';
 import { handIn } from './hand-in';
 import { withHeartbeats } from './heartbeat';
 import { addressOf } from './job-address';
@@ -58,7 +60,9 @@ export function createActivities(surroundings: Surroundings, capacity: Capacity)
     report: onEngine(steps.report),
     abandon: onEngine(steps.abandon),
     listVersions: onEngine(steps.listVersions, 'load'),
-    vacuum: onEngine(steps.vacuum),
+    vacuum: onEngine((context, request) =>
+      vacuum(context, request, (runId) => hasFailed(Context.current().client, addressOf(context.loaded), runId)),
+    ),
     findUncommitted: onEngine(findUncommitted, 'load'),
     compareRepeats: onEngine(compareRepeats),
     compare: onEngine(compareDatasets),

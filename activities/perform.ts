@@ -6,6 +6,7 @@ import type { RunFailure } from '../src/model/run';
 import type { RunRef } from '../src/model/steps';
 import { keepFullMessage } from './full-message';
 import type { JobRegistry } from './job-registry';
+import { explainShortage } from './shortage';
 import { toFailure } from './to-failure';
 
 /** One attempt at one activity, once it has ended. It holds counts and references, and no cell values. */
@@ -68,8 +69,9 @@ export async function perform(
     const result = await handler(loaded, input);
     tell({ result });
     return shortened(result, LIST_BYTES.result);
-  } catch (error) {
+  } catch (cause) {
     cancellationSignal.throwIfAborted();
+    const error = loaded ? explainShortage(cause, loaded.job) : cause;
     if (loaded && run) await keepFullMessage(loaded.job, run.runId, error).catch(() => undefined);
     const failure = toFailure(error);
     tell({ error: failure.message });

@@ -47,7 +47,10 @@ export async function mapJobSessions<T>(
 
 async function sessionOf(temporal: Temporal, loaded: LoadedJob): Promise<JobSession> {
   const { reconcileClient } = await import('../worker/client.js');
-  return { ...temporal, loaded, job: await reconcileClient(temporal.client, loaded) };
+  const job = await reconcileClient(temporal.client, loaded);
+  // Fails at once without the job's codec, where a worker would try its workflows for ever.
+  await job.status();
+  return { ...temporal, loaded, job };
 }
 
 /** A path that belongs to this user's commands for one job on one server. */

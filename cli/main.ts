@@ -8,7 +8,7 @@ import { examples, note } from './terminal';
 
 /** Each is a file in `commands/`, in the order of `--help`. */
 const COMMANDS = [
-  ...['init', 'validate', 'run', 'backfill', 'approve', 'reject', 'report', 'status'],
+  ...['examples', 'init', 'validate', 'run', 'backfill', 'approve', 'reject', 'report', 'status'],
   ...['worker', 'schedule', 'notify'],
   ...['compare', 'check'],
   ...['history', 'snapshot', 'changes', 'timeline', 'clusters', 'quarantine', 'restore', 'vacuum'],

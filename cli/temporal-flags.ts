@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { ConnectOptions } from '../worker/connect';
 import { addEngineFlags, type EngineFlags } from './engine-flags';
 import { interruption } from './exit';
@@ -6,6 +6,7 @@ import { note } from './terminal';
 
 export interface TemporalFlags {
   address?: string;
+  codec?: string;
   json?: boolean;
 }
 
@@ -18,6 +19,11 @@ export function addTemporalFlags(command: Command): Command {
       '--address <host:port>',
       "Temporal's address (default: from Temporal's environment variables and profiles, else the embedded server)",
     )
+    .addOption(
+      new Option('--codec <module>', "a module whose default export is Temporal's payload codec").env(
+        'RECONCILE_CODEC',
+      ),
+    )
     .option('--json', 'print one JSON document');
 }
 
@@ -25,6 +31,6 @@ export function addWorkFlags(command: Command): Command {
   return addEngineFlags(addTemporalFlags(command));
 }
 
-export function connectOptions({ address }: TemporalFlags): ConnectOptions {
-  return { address, signal: interruption, say: note };
+export function connectOptions({ address, codec }: TemporalFlags): ConnectOptions {
+  return { address, codec, signal: interruption, say: note };
 }

@@ -2,12 +2,15 @@ import type { Client } from '@temporalio/client';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
 import type { Logger, NativeConnection } from '@temporalio/worker';
 import { InputError, messageOf } from '../src/model/errors';
+import { explainEncoding, loadCodecs } from './codec';
 import type { FindOptions } from './embedded/find-cli';
 import { embeddedServer } from './embedded/server';
 
 export interface ConnectOptions extends FindOptions {
   /** Default: from Temporal's environment variables and profiles, and else the embedded server. */
   address?: string;
+  /** The path of a module with a payload codec, for the client and for any worker on this connection. */
+  codec?: string;
   /** Gets the SDK's log. Default: nobody. */
   logger?: Logger;
 }
@@ -44,14 +47,18 @@ export async function withTemporal<T>(
   work: (temporal: Temporal) => Promise<T>,
 ): Promise<T> {
   const external = externalServer(options.address);
+  const payloadCodecs = options.codec ? await loadCodecs(options.codec) : [];
   const server = external ? undefined : await embeddedServer(jobFolder, options);
   try {
     // Loading the SDK takes about as long as the server needs to start.
     const { open } = await import('./open-connection.js');
     const embedded = await server?.ready;
-    const temporal = await open(external ?? { connectionOptions: { address: embedded?.address } }, options.logger);
+    const config = external ?? { connectionOptions: { address: embedded?.address } };
+    const temporal = await open(config, { payloadCodecs }, options.logger);
     try {
       return await work({ ...temporal, embedded });
+    } catch (error) {
+      throw explainEncoding(error);
     } finally {
       await temporal.connection.close().catch(() => undefined);
     }

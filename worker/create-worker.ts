@@ -10,15 +10,14 @@ import { ReconcilePlugin, type ReconcilePluginOptions } from './plugin';
 export async function createWorker(
   { connection, client }: Temporal,
   plugin: ReconcilePluginOptions & { jobs: LoadedJob[] },
-  options: Pick<WorkerOptions, 'identity' | 'shutdownGraceTime'>,
+  options: Pick<WorkerOptions, 'identity' | 'shutdownGraceTime' | 'debugMode'>,
 ): Promise<Worker> {
   return Worker.create({
     ...options,
     connection,
     namespace: client.options.namespace,
     taskQueue: addressOf(present(plugin.jobs[0], 'the first job')).taskQueue,
-    // Runs workflows on the main thread. A thread of their own costs 0.4 s and 45 MB for each job.
-    debugMode: true,
+    dataConverter: client.options.dataConverter,
     workflowBundle: await workflowBundle(),
     plugins: [new ReconcilePlugin(plugin)],
   });

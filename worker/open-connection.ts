@@ -1,4 +1,5 @@
 import { Client } from '@temporalio/client';
+import type { DataConverter } from '@temporalio/common';
 import type { ClientConnectConfig } from '@temporalio/envconfig';
 import { DefaultLogger, type Logger, NativeConnection, Runtime } from '@temporalio/worker';
 import { InputError, messageOf } from '../src/model/errors';
@@ -18,6 +19,7 @@ function installRuntime(logger?: Logger): void {
 
 export async function open(
   { connectionOptions, namespace }: ClientConnectConfig,
+  dataConverter: DataConverter,
   logger?: Logger,
 ): Promise<{ connection: NativeConnection; client: Client }> {
   installRuntime(logger);
@@ -29,5 +31,5 @@ export async function open(
       { cause },
     );
   });
-  return { connection, client: new Client({ connection, namespace }) };
+  return { connection, client: new Client({ connection, namespace, dataConverter }) };
 }

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { defaultPayloadConverter, type Payload } from '@temporalio/common';
+import type { Payload } from '@temporalio/common';
 import type { JobAddress } from '../activities/job-address';
 import type { Heartbeat, Progress } from '../src/model/work';
 import { progressQuery, workflowIdOfWork } from '../workflows/messages';
@@ -27,15 +27,19 @@ export async function readProgress(
   if (!progress || !description) return undefined;
 
   const pending = description.raw.pendingActivities ?? [];
-  const beats = pending.flatMap(({ heartbeatDetails }) => heartbeatDetails?.payloads?.[0] ?? []).map(heartbeatOf);
+  const payloads = pending.flatMap(({ heartbeatDetails }) => heartbeatDetails?.payloads?.[0] ?? []);
+  const beats = await Promise.all(payloads.map((payload) => heartbeatOf(client, payload)));
   const retrying = pending.find(({ lastFailure }) => lastFailure)?.lastFailure?.message ?? undefined;
   return { ...progress, secondsLeft: secondsLeft(progress, beats), retrying };
 }
 
-/** Undefined for one that a host's codec has encrypted. */
-function heartbeatOf(payload: Payload): Heartbeat | undefined {
+/** Undefined for one that cannot be decoded, since the rest of the progress is still of use. */
+async function heartbeatOf(client: Client, payload: Payload): Promise<Heartbeat | undefined> {
+  const { payloadCodecs, payloadConverter } = client.options.loadedDataConverter;
   try {
-    return defaultPayloadConverter.fromPayload<Heartbeat>(payload);
+    let payloads = [payload];
+    for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
+    return payloads[0] && payloadConverter.fromPayload<Heartbeat>(payloads[0]);
   } catch {
     return undefined;
   }

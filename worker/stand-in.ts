@@ -58,7 +58,9 @@ export async function withJobServed<T>(
 
   async function standIn(working: () => Promise<T>): Promise<T> {
     const identity = `${COMMAND_IDENTITY}${process.pid}@${hostname()}`;
-    const worker = await createWorker(temporal, { ...options, jobs: [loaded] }, { identity, shutdownGraceTime: 0 });
+    // `debugMode` runs workflows on the main thread. A thread of their own would add 0.4 s to every command.
+    const settings = { identity, shutdownGraceTime: 0, debugMode: true };
+    const worker = await createWorker(temporal, { ...options, jobs: [loaded] }, settings);
     return worker.runUntil(() => working().finally(() => finishUp(client, address, options.signal)));
   }
 

@@ -18,6 +18,8 @@ const RESULTS_TO_READ = 20;
 
 interface JobStatus {
   job: string;
+  /** Where a client in any language starts the job's workflows. */
+  taskQueue: string;
   last?: RunOutcome;
   runs: (ActiveRun & { progress?: RunProgress })[];
   late?: LateExport;
@@ -54,7 +56,7 @@ async function statusOf({ client, job, loaded }: JobSession): Promise<JobStatus>
     ),
   );
   const { name, table } = loaded.job;
-  const status = { job: name, runs, late, gaps: [], schedule };
+  const status = { job: name, taskQueue: job.address.taskQueue, runs, late, gaps: [], schedule };
   try {
     const ended = ({ runId }: RunOutcome): boolean => !runs.some((run) => run.runId === runId);
     const last = failure && !(await isStored(table, failure)) ? failure : await lastResult(table, ended);

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError } from 'commander';
 import { loadUsableJobs, withoutNamesakes } from '../../src/jobs/usable-jobs';
 import { InputError } from '../../src/model/errors';
@@ -37,7 +38,16 @@ export function register(program: Command): void {
     .action(serve);
 }
 
+/**
+ * With memory to spare, V8 lets a heap grow to four times what is alive before it collects old garbage. It does not
+ * count DuckDB's results, which are freed only with their small wrappers, so a worker would swell for hundreds of runs.
+ */
+function collectGarbageSooner(): void {
+  setFlagsFromString('--heap-growing-percent=20');
+}
+
 async function serve(paths: string[], flags: Flags): Promise<void> {
+  collectGarbageSooner();
   const { jobs, faults } = withoutNamesakes(await loadUsableJobs(paths));
   const webhook = flags.webhook && { ...flags.webhook, secret: webhookSecret() };
   const [folder = '', other] = new Set(jobs.map(({ job }) => job.folder));

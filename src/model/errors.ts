@@ -27,7 +27,7 @@ export class EngineError extends Error {
     this.kind = /^([\w ]+) Error:/.exec(message)?.[1] ?? 'Unknown';
   }
 
-  /** Whether the fault lies with the machine, so that another attempt may succeed. */
+  /** Whether the fault lies with the machine, and not with the query or its data. */
   get transient(): boolean {
     return this.kind === 'IO' || this.kind === 'Out of Memory';
   }
@@ -37,6 +37,25 @@ export class EngineError extends Error {
     const firstLine = this.message.split('\n', 1)[0] ?? '';
     return this.transient ? firstLine : firstLine.replace(/\s*["'(\d].*/, ' …');
   }
+}
+
+/** A full disk or store, with a message that says which. Someone may make room, so it is tried again. */
+export class OutOfSpaceError extends Error {
+  override readonly name = 'OutOfSpaceError';
+}
+
+export function fullStore(location: string): OutOfSpaceError {
+  return new OutOfSpaceError(
+    `The store is full: there is no space left in ${location}. ` +
+      'Give it more, or free some with `reconcile vacuum <job> --retain 0s`, and run the export again.',
+  );
+}
+
+/** Whether the system or DuckDB refused a write for want of space. False once it is an `OutOfSpaceError`. */
+export function isOutOfSpace(error: unknown): boolean {
+  if (!(error instanceof EngineError)) return codeOf(error) === 'ENOSPC' || codeOf(error) === 'EDQUOT';
+  const signs = /No space left on device|quota exceeded|not enough space on the disk|max_temp_directory_size/i;
+  return error.transient && signs.test(error.message);
 }
 
 export function messageOf(error: unknown): string {

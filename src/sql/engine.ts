@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBResultReader } from '@duckdb/node-api';
 import pLimit from 'p-limit';
 import type { Column } from '../model/data-type';
-import { EngineError, messageOf, present } from '../model/errors';
+import { EngineError, isOutOfSpace, messageOf, present } from '../model/errors';
 import { type Lease, leaseInstance } from './instances';
+import { withScratch } from './scratch';
 import { id, sql, type Sql } from './sql';
 import { fromDuckDB } from './types';
 import { blameFile } from './unreadable-file';
@@ -64,9 +64,14 @@ export function defaultMemory(): number {
 /** Opens an engine for the length of `work`. */
 export async function withEngine<T>(options: EngineOptions, work: (engine: Engine) => Promise<T>): Promise<T> {
   options.signal?.throwIfAborted();
-  const parent = options.scratch ?? tmpdir();
-  await mkdir(parent, { recursive: true });
-  const scratch = await mkdtemp(join(parent, 'reconcile-'));
+  return withScratch(options.scratch ?? tmpdir(), (scratch) => withEngineIn(scratch, options, work));
+}
+
+async function withEngineIn<T>(
+  scratch: string,
+  options: EngineOptions,
+  work: (engine: Engine) => Promise<T>,
+): Promise<T> {
   const { memory = defaultMemory(), threads: wanted = availableParallelism() } = options;
   const threads = Math.max(1, Math.min(wanted, Math.floor(memory / MEMORY_PER_THREAD)));
   const spill = join(scratch, 'spill');
@@ -94,7 +99,6 @@ export async function withEngine<T>(options: EngineOptions, work: (engine: Engin
   } finally {
     connections.forEach((connection) => connection.closeSync());
     lease?.release(clean);
-    await rm(scratch, { recursive: true, force: true });
   }
 }
 
@@ -127,8 +131,10 @@ function engineOn(
       signal?.throwIfAborted();
       const blamed = await blameFile(connection, statement, messageOf(error), fileNames);
       if (blamed) throw blamed;
+      const fault = new EngineError(messageOf(error));
+      if (isOutOfSpace(fault)) throw fault;
       // DuckDB's own advice names settings that users cannot reach.
-      throw new EngineError(messageOf(error).replace(/^(Out of Memory.*)[^]*/, '$1. Raise --memory.'));
+      throw new EngineError(fault.message.replace(/^(Out of Memory.*)[^]*/, '$1. Raise --memory.'));
     } finally {
       clearInterval(watch);
       idle.push(connection);

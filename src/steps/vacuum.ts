@@ -3,6 +3,7 @@ import { gapsIn, isHeld, readAllResults, type StoredResult } from '../catalogue/
 import { latestResults } from '../catalogue/results';
 import { decodePath } from '../delta/data-files';
 import type { RunResult, VacuumRequest, VacuumResult } from '../model/run';
+import { isFailure } from '../model/work';
 import { removeFolder, runLocation, STAGING } from '../staging/run-folder';
 import { relativeLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
@@ -23,8 +24,15 @@ type Unused = { file: TableFile; kind: Kind; since: number };
 /** A run without a result may be one that another Temporal server is still driving. */
 const SILENCE_MS = 24 * 3600_000;
 
-/** Removes the files that fell out of use before the retention period. It touches only folders that runs write. */
-export async function vacuum({ engine, loaded }: StepContext, request: VacuumRequest): Promise<VacuumResult> {
+/**
+ * Removes the files that fell out of use before the retention period. It touches only folders that runs write.
+ * `hasFailed` knows of runs that could not store their failure, as when the store is full.
+ */
+export async function vacuum(
+  { engine, loaded }: StepContext,
+  request: VacuumRequest,
+  hasFailed: (runId: string) => Promise<boolean> = async () => false,
+): Promise<VacuumResult> {
   const location = loaded.job.table;
   const storage = storageFor(location);
   const now = Date.now();
@@ -38,23 +46,32 @@ export async function vacuum({ engine, loaded }: StepContext, request: VacuumReq
   const table = await openJobTable(engine, location);
 
   const runs = filesByRun(files);
-  const active = [...runs].filter(
-    ([runId, own]) => request.activeRuns?.includes(runId) || isActive(runId, own, results, now),
-  );
+  const failed = new Set(latest && isFailure(latest) ? [latest.runId] : []);
+  const active: [string, TableFile[]][] = [];
+  for (const [runId, own] of runs) {
+    const seemsActive = isActive(runId, own, results, now);
+    if (request.activeRuns?.includes(runId) || (seemsActive && !(await hasFailed(runId)))) active.push([runId, own]);
+    else if (seemsActive) failed.add(runId);
+  }
   const cutoff = active
     .flatMap(([, own]) => own)
     .reduce((time, file) => Math.min(time, file.modified - 1), now - request.retainMs);
-  const needed = new Set([...active.map(([runId]) => runId), latest?.runId, ...runsStillNeeded(table, results)]);
-  const spentRuns = [...runs].filter(([runId]) => !needed.has(runId));
+  const needed = new Set([...active.map(([runId]) => runId), ...runsStillNeeded(table, results)]);
+  // The latest run answers for the report and the quarantine. One that failed needs no staging for that.
+  const isSpared = ({ path }: TableFile, runId: string): boolean =>
+    needed.has(runId) || (runId === latest?.runId && !(failed.has(runId) && isStaging(path)));
+  const spentFiles = [...runs].flatMap(([runId, own]) =>
+    unusedRunFiles(own).filter(({ file }) => !isSpared(file, runId)),
+  );
   const doomed = [
     ...unusedTableFiles(table, files, now).filter(({ since }) => since <= cutoff),
-    ...spentRuns.flatMap(([, own]) => unusedRunFiles(own)).filter(({ since }) => since <= now - request.retainMs),
+    ...spentFiles.filter(({ since }) => since <= now - request.retainMs),
   ];
 
   if (!request.dryRun) {
     await mapRequests(doomed, ({ file }) => storage.remove(file.location));
     const gone = new Set(doomed.map(({ file }) => file));
-    const emptied = spentRuns.filter(([, own]) => own.every((file) => gone.has(file)));
+    const emptied = [...runs].filter(([, own]) => own.every((file) => gone.has(file)));
     await mapRequests(emptied, ([runId]) => removeFolder(runLocation({ table: location, runId })));
   }
   const sum = (kind: Kind): { files: number; bytes: number } => {
@@ -101,9 +118,13 @@ function runsStillNeeded(table: JobTable | undefined, results: readonly StoredRe
   ];
 }
 
+function isStaging(path: string): boolean {
+  return path.split('/')[2] === STAGING;
+}
+
 function unusedRunFiles(files: readonly TableFile[]): Unused[] {
   const since = lastWrite(files);
-  return files.map((file) => ({ file, since, kind: file.path.split('/')[2] === STAGING ? 'abandoned' : 'runFiles' }));
+  return files.map((file) => ({ file, since, kind: isStaging(file.path) ? 'abandoned' : 'runFiles' }));
 }
 
 function unusedTableFiles(table: JobTable | undefined, files: readonly TableFile[], now: number): Unused[] {

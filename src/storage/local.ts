@@ -36,6 +36,9 @@ async function writeWhole(path: string, content: Buffer | string, place: typeof 
     await writeFile(draft, content, { flush: true });
     await place(draft, path);
     await flushFolderOf(path);
+  } catch (error) {
+    // A failed write does not say where, and the store must be told from the scratch folder.
+    throw Object.assign(error as Error, { path });
   } finally {
     await rm(draft, { force: true });
   }

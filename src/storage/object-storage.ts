@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { InputError } from '../model/errors';
+import { fullStore, InputError, isOutOfSpace } from '../model/errors';
 import { joinLocation, withoutSecrets } from './location';
 import type { Storage, StoredFile } from './storage';
 
@@ -48,8 +48,9 @@ export function objectStorage(open: (root: string) => Bucket | Promise<Bucket>):
       return await work(bucket, key, root);
     } catch (error) {
       signal?.throwIfAborted();
-      if (error instanceof InputError) throw error;
+      if (error instanceof InputError || isOutOfSpace(error)) throw error;
       const { code, mend } = bucket.explain(error);
+      if (/StorageFull|Quota.*Exceeded|InsufficientStorage|status 507/.test(code)) throw fullStore(`${root} (${code})`);
       const message = `A request for ${location} failed (${code}). ${mend ?? 'Check that the store can be reached.'}`;
       throw mend ? new InputError(message) : new Error(message);
     }

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isolatedEnv, ROOT } from '../support/cli';
@@ -14,6 +14,9 @@ function installedFrom(specifier) {
   const reconcile = (...args) => run(folder, join(folder, 'node_modules/.bin/reconcile'), ...args);
   reconcile('init', 'orders.csv');
   expect(JSON.parse(reconcile('run', 'orders.yaml', '--json'))).toMatchObject({ version: 0, changes: { inserted: 2 } });
+  reconcile('examples');
+  expect(JSON.parse(reconcile('run', 'examples/customers.yaml', '--json'))).toMatchObject({ version: 0 });
+  expect(existsSync(join(folder, 'node_modules/@temporalio/testing'))).toBe(false);
   return folder;
 }
 

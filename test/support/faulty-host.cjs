@@ -1,4 +1,4 @@
-// A host of the plugin with faults put in. Its argument is JSON: { jobs, address, scratch, threads, faults }.
+// A host of the plugin with faults put in. Its argument is JSON: { jobs, address, codec, scratch, threads, faults }.
 // Each fault is { job?, step, does }, and strikes once. `does` is:
 //   die-before, die-after   SIGKILL, before the step's work or between its work and its acknowledgement
 //   throw-after             the step's work is done, and Temporal hears that it failed
@@ -14,7 +14,7 @@ const { addressOf } = require('../../dist/activities/job-address');
 const { loadJobs } = require('../../dist/activities/job-registry');
 const { ReconcilePlugin } = require('../../dist/worker');
 
-const { jobs: files, address, scratch, threads, faults = [] } = JSON.parse(process.argv[2]);
+const { jobs: files, address, codec, scratch, threads, faults = [] } = JSON.parse(process.argv[2]);
 
 // Under a limit on the size of files, a write is to fail as on a full disk, and not to end the process.
 process.on('SIGXFSZ', () => undefined);
@@ -34,7 +34,7 @@ async function execute(input, next) {
     process.emit('SIGTERM');
     await Context.current().cancelled;
   }
-  while (does === 'stall') await sleep(200).then(() => heartbeat());
+  while (does === 'stall') await sleep(200).then(() => heartbeat({ secondsLeft: 42 }));
   const result = await next(input);
   if (does === 'die-after') die();
   if (does === 'pause-after') await Promise.all([once(process, 'SIGUSR2'), console.error('paused')]);
@@ -42,12 +42,13 @@ async function execute(input, next) {
   return result;
 }
 
-withTemporal(process.cwd(), { address }, async ({ connection }) => {
+withTemporal(process.cwd(), { address, codec }, async ({ connection, client }) => {
   const jobs = await loadJobs(files);
   const onStep = ({ job, step, error }) => console.error(`step: ${job} ${step} ${error ?? 'done'}`);
   const worker = await Worker.create({
     connection,
     taskQueue: addressOf(jobs[0]).taskQueue,
+    dataConverter: client.options.dataConverter,
     debugMode: true,
     workflowBundle: await workflowBundle(),
     interceptors: { activity: [() => ({ inbound: { execute } })] },

@@ -46,6 +46,8 @@ export async function runService(
   const served = await Promise.all(
     jobs.map(async (loaded) => ({ loaded, client: await reconcileClient(temporal.client, loaded) })),
   );
+  // Fails at once without the jobs' codec, where the worker would try their workflows for ever.
+  await Promise.all(served.map(({ client }) => client.status()));
   const metrics = createMetrics();
   for (const error of faults) {
     log('error', 'A job is not served', { error });

@@ -1,0 +1,45 @@
+import { constants } from 'node:fs';
+import { copyFile, mkdir } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import type { Command } from 'commander';
+import { codeOf } from '../../src/model/errors';
+import { plural, shellWord } from '../../src/model/text';
+import { localStorage } from '../../src/storage/local';
+import { examples, note, print, printJson } from '../terminal';
+
+const EXAMPLES = join(__dirname, '../../../examples');
+/** A checkout also has the script of `npm start`, and what runs have left. */
+const NOT_SHIPPED = /^run-nights\.mjs$|(^|[\\/])(warehouse|\.reconcile|node_modules)[\\/]/;
+
+export function register(program: Command): void {
+  program
+    .command('examples')
+    .description('Copy the example jobs, their data and a plugin host to a folder')
+    .argument('[folder]', 'where to put them. A file that is there already is kept', 'examples')
+    .option('--json', 'print one JSON document')
+    .addHelpText('after', examples('examples', 'examples playground'))
+    .action(async (folder: string, flags: { json?: boolean }) => {
+      const { copied, kept } = await copyExamples(folder);
+      if (flags.json) return printJson({ folder, copied, kept });
+      if (kept.length > 0) note(`Kept as they were: ${kept.join(', ')}.`);
+      print(`Copied ${plural(copied.length, 'file')} to ${folder}.`);
+      print(`Try \`reconcile run ${shellWord(join(folder, 'customers.yaml'))}\`.`);
+    });
+}
+
+async function copyExamples(folder: string): Promise<Record<'copied' | 'kept', string[]>> {
+  const names = (await localStorage.list(EXAMPLES)).map(({ location }) => relative(EXAMPLES, location));
+  const copied: string[] = [];
+  const kept: string[] = [];
+  for (const name of names.filter((each) => !NOT_SHIPPED.test(each))) {
+    await mkdir(dirname(join(folder, name)), { recursive: true });
+    try {
+      await copyFile(join(EXAMPLES, name), join(folder, name), constants.COPYFILE_EXCL);
+      copied.push(name);
+    } catch (error) {
+      if (codeOf(error) !== 'EEXIST') throw error;
+      kept.push(name);
+    }
+  }
+  return { copied, kept };
+}

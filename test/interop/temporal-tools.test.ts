@@ -1,0 +1,92 @@
+import { execFile } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { temporal as proto } from '@temporalio/proto';
+import { reconcileClient } from '../../worker/client';
+import { findTemporalCli } from '../../worker/embedded/find-cli';
+import { isolatedEnv, reconcile, ROOT } from '../support/cli';
+import { folderWith } from '../support/folder';
+import { csv, jobNamed, startFaultyHost, startService, startTemporal, until } from '../support/temporal';
+
+const CODEC = join(ROOT, 'examples/codec.mjs');
+const key = { PAYLOAD_KEY: randomBytes(32).toString('base64') };
+const encrypted = { ...key, RECONCILE_CODEC: CODEC };
+const folder = folderWith({
+  'plain.json': jobNamed('plain'),
+  'plain.csv': csv(2),
+  'secret.json': jobNamed('secret', { guards: { 'max-deleted': 1 } }),
+  'secret.csv': csv(5),
+  'telltale.csv': csv(1),
+  'slow.json': jobNamed('slow'),
+  'slow.csv': csv(1),
+  'empty.mjs': '',
+});
+let temporal;
+const services = [];
+
+beforeAll(async () => (temporal = await startTemporal(folder)));
+afterAll(async () => {
+  await Promise.all(services.map((service) => service.stop()));
+  await temporal.stop();
+});
+
+const statusOf = async (file, env) => (await reconcile(folder, ['status', file, '--json'], env)).json().jobs[0];
+
+test("Temporal's own CLI notifies a job on the queue that `status` names, and the latest run is the last", async () => {
+  services.push(await startService(folder, ['plain.json']));
+  const { taskQueue } = await statusOf('plain.json');
+  const cli = await findTemporalCli({});
+  const workflow = async (...args) => {
+    const all = ['workflow', ...args, '--address', temporal.address, '--output', 'json'];
+    return JSON.parse((await promisify(execFile)(cli, all, { env: isolatedEnv() })).stdout);
+  };
+  for (const status of ['committed', 'duplicate']) {
+    const input = ['--type', 'reconcileExport', '--task-queue', taskQueue, '--input', '{ "job": "plain" }'];
+    const { workflowId } = await workflow('start', ...input);
+    expect((await workflow('result', '--workflow-id', workflowId)).result).toMatchObject({ status, version: 0 });
+  }
+
+  const job = await reconcileClient(temporal.client, join(folder, 'plain.json'));
+  for (const runId of ['f1', '9b', '1b']) await job.run({ runId });
+  expect((await statusOf('plain.json')).last.runId).toBe('1b');
+  expect((await reconcile(folder, ['report', 'plain.json', '--json'])).stdout).toMatch(/_runs.1b.report/);
+});
+
+test('with a codec, commands and workers do their work, and Temporal can read none of it', async () => {
+  const command = (name, ...flags) => reconcile(folder, [name, 'secret.json', '--json', ...flags], encrypted);
+  expect((await command('run')).json()).toMatchObject({ status: 'committed', version: 0 });
+  for (const name of ['status', 'run', 'worker']) {
+    const refusal = { status: 2, stderr: expect.stringContaining('--codec') };
+    expect(await reconcile(folder, [name, 'secret.json'])).toMatchObject(refusal);
+  }
+
+  services.push(await startService(folder, ['secret.json', '--codec', CODEC], key));
+  const { runId } = (await command('run', '--source', 'telltale.csv')).json();
+  const { runs, taskQueue } = await statusOf('secret.json', encrypted);
+  expect(runs).toMatchObject([{ runId, state: 'held', reasons: [expect.stringContaining('delete')] }]);
+  expect((await command('approve')).json()).toMatchObject({ status: 'committed', version: 1 });
+  expect((await command('notify', '--wait', '--as-of', new Date().toISOString())).json()).toMatchObject({ version: 2 });
+
+  const read = async (id) => Buffer.from(proto.api.history.v1.History.encode(await historyOf(id)).finish()).toString();
+  const historyOf = (id) => temporal.client.workflow.getHandle(id).fetchHistory();
+  const histories = await Promise.all([taskQueue, `${taskQueue}/${runId}`].map(read));
+  expect(histories.join()).toContain('binary/encrypted');
+  expect(histories.join()).not.toMatch(/telltale|"inserted"/);
+});
+
+test("with a codec, `status` reads a step's progress and its heartbeats", async () => {
+  const settings = { jobs: ['slow.json'], address: temporal.address, codec: CODEC };
+  const faults = [{ step: 'check', does: 'stall' }];
+  const host = await startFaultyHost(folder, { ...settings, faults }, { env: key });
+  services.push({ stop: () => host.stop('SIGKILL') });
+  await reconcile(folder, ['notify', 'slow.json'], encrypted);
+  const progress = async () => (await statusOf('slow.json', encrypted)).runs[0]?.progress;
+  await until(async () => (await progress())?.secondsLeft);
+  expect(await progress()).toMatchObject({ step: expect.stringMatching(/check/i), rows: 1, secondsLeft: 42 });
+});
+
+test('a module that is no codec is refused', async () => {
+  const { stderr } = await reconcile(folder, ['status', 'plain.json', '--codec', 'empty.mjs']);
+  expect(stderr).toContain('empty.mjs exports no payload codec');
+});
