@@ -19,7 +19,8 @@ const LAYERS = [
   ['src/steps', 'src/library'],
   ['workflows'],
   ['activities'],
-  ['worker'],
+  ['worker/plugin', 'worker/client'],
+  ['worker/runtime'],
   ['cli'],
 ];
 
@@ -35,7 +36,7 @@ const boundaries = LAYERS.flatMap((row, index) =>
       .flat()
       .filter((other) => other !== folder);
     const upward = {
-      regex: `^(\\.\\./)+(src/)?(${closed.map(nameOf).join('|')})/`,
+      regex: `^(\\.\\./)+(src/|worker/)?(${closed.map(nameOf).join('|')})/`,
       message: 'Imports run one way: see docs/architecture.md.',
     };
     const temporal = { regex: '^@temporalio/', message: 'The engine knows nothing of Temporal.' };

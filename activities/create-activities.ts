@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { type Activities, ACTIVITY_PREFIX, type Errands } from '../src/model/activities';
+import { type Activities, ACTIVITY_PREFIX, type LocalActivities } from '../src/model/activities';
 import { withEngine } from '../src/sql/engine';
 import { compareRepeats, findUncommitted } from '../src/steps/backfill';
 import type { StepContext } from '../src/steps/context';
@@ -11,18 +11,18 @@ import { vacuum } from '../src/steps/vacuum';
 import { announce } from './announce';
 import type { Capacity } from './capacity';
 import { hasFailed } from './failed-run';
-import { handIn } from './hand-in';
+import { signalDataset } from './signal-dataset';
 import { withHeartbeats } from './heartbeat';
 import { addressOf } from './job-address';
 import { lookAtSource, prepareIfUnchanged } from './look-at-source';
 import { startOnCommit } from './on-commit';
-import { type AnyInput, type Handler, perform, type Surroundings } from './perform';
+import { type AnyInput, type Handler, perform, type Dependencies } from './perform';
 import { searchAttributeFinder } from './search-attributes';
 
-type All = Activities & Errands;
+type All = Activities & LocalActivities;
 
 /** The plugin's activities, under their prefixed names. */
-export function createActivities(surroundings: Surroundings, capacity: Capacity): object {
+export function createActivities(dependencies: Dependencies, capacity: Capacity): object {
   function onEngine<Input, Result>(
     step: (context: StepContext, input: Input) => Promise<Result>,
     kind: 'load' | 'step' = 'step',
@@ -69,7 +69,7 @@ export function createActivities(surroundings: Surroundings, capacity: Capacity)
     checkDataset: onEngine(checkDataset),
     lookAtSource,
     async handIn(loaded, news) {
-      await handIn(Context.current().client, addressOf(loaded), news);
+      await signalDataset(Context.current().client, addressOf(loaded), news);
       return addressOf(loaded).datasetId;
     },
     async isRunning(_, { workflowId, executionId }) {
@@ -92,7 +92,7 @@ export function createActivities(surroundings: Surroundings, capacity: Capacity)
   return Object.fromEntries(
     Object.entries(handlers).map(([name, handler]) => [
       ACTIVITY_PREFIX + name,
-      (input: AnyInput) => perform(surroundings, name, handler as Handler<AnyInput, unknown>, input),
+      (input: AnyInput) => perform(dependencies, name, handler as Handler<AnyInput, unknown>, input),
     ]),
   );
 }

@@ -4,7 +4,7 @@ import { latestResults } from '../src/catalogue/results';
 import { substitute } from '../src/config/variables';
 import type { LoadedJob } from '../src/jobs/load-job';
 import { resolveDataset } from '../src/jobs/resolve';
-import type { Activities, Errands, Sighting } from '../src/model/activities';
+import type { Activities, LocalActivities, SourceStatus } from '../src/model/activities';
 import type { Pin } from '../src/model/dataset';
 import { InputError } from '../src/model/errors';
 import { DEFAULT_QUIET_MS } from '../src/model/operations';
@@ -37,8 +37,8 @@ export async function prepareIfUnchanged(
 
 export async function lookAtSource(
   loaded: LoadedJob,
-  { source, wait }: Parameters<Errands['lookAtSource']>[0],
-): Promise<Sighting> {
+  { source, wait }: Parameters<LocalActivities['lookAtSource']>[0],
+): Promise<SourceStatus> {
   const { job, operations } = loaded;
   const { marker, deadlineMs = 0, pollMs = 0, quietMs = DEFAULT_QUIET_MS } = operations.waitFor ?? {};
   const timing = { deadlineMs, pollMs, quietMs: 0 };

@@ -21,7 +21,7 @@ export interface StepEvent {
   error?: string;
 }
 
-export interface Surroundings {
+export interface Dependencies {
   jobs: JobRegistry;
   onStep?: (event: StepEvent) => void;
 }
@@ -44,7 +44,7 @@ const BEGINNINGS = ['prepare', 'compare', 'checkDataset'];
 
 /** What every activity does around its work: finds the job, tells the observer, and translates an error. */
 export async function perform(
-  { jobs, onStep }: Surroundings,
+  { jobs, onStep }: Dependencies,
   step: string,
   handler: Handler<AnyInput, unknown>,
   input: AnyInput,

@@ -20,7 +20,7 @@ export function decides(command: Command, approved: boolean): Command {
     .option('--reason <text>', 'why, for the record');
   return addWorkFlags(command).action(async (file: string, flags: Flags) => {
     await withJobSession(await loadJob(file), flags, async (session) => {
-      const { decide, findHeldRun } = await import('../worker/decisions.js');
+      const { decide, findHeldRun } = await import('../worker/client/decisions.js');
       const { client, job, loaded } = session;
       // Settled before any wait, so that the decision cannot fall on a run that was held in the meantime.
       const held = await findHeldRun(client, loaded, flags.run);

@@ -2,8 +2,8 @@ import { shortHash } from '../activities/job-address';
 import type { LoadedJob } from '../src/jobs/load-job';
 import { mapRequests } from '../src/storage/requests';
 import { cachePath, withLock } from '../worker/cache';
-import type { ReconcileClient } from '../worker/client';
-import { externalServer, type Temporal, withTemporal } from '../worker/connect';
+import type { ReconcileClient } from '../worker/client/client';
+import { externalServer, type Temporal, withTemporal } from '../worker/runtime/connect';
 import { interruption } from './exit';
 import { showProgress } from './progress';
 import { connectOptions, type TemporalFlags, type WorkFlags } from './temporal-flags';
@@ -46,7 +46,7 @@ export async function mapJobSessions<T>(
 }
 
 async function sessionOf(temporal: Temporal, loaded: LoadedJob): Promise<JobSession> {
-  const { reconcileClient } = await import('../worker/client.js');
+  const { reconcileClient } = await import('../worker/client/client.js');
   const job = await reconcileClient(temporal.client, loaded);
   // Fails at once without the job's codec, where a worker would try its workflows for ever.
   await job.status();
@@ -58,7 +58,7 @@ export function commandPath({ job, loaded, embedded }: JobSession): string {
   return cachePath('commands', shortHash([job.address.datasetId, embedded && loaded.job.folder]));
 }
 
-export interface Errand<T> {
+export interface JobTask<T> {
   /** `standingIn`: no lasting worker serves the job, so this process does. */
   work(standingIn: boolean): Promise<T>;
   /** Called on Ctrl-C. `work` is then expected to end. Without it, the command leaves the work to go on later. */
@@ -71,8 +71,8 @@ export interface Errand<T> {
  * Has the job's work done and waits for it. Commands for one job take turns on a machine, so that each run gets the
  * environment and the limits of the command that asked for it.
  */
-export async function attend<T>(session: JobSession, flags: WorkFlags, errand: Errand<T>): Promise<void> {
-  const { withJobServed } = await import('../worker/stand-in.js');
+export async function attend<T>(session: JobSession, flags: WorkFlags, task: JobTask<T>): Promise<void> {
+  const { withJobServed } = await import('../worker/runtime/stand-in.js');
   const { loaded } = session;
   const { memory, threads, scratch } = flags;
   const onWait = (): void => note(`Waiting for another command that works on ${loaded.job.name}.`);
@@ -84,12 +84,12 @@ export async function attend<T>(session: JobSession, flags: WorkFlags, errand: E
       }
       interruption.throwIfAborted();
       const hideProgress = showProgress(session);
-      await errand.show(await untilInterrupted(errand.work(standingIn), errand).finally(hideProgress));
+      await task.show(await untilInterrupted(task.work(standingIn), task).finally(hideProgress));
     }),
   );
 }
 
-function untilInterrupted<T>(working: Promise<T>, { cancel }: Errand<T>): Promise<T> {
+function untilInterrupted<T>(working: Promise<T>, { cancel }: JobTask<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const stop = (): void => {
       if (!cancel) return reject(interruption.reason as Error);

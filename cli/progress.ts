@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatCount, harmless, plural } from '../src/model/text';
-import type { RunProgress } from '../worker/progress';
+import type { RunProgress } from '../worker/client/progress';
 import type { JobSession } from './job-session';
 import { statusLine, timeLeft } from './status-line';
 
@@ -24,7 +24,7 @@ export function showProgress({ client, job }: JobSession): () => void {
   const stop = new AbortController();
 
   async function keepUp(): Promise<void> {
-    const { readProgress } = await import('../worker/progress.js');
+    const { readProgress } = await import('../worker/client/progress.js');
     for (;;) {
       await sleep(EVERY_MS, undefined, { signal: stop.signal });
       const running = (await job.status()).runs.find(({ state }) => state === 'running');

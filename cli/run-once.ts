@@ -19,8 +19,8 @@ interface Ticket {
 /** Makes one run, waits until it ends or is held, and prints the outcome. */
 export function runOnce(loaded: LoadedJob, given: Omit<RunRequest, 'job' | 'runId'>, flags: WorkFlags): Promise<void> {
   return withJobSession(loaded, flags, async (session) => {
-    const { checked, newRunId } = await import('../worker/client.js');
-    const { perform } = await import('../worker/dataset-client.js');
+    const { checked, newRunId } = await import('../worker/client/client.js');
+    const { perform } = await import('../worker/client/dataset-client.js');
     const { fingerprintOf } = await import('../activities/look-at-source.js');
     const request = { ...checked(given), job: loaded.job.name };
     const readsSource = request.restore === undefined && request.replay === undefined;

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { ConnectOptions } from '../worker/connect';
+import type { ConnectOptions } from '../worker/runtime/connect';
 import { addEngineFlags, type EngineFlags } from './engine-flags';
 import { interruption } from './exit';
 import { note } from './terminal';

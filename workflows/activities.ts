@@ -4,7 +4,7 @@ import {
   scheduleActivity,
   scheduleLocalActivity,
 } from '@temporalio/workflow';
-import { type Activities, ACTIVITY_PREFIX, type Errands } from '../src/model/activities';
+import { type Activities, ACTIVITY_PREFIX, type LocalActivities } from '../src/model/activities';
 
 const STEP: ActivityOptions = {
   startToCloseTimeout: '12h',
@@ -20,7 +20,7 @@ const OPTIONS: { [Name in keyof Activities]?: ActivityOptions } = {
   abandon: { ...STEP, retry: { maximumAttempts: 3 } },
 };
 
-const ERRAND: LocalActivityOptions = { startToCloseTimeout: '5m', retry: { maximumAttempts: 6 } };
+const LOCAL: LocalActivityOptions = { startToCloseTimeout: '5m', retry: { maximumAttempts: 6 } };
 
 /** `summary` labels the activity in Temporal's web UI. */
 export function callActivity<Name extends keyof Activities>(
@@ -41,4 +41,6 @@ function proxy<T extends object>(call: (name: keyof T & string, input: never) =>
 /** The plugin's activities, with their timeouts and retry policies, for a workflow that chains them itself. */
 export const reconcileActivities = proxy<Activities>(callActivity);
 
-export const errands = proxy<Errands>((name, input) => scheduleLocalActivity(ACTIVITY_PREFIX + name, [input], ERRAND));
+export const localActivities = proxy<LocalActivities>((name, input) =>
+  scheduleLocalActivity(ACTIVITY_PREFIX + name, [input], LOCAL),
+);

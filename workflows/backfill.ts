@@ -2,7 +2,7 @@ import { continueAsNew, patched, setCurrentDetails, workflowInfo } from '@tempor
 import { present } from '../src/model/errors';
 import type { BackfillInput, BackfillResult, RunOutcome } from '../src/model/work';
 import { reconcileActivities } from './activities';
-import { handIn } from './hand-in';
+import { submitRun } from './submit-run';
 
 /**
  * Turns dated exports into history, oldest first, and passes over those that the table holds. It stops at the first
@@ -17,7 +17,7 @@ export async function reconcileBackfill(input: BackfillInput, committedBefore = 
   for (const place of due) {
     if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof reconcileBackfill>(input, committed);
     setCurrentDetails(`Export ${place + 1} of ${exports.length}`);
-    last = await handIn({ job, approve, ...present(exports[place], 'the export') }, { returnWhenHeld: true });
+    last = await submitRun({ job, approve, ...present(exports[place], 'the export') }, { returnWhenHeld: true });
     if (last.status !== 'committed' && last.status !== 'duplicate') break;
     if (last.status === 'committed') committed++;
     remaining--;

@@ -3,7 +3,7 @@ import type { Announcement } from '../src/model/activities';
 import type { EventName } from '../src/model/operations';
 import type { RunResult } from '../src/model/run';
 import type { Listener, RunOutcome, VersionSummary, WorkOutcome } from '../src/model/work';
-import { errands, reconcileActivities } from './activities';
+import { localActivities, reconcileActivities } from './activities';
 import { type DatasetState, type Entry, MAX_ENDED, MAX_VERSIONS, statusOf } from './dataset-state';
 import { failureOf } from './failures';
 import { replySignal, STATUS_MEMO } from './messages';
@@ -58,7 +58,7 @@ export function openDesk(state: DatasetState): Desk {
   function announce(announcement: Announcement): void {
     const send = (recipient: number): void =>
       inBackground('send a notification', reconcileActivities.announce({ ...announcement, recipient }));
-    const found = errands.findRecipients({ job, event: announcement.event });
+    const found = localActivities.findRecipients({ job, event: announcement.event });
     inBackground(
       'find whom to notify',
       found.then((recipients) => recipients.forEach(send)),

@@ -97,7 +97,7 @@ export function setDatasetHandlers(state: DatasetState, desk: Desk, loop: Loop):
       await outcomes.wait(() => outcomeOf(state, id) !== undefined || !entryOf(state, id) || loop.closing());
       return outcomeOf(state, id) ?? null;
     },
-    { validator: (_id: string) => outcomes.admit() },
+    { validator: outcomes.admit as (id: string) => void },
   );
   setHandler(messages.outcomeQuery, (id) => outcomeOf(state, id) ?? (entryOf(state, id) ? 'pending' : null));
   setHandler(

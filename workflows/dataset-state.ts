@@ -76,7 +76,7 @@ function printOf(work: Work): string | undefined {
   return JSON.stringify([work.expect, asOf, exportId, approve, dryRun]);
 }
 
-/** A listener that finds no room hands its work in again later. */
+/** A listener that finds no room submits its work again later. */
 export function addListener(state: DatasetState, entry: Entry, listener: Listener): void {
   const known = entry.listeners.some(({ ticket }) => ticket === listener.ticket);
   const all = state.entries.reduce((sum, { listeners }) => sum + listeners.length, 0);

@@ -1,10 +1,10 @@
 import { continueAsNew, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
-import type { Sighting } from '../src/model/activities';
+import type { SourceStatus } from '../src/model/activities';
 import type { RunResult } from '../src/model/run';
 import { type ExportInput, isFailure, type LateExport } from '../src/model/work';
-import { errands } from './activities';
+import { localActivities } from './activities';
 import { runFailed } from './failures';
-import { handIn } from './hand-in';
+import { submitRun } from './submit-run';
 
 /** How long files that keep changing are watched, in a job that sets no deadline. */
 const STILL_WRITTEN_MS = 6 * 3_600_000;
@@ -17,23 +17,23 @@ export async function reconcileExport(input: ExportInput, since = Date.now()): P
   const { job, source, asOf, exportId, approve, dryRun, returnWhenHeld } = input;
   const { fingerprint, lack } = input.wait
     ? await awaitExport(input, since)
-    : await errands.lookAtSource({ job, source, wait: false });
+    : await localActivities.lookAtSource({ job, source, wait: false });
   if (lack) {
     const late: LateExport = { status: 'late', job, at: new Date().toISOString(), reasons: [lack] };
-    await errands.handIn({ job, late });
+    await localActivities.handIn({ job, late });
     return late;
   }
   const request = { job, source, asOf, exportId, approve, dryRun, triggered: true };
-  const outcome = await handIn(request, { expect: fingerprint, returnWhenHeld });
+  const outcome = await submitRun(request, { expect: fingerprint, returnWhenHeld });
   if (isFailure(outcome)) throw runFailed(outcome);
   return outcome;
 }
 
 /** Looks until the export is new and whole. At the deadline, returns what is lacking. */
-async function awaitExport(input: ExportInput, since: number): Promise<Sighting> {
+async function awaitExport(input: ExportInput, since: number): Promise<SourceStatus> {
   let before: string | undefined;
   for (;;) {
-    const seen = await errands.lookAtSource({ job: input.job, source: input.source, wait: true });
+    const seen = await localActivities.lookAtSource({ job: input.job, source: input.source, wait: true });
     const waited = Date.now() - since;
     if (seen.lack) {
       if (waited >= seen.deadlineMs) return seen;

@@ -42,7 +42,7 @@ export const cancelSignal = defineSignal<[string]>('reconcile.cancel');
 export const lateSignal = defineSignal<[LateExport]>('reconcile.late');
 export const parkedSignal = defineSignal<[{ state: 'held' | 'waiting'; result: RunResult }]>('reconcile.parked');
 export const decideUpdate = defineUpdate<RunOutcome, [DecideInput]>('reconcile.decide');
-/** Answers when the work ends or is parked. Null means "hand it in and ask again". */
+/** Answers when the work ends or is parked. Null means "submit it and ask again". */
 export const outcomeUpdate = defineUpdate<WorkOutcome | null, [string]>('reconcile.outcome');
 /** As `outcomeUpdate`, without waiting. `pending`: it is queued or running. */
 export const outcomeQuery = defineQuery<WorkOutcome | 'pending' | null, [string]>('reconcile.outcomeNow');
@@ -55,7 +55,7 @@ export const verdictSignal = defineSignal<[Verdict]>('reconcile.verdict');
 export const instructionSignal = defineSignal<[Instruction]>('reconcile.instruction');
 export const progressQuery = defineQuery<Progress>('reconcile.progress');
 
-// To a workflow that handed in a run.
+// To a workflow that submitted a run.
 export const replySignal = defineSignal<[{ ticket: string; outcome: RunOutcome }]>('reconcile.reply');
 export const phaseSignal = defineSignal<[PhaseReport]>('reconcile.phase');
 

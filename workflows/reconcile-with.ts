@@ -10,7 +10,7 @@ import type { Phase, PhaseResults, ReconcileWithInput, Run } from '../src/model/
 import type { RunResult } from '../src/model/run';
 import { isFailure, type RunOutcome } from '../src/model/work';
 import { runFailed } from './failures';
-import { handIn } from './hand-in';
+import { submitRun } from './submit-run';
 import { type Instruction, instructionSignal } from './messages';
 
 /** One computation of the run, against one base version. */
@@ -45,7 +45,7 @@ export async function reconcileWith(
   const remote: Remote = {};
   const scope = new CancellationScope();
   const outcome = scope.run(() =>
-    handIn(
+    submitRun(
       { job, source, asOf, exportId, approve, dryRun, triggered: true },
       {
         returnWhenHeld,

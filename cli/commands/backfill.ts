@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { loadJob } from '../../src/jobs/load-job';
 import { harmless, plural } from '../../src/model/text';
 import { type BackfillResult, isFailure } from '../../src/model/work';
-import { findDatedExports } from '../../worker/dated-exports';
+import { findDatedExports } from '../../worker/client/dated-exports';
 import { attend, withJobSession } from '../job-session';
 import { exitStatusOf, showOutcome } from '../run-outcome';
 import { addWorkFlags, type WorkFlags } from '../temporal-flags';
@@ -21,7 +21,7 @@ export function register(program: Command): void {
       const loaded = await loadJob(file);
       const exports = await findDatedExports(paths, (text) => note(`warning: ${text}`));
       await withJobSession(loaded, flags, async (session) => {
-        const { resultOf } = await import('../../worker/dataset-client.js');
+        const { resultOf } = await import('../../worker/client/dataset-client.js');
         let started: ReturnType<typeof session.job.backfill> | undefined;
         await attend(session, flags, {
           work: async () => resultOf(await (started = session.job.backfill({ exports, approve: flags.approve }))),

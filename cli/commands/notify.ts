@@ -35,8 +35,8 @@ export function register(program: Command): void {
 }
 
 async function notify(session: JobSession, flags: Flags): Promise<void> {
-  const { serviceAnswers } = await import('../../worker/stand-in.js');
-  const { exportOutcome } = await import('../../worker/dataset-client.js');
+  const { serviceAnswers } = await import('../../worker/runtime/stand-in.js');
+  const { exportOutcome } = await import('../../worker/client/dataset-client.js');
   const { client, job, loaded } = session;
   const { source, asOf, exportId, whenReady: wait } = flags;
   const input: Omit<ExportInput, 'job'> = { source, asOf, exportId: exportId || undefined, wait, returnWhenHeld: true };

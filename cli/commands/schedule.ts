@@ -4,8 +4,8 @@ import ms from 'ms';
 import { InputError } from '../../src/model/errors';
 import type { Schedule } from '../../src/model/operations';
 import { textTable } from '../../src/report/text-table';
-import type { ScheduleState } from '../../worker/schedules';
-import { clockChangeWarnings } from '../../worker/summer-time';
+import type { ScheduleState } from '../../worker/client/schedules';
+import { clockChangeWarnings } from '../../worker/client/summer-time';
 import { type JobSession, mapJobSessions } from '../job-session';
 import { addTemporalFlags, type TemporalFlags } from '../temporal-flags';
 import { examples, note, print, printJson } from '../terminal';
@@ -45,7 +45,7 @@ async function manage(verb: Verb, paths: string[], flags: TemporalFlags): Promis
 }
 
 async function act(verb: Verb, session: JobSession, alone: boolean): Promise<ScheduleState & { when?: string }> {
-  const { serviceAnswers } = await import('../../worker/stand-in.js');
+  const { serviceAnswers } = await import('../../worker/runtime/stand-in.js');
   const { client, job, loaded } = session;
   const { schedule } = loaded.operations;
   const exists = (await job.schedule.describe()).state !== 'none';

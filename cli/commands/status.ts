@@ -5,8 +5,8 @@ import { messageOf } from '../../src/model/errors';
 import { harmless, sentences } from '../../src/model/text';
 import type { ActiveRun, LateExport, RunOutcome } from '../../src/model/work';
 import { type Cell, textTable } from '../../src/report/text-table';
-import type { RunProgress } from '../../worker/progress';
-import type { ScheduleState } from '../../worker/schedules';
+import type { RunProgress } from '../../worker/client/progress';
+import type { ScheduleState } from '../../worker/client/schedules';
 import { EXIT } from '../exit';
 import { type JobSession, mapJobSessions } from '../job-session';
 import { progressText } from '../progress';
@@ -48,7 +48,7 @@ export function register(program: Command): void {
 }
 
 async function statusOf({ client, job, loaded }: JobSession): Promise<JobStatus> {
-  const { readProgress } = await import('../../worker/progress.js');
+  const { readProgress } = await import('../../worker/client/progress.js');
   const [{ runs: active, late, failure }, schedule] = await Promise.all([job.status(), job.schedule.describe()]);
   const runs = await Promise.all(
     active.map(async (run) =>

@@ -2,10 +2,10 @@ import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError } from 'commander';
 import { loadUsableJobs, withoutNamesakes } from '../../src/jobs/usable-jobs';
 import { InputError } from '../../src/model/errors';
-import { externalServer, withTemporal } from '../../worker/connect';
-import type { Endpoint } from '../../worker/service/http';
-import { sdkLogger } from '../../worker/service/log';
-import { webhookSecret } from '../../worker/service/webhook';
+import { externalServer, withTemporal } from '../../worker/runtime/connect';
+import type { Endpoint } from '../../worker/runtime/service/http';
+import { sdkLogger } from '../../worker/runtime/service/log';
+import { webhookSecret } from '../../worker/runtime/service/webhook';
 import { durationOption } from '../duration-flag';
 import { interruption } from '../exit';
 import { addWorkFlags, connectOptions, type WorkFlags } from '../temporal-flags';
@@ -59,7 +59,7 @@ async function serve(paths: string[], flags: Flags): Promise<void> {
   }
 
   await withTemporal(folder, { ...connectOptions(flags), logger: sdkLogger }, async (temporal) => {
-    const { runService } = await import('../../worker/service/service.js');
+    const { runService } = await import('../../worker/runtime/service/service.js');
     const { address, ui } = temporal.embedded ?? {};
     await runService(
       temporal,

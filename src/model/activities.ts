@@ -7,7 +7,7 @@ import type { BackfillResult, DatedExport, Driver, LateExport, RunOutcome, Work 
 export const ACTIVITY_PREFIX = 'reconcile.';
 
 /** What one look at a job's source found. */
-export interface Sighting {
+export interface SourceStatus {
   /** Changes whenever the files do. Undefined for a database, and when there are no files yet. */
   fingerprint?: string;
   /** Why there is nothing to run yet. */
@@ -22,10 +22,10 @@ export interface Sighting {
 export type Announcement = { event: EventName; outcome: RunOutcome | LateExport };
 
 /** Short activities, which run in the workflow's own task and so never queue behind a long step. */
-export interface Errands {
+export interface LocalActivities {
   /** With `wait`, also judges whether the export is new and marked as whole. */
-  lookAtSource(input: { job: string; source?: string; wait: boolean }): Promise<Sighting>;
-  /** Tells the job's dataset workflow, and starts it if need be. Returns its id. */
+  lookAtSource(input: { job: string; source?: string; wait: boolean }): Promise<SourceStatus>;
+  /** Signals the job's dataset workflow, and starts it if need be. Returns its id. Histories hold this name. */
   handIn(input: { job: string; work: Work } | { job: string; late: LateExport }): Promise<string>;
   isRunning(input: Driver & { job: string }): Promise<boolean>;
   /** The places, in the job's `notifications`, of those who want this event. */

@@ -65,7 +65,7 @@ export interface VacuumWork {
   vacuum: VacuumRequest;
 }
 
-/** What a job's dataset workflow does, one at a time. Handing in the same work again does not repeat it. */
+/** What a job's dataset workflow does, one at a time. Submitting the same work again does not repeat it. */
 export type Work = RunWork | VacuumWork;
 
 export type WorkOutcome = RunOutcome | VacuumResult;

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { reconcileClient } from '../../worker/client';
-import { embeddedServer } from '../../dist/worker/embedded/server.js';
+import { reconcileClient } from '../../worker/client/client';
+import { embeddedServer } from '../../dist/worker/runtime/embedded/server.js';
 import { reconcile, startReconcile } from '../support/cli';
 import { folderWith, writeFiles } from '../support/folder';
 import { isAlive, startFaultyHost, startTemporal, timelineOf, until, versionsOf } from '../support/temporal';

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { reconcileClient } from '../../worker/client';
+import { reconcileClient } from '../../worker/client/client';
 import { reconcile } from '../support/cli';
 import { folderWith } from '../support/folder';
 import { startMinio } from '../support/minio';

@@ -1,9 +1,11 @@
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
 import { isolatedEnv, ROOT } from '../support/cli';
 import { folderWith, writeFiles } from '../support/folder';
+import { startTemporal } from '../support/temporal';
 
 const run = (cwd, program, ...args) =>
   execFileSync(program, args, { cwd, env: program === 'npm' ? process.env : isolatedEnv(), stdio: 'pipe' }).toString();
@@ -20,10 +22,16 @@ function installedFrom(specifier) {
   return folder;
 }
 
-test('from a git URL, the package builds itself and runs a night', () => {
+test("from a git URL, the package builds itself, runs a night, and lets a host's workflow veto one", async () => {
   const folder = installedFrom(`git+${pathToFileURL(ROOT)}`);
   const schema = /\$schema=(.*)/.exec(readFileSync(join(folder, 'orders.yaml'), 'utf8'))[1];
   expect(JSON.parse(readFileSync(join(folder, schema), 'utf8')).required).toEqual(['name', 'source', 'key']);
+
+  const temporal = await startTemporal(folder);
+  const options = { cwd: folder, env: isolatedEnv({ TEMPORAL_ADDRESS: temporal.address }) };
+  const example = promisify(execFile)(process.execPath, ['examples/plugin/main.mjs', 'store'], options);
+  const { stdout } = await example.finally(temporal.stop);
+  expect(stdout).toMatch(/03-02: committed.*\n.*03-04: rejected.*Finance said no\nversions: 0, 1\n/);
 });
 
 test('from npm pack, it runs a night, and ESM, CommonJS and TypeScript see the same intended names', () => {
@@ -35,10 +43,10 @@ test('from npm pack, it runs a night, and ESM, CommonJS and TypeScript see the s
 
   const names = {
     'temporal-reconcile':
-      'InputError changes check clusters compare defineAggregateCheck defineChecks defineRowCheck history quarantine snapshot sql sqlName timeline',
+      'InputError changes check clusters compare defineAggregateCheck defineChecks defineRowCheck history quarantine readRows snapshot sql sqlName timeline',
     'temporal-reconcile/worker': 'ReconcilePlugin reconcileClient',
     'temporal-reconcile/workflows':
-      'reconcileActivities reconcileBackfill reconcileCheck reconcileCompare reconcileDataset reconcileExport reconcileRun reconcileVacuum',
+      'reconcileActivities reconcileBackfill reconcileCheck reconcileCompare reconcileDataset reconcileExport reconcileRun reconcileVacuum reconcileWith',
   };
   for (const [entry, expected] of Object.entries(names)) {
     const script = `import('${entry}').then((esm) => console.log(Object.keys(require('${entry}')).filter((name) => esm[name]).sort().join(' ')))`;

@@ -12,7 +12,7 @@ async function codeOf(expression) {
 
 /** The plugin's own workflows. This also leaves them in the cache, where the plugin finds them. */
 export function ownBundle() {
-  return codeOf("require('./dist/worker/bundle.js').workflowBundle()");
+  return codeOf("require('./dist/worker/plugin/bundle.js').workflowBundle()");
 }
 
 export function bundleOf(workflowsPath) {

@@ -8,8 +8,8 @@
 const { once } = require('node:events');
 const { Context } = require('@temporalio/activity');
 const { Worker } = require('@temporalio/worker');
-const { workflowBundle } = require('../../dist/worker/bundle');
-const { withTemporal } = require('../../dist/worker/connect');
+const { workflowBundle } = require('../../dist/worker/plugin/bundle');
+const { withTemporal } = require('../../dist/worker/runtime/connect');
 const { addressOf } = require('../../dist/activities/job-address');
 const { loadJobs } = require('../../dist/activities/job-registry');
 const { ReconcilePlugin } = require('../../dist/worker');

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { temporal } from '@temporalio/proto';
-import { embeddedServer } from '../../dist/worker/embedded/server.js';
+import { embeddedServer } from '../../dist/worker/runtime/embedded/server.js';
 import { jsonRows } from '../../src/datasets/json-rows';
 import { openSubject } from '../../src/history/subject';
 import { timelineView } from '../../src/history/timeline';

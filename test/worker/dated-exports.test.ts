@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { timeInName } from '../../src/exports/dated-names';
-import { findDatedExports } from '../../worker/dated-exports';
+import { findDatedExports } from '../../worker/client/dated-exports';
 import { folderWith } from '../support/folder';
 
 const folderOf = (...names) => folderWith(Object.fromEntries(names.map((name) => [name, 'id\n1\n'])));

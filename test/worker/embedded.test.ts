@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { embeddedServer } from '../../dist/worker/embedded/server.js';
+import { embeddedServer } from '../../dist/worker/runtime/embedded/server.js';
 import { reconcile } from '../support/cli';
 import { folderWith } from '../support/folder';
 import { freePort } from '../support/server';

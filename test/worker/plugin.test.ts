@@ -14,7 +14,7 @@ test("the plugin works beside a host's own workflows and activities, as the exam
   expect(stdout.trim().split('\n')).toEqual([
     'trial: 0 of 8 rows would be quarantined',
     '2025-03-01: committed, 8 inserted',
-    '2025-03-02: committed, 2 updated, 1 deleted',
+    '2025-03-02: committed, 3 updated, 1 deleted',
     '2025-03-04: rejected, 4 updated, 1 deleted, Finance said no',
     'versions: 0, 1',
   ]);

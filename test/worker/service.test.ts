@@ -3,7 +3,7 @@ import { symlinkSync, utimesSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { reconcileClient } from '../../worker/client';
+import { reconcileClient } from '../../worker/client/client';
 import { reconcile } from '../support/cli';
 import { folderWith, writeFiles } from '../support/folder';
 import { csv, historyText, jobNamed, startService, startTemporal, until } from '../support/temporal';

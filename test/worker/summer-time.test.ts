@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { operationsShape, toOperations } from '../../src/jobs/operations';
-import { clockChangeWarnings } from '../../worker/summer-time';
+import { clockChangeWarnings } from '../../worker/client/summer-time';
 
 const warningsOf = (cron, timezone) => clockChangeWarnings({ cron, timezone }, new Date('2025-01-01'));
 const parse = (settings) => toOperations(z.object(operationsShape).parse(settings));

@@ -2,14 +2,14 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { readRows } from '../../src/index';
-import { reconcileClient } from '../../worker/client';
-import { ReconcilePlugin } from '../../worker/plugin';
+import { reconcileClient } from '../../worker/client/client';
+import { ReconcilePlugin } from '../../worker/plugin/plugin';
 import { bundleOf, ownBundle } from '../support/bundle';
 import { folderWith, writeFiles } from '../support/folder';
 import { csv, jobNamed, startTemporal, until } from '../support/temporal';
 
 // The plugin runs from its source here, and only the build has workflows to bundle.
-jest.mock('../../worker/bundle', () => jest.requireActual('../../dist/worker/bundle.js'));
+jest.mock('../../worker/plugin/bundle', () => jest.requireActual('../../dist/worker/plugin/bundle.js'));
 
 const strict = { guards: { 'max-deleted': 1 } };
 const positive = { check: 'numeric-min-check', 'check-id': 'positive', columns: ['id'], 'min-value': 0 };

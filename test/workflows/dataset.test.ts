@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { handIn } from '../../activities/hand-in';
-import { reconcileClient } from '../../worker/client';
+import { signalDataset } from '../../activities/signal-dataset';
+import { reconcileClient } from '../../worker/client/client';
 import { restUpdate } from '../../workflows/messages';
 import { folderWith, writeFiles } from '../support/folder';
 import { csv, historyText, jobNamed, startFaultyHost, startTemporal, until, versionsOf } from '../support/temporal';
@@ -152,7 +152,7 @@ test('the dataset workflow continues as new, and still knows its versions and it
   const before = await describe();
   const late = { status: 'late', job: 'renewed', at: '2025-01-01T00:00:00.000Z', reasons: [] };
   // Each adds several events. A workflow cannot continue as new while signals keep coming, so they stop.
-  await Promise.all(Array.from({ length: 80 }, () => handIn(temporal.client, job.address, { late })));
+  await Promise.all(Array.from({ length: 80 }, () => signalDataset(temporal.client, job.address, { late })));
   // It learns the length of its history with its next task.
   const dataset = temporal.client.workflow.getHandle(job.address.datasetId);
   await until(async () => (await dataset.executeUpdate(restUpdate), (await describe()).runId !== before.runId));

@@ -9,9 +9,9 @@ import { Client } from '@temporalio/client';
 import proto from '@temporalio/proto';
 import { NativeConnection } from '@temporalio/worker';
 import { loadJob } from '../../dist/src/jobs/load-job.js';
-import { reconcileClient } from '../../dist/worker/client.js';
-import { createWorker } from '../../dist/worker/create-worker.js';
-import { embeddedServer } from '../../dist/worker/embedded/server.js';
+import { reconcileClient } from '../../dist/worker/client/client.js';
+import { createWorker } from '../../dist/worker/runtime/create-worker.js';
+import { embeddedServer } from '../../dist/worker/runtime/embedded/server.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'recording-'));
 process.chdir(folder);

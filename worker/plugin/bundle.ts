@@ -3,11 +3,11 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DataConverter } from '@temporalio/common';
 import { bundleWorkflowCode, DefaultLogger, type WorkflowBundle } from '@temporalio/worker';
-import { localStorage } from '../src/storage/local';
-import { cachePath } from './cache';
+import { localStorage } from '../../src/storage/local';
+import { cachePath } from '../cache';
 
-const WORKFLOWS = join(__dirname, '../workflows');
-const MODEL = join(__dirname, '../src/model');
+const WORKFLOWS = join(__dirname, '../../workflows');
+const MODEL = join(__dirname, '../../src/model');
 
 /** Our workflows as one script. Building it takes seconds, so it is kept for each SDK version and state of the code. */
 export async function workflowBundle(converter: DataConverter = {}): Promise<WorkflowBundle> {

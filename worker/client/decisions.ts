@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowUpdateFailedError } from '@temporalio/client';
-import { addressOf } from '../activities/job-address';
-import { findHeld } from '../src/catalogue/results';
-import type { LoadedJob } from '../src/jobs/load-job';
-import { InputError } from '../src/model/errors';
-import type { RunOutcome } from '../src/model/work';
-import { decideUpdate, type DecideInput } from '../workflows/messages';
+import { addressOf } from '../../activities/job-address';
+import { findHeld } from '../../src/catalogue/results';
+import type { LoadedJob } from '../../src/jobs/load-job';
+import { InputError } from '../../src/model/errors';
+import type { RunOutcome } from '../../src/model/work';
+import { decideUpdate, type DecideInput } from '../../workflows/messages';
 import { patiently, perform, readStatus, whole } from './dataset-client';
 
 /** A run that waits for a decision. `stored`: only the store knows of it, since Temporal's state was lost or moved. */

@@ -10,7 +10,7 @@ export function datasetOptions({ job, datasetId, taskQueue }: JobAddress): Workf
 }
 
 /** Tells a job's dataset workflow, which is started if it is not running. This needs no worker. */
-export async function handIn(
+export async function signalDataset(
   client: Client,
   address: JobAddress,
   news: { work: Work } | { late: LateExport },

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { InputError, messageOf } from '../../src/model/errors';
+import { InputError, messageOf } from '../../../src/model/errors';
 import { log } from './log';
 
 export interface Endpoint {

@@ -1,11 +1,11 @@
 import { Worker, type WorkerOptions, type WorkerPlugin } from '@temporalio/worker';
-import { type Capacity, createCapacity, type Limits } from '../activities/capacity';
-import { createActivities } from '../activities/create-activities';
-import { addressOf } from '../activities/job-address';
-import { createRegistry, type JobSource, loadJobs } from '../activities/job-registry';
-import type { StepEvent } from '../activities/perform';
-import type { Extensions } from '../src/jobs/extensions';
-import { InputError, present } from '../src/model/errors';
+import { type Capacity, createCapacity, type Limits } from '../../activities/capacity';
+import { createActivities } from '../../activities/create-activities';
+import { addressOf } from '../../activities/job-address';
+import { createRegistry, type JobSource, loadJobs } from '../../activities/job-registry';
+import type { StepEvent } from '../../activities/perform';
+import type { Extensions } from '../../src/jobs/extensions';
+import { InputError, present } from '../../src/model/errors';
 import { workflowBundle } from './bundle';
 
 /** `memory`, `threads` and `scratch` hold for all of the plugin's steps together, however many jobs run. */

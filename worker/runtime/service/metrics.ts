@@ -1,6 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { StepEvent } from '../../activities/perform';
-import type { DatasetStatus, RunOutcome } from '../../src/model/work';
+import type { StepEvent } from '../../../activities/perform';
+import type { DatasetStatus, RunOutcome } from '../../../src/model/work';
 
 export interface Metrics {
   registry: Registry;

@@ -3,8 +3,8 @@ import { accessSync, constants, readdirSync, statSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { delimiter, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { InputError, messageOf } from '../../src/model/errors';
-import { cachePath, withLock } from '../cache';
+import { InputError, messageOf } from '../../../src/model/errors';
+import { cachePath, withLock } from '../../cache';
 
 const EXTENSION = process.platform === 'win32' ? '.exe' : '';
 const ADVICE =

@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
-import type { JobAddress } from '../activities/job-address';
-import type { Heartbeat, Progress } from '../src/model/work';
-import { progressQuery, workflowIdOfWork } from '../workflows/messages';
+import type { JobAddress } from '../../activities/job-address';
+import type { Heartbeat, Progress } from '../../src/model/work';
+import { progressQuery, workflowIdOfWork } from '../../workflows/messages';
 
 const ANSWER_WITHIN_MS = 2000;
 

@@ -1,10 +1,10 @@
 import { Worker, type WorkerOptions } from '@temporalio/worker';
-import { addressOf } from '../activities/job-address';
-import type { LoadedJob } from '../src/jobs/load-job';
-import { present } from '../src/model/errors';
-import { workflowBundle } from './bundle';
+import { addressOf } from '../../activities/job-address';
+import type { LoadedJob } from '../../src/jobs/load-job';
+import { present } from '../../src/model/errors';
+import { workflowBundle } from '../plugin/bundle';
 import type { Temporal } from './connect';
-import { ReconcilePlugin, type ReconcilePluginOptions } from './plugin';
+import { ReconcilePlugin, type ReconcilePluginOptions } from '../plugin/plugin';
 
 /** Our own worker: a host with nothing but the plugin. */
 export async function createWorker(

@@ -1,6 +1,6 @@
 import type { Logger, LogLevel } from '@temporalio/worker';
-import { messageOf } from '../../src/model/errors';
-import { harmless } from '../../src/model/text';
+import { messageOf } from '../../../src/model/errors';
+import { harmless } from '../../../src/model/text';
 
 export type Log = (level: 'info' | 'warn' | 'error', message: string, fields?: Record<string, unknown>) => void;
 

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { PayloadCodec } from '@temporalio/common';
-import { InputError, messageOf } from '../src/model/errors';
+import { InputError, messageOf } from '../../src/model/errors';
 
 /** The payload codecs in a user's module: its default export, or `payloadCodecs`. Either is one codec or a list. */
 export async function loadCodecs(path: string): Promise<PayloadCodec[]> {

@@ -1,8 +1,8 @@
 // A script: has Temporal's SDK download the Temporal CLI into the folder that it is given.
 import type * as Testing from '@temporalio/testing';
 import { Runtime } from '@temporalio/worker';
-import { requirePeer } from '../../src/config/optional-peer';
-import { messageOf } from '../../src/model/errors';
+import { requirePeer } from '../../../src/config/optional-peer';
+import { messageOf } from '../../../src/model/errors';
 
 const ip = '127.0.0.1';
 const downloadDir = process.argv[2] ?? '';

@@ -10,10 +10,10 @@ import {
 import { present } from '../src/model/errors';
 import { runIdAt, type RunRequest } from '../src/model/run';
 import type { Driver, RunOutcome } from '../src/model/work';
-import { errands } from './activities';
+import { localActivities } from './activities';
 import { cancelSignal, type PhaseReport, phaseSignal, replySignal } from './messages';
 
-/** Handing the work in again is harmless, and revives it if the dataset workflow was terminated. */
+/** Submitting the work again is harmless, and revives it if the dataset workflow was terminated. */
 const REMIND_AFTER = '6h';
 
 interface Inbox {
@@ -24,7 +24,7 @@ interface Inbox {
 /** By ticket. A workflow has one handler for each signal, and may wait for several runs at once. */
 const inboxes = new Map<string, Inbox>();
 
-export interface HandInOptions {
+export interface SubmitOptions {
   expect?: string;
   returnWhenHeld?: boolean;
   /** Makes this workflow the run's driver, and is told of each phase. */
@@ -32,7 +32,7 @@ export interface HandInOptions {
 }
 
 /** Queues a run in its job's dataset workflow and waits for the outcome. Cancelling the wait cancels the run. */
-export async function handIn(given: Omit<RunRequest, 'runId'>, options: HandInOptions): Promise<RunOutcome> {
+export async function submitRun(given: Omit<RunRequest, 'runId'>, options: SubmitOptions): Promise<RunOutcome> {
   const { workflowId, runId: executionId } = workflowInfo();
   const request = { ...given, runId: runIdAt(new Date(), uuid4()) };
   const listener = { workflowId, ticket: request.runId };
@@ -52,7 +52,7 @@ export async function handIn(given: Omit<RunRequest, 'runId'>, options: HandInOp
 
   let datasetId: string | undefined;
   try {
-    do datasetId = await CancellationScope.nonCancellable(() => errands.handIn({ job: request.job, work }));
+    do datasetId = await CancellationScope.nonCancellable(() => localActivities.handIn({ job: request.job, work }));
     while (!(await condition(() => outcome !== undefined, REMIND_AFTER)));
     return present(outcome, "the run's outcome");
   } catch (error) {

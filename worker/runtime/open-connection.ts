@@ -2,7 +2,7 @@ import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import type { ClientConnectConfig } from '@temporalio/envconfig';
 import { DefaultLogger, type Logger, NativeConnection, Runtime } from '@temporalio/worker';
-import { InputError, messageOf } from '../src/model/errors';
+import { InputError, messageOf } from '../../src/model/errors';
 
 let installed = false;
 

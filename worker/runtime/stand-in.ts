@@ -1,15 +1,15 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { DATASET_WORKFLOW, datasetOptions } from '../activities/hand-in';
-import { addressOf, type JobAddress } from '../activities/job-address';
-import type { LoadedJob } from '../src/jobs/load-job';
-import { InputError } from '../src/model/errors';
-import { restUpdate, versionsQuery } from '../workflows/messages';
+import { DATASET_WORKFLOW, datasetOptions } from '../../activities/signal-dataset';
+import { addressOf, type JobAddress } from '../../activities/job-address';
+import type { LoadedJob } from '../../src/jobs/load-job';
+import { InputError } from '../../src/model/errors';
+import { restUpdate, versionsQuery } from '../../workflows/messages';
 import type { Temporal } from './connect';
 import { createWorker } from './create-worker';
-import { readStatus } from './dataset-client';
-import type { ReconcilePluginOptions } from './plugin';
+import { readStatus } from '../client/dataset-client';
+import type { ReconcilePluginOptions } from '../plugin/plugin';
 
 const COMMAND_IDENTITY = 'reconcile-command:';
 const ANSWER_WITHIN_MS = 5000;

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
 import type { Logger, NativeConnection } from '@temporalio/worker';
-import { InputError, messageOf } from '../src/model/errors';
+import { InputError, messageOf } from '../../src/model/errors';
 import { explainEncoding, loadCodecs } from './codec';
 import type { FindOptions } from './embedded/find-cli';
 import { embeddedServer } from './embedded/server';

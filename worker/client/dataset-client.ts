@@ -9,14 +9,14 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
-import { handIn } from '../activities/hand-in';
-import type { JobAddress } from '../activities/job-address';
-import type { RunResult } from '../src/model/run';
-import { readResult } from '../src/catalogue/results';
-import type { DatasetStatus, LateExport, RunOutcome, Work, WorkOutcome } from '../src/model/work';
-import { idOfWork } from '../src/model/work';
-import { failureOf } from '../workflows/failures';
-import { BUSY_FAILURE, outcomeQuery, outcomeUpdate, STATUS_MEMO } from '../workflows/messages';
+import { signalDataset } from '../../activities/signal-dataset';
+import type { JobAddress } from '../../activities/job-address';
+import type { RunResult } from '../../src/model/run';
+import { readResult } from '../../src/catalogue/results';
+import type { DatasetStatus, LateExport, RunOutcome, Work, WorkOutcome } from '../../src/model/work';
+import { idOfWork } from '../../src/model/work';
+import { failureOf } from '../../workflows/failures';
+import { BUSY_FAILURE, outcomeQuery, outcomeUpdate, STATUS_MEMO } from '../../workflows/messages';
 
 /** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED and UNAVAILABLE. */
 const PASSING_FAULTS = [1, 2, 4, 8, 14];
@@ -38,13 +38,13 @@ export async function patiently<T>(call: () => Promise<T>): Promise<T> {
   }
 }
 
-/** Hands the work in, and waits until it ends or is parked. */
+/** Submits the work, and waits until it ends or is parked. */
 export async function perform(client: Client, address: JobAddress, work: Work): Promise<WorkOutcome> {
   const dataset = client.workflow.getHandle(address.datasetId);
   for (;;) {
     const updateId = randomUUID();
     const outcome = await patiently(async () => {
-      await handIn(client, address, { work });
+      await signalDataset(client, address, { work });
       return dataset.executeUpdate(outcomeUpdate, { args: [idOfWork(work)], updateId }).catch((error: unknown) => {
         if (!(error instanceof WorkflowUpdateFailedError && (error.cause as ApplicationFailure).type === BUSY_FAILURE))
           throw error;

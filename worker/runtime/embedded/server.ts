@@ -5,8 +5,8 @@ import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { codeOf, InputError } from '../../src/model/errors';
-import { withLock } from '../cache';
+import { codeOf, InputError } from '../../../src/model/errors';
+import { withLock } from '../../cache';
 import { type FindOptions, findTemporalCli } from './find-cli';
 import {
   type KeeperMessage,

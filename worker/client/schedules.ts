@@ -7,11 +7,11 @@ import {
   type ScheduleOptions,
   type ScheduleSpec,
 } from '@temporalio/client';
-import { addressOf } from '../activities/job-address';
-import type { LoadedJob } from '../src/jobs/load-job';
-import { InputError } from '../src/model/errors';
-import type { Schedule } from '../src/model/operations';
-import type { ExportInput } from '../src/model/work';
+import { addressOf } from '../../activities/job-address';
+import type { LoadedJob } from '../../src/jobs/load-job';
+import { InputError } from '../../src/model/errors';
+import type { Schedule } from '../../src/model/operations';
+import type { ExportInput } from '../../src/model/work';
 
 /** gRPC's status code. */
 const INVALID_ARGUMENT = 3;

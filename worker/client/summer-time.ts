@@ -1,5 +1,5 @@
 import { CronExpressionParser } from 'cron-parser';
-import type { Schedule } from '../src/model/operations';
+import type { Schedule } from '../../src/model/operations';
 
 const MINUTE = 60_000;
 const DAY = 1440 * MINUTE;

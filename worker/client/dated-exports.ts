@@ -1,9 +1,9 @@
 import { extname } from 'node:path';
-import { InputError } from '../src/model/errors';
-import type { DatedExport } from '../src/model/work';
-import { timeInName } from '../src/exports/dated-names';
-import { joinLocation, relativeLocation, resolveLocation } from '../src/storage/location';
-import { storageFor } from '../src/storage/storage-for';
+import { InputError } from '../../src/model/errors';
+import type { DatedExport } from '../../src/model/work';
+import { timeInName } from '../../src/exports/dated-names';
+import { joinLocation, relativeLocation, resolveLocation } from '../../src/storage/location';
+import { storageFor } from '../../src/storage/storage-for';
 
 /** So many fit in one payload. */
 const MAX_EXPORTS = 2000;
