@@ -23,6 +23,7 @@ export interface DatasetFlags extends Pick<
   timeZone?: string;
   decimalSeparator?: string;
   sheet?: string;
+  option?: Pairs;
   rename?: Pairs;
   type?: Pairs;
   types?: string;
@@ -66,6 +67,7 @@ export function addDatasetFlags(command: Command): Command {
     .option('--time-zone <zone>', "the writer's, for Delta partition values and old Spark files (default: UTC)")
     .option('--table <name>', 'the table of a database')
     .option('--query <sql>', 'a query on a database')
+    .option('--option <name=value>', "an option of a module's connector (repeatable)", pairs('name=value'))
     .option('--where <condition>', 'read only the rows for which this SQL condition holds')
     .option('--rename <old=new>', 'rename a column (repeatable)', pairs('old=new'))
     .option('--type <column=type>', 'declare a type (repeatable)', pairs('zip=string'))
@@ -88,6 +90,7 @@ export function datasetFromFlags(path: string, flags: DatasetFlags): DatasetSpec
     'date-format': flags.dateFormat,
     'time-zone': flags.timeZone,
     'decimal-separator': flags.decimalSeparator,
+    options: flags.option && Object.fromEntries(flags.option),
     rename: flags.rename && Object.fromEntries(flags.rename),
     types: flags.type ? Object.fromEntries(flags.type) : flags.types,
   };

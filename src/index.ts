@@ -16,15 +16,29 @@ export { readRows, type ReadRowsOptions } from './library/read-rows';
 export { type CheckDefinition, defineAggregateCheck, defineRowCheck } from './checks/definition';
 export { type Check, defineChecks } from './checks/typed';
 export type { Comparator } from './compare/comparator';
-export type { DatasetKind } from './datasets/kind';
 export type { DatasetInput } from './datasets/open';
 export type { Extensions } from './jobs/extensions';
 export type { JobDefinition } from './jobs/job-schema';
 export { id as sqlName, sql } from './sql/sql';
 
+// What a connector is written against, with `sql`, `sqlName` and `InputError`.
+export type {
+  Applied,
+  DatasetKind,
+  DatasetWriter,
+  KindSpec,
+  Spelling,
+  SpellingSides,
+  TargetChanges,
+} from './datasets/kind';
+export type { Column, DataType } from './model/data-type';
+export type { DatasetSpec, Pin, PinnedFile } from './model/dataset';
+export type { Engine, Table } from './sql/engine';
+export type { Sql } from './sql/sql';
+export { withoutSecrets } from './storage/location';
+
 export type { CheckResult, ChecksResult } from './model/check-result';
 export type { ComparisonResult } from './model/comparison-result';
-export type { DatasetSpec } from './model/dataset';
 export { InputError } from './model/errors';
 export type { ChangeCounts, RowCounts, RunResult } from './model/run';
 export type { RowsRef } from './model/steps';

@@ -17,7 +17,7 @@ import { examples, note, print, printJson } from '../terminal';
 /** The flags that are options of the library's `compare` as they stand. */
 const PASSED_ON = [
   ...(['key', 'sensitive', 'samples', 'totals', 'totalsBy', 'out', 'outFormat', 'escapeFormulas'] as const),
-  ...(['subset', 'ignoreExtraColumns', 'ignoreUniqueRows', 'maxUnequalRows'] as const),
+  ...(['subset', 'ignoreExtraColumns', 'ignoreUniqueRows', 'maxUnequalRows', 'sharedLines'] as const),
 ];
 
 interface Flags
@@ -62,7 +62,8 @@ export function register(program: Command): void {
     .argument('<base>', 'a file, glob, folder or URL')
     .argument('<compare>', 'the dataset to compare with it')
     .option('-k, --key <columns>', "the base's columns that identify a row (default: compare whole rows)", names)
-    .option('--module <file>', 'load comparators and dataset kinds (repeatable)', files);
+    .option('--module <file>', 'load comparators and dataset kinds (repeatable)', files)
+    .option('--no-shared-lines', 'parse every line of large CSV files, also those that both have');
   addRuleFlags(command)
     .optionsGroup('When to pass:')
     .option('--subset', 'pass if compare is contained in base')

@@ -1,12 +1,9 @@
 import type { DatasetKind } from '../datasets/kind';
 import { type DatasetInput, type OpenTable, type Both, typeTogether, withPair } from '../datasets/open';
-import { type Sifted, type SiftSizes, withoutSharedLines } from '../datasets/shared-lines';
 import { sameName } from '../model/columns';
-import type { Engine, Table } from '../sql/engine';
-import { id, sql, type Sql } from '../sql/sql';
-import { provablyUnique } from '../sql/unique-integers';
+import type { Engine } from '../sql/engine';
 import type { CompareTablesOptions } from './compare-tables';
-import { bindKey } from './key';
+import { type SiftSizes, withoutSharedLines } from './shared-lines/shared-lines';
 
 export interface Sides {
   tables: Both<OpenTable>;
@@ -18,9 +15,9 @@ export interface Sides {
 export function openSides(
   engine: Engine,
   inputs: Both<DatasetInput>,
-  options: CompareTablesOptions & { kinds?: readonly DatasetKind[]; sizes?: SiftSizes },
+  options: CompareTablesOptions & { kinds?: readonly DatasetKind[]; sharedLines?: boolean; sizes?: SiftSizes },
 ): Promise<Sides> {
-  const { key = [], rules, totalsBy, kinds, sizes } = options;
+  const { key = [], rules, totalsBy, kinds, sharedLines = true, sizes } = options;
   const showValues = (options.sensitive ?? []).length === 0;
   const renamed = Object.entries(rules.map ?? {});
   const theirKey = key.map((name) => renamed.find(([ours]) => sameName(ours, name))?.[1] ?? name);
@@ -29,25 +26,8 @@ export function openSides(
       { ...base, key, showValues },
       { ...other, key: theirKey, showValues },
     ] as const;
-    const needsEveryRow = totalsBy !== undefined || Object.keys(rules.map ?? {}).length > 0;
-    const sifted = needsEveryRow ? undefined : await withoutSharedLines(engine, pair, key, sizes);
-    if (sifted && (await keysStandAlone(engine, sifted, options))) {
-      return { tables: sifted.tables, identical: await engine.count(sifted.shared.rows) };
-    }
-    return { tables: await typeTogether(engine, pair, rules.map), identical: 0 };
+    const needsEveryRow = totalsBy !== undefined || renamed.length > 0;
+    const sifted = sharedLines && !needsEveryRow && (await withoutSharedLines(engine, pair, { key, rules, sizes }));
+    return sifted || { tables: await typeTogether(engine, pair, rules.map), identical: 0 };
   });
-}
-
-/** Whether each shared line is the only row of its key on both sides. Keys that share a hash by chance say no. */
-async function keysStandAlone(
-  engine: Engine,
-  { shared, tables }: Sifted,
-  { rules }: CompareTablesOptions,
-): Promise<boolean> {
-  const forms = shared.columns.map((column) => bindKey(column, column, rules).base(id(column.name)));
-  const serial = shared.columns.length === 1 && shared.columns[0]?.type.kind === 'integer';
-  const keysOf = ({ rows }: Table): Sql => sql`SELECT ${serial ? forms : sql`hash(${forms})`} AS k FROM ${rows}`;
-  const all = sql`(${keysOf(shared)} UNION ALL (${keysOf(tables[0])} UNION ${keysOf(tables[1])}))`;
-  if (serial && (await provablyUnique(engine, all, sql`k`))) return true;
-  return (await engine.count(sql`(SELECT k FROM ${all} GROUP BY k HAVING count(*) > 1)`)) === 0;
 }

@@ -1,17 +1,87 @@
+import type { z } from 'zod';
+import type { DataType } from '../model/data-type';
 import type { DatasetSpec, Pin } from '../model/dataset';
 import type { Engine, Table } from '../sql/engine';
+import type { Sql } from '../sql/sql';
+
+/** A dataset as its kind is given it: the path is absolute or a URL, and `options` are validated. */
+export type KindSpec<Options = Record<string, unknown>> = DatasetSpec & { options: Options };
 
 /**
- * A way to read one kind of dataset. A kind only delivers typed rows: `rename`, `types`, `null-values` and `where`
- * are applied to them afterwards.
+ * A connector for one kind of dataset. It only delivers typed rows: `rename`, `types`, `null-values` and `where`
+ * are applied to them afterwards. An `InputError` fails a run at once, and other errors are retried.
  */
-export interface DatasetKind {
+export interface DatasetKind<Options = Record<string, unknown>> {
   /** The name by which a dataset's `format` asks for this kind. */
   format: string;
   /** Whether a dataset that states no `format` is of this kind. Its path is absolute, or a URL. */
   claims(spec: DatasetSpec): boolean | Promise<boolean>;
+  /** Validates what a dataset has under `options`. Without it, they are passed on as they are. */
+  options?: z.ZodType<Options>;
   /** Notes what the dataset consists of now. The pin is stored and travels through Temporal, so it holds no secret. */
-  pin(spec: DatasetSpec): Promise<Pin>;
+  pin(spec: KindSpec<Options>): Promise<Pin>;
   /** The rows as they were pinned. They may be scanned more than once, for as long as the engine is open. */
-  open(engine: Engine, spec: DatasetSpec, pin: Pin): Promise<Table & { warnings?: string[] }>;
+  open(engine: Engine, spec: KindSpec<Options>, pin: Pin): Promise<Table & { warnings?: string[] }>;
+  /** About how many bytes the rows are as text, which decides on parts and buckets. Default: from the pin's files. */
+  size?(engine: Engine, spec: KindSpec<Options>, pin: Pin): Promise<number>;
+  /**
+   * At most `count` pins that have each row once between them, and that workers open side by side. They differ
+   * from `pin` only in `part`, or in having some of its `files`. Default: the dataset is read whole.
+   */
+  split?(engine: Engine, spec: KindSpec<Options>, pin: Pin, count: number): Promise<Pin[]>;
+  /** Lets a job with `apply` have such a dataset as its target. */
+  writer?: DatasetWriter<Options>;
+}
+
+export interface DatasetWriter<Options = Record<string, unknown>> {
+  /** Throws for a dataset that can only be read, such as a query. It is asked before anything is loaded. */
+  check?(spec: KindSpec<Options>): void;
+  /** Applies all the changes and records their `changeSetId`, or does neither. A retry finds them `already-applied`. */
+  apply(engine: Engine, spec: KindSpec<Options>, changes: TargetChanges): Promise<Applied>;
+  /** For a store that gives values back in a spelling of its own, which would else be applied again every night. */
+  spellings?(engine: Engine, spec: KindSpec<Options>, sides: SpellingSides): Promise<Spelling[]>;
+}
+
+/** `conflict`: the affected rows are no longer those of `before`. Nothing has changed, and the run computes again. */
+export type Applied = 'applied' | 'already-applied' | 'conflict';
+
+/** A change set, with the target's column names. */
+export interface TargetChanges {
+  job: string;
+  exportId: string;
+  /**
+   * The same for every attempt to apply these changes. An export that is computed again gets another: its changes
+   * are then only what the target still lacks, and to pass them over would report what did not happen.
+   */
+  changeSetId: string;
+  key: string[];
+  /** The columns that are not compared. */
+  ignored: string[];
+  /** The target's rows, as they were read, of the keys to update or delete. */
+  before: Table;
+  /** The rows to insert or update. An update has its key as the target spells it. */
+  upserts: Table;
+  /** The keys to delete. */
+  deletes: Table;
+}
+
+/** A column in which the export and the target may spell one value in two ways. */
+export interface Spelling {
+  name: string;
+  /** The type that holds both spellings. */
+  type: DataType;
+  /** The value, of either side's type, as text. */
+  spell(value: Sql, type: DataType): Sql;
+  /** Such text as `type`. */
+  read(text: Sql): Sql;
+  /** Has the export's text as `given`, and the target's for the same value as `stored`. */
+  pairs: Sql;
+}
+
+/** The two sides under the same names. `nameIn` gives the target's own name for a column. */
+export interface SpellingSides {
+  exported: Table;
+  target: Table;
+  key: readonly string[];
+  nameIn(name: string): string;
 }

@@ -10,6 +10,7 @@ import { resolveLocation } from '../storage/location';
 import type { DatasetKind } from './kind';
 import { objectsPiece } from './objects';
 import { pinDataset, withPinned } from './pin';
+import { kindOfPin } from './registry';
 import { orColumnsOf, type Source, typedSource } from './source';
 import { unknownOptions } from './spec';
 import { type Request, settle, type Settled } from './typing/settle';
@@ -47,8 +48,8 @@ async function withInput<T>(
   const spec = { ...given, path: resolveLocation(process.cwd(), given.path) };
   const pin = await pinDataset(spec, kinds);
   return withPinned(engine, { spec, pin, kinds }, (source) => {
-    // A kind of the user's may have options of its own.
-    if (!kinds?.some(({ format }) => format === pin.format)) source.warnings.push(...unknownOptions(given));
+    // A kind that does not declare its options may read any key.
+    if (kindOfPin({ spec, pin, kinds }).kind.options) source.warnings.push(...unknownOptions(given));
     return work({ source, spec });
   });
 }

@@ -1,44 +1,52 @@
 import type { DatasetSpec, Pin } from '../model/dataset';
 import type { Engine } from '../sql/engine';
 import { withoutSecrets } from '../storage/location';
-import { assertUnchanged } from './files/find';
-import { openFiles, pinFiles } from './files/formats';
 import type { DatasetKind } from './kind';
-import { BUILT_IN_KINDS } from './registry';
+import { textBytes } from './kinds/files';
+import { kindOfPin, kindOfSpec, type PinnedDataset } from './registry';
 import { type Source, typedSource } from './source';
 import { outline } from './typing/outline';
 
-/** Notes what the dataset consists of now. `spec.path` is absolute or a URL. `kinds` are the user's own. */
-export async function pinDataset(spec: DatasetSpec, kinds: readonly DatasetKind[] = []): Promise<Pin> {
-  const all = [...kinds, ...BUILT_IN_KINDS];
-  for (const kind of all) {
-    const wanted = spec.format === undefined ? await kind.claims(spec) : spec.format === kind.format;
-    if (wanted) return { ...(await kind.pin(spec)), format: kind.format };
-  }
-  return pinFiles(
-    spec,
-    all.map(({ format }) => format),
-  );
+/** Notes what the dataset consists of now. Its path is absolute or a URL. `kinds` are the user's own. */
+export async function pinDataset(dataset: DatasetSpec, kinds?: readonly DatasetKind[]): Promise<Pin> {
+  const { kind, spec } = await kindOfSpec(dataset, kinds);
+  const pin = await kind.pin(spec);
+  return 'open' in kind ? { ...pin, format: kind.format } : pin;
 }
 
-/** Opens what was pinned for the length of `work`, and fails if a file has changed before that is done. */
+/** Opens what was pinned for the length of `work`. */
 export async function withPinned<T>(
   engine: Engine,
-  { spec, pin, kinds = [] }: { spec: DatasetSpec; pin: Pin; kinds?: readonly DatasetKind[] },
+  dataset: PinnedDataset,
   work: (source: Source) => Promise<T>,
 ): Promise<T> {
-  const kind = [...kinds, ...BUILT_IN_KINDS].find(({ format }) => format === pin.format);
-  if (kind) return work(typedSource(withoutSecrets(spec.path), await kind.open(engine, spec, pin)));
-  await assertUnchanged(pin.files);
-  try {
-    return await work(await openFiles(engine, spec, pin));
-  } finally {
-    // Also after a failure: a file that is still being written looks damaged, and this is the better message.
-    if (!engine.signal?.aborted) await assertUnchanged(pin.files);
-  }
+  const { kind, spec } = kindOfPin(dataset);
+  if (!('open' in kind)) return kind.withSource(engine, spec, dataset.pin, work);
+  return work(typedSource(withoutSecrets(spec.path), await kind.open(engine, spec, dataset.pin)));
 }
 
 /** The names of the dataset's columns, after `rename`. No row is typed. */
-export function readColumnNames(engine: Engine, dataset: Parameters<typeof withPinned>[1]): Promise<string[]> {
+export function readColumnNames(engine: Engine, dataset: PinnedDataset): Promise<string[]> {
   return withPinned(engine, dataset, async (source) => outline(source, dataset.spec).map(({ name }) => name));
+}
+
+/** About how many bytes the rows are as text. */
+export async function sizeOf(engine: Engine, dataset: PinnedDataset): Promise<number> {
+  const { kind, spec } = kindOfPin(dataset);
+  return kind.size ? kind.size(engine, spec, dataset.pin) : textBytes(dataset.pin.files);
+}
+
+/** The parts of a dataset. `countFor` says how many are wanted for its size, if its kind can split it at all. */
+export async function splitDataset(
+  engine: Engine,
+  dataset: PinnedDataset,
+  countFor: (bytes: number) => number,
+): Promise<Pin[]> {
+  const { kind, spec } = kindOfPin(dataset);
+  const { pin } = dataset;
+  if (!kind.split) return [pin];
+  const count = countFor(await sizeOf(engine, dataset));
+  const parts = count > 1 ? await kind.split(engine, spec, pin, count) : [];
+  // No parts would read as an empty export, and a table without rows has no ranges to give.
+  return parts.length > 1 ? parts.map(({ files, part }) => ({ ...pin, files, part })) : [pin];
 }

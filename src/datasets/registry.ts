@@ -1,7 +1,52 @@
-import type { DatasetKind } from './kind';
+import { inlineConfig } from '../config/config-file';
+import { didYouMean, validate } from '../config/validate';
+import type { DatasetSpec, Pin } from '../model/dataset';
+import { InputError } from '../model/errors';
+import { withoutSecrets } from '../storage/location';
+import { FORMAT_NAMES } from './files/formats';
+import type { DatasetKind, KindSpec } from './kind';
 import { deltaKind } from './kinds/delta';
+import { type FilesKind, filesKind } from './kinds/files';
 import { jobKind } from './kinds/job';
 import { postgresKind } from './kinds/postgres';
 
-/** The kinds that are not plain files. They are asked after the user's own kinds, and before the file formats. */
-export const BUILT_IN_KINDS: readonly DatasetKind[] = [postgresKind, jobKind, deltaKind];
+/** They are asked after the user's own kinds. What none of them claims is files. */
+const BUILT_IN_KINDS: readonly DatasetKind[] = [postgresKind, jobKind, deltaKind];
+
+/** A dataset's kind, and the dataset as that kind takes it. */
+export interface BoundKind {
+  kind: DatasetKind | FilesKind;
+  spec: KindSpec;
+}
+
+/** `spec.path` is absolute or a URL. `kinds` are the user's own. */
+export async function kindOfSpec(spec: DatasetSpec, kinds: readonly DatasetKind[] = []): Promise<BoundKind> {
+  const all = [...kinds, ...BUILT_IN_KINDS];
+  for (const kind of all) {
+    const wanted = spec.format === undefined ? await kind.claims(spec) : spec.format === kind.format;
+    if (wanted) return withOptions(kind, spec);
+  }
+  if (await filesKind.claims(spec)) return withOptions(filesKind, spec);
+  const known = [...FORMAT_NAMES, ...all.map(({ format }) => format)];
+  throw new InputError(
+    `"${spec.format}" is not a format.${didYouMean(spec.format ?? '', known)} The formats are: ${known.join(', ')}.`,
+  );
+}
+
+export interface PinnedDataset {
+  spec: DatasetSpec;
+  pin: Pin;
+  kinds?: readonly DatasetKind[];
+}
+
+export function kindOfPin({ spec, pin, kinds = [] }: PinnedDataset): BoundKind {
+  return withOptions([...kinds, ...BUILT_IN_KINDS].find(({ format }) => format === pin.format) ?? filesKind, spec);
+}
+
+function withOptions(kind: BoundKind['kind'], spec: DatasetSpec): BoundKind {
+  const given = spec.options ?? {};
+  const options = kind.options
+    ? validate(kind.options, inlineConfig(given, `The options of ${withoutSecrets(spec.path)}`))
+    : given;
+  return { kind, spec: { ...spec, options } };
+}

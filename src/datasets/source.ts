@@ -4,6 +4,7 @@ import { InputError } from '../model/errors';
 import type { Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { noRows, typeSql } from '../sql/types';
+import type { InPlace } from './files/csv-scan';
 import { checkColumnCount } from './limits';
 
 /** A column as a file has it. */
@@ -32,20 +33,8 @@ export interface Piece {
   keepsEmpty?: boolean;
   /** Present when `rows` is a fast way that fails on an untidy file. Gives the same relation, the thorough way. */
   tidy?: () => Promise<Sql>;
-  /** Present when each record seems to be one line of text. */
-  lines?: Lines;
-}
-
-/** A piece's rows before they are split into fields. */
-export interface Lines {
-  delimiter: string;
-  /** Empty when fields are never quoted. */
-  quote: string;
-  bytes: number;
-  /** Has the column `line`, which is never empty. */
-  rows: Sql;
-  /** Some of these lines, as the piece's `rows`. Reading those fails on a line that is not tidy. */
-  split(lines: Sql): Promise<Sql>;
+  /** Present when `rows` are these files' records and no more, read in place. */
+  csv?: InPlace;
 }
 
 /** A dataset before its types are settled. */

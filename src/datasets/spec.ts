@@ -53,10 +53,14 @@ const options = z.strictObject({
   'time-zone': z.string().min(1).optional(),
   table: z.string().min(1).optional(),
   query: z.string().min(1).optional(),
+  options: z.record(z.string(), z.unknown()).optional(),
   where: z.string().min(1).optional(),
   rename: z.record(z.string(), columnName).optional(),
   types: z.union([z.record(z.string(), readableBy(parseType)), z.string().pipe(z.literal('string'))]).optional(),
 });
+
+/** For a kind that has none of its own. */
+export const NO_OPTIONS = z.record(z.string(), z.never({ error: 'this kind of dataset has no options of its own.' }));
 
 /** For a dataset that a program gives. A key that is no option would else do nothing, without a word. */
 export function unknownOptions(spec: DatasetSpec): string[] {

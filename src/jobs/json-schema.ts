@@ -12,7 +12,7 @@ const DESCRIPTIONS: Record<keyof JobDefinition, string> = {
   source: 'The export: a file, glob, folder or URL, or a mapping with path and options.',
   key: 'The columns that identify a row. They cannot change once there is a version.',
   target: "The dataset that the changes are against. Default: the job's latest version.",
-  apply: 'Applies the changes to the target, which is a PostgreSQL table.',
+  apply: 'Applies the changes to the target, such as a PostgreSQL table.',
   checks: 'A list of checks, or the path of a file that holds one.',
   references: 'The datasets that checks look values up in, by name.',
   compare: 'What counts as equal: tolerances, ignored columns, known differences.',

@@ -13,6 +13,13 @@ export function resolveDataset(job: Job, spec: DatasetSpec, path?: string): Data
     const text = spec[key];
     if (text !== undefined) resolved[key] = substitute(text);
   }
+  if (spec.options) {
+    const filled = Object.entries(spec.options).map(([name, value]) => [
+      name,
+      typeof value === 'string' ? substitute(value) : value,
+    ]);
+    resolved.options = Object.fromEntries(filled) as DatasetSpec['options'];
+  }
   return resolved;
 }
 

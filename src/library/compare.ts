@@ -42,6 +42,8 @@ export interface CompareOptions extends CompareRules, EngineOptions, Omit<Verdic
   outFormat?: (typeof OUT_FORMATS)[number];
   /** In CSV files, guards text that a spreadsheet would run as a formula. */
   escapeFormulas?: boolean;
+  /** `false` parses every line of two large CSV files, also those that both have. The result is the same. */
+  sharedLines?: boolean;
   comparators?: Comparator[];
   /** Further kinds of dataset. */
   datasets?: DatasetKind[];
@@ -62,6 +64,7 @@ const optionsSchema = z.strictObject({
     .optional(),
   sensitive: columnNames.default([]),
   ...{ ignoreExtraColumns: flag, subset: flag, ignoreUniqueRows: flag, totals: flag, escapeFormulas: flag },
+  sharedLines: flag,
   maxUnequalRows: rowLimit.optional(),
   samples: z.int().min(0).max(10_000, 'a sample has at most 10,000 rows. The option out writes them all.').optional(),
   totalsBy: columnNames.optional(),

@@ -39,6 +39,8 @@ export interface DatasetSpec {
   table?: string;
   /** A database query. */
   query?: string;
+  /** The options of a connector, which it validates itself. */
+  options?: Record<string, unknown>;
   /** Keeps the rows for which this SQL expression is true. */
   where?: string;
   /** The name in the file, to the name that the column is given. */
@@ -60,8 +62,15 @@ export interface Pin {
   format: string;
   /** Empty for a database. */
   files: PinnedFile[];
+  /** For a dataset that numbers its states. Two triggers that find the same one are one export. */
   version?: number;
+  /** Whatever else its kind needs to read the same rows again, such as the id of a snapshot. */
+  detail?: Json;
+  /** Which of the rows to read, such as a range of keys. Absent for the whole dataset. */
+  part?: Json;
 }
+
+type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
 /** The text column that a loaded table has beside its own: null for a row that was read whole, else an `Unread` as JSON. */
 export const UNREAD = '_unread';

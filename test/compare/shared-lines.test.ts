@@ -6,14 +6,13 @@ import { folderWith } from '../support/folder';
 import { sharedEngine } from './support';
 
 const shared = sharedEngine();
-const ALWAYS = { leastBytes: 0, headLines: 3 };
-const NEVER = { leastBytes: Infinity, headLines: 3 };
+const sizes = { leastBytes: 0, headLines: 3 };
 
-async function outcome(folder, { spec = {}, ...given }, sizes) {
+async function outcome(folder, { spec = {}, ...given }, sharedLines) {
   const options = { key: ['id'], rules: {}, ...given };
   const inputs = ['a.csv', 'b.csv'].map((name) => ({ path: join(folder, name), ...spec }));
   try {
-    const { tables, identical } = await openSides(shared.engine, inputs, { ...options, sizes });
+    const { tables, identical } = await openSides(shared.engine, inputs, { ...options, sharedLines, sizes });
     const { result } = await compareTables(shared.engine, ...tables, { ...options, identical });
     return { identical, answer: { ...result, warnings: tables.map((table) => table.warnings) } };
   } catch (error) {
@@ -24,8 +23,8 @@ async function outcome(folder, { spec = {}, ...given }, sizes) {
 /** Compares with and without setting shared lines aside, which must agree. */
 async function both(a, b, options = {}) {
   const folder = folderWith({ 'a.csv': a, 'b.csv': b });
-  const sifted = await outcome(folder, options, ALWAYS);
-  expect(sifted.answer).toEqual((await outcome(folder, options, NEVER)).answer);
+  const sifted = await outcome(folder, options, true);
+  expect(await outcome(folder, options, false)).toEqual({ identical: 0, answer: sifted.answer });
   return { ...sifted.answer, identical: sifted.identical };
 }
 
@@ -129,15 +128,21 @@ test('any mixture of lines gives the answer of reading every one', async () => {
   const odd = ['1.234', '"1,5"', '1e+400', 'NaN', '-0', '007', '2024-02-29', '3/4/2024', '" "', '\x01', 'a"b', 'é'];
   const cell = fc.constantFrom(...usual, ...odd);
   const added = fc.record({ id: fc.integer({ min: 9, max: 30 }), a: cell, to: fc.constantFrom('a', 'b', 'ab', 'ab') });
-  const files = fc.tuple(fc.constantFrom(...usual), fc.array(added, { maxLength: 4 }), fc.constantFrom(',', ';'));
+  const rules = fc.constantFrom({}, { ignoreSpaces: true }, { ignoreCase: true });
+  const files = fc.tuple(
+    fc.constantFrom(...usual),
+    fc.array(added, { maxLength: 4 }),
+    fc.constantFrom(',', ';'),
+    rules,
+  );
   let sifted = 0;
   await fc.assert(
-    fc.asyncProperty(files, async ([value, lines, mark]) => {
+    fc.asyncProperty(files, async ([value, lines, mark, rules]) => {
       const of = (side) => lines.filter(({ to }) => to.includes(side)).map(({ id, a }) => `${a}${mark}${id}`);
       const text = (side) => file(`a${mark}id`, (n) => `${value}${mark}${n}`, ...of(side));
-      if ((await both(text('a'), text('b'))).identical > 0) sifted++;
+      if ((await both(text('a'), text('b'), { rules })).identical > 0) sifted++;
     }),
-    { seed: 20261226, numRuns: Number(process.env.PROPERTY_RUNS ?? 8) },
+    { seed: 20261226, numRuns: Number(process.env.PROPERTY_RUNS ?? 8), endOnFailure: true },
   );
   expect(sifted).toBeGreaterThan(2);
 });

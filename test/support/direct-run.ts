@@ -14,7 +14,7 @@ import { timelineView } from '../../src/history/timeline';
 import { jsonRows } from '../../src/datasets/json-rows';
 
 /** A job in a new folder, whose runs go through the workflow's own sequence of steps, without a server. */
-export function jobWith(settings = {}, files = {}) {
+export function jobWith(settings = {}, files = {}, extensions = {}) {
   const folder = folderWith(files);
   const file = join(folder, 'job.json');
   let nights = 0;
@@ -24,7 +24,7 @@ export function jobWith(settings = {}, files = {}) {
 
   /** `around(name, call, input)` can repeat, delay or fail a step. Calls take turns on one engine. */
   async function withSteps(work, around = (name, call) => call()) {
-    const loaded = await loadJob(file);
+    const loaded = await loadJob(file, extensions);
     return withEngine({ threads: 1 }, (engine) => {
       let turn = Promise.resolve();
       const inTurn = (step, input) => {

@@ -9,6 +9,16 @@ import { jobWith } from '../support/direct-run';
 const snapshotOf = (job) => withEngine({}, (engine) => readSnapshot(engine, job.table));
 const edit = (path, from, to) => writeFileSync(path, readFileSync(path, 'utf8').replaceAll(from, to));
 
+test('a table of a newer format is refused by name, and nothing is written to it', async () => {
+  const job = jobWith();
+  await job.run('id\n1\n');
+  edit(commitLocation(job.table, 0), 'formatVersion":"1"', 'formatVersion":"99"');
+  const refusal = `${job.table} has format 99, and this release reads up to format 1. Upgrade temporal-reconcile.`;
+  await expect(job.run('id\n2\n')).rejects.toThrow(refusal);
+  await expect(job.snapshot()).rejects.toThrow(refusal);
+  expect((await snapshotOf(job)).version).toBe(0);
+});
+
 describe('delta.setTransactionRetentionDuration', () => {
   /** What Spark's checkpoint keeps in a hundred years. */
   async function expire(job) {

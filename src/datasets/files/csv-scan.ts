@@ -1,16 +1,27 @@
-import { stat } from 'node:fs/promises';
 import type { DatasetSpec } from '../../model/dataset';
 import type { Engine } from '../../sql/engine';
 import { literalPath } from '../../sql/parquet';
 import { and, id, or, sql, type Sql } from '../../sql/sql';
-import { cells, type Lines, NOT_RAGGED, RAGGED } from '../source';
+import { cells, NOT_RAGGED, RAGGED } from '../source';
 import type { Layout } from './csv-layout';
 import { tidyCsv, tidyDialect } from './csv-tidy';
-import { FILE, type LocalFile, nameOf, type Warn } from './file-format';
+import { FILE, type LocalFile, type Warn } from './file-format';
 import type { CountedFile } from './last-lines';
 
 export interface CsvFile extends CountedFile {
   layout: Layout;
+}
+
+/** Files that DuckDB can read as they are. */
+export interface InPlace {
+  files: readonly LocalFile[];
+  layout: Layout;
+}
+
+interface Scan {
+  rows: Sql;
+  values: Sql[];
+  extra: Sql;
 }
 
 const DUCKDB_LINE_BYTES = 2_000_000;
@@ -19,11 +30,7 @@ const DUCKDB_LINE_BYTES = 2_000_000;
  * Reads one field more than the header has, all as text. DuckDB takes the line end from the first line: told that it
  * is CRLF, it can return no rows at all.
  */
-function scan(
-  files: readonly LocalFile[],
-  { dialect, header }: Layout,
-  options: Sql,
-): { rows: Sql; values: Sql[]; extra: Sql } {
+function scan(files: readonly LocalFile[], { dialect, header }: Layout, options: Sql): Scan {
   const values = header.map((_, at) => id(`f${at}`));
   const extra = id('extra');
   const rows = sql`read_csv([${files.map(({ path }) => literalPath(path))}], auto_detect = false, header = false,
@@ -34,13 +41,17 @@ function scan(
 }
 
 /** No field is ever read as null, so a null is padding and shows how many fields the line had. */
-function padded({ skip }: Layout): Sql {
-  return sql`skip = ${skip}, null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false`;
+export function paddedScan(files: readonly LocalFile[], layout: Layout): Scan {
+  return scan(
+    files,
+    layout,
+    sql`skip = ${layout.skip}, null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false`,
+  );
 }
 
 /** Reads the files in place, and fails on anything irregular. */
 export function fastRows(files: readonly LocalFile[], layout: Layout): Sql {
-  const { rows, values, extra } = scan(files, layout, padded(layout));
+  const { rows, values, extra } = paddedScan(files, layout);
   const filled = or(values.map((value) => sql`${value} <> ''`));
   // Only the thorough way can tell whether such a field has swallowed rows.
   const { quoteless, lineEnd, dialect } = layout;
@@ -57,31 +68,6 @@ export function fastRows(files: readonly LocalFile[], layout: Layout): Sql {
     SELECT ${cells(values.map((value) => sql`nullif(${value}, '')`))}, ${NOT_RAGGED}, file_index AS ${FILE} FROM ${rows}
     WHERE CASE ${suspect} WHEN ${extra} IS NULL AND ${values.slice(-1)} IS NOT NULL THEN ${filled}
       WHEN ${filled} OR ${extra} <> '' THEN error('A line is ragged.') ELSE false END)`;
-}
-
-/** A character that text seldom holds. A line that does hold it fails to be read whole. */
-const NO_DELIMITER = '\x01';
-
-export async function wholeLines(engine: Engine, files: readonly LocalFile[], layout: Layout): Promise<Lines> {
-  const unsplit = { ...layout, header: ['line'], dialect: { delimiter: NO_DELIMITER, quote: '', escape: '' } };
-  const { rows, values, extra } = scan(files, unsplit, padded(layout));
-  const { header, dialect, ownHeader } = layout;
-  const spellings = ['', dialect.quote].map((quote) =>
-    header.map((name) => quote + name + quote).join(dialect.delimiter),
-  );
-  const repeats = ownHeader ? sql`${values} IN (${spellings})` : false;
-  const sizes = await Promise.all(files.map(({ path }) => stat(path)));
-  return {
-    ...layout.dialect,
-    bytes: sizes.reduce((sum, { size }) => sum + size, 0),
-    rows: sql`(SELECT ${values} AS line FROM ${rows}
-      WHERE CASE WHEN ${extra} IS NULL AND NOT (${repeats}) THEN ${values} <> '' ELSE error('A line is not whole.') END)`,
-    async split(lines) {
-      const path = engine.scratchPath();
-      await engine.run(sql`COPY (FROM ${lines}) TO ${path} (FORMAT csv, HEADER true, QUOTE '', ESCAPE '')`);
-      return fastRows([{ name: nameOf(files), path }], { ...layout, skip: 1 });
-    },
-  };
 }
 
 export async function thoroughRows(

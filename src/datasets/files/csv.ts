@@ -5,7 +5,7 @@ import { checkNames, headerFields } from '../source';
 import { searchBytes } from './csv-bytes';
 import { findLayout, type Layout } from './csv-layout';
 import { escapedNulls } from './csv-records';
-import { type CsvFile, fastRows, thoroughRows, wholeLines } from './csv-scan';
+import { type CsvFile, fastRows, thoroughRows } from './csv-scan';
 import { type FilePiece, groupBy, type LocalFile, nameOf, type ReadFiles, type Warn } from './file-format';
 import { checkRowCount, withoutLastLines } from './last-lines';
 import { plainText } from './plain-text';
@@ -38,7 +38,7 @@ export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
     };
     const counted = group.some(({ statedRows }) => statedRows !== undefined);
     if (!counted && !spec['keep-empty'] && canReadFast(group, layout)) {
-      pieces.push({ ...piece, rows: fastRows(group, layout), tidy, lines: await wholeLines(engine, group, layout) });
+      pieces.push({ ...piece, rows: fastRows(group, layout), tidy, csv: { files: group, layout } });
       continue;
     }
     const rows = await tidy();

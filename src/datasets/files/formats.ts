@@ -1,4 +1,3 @@
-import { didYouMean } from '../../config/validate';
 import type { DatasetSpec, Pin, PinnedFile } from '../../model/dataset';
 import { InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
@@ -51,13 +50,15 @@ const FORMATS: FileFormat[] = [
   XLSX,
 ];
 
+export const FORMAT_NAMES = FORMATS.map(({ names }) => names[0]);
+
 /** The format of files whose names do not tell. Their first bytes do, once they are on this machine. */
 const UNKNOWN = 'file';
 
 /** Each file that is read apart adds to the query. */
 const MOST_FILES_APART = 100;
 
-const formatNamed = (name = ''): FileFormat | undefined =>
+export const formatNamed = (name = ''): FileFormat | undefined =>
   FORMATS.find(({ names }) => names.includes(name.toLowerCase()));
 
 const extensionOf = (name: string): string =>
@@ -77,15 +78,8 @@ function formatOfNames(files: readonly PinnedFile[], dataset: string): string {
   );
 }
 
-/** `otherFormats` are the names of the dataset kinds, for the message about an unknown format. */
-export async function pinFiles(spec: DatasetSpec, otherFormats: readonly string[]): Promise<Pin> {
+export async function pinFiles(spec: DatasetSpec): Promise<Pin> {
   const stated = formatNamed(spec.format ?? (spec.widths && 'fixed'))?.names[0];
-  if (spec.format !== undefined && !stated) {
-    const known = [...FORMATS.map(({ names }) => names[0]), ...otherFormats];
-    throw new InputError(
-      `"${spec.format}" is not a format.${didYouMean(spec.format, known)} The formats are: ${known.join(', ')}.`,
-    );
-  }
   const files = await findFiles(spec.path);
   return { format: stated ?? formatOfNames(files, withoutSecrets(spec.path)), files };
 }

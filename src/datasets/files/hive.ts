@@ -32,5 +32,5 @@ export function withPartitions(piece: FilePiece, relativePath: (file: LocalFile)
   if (added.length === 0) return piece;
   const extend = (rows: Sql): Sql => sql`(SELECT *, ${added} FROM ${rows})`;
   const { rows, tidy } = piece;
-  return { ...piece, fields, lines: undefined, rows: extend(rows), tidy: tidy && (async () => extend(await tidy())) };
+  return { ...piece, fields, csv: undefined, rows: extend(rows), tidy: tidy && (async () => extend(await tidy())) };
 }

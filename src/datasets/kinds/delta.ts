@@ -13,6 +13,8 @@ import { withoutSecrets } from '../../storage/location';
 import { storageFor } from '../../storage/storage-for';
 import { splitGlob } from '../files/find';
 import type { DatasetKind } from '../kind';
+import { NO_OPTIONS } from '../spec';
+import { EXPANSION } from './files';
 
 function noTable({ path }: DatasetSpec): InputError {
   return new InputError(
@@ -30,6 +32,7 @@ export const deltaKind: DatasetKind = {
     await refusePartOfTable(path);
     return false;
   },
+  options: NO_OPTIONS,
   async pin(spec) {
     const version = chooseVersion(spec.path, await listLog(spec.path), spec.version);
     if (version === undefined) throw noTable(spec);
@@ -50,6 +53,10 @@ export const deltaKind: DatasetKind = {
       ...(await scanSnapshot(engine, snapshot, { timeZone })),
       warnings: timeZone ? [] : zoneWarnings(snapshot),
     };
+  },
+  async size(engine, { path }, { version }) {
+    const files = (await readSnapshot(engine, path, version))?.files ?? [];
+    return files.reduce((sum, { size }) => sum + size * EXPANSION, 0);
   },
 };
 

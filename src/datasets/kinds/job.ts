@@ -4,11 +4,13 @@ import { recordAt, requireJobTable } from '../../table/job-table';
 import { tableOfJobFile } from '../../table/locate';
 import { readSnapshotRows } from '../../table/read-rows';
 import type { DatasetKind } from '../kind';
+import { NO_OPTIONS } from '../spec';
 
 /** Another job's current rows, at its latest version or at `version`. The path is its job file. */
 export const jobKind: DatasetKind = {
   format: 'job',
   claims: ({ path }) => /\.ya?ml$/i.test(path),
+  options: NO_OPTIONS,
   async pin({ path, version }) {
     const table = await tableOfJobFile(path);
     const latest = (await listLog(table)).commits.at(-1);

@@ -2,10 +2,10 @@ import { hasName, quoteNames } from '../../model/columns';
 import type { Column } from '../../model/data-type';
 import type { DatasetSpec } from '../../model/dataset';
 import { InputError } from '../../model/errors';
-import type { Engine, Table } from '../../sql/engine';
+import type { Engine } from '../../sql/engine';
 import { and, id, sql, type Sql } from '../../sql/sql';
 import { withoutSecrets } from '../../storage/location';
-import { isPostgres } from './postgres';
+import type { Applied, TargetChanges } from '../kind';
 import {
   describeRelation,
   findTable,
@@ -18,50 +18,19 @@ import {
 import { NEUTRAL_INPUT, type Postgres, withPostgres, withSettings } from './postgres-connection';
 import { type Pair, type Staged, stageRows } from './postgres-stage';
 
-/** A change set, with the target's column names. */
-export interface Changes {
-  job: string;
-  exportId: string;
-  /**
-   * The same for every attempt to apply these changes. An export that is computed again gets another: its changes
-   * are then only what the target still lacks, and to pass them over would report what did not happen.
-   */
-  changeSetId: string;
-  key: string[];
-  /** The columns that are not compared. */
-  ignored: string[];
-  /** The target's rows, as they were read, of the keys to update or delete. */
-  before: Table;
-  /** The rows to insert or update. An update has its key as the target spells it. */
-  upserts: Table;
-  /** The keys to delete. */
-  deletes: Table;
-}
-
 /** Staged rows, with the condition that pairs one of them, `s`, with a row of the target, `t`. */
 type Keyed = Staged & { matches: Sql };
 
 const LEDGER = 'reconcile_applied';
 
-/** Refuses a target that cannot be written to, or whose rows are not read as they are stored. */
-export function assertAppliable(spec: DatasetSpec): asserts spec is DatasetSpec & { table: string } {
-  if (!isPostgres(spec) || spec.table === undefined) {
-    throw new InputError(
-      `"apply" cannot write to ${withoutSecrets(spec.path)}. Give a PostgreSQL target with "table".`,
-    );
-  }
-  const option = (['types', 'null-values'] as const).find((name) => spec[name] !== undefined);
-  if (option)
-    throw new InputError(`"apply" writes the target's own types and values. Remove "${option}" from the target.`);
+export function assertTable(spec: DatasetSpec): asserts spec is DatasetSpec & { table: string } {
+  if (spec.table !== undefined) return;
+  throw new InputError(`"apply" cannot write to ${withoutSecrets(spec.path)}. Give a PostgreSQL target with "table".`);
 }
 
 /** Applies the changes and records the export in one transaction. After `conflict`, nothing has changed. */
-export async function applyChanges(
-  engine: Engine,
-  spec: DatasetSpec,
-  changes: Changes,
-): Promise<'applied' | 'already-applied' | 'conflict'> {
-  assertAppliable(spec);
+export async function applyChanges(engine: Engine, spec: DatasetSpec, changes: TargetChanges): Promise<Applied> {
+  assertTable(spec);
   return withPostgres(spec.path, sql`BEGIN ISOLATION LEVEL READ COMMITTED`, engine.signal, async (db) => {
     const table = await findTable(db, spec.table);
     // Before all else: a second attempt waits here until the first has ended, and then finds its record.
@@ -109,7 +78,7 @@ function targetColumn(spec: DatasetSpec, columns: PostgresColumn[], name: string
 async function recordExport(
   db: Postgres,
   table: PostgresTable,
-  { job, exportId, changeSetId }: Changes,
+  { job, exportId, changeSetId }: TargetChanges,
 ): Promise<boolean> {
   const ledger = id(table.schema, LEDGER);
   // Asked first, since even IF NOT EXISTS needs the right to create tables.

@@ -7,39 +7,19 @@ import { present } from '../../model/errors';
 import type { Engine, Table } from '../../sql/engine';
 import { id, raw, sql, type Sql } from '../../sql/sql';
 import { convert } from '../convert';
-import { assertAppliable } from './postgres-apply';
+import type { Spelling, SpellingSides } from '../kind';
+import { assertTable } from './postgres-apply';
 import { describeRelation, findTable, isDecimal, type PostgresColumn, storedColumn } from './postgres-catalog';
 import { NEUTRAL_INPUT, type Postgres, withPostgres, withSettings } from './postgres-connection';
 import { dumpRelation, loadDump } from './postgres-read';
 import { copyRows } from './postgres-stage';
 import { fromPostgres, toPostgres } from './postgres-values';
 
-/** A column in which the export and the target may spell one value in two ways. */
-export interface Spelling {
-  name: string;
-  /** The type that holds both spellings. */
-  type: DataType;
-  /** The value, of either side's type, as text. */
-  spell(value: Sql, type: DataType): Sql;
-  /** Such text as `type`. */
-  read(text: Sql): Sql;
-  /** Has the export's text as `given`, and the target's for the same value as `stored`. */
-  pairs: Sql;
-}
-
-/** The two sides under the same names. `nameIn` gives the target's own name for a column. */
-export interface Sides {
-  exported: Table;
-  target: Table;
-  key: readonly string[];
-  nameIn(name: string): string;
-}
-
 const KEEP_THEIR_TEXT = ['text', 'varchar', 'json'];
 
 /** Changes nothing in the database: its temporary objects are rolled back. */
-export function findSpellings(engine: Engine, spec: DatasetSpec, sides: Sides): Promise<Spelling[]> {
-  assertAppliable(spec);
+export function findSpellings(engine: Engine, spec: DatasetSpec, sides: SpellingSides): Promise<Spelling[]> {
+  assertTable(spec);
   return withPostgres(spec.path, sql`BEGIN`, engine.signal, async (db) => {
     const stored = await describeRelation(db, (await findTable(db, spec.table)).relation);
     const spellings: Spelling[] = [];
@@ -70,7 +50,7 @@ function hasOwnNotation({ kind }: DataType): boolean {
 async function spellingOf(
   engine: Engine,
   db: Postgres,
-  { exported, target }: Sides,
+  { exported, target }: SpellingSides,
   { ours, read, theirs }: { ours: Column; read: Column; theirs: PostgresColumn },
 ): Promise<Spelling | undefined> {
   const spell = (value: Sql, type: DataType): Sql => toPostgres(value, type, theirs);

@@ -4,11 +4,14 @@ import type { Engine } from '../../sql/engine';
 import { raw, sql, type Sql } from '../../sql/sql';
 import { schemeOf, withoutSecrets } from '../../storage/location';
 import type { DatasetKind } from '../kind';
+import { NO_OPTIONS } from '../spec';
+import { applyChanges, assertTable } from './postgres-apply';
 import { findTable } from './postgres-catalog';
 import { type Postgres, withPostgres } from './postgres-connection';
 import { type Dump, dumpRelation, loadDump, snapshotIsOutdated } from './postgres-read';
+import { findSpellings } from './postgres-spelling';
 
-export function isPostgres({ path }: DatasetSpec): boolean {
+function isPostgres({ path }: DatasetSpec): boolean {
   return ['postgres', 'postgresql'].includes(schemeOf(path) ?? '');
 }
 
@@ -58,6 +61,7 @@ async function dumpDataset(engine: Engine, spec: DatasetSpec): Promise<Dump> {
 export const postgresKind: DatasetKind = {
   format: 'postgres',
   claims: isPostgres,
+  options: NO_OPTIONS,
   async pin(spec) {
     checkSpec(spec);
     return { format: 'postgres', files: [] };
@@ -66,4 +70,5 @@ export const postgresKind: DatasetKind = {
     checkSpec(spec);
     return loadDump(engine, await dumpDataset(engine, spec), withoutSecrets(spec.path));
   },
+  writer: { check: assertTable, apply: applyChanges, spellings: findSpellings },
 };

@@ -49,7 +49,8 @@ export function unloadedParts(dataset: Parts | undefined): number[] {
 
 /** The pin that was split into the parts. */
 export function wholePin({ pins }: Parts): Pin | undefined {
-  return pins[0] && { ...pins[0], files: pins.flatMap(({ files }) => files) };
+  const files = new Map(pins.flatMap((pin) => pin.files).map((file) => [file.location, file]));
+  return pins[0] && { ...pins[0], files: [...files.values()], part: undefined };
 }
 
 /**

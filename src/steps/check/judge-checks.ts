@@ -35,7 +35,7 @@ export async function judgeChecks(context: StepContext, input: JoinInput): Promi
   const reasons = [...(timing.kind === 'stale' ? [timing.reason] : []), ...rejecting.map(reasonOf)];
   if (reasons.length > 0) return { run: await saveState(run), rows, outcome: { status: 'rejected', reasons } };
   // The last step before the changes that sees every bucket: a key in another spelling lies in another.
-  return { run: await saveState({ ...run, target: await respellTarget(engine, run) }), rows };
+  return { run: await saveState({ ...run, target: await respellTarget(context, run) }), rows };
 }
 
 async function joinScopes(engine: Engine, run: LoadedRun, found: CheckManifest[]): Promise<BucketFile | undefined> {

@@ -1,4 +1,5 @@
-import { findSpellings, type Spelling } from '../../datasets/kinds/postgres-spelling';
+import type { Spelling } from '../../datasets/kind';
+import { writerOf } from '../../datasets/writer';
 import { resolveDataset } from '../../jobs/resolve';
 import { findColumn } from '../../model/columns';
 import type { Column } from '../../model/data-type';
@@ -15,20 +16,26 @@ import type { LoadedRun, StagedDataset } from '../../staging/run-state';
 import { readStaged, readTarget } from '../../staging/staged-rows';
 import { keyIn, namesOf } from '../../table/key';
 import { workingName } from '../../table/table-columns';
+import type { StepContext } from '../context';
 
 /**
  * Stages the target again, with the export's spelling wherever the database would store that as the value it has.
  * Otherwise such a row would be applied again every night. The export, and so the job's own table, stays as it is.
  */
-export async function respellTarget(engine: Engine, run: LoadedRun): Promise<StagedDataset | undefined> {
+export async function respellTarget(
+  { engine, loaded }: StepContext,
+  run: LoadedRun,
+): Promise<StagedDataset | undefined> {
   const { job, target: staged, buckets } = run;
   if (!job.apply || !job.target || !staged || rowsIn(staged.layouts.flatMap(({ files }) => files)) === 0) return staged;
+  const { writer, spec } = await writerOf(resolveDataset(job, job.target), loaded.extensions.datasets);
+  if (!writer.spellings) return staged;
 
   const nameIn = (name: string): string => targetName(job.compare, name);
   const [exported, target] = [await readStaged(engine, run, run.source), await readTarget(engine, run, staged)];
   const compared = { ...target, columns: target.columns.filter(({ name }) => roleOf(job, name) !== 'ignored') };
   const sides = { exported, target: compared, key: job.key, nameIn };
-  const spellings = await findSpellings(engine, resolveDataset(job, job.target), sides);
+  const spellings = await writer.spellings(engine, spec, sides);
   if (spellings.length === 0) return staged;
 
   const { columns, rows } = await respelled(engine, job, exported, target, spellings);

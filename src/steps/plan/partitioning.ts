@@ -1,48 +1,44 @@
-import type { Pin } from '../../model/dataset';
+import { EXPANSION } from '../../datasets/kinds/files';
+import { sizeOf, splitDataset } from '../../datasets/pin';
+import { type Parts, wholePin } from '../../datasets/typing/merge-parts';
+import { resolveDataset } from '../../jobs/resolve';
+import type { DatasetSpec, Pin } from '../../model/dataset';
 import type { Job } from '../../model/job';
+import type { RunState } from '../../staging/run-state';
 import { MAX_BUCKETS } from '../../table/bucket';
 import type { JobTable } from '../../table/job-table';
 import { currentBytes } from '../../table/read-rows';
+import type { StepContext } from '../context';
 
 /** A bucket of this much text is compared in about as much memory. */
 const BUCKET_BYTES = 1e9;
 /** A part of this much text is worth an activity of its own. */
 const PART_BYTES = 256e6;
 const MAX_PARTS = 256;
-/** How much larger than a packed file its rows are as text. */
-const EXPANSION = 3;
-
-function textBytes({ location, size }: Pin['files'][number]): number {
-  return /\.(csv|tsv|txt|jsonl?|ndjson)$/i.test(location) ? size : size * EXPANSION;
-}
-
-function sizeOf(pins: readonly Pin[]): number {
-  return pins.flatMap((pin) => pin.files).reduce((sum, file) => sum + textBytes(file), 0);
-}
 
 /** Enough buckets that each fits in memory. A table never gets fewer than it has, unless the job says so. */
-export function chooseBuckets(
-  job: Job,
-  datasets: readonly Pin[][],
+export async function chooseBuckets(
+  { engine, loaded }: StepContext,
+  { job, request, inputs }: RunState,
+  target: Parts | undefined,
   table: JobTable | undefined,
-  memory: number,
-): number {
+): Promise<number> {
   if (job.partitions) return job.partitions;
-  const stored = table ? currentBytes(table) * EXPANSION : 0;
-  const needed = Math.max(stored, ...datasets.map(sizeOf)) / Math.min(BUCKET_BYTES, memory / 2.5);
+  async function bytesOf(parts: Parts | undefined, spec: DatasetSpec | undefined, path?: string): Promise<number> {
+    const pin = parts && wholePin(parts);
+    if (!pin || !spec) return 0;
+    return sizeOf(engine, { spec: resolveDataset(job, spec, path), pin, kinds: loaded.extensions.datasets });
+  }
+  // A restore reads the table, whatever the job's source is by now.
+  const exported = request.restore === undefined ? await bytesOf(inputs.source, job.source, request.source) : 0;
+  const bytes = Math.max(exported, await bytesOf(target, job.target), table ? currentBytes(table) * EXPANSION : 0);
+  const needed = bytes / Math.min(BUCKET_BYTES, engine.memory / 2.5);
   return Math.min(MAX_BUCKETS, Math.max(table?.latest.buckets ?? 1, 2 ** Math.ceil(Math.log2(Math.max(1, needed)))));
 }
 
-/** Splits a dataset of plain files into parts of about equal size, which load side by side. */
-export function splitIntoParts(job: Job, pin: Pin): Pin[] {
-  const bytes = sizeOf([pin]);
-  const wanted = Math.min(MAX_PARTS, pin.files.length, Math.max(job.partitions ?? 1, Math.round(bytes / PART_BYTES)));
-  if (wanted <= 1 || pin.version !== undefined) return [pin];
-  const parts: Pin[] = Array.from({ length: wanted }, () => ({ ...pin, files: [] }));
-  let before = 0;
-  for (const file of pin.files) {
-    parts[Math.floor((wanted * (before + textBytes(file) / 2)) / (bytes + 1))]?.files.push(file);
-    before += textBytes(file);
-  }
-  return parts.filter((part) => part.files.length > 0);
+/** Splits a dataset into parts of about equal size, which load side by side. */
+export function splitIntoParts({ engine, loaded }: StepContext, job: Job, spec: DatasetSpec, pin: Pin): Promise<Pin[]> {
+  return splitDataset(engine, { spec, pin, kinds: loaded.extensions.datasets }, (bytes) =>
+    Math.min(MAX_PARTS, Math.max(job.partitions ?? 1, Math.round(bytes / PART_BYTES))),
+  );
 }

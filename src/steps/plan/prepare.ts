@@ -1,9 +1,9 @@
 import { checkRunId } from '../../catalogue/layout';
 import { readResult } from '../../catalogue/result-files';
 import { baselinesNeeded } from '../../checks/bind';
-import { assertAppliable } from '../../datasets/kinds/postgres-apply';
 import { pinDataset } from '../../datasets/pin';
 import { type Parts, wholePin } from '../../datasets/typing/merge-parts';
+import { writerOf } from '../../datasets/writer';
 import { identityOf, originOf } from '../../exports/identify-export';
 import { resolveDataset } from '../../jobs/resolve';
 import { findColumn } from '../../model/columns';
@@ -59,14 +59,13 @@ export async function prepare(context: StepContext, input: PrepareInput): Promis
     return prepared(run, { status: 'rejected', reasons: [run.timing.reason] });
   }
 
-  if (job.apply && job.target) assertAppliable(resolveDataset(job, job.target));
-  const target = job.target && unloaded(splitIntoParts(job, await pin(context, job, job.target)));
+  const target = job.target && (await pinTarget(context, job, job.target));
   const records = table ? await readRecords(table, baselinesNeeded(job.checks)) : [];
   const ready = await prepared({
     ...run,
     inputs: { source: dropOutdatedParts(run), target, references },
     baselines: records.reverse().map((record) => record.baseline),
-    buckets: buckets ?? chooseBuckets(job, [source.pins, target?.pins ?? []], table, engine.memory),
+    buckets: buckets ?? (await chooseBuckets(context, run, target, table)),
   });
   return (await isOlderThanRun(run, input.ahead)) ? { ...ready, complete: false } : ready;
 }
@@ -98,6 +97,12 @@ function pin({ loaded }: StepContext, job: Job, spec: DatasetSpec, path?: string
   return pinDataset(resolveDataset(job, spec, path), loaded.extensions.datasets);
 }
 
+async function pinTarget(context: StepContext, job: Job, target: DatasetSpec): Promise<Parts> {
+  const spec = resolveDataset(job, target);
+  if (job.apply) await writerOf(spec, context.loaded.extensions.datasets);
+  return unloaded(await splitIntoParts(context, job, spec, await pin(context, job, target)));
+}
+
 function unloaded(pins: Pin[]): Parts {
   return { pins, parts: pins.map(() => null), imposed: [] };
 }
@@ -126,13 +131,14 @@ async function findExport(
     return { job, subject, asOf: now(table), exportId: request.exportId, source: unloaded([]), references: {} };
   }
   const source = await pin(context, job, job.source, request.source);
+  const spec = resolveDataset(job, job.source, request.source);
   const identity = request.triggered ? identityOf(source) : {};
   return {
     job,
     asOf: asOf ?? identity.asOf ?? now(table),
     exportId: request.exportId ?? identity.exportId ?? request.runId,
-    subject: { kind: 'export', origin: originOf(resolveDataset(job, job.source, request.source).path, source) },
-    source: unloaded(splitIntoParts(job, source)),
+    subject: { kind: 'export', origin: originOf(spec.path, source) },
+    source: unloaded(await splitIntoParts(context, job, spec, source)),
     references: await pinReferences(context, job),
   };
 }

@@ -1,4 +1,4 @@
-import { applyChanges } from '../../datasets/kinds/postgres-apply';
+import { writerOf } from '../../datasets/writer';
 import { resolveDataset } from '../../jobs/resolve';
 import { findColumn } from '../../model/columns';
 import type { Column } from '../../model/data-type';
@@ -30,7 +30,8 @@ export async function applyToTarget(context: StepContext, input: { run: RunRef }
     rows: sql`(SELECT ${columns.map(({ name }) => sql`${id(name)} AS ${id(targetName(job.compare, name))}`)} FROM ${rows})`,
   });
   const affected = sql`(SELECT earlier.* FROM ${target.rows} earlier SEMI JOIN ${changes} later ON ${keysMatch(rules)})`;
-  const result = await applyChanges(engine, resolveDataset(job, job.target), {
+  const { writer, spec } = await writerOf(resolveDataset(job, job.target), context.loaded.extensions.datasets);
+  const result = await writer.apply(engine, spec, {
     job: job.name,
     exportId,
     changeSetId: `${input.run.runId}/${input.run.state}`,

@@ -1,32 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { findColumn, sameName } from '../model/columns';
-import { type Column, isInstant, isNumber, NULL, sameType, spellingOf, typeName } from '../model/data-type';
-import { EngineError, InputError, present } from '../model/errors';
-import type { Engine, Table } from '../sql/engine';
-import { spool } from '../sql/spool';
-import { and, id, sql, type Sql } from '../sql/sql';
-import { typeSql } from '../sql/types';
-import { type Opened, type OpenTable, type Both, typeTogether } from './open';
-import type { Lines } from './source';
-import { matches } from '../sql/reading/patterns';
-import { unlessListed } from './typing/conversion';
-import { fieldPattern, holdsPlainValues, plainLinePattern, recordPattern } from './typing/plain-line';
+import { findColumn, sameName } from '../../model/columns';
+import { type Column, isInstant, isNumber, NULL, sameType, spellingOf, typeName } from '../../model/data-type';
+import { present } from '../../model/errors';
+import type { Engine, Table } from '../../sql/engine';
+import { spool } from '../../sql/spool';
+import { and, id, sql, type Sql } from '../../sql/sql';
+import { typeSql } from '../../sql/types';
+import { type Opened, type OpenTable, type Both, typeTogether } from '../../datasets/open';
+import { matches } from '../../sql/reading/patterns';
+import { unlessListed } from '../../datasets/typing/conversion';
+import type { Lines } from './lines';
+import { fieldPattern, holdsPlainValues, plainLinePattern, recordPattern } from './plain-line';
 
-export interface SiftSizes {
-  /** Smaller files are parsed sooner than they are sifted. */
-  leastBytes: number;
-  /** The first lines of each file, which give the guess at the types. */
-  headLines: number;
-}
-
-const SIZES: SiftSizes = { leastBytes: 32e6, headLines: 10_000 };
 /** With fewer of the lines in common, sifting costs more than it saves. */
 const LEAST_SHARE = 0.4;
-/** A pattern for more columns could outgrow RE2's fast matcher. */
-const MOST_COLUMNS = 250;
-/** None of these can be part of a number or a time. */
-const DELIMITERS = [',', ';', '\t', '|'];
-
 export interface Sifted {
   /** The rows that are left, typed as the whole files would be. */
   tables: Both<OpenTable>;
@@ -34,52 +21,13 @@ export interface Sifted {
   shared: Table;
 }
 
-interface Side extends Opened {
+export interface Side extends Opened {
   lines: Lines;
   head: Sql;
 }
 
-/**
- * Two exports of one table mostly have the same lines, and joining lines costs far less than parsing them. So a line
- * that both files have is set aside, if a pattern shows that it could not change a column's type. Undefined where
- * that does not pay or does not hold, and on any fault, which reading the whole files will name properly.
- */
-export async function withoutSharedLines(
-  engine: Engine,
-  pair: Both<Opened>,
-  key: readonly string[],
-  sizes = SIZES,
-): Promise<Sifted | undefined> {
-  const [first, second] = pair.map((opened) => linesOf(opened, sizes.leastBytes));
-  if (!first || !second || !readAlike(pair) || key.length === 0) return undefined;
-  const sideOf = async (opened: Opened, lines: Lines): Promise<Side> => ({
-    ...opened,
-    lines,
-    head: await engine.materialize(sql`FROM ${lines.rows} LIMIT ${sizes.headLines}`),
-  });
-  try {
-    return await sift(engine, [await sideOf(pair[0], first), await sideOf(pair[1], second)], key);
-  } catch (error) {
-    if (error instanceof InputError || error instanceof EngineError) return undefined;
-    throw error;
-  }
-}
-
-function linesOf({ source, spec }: Opened, leastBytes: number): Lines | undefined {
-  const [{ lines, fields = [] } = {}, another] = source.pieces;
-  if (!lines || another || spec.where !== undefined || fields.length > MOST_COLUMNS) return undefined;
-  return lines.bytes >= leastBytes && DELIMITERS.includes(lines.delimiter) ? lines : undefined;
-}
-
-function readAlike(pair: Both<Opened>): boolean {
-  const [first, second] = pair.map(({ source: { pieces }, spec: { path, ...options } }) => [
-    options,
-    pieces.map(({ fields, lines }) => [fields, lines?.delimiter, lines?.quote]),
-  ]);
-  return isDeepStrictEqual(first, second);
-}
-
-async function sift(engine: Engine, sides: Both<Side>, key: readonly string[]): Promise<Sifted | undefined> {
+/** Undefined where setting lines aside does not pay, or could change a type. */
+export async function sift(engine: Engine, sides: Both<Side>, key: readonly string[]): Promise<Sifted | undefined> {
   const [base, other] = sides;
   const guess = await typeLines(engine, sides, [base.head, other.head]);
   const places = key.map((name) => guess?.fields.findIndex((field) => sameName(field.name, name)) ?? -1);

@@ -1,5 +1,5 @@
 import { type DataType, digitsOf, sameType, widerType } from '../../model/data-type';
-import type { Lines } from '../source';
+import type { Lines } from './lines';
 
 // These patterns are narrower than what the types accept. A line that they miss is only read the usual way.
 
