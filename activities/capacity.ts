@@ -7,7 +7,10 @@ const MEMORY_PER_LANE = 2e9;
 
 export type Limits = Pick<EngineOptions, 'memory' | 'threads' | 'scratch'>;
 
-/** Shares a process's memory among the steps of all its jobs. */
+/**
+ * Shares a process's memory among the steps of all its jobs. The SDK's slot suppliers cannot: a worker takes a slot
+ * before it polls, so an idle job would hold the memory, and a slot is taken before the kind of step is known.
+ */
 export interface Capacity {
   /** The most steps that can work at once. */
   slots: number;

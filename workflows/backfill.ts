@@ -1,7 +1,8 @@
-import { continueAsNew, patched, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
+import { continueAsNew, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
 import { present } from '../src/model/errors';
 import type { BackfillInput, BackfillResult, RunOutcome } from '../src/model/work';
 import { reconcileActivities } from './activities';
+import { comparesRepeats } from './compat/first-release';
 import { submitRun } from './submit-run';
 
 /**
@@ -24,7 +25,7 @@ export async function reconcileBackfill(input: BackfillInput, committedBefore = 
   }
   const status = last && remaining > 0 ? last.status : 'committed';
   const skipped = exports.length - committed - remaining;
-  const compares = skipped > 0 && patched('compare-repeats');
+  const compares = skipped > 0 && comparesRepeats();
   const repeats = compares ? await reconcileActivities.compareRepeats({ job, exports }) : { warnings: [] };
   return { status, job, committed, skipped, ...repeats, remaining, last };
 }

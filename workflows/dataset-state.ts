@@ -1,3 +1,4 @@
+import type { Announcement } from '../src/model/activities';
 import { LIST_BYTES, shortened } from '../src/model/payload';
 import type { RunResult } from '../src/model/run';
 import {
@@ -6,11 +7,13 @@ import {
   idOfWork,
   type LateExport,
   type Listener,
+  type RunOutcome,
   type VersionSummary,
   type Work,
   type WorkOutcome,
 } from '../src/model/work';
-import type { Verdict } from './messages';
+import type { DecideInput } from './messages';
+import type { Verdict } from './verdict';
 
 /** A piece of work that has not ended. */
 export interface Entry {
@@ -37,15 +40,18 @@ export interface DatasetState {
   late?: LateExport;
 }
 
-export const MAX_ENTRIES = 500;
-export const MAX_ENDED = 20;
-export const MAX_VERSIONS = 100;
-const MAX_LISTENERS = { ofEntry: 100, inAll: 1000 };
-const MAX_SHOWN = 50;
+/** What the dataset workflow does in the background, without ever holding up a run. Each is safe to repeat. */
+export type Task =
+  | { kind: 'reply'; listener: Listener; outcome: RunOutcome }
+  | ({ kind: 'notify' } & Announcement)
+  | ({ kind: 'post'; recipient: number } & Announcement)
+  | { kind: 'readVersions' };
 
-/** The state as a payload. Results grow with a job's checks and columns, so it keeps only the start of their lists. */
-export function carriedOver(state: DatasetState): DatasetState {
-  return { ...state, ended: state.ended.map((ended) => shortened(ended, LIST_BYTES.kept)) };
+export const MAX = { entries: 500, ended: 20, versions: 100, listeners: 1000, listenersOfEntry: 100, shown: 50 };
+
+/** Results grow with a job's checks and columns, so only the start of their lists goes through continue-as-new. */
+export function carriedOver<Item>(items: Iterable<Item>): Item[] {
+  return [...items].map((item) => shortened(item, LIST_BYTES.kept));
 }
 
 export function entryOf(state: DatasetState, id: string): Entry | undefined {
@@ -59,9 +65,15 @@ export function outcomeOf(state: DatasetState, id: string): WorkOutcome | undefi
   return state.ended.findLast((ended) => ended.id === id)?.outcome;
 }
 
-/** Whoever comes too late to decide on such a run is told what became of it. */
-export function hasLapsed(state: DatasetState, id: string): boolean {
-  return [...state.entries, ...state.ended].some((known) => known.id === id && known.lapsed);
+/** Why a decision cannot be taken. Whoever comes too late for a hold that lapsed is told what became of the run. */
+export function objectionTo(state: DatasetState, { runId, approved, by }: DecideInput): string | undefined {
+  if (!by || typeof approved !== 'boolean') return 'A decision needs `approved`, and `by` to say who made it.';
+  if ([...state.entries, ...state.ended].some(({ id, lapsed }) => id === runId && lapsed)) return undefined;
+  const entry = entryOf(state, runId);
+  if (!entry?.parked || entry.verdict) return `Run ${runId} of ${state.job} is not held any more.`;
+  if (approved && entry.state === 'waiting')
+    return `Run ${runId} is not held itself. ${entry.parked.reasons.join(' ')}`;
+  return undefined;
 }
 
 /** The entry that already stands for this work: the same one, or a trigger for the same files. */
@@ -76,12 +88,9 @@ function printOf(work: Work): string | undefined {
   return JSON.stringify([work.expect, asOf, exportId, approve, dryRun]);
 }
 
-/** A listener that finds no room submits its work again later. */
-export function addListener(state: DatasetState, entry: Entry, listener: Listener): void {
-  const known = entry.listeners.some(({ ticket }) => ticket === listener.ticket);
-  const all = state.entries.reduce((sum, { listeners }) => sum + listeners.length, 0);
-  if (!known && entry.listeners.length < MAX_LISTENERS.ofEntry && all < MAX_LISTENERS.inAll)
-    entry.listeners.push(listener);
+/** When the entry's hold expires, if it has one that is undecided. */
+export function expiryOf(entry: Entry | undefined): string | undefined {
+  return entry?.verdict ? undefined : entry?.parked?.expiresAt;
 }
 
 export function heldEntry(state: DatasetState): Entry | undefined {
@@ -101,7 +110,7 @@ export function nextEntry(state: DatasetState, takeNew: boolean): Entry | undefi
 export function statusOf({ entries, ended, late }: DatasetState): DatasetStatus {
   const begun = entries.filter((entry) => entry.state !== 'queued');
   const queued = entries.filter((entry) => entry.state === 'queued');
-  const runs = [...begun, ...queued].slice(0, MAX_SHOWN).map(({ id, state, since, parked }) => ({
+  const runs = [...begun, ...queued].slice(0, MAX.shown).map(({ id, state, since, parked }) => ({
     runId: id,
     state,
     since,

@@ -1,5 +1,5 @@
 import { ApplicationFailure, ChildWorkflowFailure, isCancellation, rootCause } from '@temporalio/workflow';
-import type { Decision, RunFailure } from '../src/model/run';
+import type { RunFailure } from '../src/model/run';
 import { INPUT_FAILURE } from './messages';
 
 const RUN_FAILURE = 'ReconcileRunFailed';
@@ -14,14 +14,6 @@ export function failureOf(error: unknown, run: Omit<RunFailure, 'status' | 'reas
 /** Thrown, so that Temporal shows the workflow as failed. `failureOf` reads it back. */
 export function runFailed(failure: RunFailure): ApplicationFailure {
   return ApplicationFailure.nonRetryable(failure.reasons.join('\n'), RUN_FAILURE, failure);
-}
-
-export function rejectionReason({ by, reason }: Decision): string {
-  return `Rejected by ${by}${reason ? `: ${reason}` : '.'}`;
-}
-
-export function expiryReason(expiresAt: string | undefined): string {
-  return `Nobody decided before ${expiresAt}.`;
 }
 
 export function refusal(message: string): ApplicationFailure {

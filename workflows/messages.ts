@@ -1,8 +1,8 @@
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
 import type { Phase, PhaseEnd } from '../src/model/phases';
 import type { RunResult } from '../src/model/run';
-import type { Outcome } from '../src/model/steps';
 import type { LateExport, Progress, RunOutcome, VersionSummary, Work, WorkOutcome } from '../src/model/work';
+import type { AnyVerdict } from './compat/first-release';
 
 /** The dataset workflow keeps its `DatasetStatus` under this key, where it can be read while no worker is up. */
 export const STATUS_MEMO = 'reconcileStatus';
@@ -16,9 +16,6 @@ export interface DecideInput {
   by: string;
   reason?: string;
 }
-
-/** What a parked run is told: to compute again, or how its hold ended. */
-export type Verdict = 'resume' | Outcome;
 
 /**
  * What the workflow that drives a run tells it: how far to go in this attempt, or to stop. One that has left can be
@@ -51,7 +48,7 @@ export const restUpdate = defineUpdate<boolean>('reconcile.rest');
 export const versionsQuery = defineQuery<VersionSummary[]>('reconcile.versions');
 
 // To a run.
-export const verdictSignal = defineSignal<[Verdict]>('reconcile.verdict');
+export const verdictSignal = defineSignal<[AnyVerdict]>('reconcile.verdict');
 export const instructionSignal = defineSignal<[Instruction]>('reconcile.instruction');
 export const progressQuery = defineQuery<Progress>('reconcile.progress');
 

@@ -5,12 +5,15 @@ import type {
   JoinInput,
   Judged,
   Manifest,
+  Outcome,
   Prepared,
   RunRef,
   RunSteps,
   Settled,
-  Stage,
 } from '../src/model/steps';
+
+/** How one computation of a run ends. One that is `outdated` has to be done again, against the table as it is now. */
+export type AttemptEnd = { kind: 'ended'; run: RunRef; outcome: Outcome } | { kind: 'outdated'; run: RunRef };
 
 /** Loads the source, the target and the references, until their parts agree on the columns' types. */
 export async function load(steps: RunSteps, prepared: Prepared): Promise<Settled> {
@@ -39,11 +42,20 @@ export async function diff(steps: RunSteps, { run }: Checked, buckets: number): 
   return steps.judgeGuards(await inBuckets(steps.computeChanges, run, buckets));
 }
 
-/** Applies the changes to the target, and commits the version. Without an outcome, another writer got there first. */
-export async function commit(steps: RunSteps, judged: Judged, buckets: number, decision?: Decision): Promise<Stage> {
-  const { run, appliesToTarget } = judged;
-  if (appliesToTarget && (await steps.applyToTarget({ run })).conflict) return { run };
-  return steps.commit({ ...(await inBuckets(steps.writeFiles, run, buckets)), decision });
+/** Applies the changes to the target and commits the version, unless another writer got to either first. */
+export async function commit(
+  steps: RunSteps,
+  judged: Judged,
+  buckets: number,
+  decision?: Decision,
+): Promise<AttemptEnd> {
+  if (judged.appliesToTarget && (await steps.applyToTarget({ run: judged.run })).conflict)
+    return { kind: 'outdated', run: judged.run };
+  const { run, outcome } = await steps.commit({
+    ...(await inBuckets(steps.writeFiles, judged.run, buckets)),
+    decision,
+  });
+  return outcome ? { kind: 'ended', run, outcome } : { kind: 'outdated', run };
 }
 
 async function inBuckets(step: RunSteps['check'], run: RunRef, buckets: number): Promise<JoinInput> {

@@ -1,7 +1,8 @@
 import type { PhaseEnd } from '../src/model/phases';
 import type { RunRequest, RunResult } from '../src/model/run';
 import type { Judged, Outcome, Prepared, RowsRef, RunRef, RunSteps, Stage } from '../src/model/steps';
-import { check, commit, diff, load } from './phases';
+import { type AttemptEnd, check, commit, diff, load } from './phases';
+import { type HoldVerdict, refused, type TurnVerdict } from './verdict';
 
 /** A run that keeps losing the race for the next version gives up after this many tries. */
 const MAX_TRIES = 5;
@@ -12,10 +13,10 @@ export interface RunControl {
   prepared(prepared: Prepared): void | Promise<void>;
   /** Waits until the next phase may begin. An outcome ends the run. */
   after?(end: PhaseEnd): Promise<Outcome | undefined>;
-  /** Waits while another run is held. After `resume`, the run computes again, since the table may have moved on. */
-  awaitTurn?(announce: (reason: string) => Promise<RunResult>): Promise<'now' | 'resume' | Outcome>;
-  /** Publishes the hold through `announce`, and waits. The outcome is `committed` if the run may go on. */
-  hold(announce: (expiresAt: string) => Promise<RunResult>, judged: Judged): Promise<Outcome>;
+  /** Waits if another run is held that this one may not pass. */
+  awaitTurn?(announce: (reason: string) => Promise<RunResult>): Promise<TurnVerdict | undefined>;
+  /** Publishes the hold through `announce`, and waits. */
+  hold(announce: (expiresAt: string) => Promise<RunResult>, judged: Judged): Promise<HoldVerdict>;
 }
 
 /** One reconciliation, from the export to the report. With `staged`, it begins with that run's export. */
@@ -26,8 +27,9 @@ export async function reconcile(
   staged?: RunRef,
 ): Promise<RunResult> {
   for (let [tries, again] = [1, staged]; ; tries++) {
-    const { run, outcome } = await attempt(steps, await steps.prepare({ request, again }), request, control);
-    if (outcome) return steps.report({ run, outcome });
+    const end = await attempt(steps, await steps.prepare({ request, again }), request, control);
+    const { run } = end;
+    if (end.kind === 'ended') return steps.report({ run, outcome: end.outcome });
     if (tries === MAX_TRIES) {
       const reasons = [`Another writer changed the table or the target first, ${MAX_TRIES} times over. Run it again.`];
       return steps.report({ run, outcome: { status: 'rejected', reasons } });
@@ -36,18 +38,24 @@ export async function reconcile(
   }
 }
 
-/** Loads, checks, diffs and commits against one base version. Without an outcome, it has to be done again. */
-async function attempt(steps: RunSteps, planned: Prepared, request: RunRequest, control: RunControl): Promise<Stage> {
+/** Loads, checks, diffs and commits against one base version. */
+async function attempt(
+  steps: RunSteps,
+  planned: Prepared,
+  request: RunRequest,
+  control: RunControl,
+): Promise<AttemptEnd> {
   const { table, buckets, asOf, exportId } = planned;
   const { runId } = request;
   const rowsOf = (rows: RowsRef['rows'], { run }: Stage): RowsRef => ({ rows, table, runId, state: run.state });
-  async function ended({ run, outcome }: Stage, end: PhaseEnd): Promise<Stage | undefined> {
+  async function ended(stage: Stage, end: PhaseEnd): Promise<AttemptEnd | undefined> {
     const told = await control.after?.(end);
-    return (outcome ?? told) && { run, outcome: outcome ?? told };
+    const outcome = stage.outcome ?? told;
+    return outcome && { kind: 'ended', run: stage.run, outcome };
   }
 
   await control.prepared(planned);
-  if (planned.outcome) return planned;
+  if (planned.outcome) return { kind: 'ended', run: planned.run, outcome: planned.outcome };
   let end = await ended(planned, { phase: 'plan', result: { runId, asOf, exportId } });
   if (end) return end;
 
@@ -64,26 +72,15 @@ async function attempt(steps: RunSteps, planned: Prepared, request: RunRequest, 
   const { run, changes, holdReasons } = diffed;
   end = await ended(diffed, { phase: 'diff', result: { changes, changeSet: rowsOf('changed', diffed), holdReasons } });
   if (end) return end;
-  if (request.dryRun) return { run, outcome: { status: 'planned', reasons: holdReasons } };
+  if (request.dryRun) return { kind: 'ended', run, outcome: { status: 'planned', reasons: holdReasons } };
 
-  const approval = await awaitApproval(steps, diffed, control);
-  if (approval === 'resume') return { run };
-  return approval.status === 'committed'
-    ? commit(steps, diffed, buckets, approval.decision)
-    : { run, outcome: approval };
-}
-
-/** Waits behind a held run, and then for a person if a guard has tripped. */
-async function awaitApproval(steps: RunSteps, judged: Judged, control: RunControl): Promise<Outcome | 'resume'> {
-  const { run, holdReasons } = judged;
   const announce = (reasons: string[], expiresAt?: string): Promise<RunResult> =>
     steps.report({ run, outcome: { status: 'awaiting-approval', reasons, expiresAt } });
+  const turn = await control.awaitTurn?.((reason) => announce([reason]));
+  if (turn) return turn.kind === 'resumed' ? { kind: 'outdated', run } : { kind: 'ended', run, outcome: refused(turn) };
+  if (holdReasons.length === 0) return commit(steps, diffed, buckets);
 
-  const turn = (await control.awaitTurn?.((reason) => announce([reason]))) ?? 'now';
-  if (turn !== 'now') return turn;
-  if (holdReasons.length === 0) return { status: 'committed' };
-  const decided = await control.hold((expiresAt) => announce(holdReasons, expiresAt), judged);
-  return decided.status === 'committed'
-    ? decided
-    : { ...decided, reasons: [...(decided.reasons ?? []), ...holdReasons] };
+  const verdict = await control.hold((expiresAt) => announce(holdReasons, expiresAt), diffed);
+  if (verdict.kind === 'approved') return commit(steps, diffed, buckets, verdict.decision);
+  return { kind: 'ended', run, outcome: refused(verdict, holdReasons) };
 }

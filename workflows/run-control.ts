@@ -1,12 +1,14 @@
 import { condition, getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
 import { present } from '../src/model/errors';
 import type { RunResult } from '../src/model/run';
-import type { Outcome, Prepared } from '../src/model/steps';
+import type { Prepared } from '../src/model/steps';
 import type { RunWork } from '../src/model/work';
+import { upgradeVerdict } from './compat/first-release';
 import { followDriver } from './driven-run';
 import { refusal } from './failures';
-import { parkedSignal, type Verdict, verdictSignal } from './messages';
+import { parkedSignal, verdictSignal } from './messages';
 import type { RunControl } from './reconcile-steps';
+import type { HoldVerdict, TurnVerdict, Verdict } from './verdict';
 
 /** One try at the most buckets and parts adds under 13,000 events, and Temporal ends a workflow at 51,200. */
 const MAX_EVENTS_BEFORE_TRY = 35_000;
@@ -24,7 +26,7 @@ export function controlRun(input: RunInput): RunControl {
   const latest = (): Prepared => present(prepared, 'the prepared run');
   const follow = input.driver && followDriver(input.driver, input.request);
   const verdicts: Verdict[] = [];
-  setHandler(verdictSignal, (verdict) => void verdicts.push(verdict));
+  setHandler(verdictSignal, (verdict) => void verdicts.push(upgradeVerdict(verdict)));
 
   async function park(state: 'held' | 'waiting', result: RunResult): Promise<Verdict> {
     await getExternalWorkflowHandle(input.datasetId).signal(parkedSignal, { state, result });
@@ -41,14 +43,14 @@ export function controlRun(input: RunInput): RunControl {
     after: follow && ((end) => follow(end, latest().approvalTimeoutMs)),
     async awaitTurn(announce) {
       const { complete, asOf } = latest();
-      if (!ahead || (complete && asOf >= ahead.asOf)) return 'now';
+      if (!ahead || (complete && asOf >= ahead.asOf)) return undefined;
       const result = await announce(`It is staged, and waits until run ${ahead.runId} is approved or rejected.`);
       ahead = undefined;
-      return park('waiting', result);
+      return (await park('waiting', result)) as TurnVerdict;
     },
     async hold(announce) {
       const expiresAt = new Date(Date.now() + latest().approvalTimeoutMs).toISOString();
-      return (await park('held', await announce(expiresAt))) as Outcome;
+      return (await park('held', await announce(expiresAt))) as HoldVerdict;
     },
   };
 }

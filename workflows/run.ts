@@ -73,9 +73,9 @@ function observed(control: RunControl, { job, dryRun }: RunInput['request'], kee
     },
     async hold(announce, judged) {
       describe(plan, job, 'awaiting-approval');
-      const outcome = await control.hold(announce, judged);
+      const verdict = await control.hold(announce, judged);
       describe(plan, job, 'running');
-      return outcome;
+      return verdict;
     },
   };
 }

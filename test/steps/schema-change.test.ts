@@ -12,7 +12,7 @@ test('a missing column is held, and once approved is null while history keeps it
   const job = jobWith();
   await job.run('id,v,w\n1,a,x\n');
   expect((await job.run('id,v\n1,a\n')).reasons[0]).toMatch(/^missing-column/);
-  await job.run('id,v\n1,a\n', { hold: async () => ({ status: 'committed' }) });
+  await job.run('id,v\n1,a\n', { hold: async () => ({ kind: 'approved' }) });
   expect(await job.run('id,v\n1,a\n')).toMatchObject({ status: 'committed', changes: { unchanged: 1 } });
   expect(await job.timeline()).toMatchObject([{ w: 'x' }, { w: null }]);
 });

@@ -44,9 +44,9 @@ export function jobWith(settings = {}, files = {}, extensions = {}) {
   function run(content, { around, hold, ...request } = {}) {
     if (content !== undefined) writeFiles(folder, typeof content === 'string' ? { 'in.csv': content } : content);
     const asOf = new Date(Date.UTC(2025, 0, ++nights)).toISOString();
-    const overseer = { prepared() {}, hold: hold ?? (async () => ({ status: 'rejected' })) };
+    const control = { prepared() {}, hold: hold ?? (async () => ({ kind: 'expired', reasons: [] })) };
     const runId = runIdAt(new Date(), randomUUID());
-    return withSteps((bound) => reconcile(bound, { job: 't', runId, asOf, ...request }, overseer), around);
+    return withSteps((bound) => reconcile(bound, { job: 't', runId, asOf, ...request }, control), around);
   }
 
   const rowsOf =

@@ -1,89 +1,14 @@
-import { rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { readRows } from '../../src/index';
-import { reconcileClient } from '../../worker/client/client';
-import { ReconcilePlugin } from '../../worker/plugin/plugin';
-import { bundleOf, ownBundle } from '../support/bundle';
-import { folderWith, writeFiles } from '../support/folder';
-import { csv, jobNamed, startTemporal, until } from '../support/temporal';
+import { hostOf } from '../support/host';
+import { csv, until } from '../support/temporal';
 
-// The plugin runs from its source here, and only the build has workflows to bundle.
-jest.mock('../../worker/plugin/bundle', () => jest.requireActual('../../dist/worker/plugin/bundle.js'));
-
-const strict = { guards: { 'max-deleted': 1 } };
+// The slower cases are in test/interop/composing.test.ts.
 const positive = { check: 'numeric-min-check', 'check-id': 'positive', columns: ['id'], 'min-value': 0 };
-const JOBS = {
+const { notes, jobOf, workflows } = hostOf({
   phases: { checks: [positive, { check: 'row-count-min-check', 'check-id': 'some', 'min-count': 2 }] },
   ended: {},
-  held: strict,
-  behind: { extract: 'partial', guards: { 'max-quarantined': 0 } },
-  other: {},
-  hooked: { 'on-commit': { workflow: 'afterCommit', 'task-queue': 'host' } },
-  crowded: strict,
-  lost: strict,
-};
-const folder = folderWith(
-  Object.fromEntries(Object.entries(JOBS).map(([name, more]) => [`${name}.json`, jobNamed(name, more)])),
-);
-const notes = [];
-let temporal, connection, worker, running;
-let executions = 0;
-
-/** Keeps what a workflow was given, with the rows that it refers to. */
-async function note(given) {
-  const rows = given.staged ?? given.quarantine ?? given.changeSet;
-  const ids = rows && [...(await readRows(rows, { columns: ['id'] })).getChild('id')].map(Number);
-  notes.push({ ...given, ids });
-}
-
-beforeAll(async () => {
-  Runtime.install({
-    logger: new DefaultLogger('ERROR', () => undefined),
-    telemetryOptions: { logging: { filter: { core: 'ERROR' }, forward: {} } },
-    shutdownSignals: [],
-  });
-  await ownBundle();
-  temporal = await startTemporal(folder);
-  await temporal.client.connection.operatorService.addSearchAttributes({
-    namespace: 'default',
-    searchAttributes: { ReconcileStatus: 2, ReconcileAsOf: 6 },
-  });
-  await until(() => temporal.client.workflow.count("ReconcileStatus = ''").catch(() => undefined));
-  connection = await NativeConnection.connect({ address: temporal.address });
-  worker = await Worker.create({
-    connection,
-    taskQueue: 'host',
-    debugMode: true,
-    workflowBundle: await bundleOf(join(__dirname, '../support/host-workflows.cjs')),
-    activities: { note },
-    plugins: [new ReconcilePlugin({ jobs: [folder] })],
-  });
-  running = worker.run();
+  held: { guards: { 'max-deleted': 1 } },
 });
-afterAll(async () => {
-  worker?.shutdown();
-  await running;
-  await connection?.close();
-  await temporal?.stop();
-});
-beforeEach(() => void notes.splice(0));
-
-const start = (workflow, ...args) =>
-  temporal.client.workflow.start(workflow, { taskQueue: 'host', workflowId: `host-${++executions}`, args });
-
-async function jobOf(name) {
-  const client = await reconcileClient(temporal.client, join(folder, `${name}.json`));
-  const write = (content) => writeFiles(folder, { [`${name}.csv`]: content });
-  const begin = (script, content, input) => (write(content), start('scripted', script, { job: name, ...input }));
-  return {
-    ...client,
-    begin,
-    night: (content, options) => (write(content), client.run(options)),
-    scripted: async (...given) => (await begin(...given)).result(),
-    idle: () => until(async () => (await client.status()).runs.length === 0),
-  };
-}
 
 describe('reconcileWith', () => {
   test('gives the counts and the rows of each phase, and nothing for a repeat', async () => {
@@ -104,20 +29,11 @@ describe('reconcileWith', () => {
     expect(notes.slice(3)).toMatchObject([{ loaded: 1 }, { reasons: [expect.stringContaining('"some"')], ids: [1] }]);
   });
 
-  test('commits nothing and frees the job, however the callback ends', async () => {
+  test('commits nothing and frees the job, if the callback vetoes, returns or throws', async () => {
     const job = await jobOf('ended');
     expect(await job.scripted('veto', csv(1))).toMatchObject({ status: 'rejected', reasons: ['No'] });
     expect((await job.scripted('leave', csv(1))).reasons).toEqual([expect.stringContaining('did not commit')]);
     await expect(job.scripted('throws', csv(1))).rejects.toMatchObject({ cause: { message: 'Own fault' } });
-    for (const stop of ['cancel', 'terminate']) {
-      const stalled = await job.begin('stall', csv(1));
-      await until(() => notes.pop());
-      const behind = job.run({ dryRun: true });
-      await until(async () => (await job.status()).runs.at(1)?.state === 'queued');
-      await stalled[stop]();
-      await expect(stalled.result()).rejects.toThrow();
-      expect(await behind).toMatchObject({ status: 'planned' });
-    }
     expect(await job.run()).toMatchObject({ status: 'committed', version: 0 });
   });
 
@@ -126,95 +42,10 @@ describe('reconcileWith', () => {
     await job.night(csv(5), { asOf: '2025-01-01' });
     const waiting = await job.begin('review', csv(1), { asOf: '2025-01-02' });
     const query = "ReconcileStatus = 'awaiting-approval' AND ReconcileAsOf > '2025-01-01T12:00:00Z'";
-    await until(async () => (await temporal.client.workflow.count(query)).count === 1);
+    await until(async () => (await workflows().count(query)).count === 1);
     await until(async () => (await job.status()).runs[0]?.state === 'held');
     await job.approve({ by: 'ops' });
     expect(await waiting.result()).toMatchObject({ version: 1, changes: { deleted: 4 }, decision: { by: 'ops' } });
     expect(notes).toMatchObject([{ holdReasons: [expect.stringContaining('max-deleted')] }]);
-  });
-
-  test('shows the callback the changes again when they are computed again, or else commits nothing', async () => {
-    const job = await jobOf('behind');
-    await job.night('id,v\n1,a\n,b\n');
-    const staying = await job.begin('review', csv(2));
-    await until(async () => (await job.status()).runs[1]?.state === 'waiting');
-    const left = await job.scripted('commit', csv(3), { returnWhenHeld: true });
-    await job.approve({ by: 'ops' });
-    expect(await staying.result()).toMatchObject({ status: 'committed', version: 1 });
-    expect(notes.map(({ ids }) => ids)).toEqual([[1, 2], [2]]);
-    await job.idle();
-    expect((await job.run({ runId: left.runId })).reasons).toEqual([expect.stringContaining('had left')]);
-  });
-
-  test('serves several runs in one workflow', async () => {
-    writeFiles(folder, { 'a.csv': csv(1), 'b.csv': csv(2) });
-    const inputs = ['a', 'b'].map((name) => ({
-      job: 'other',
-      source: join(folder, `${name}.csv`),
-      asOf: '2025-01-01',
-    }));
-    const results = await (await start('together', inputs)).result();
-    expect(results.map(({ version }) => version).sort()).toEqual([0, 1]);
-  });
-});
-
-test('on-commit starts one workflow for each version, also for one whose start was lost', async () => {
-  const job = await jobOf('hooked');
-  const cursor = join(folder, 'warehouse/hooked/_runs/on-commit.json');
-  await job.night(csv(1), { exportId: 'first' });
-  await job.night(csv(1), { exportId: 'first' });
-  await job.night(csv(2), { dryRun: true });
-
-  // As if the run had died right after its commit, and the one before it right after the start.
-  writeFiles(folder, { 'hooked.json': jobNamed('hooked') });
-  await job.night(csv(2));
-  writeFiles(folder, { 'hooked.json': jobNamed('hooked', JOBS.hooked) });
-  rmSync(cursor);
-  writeFiles(folder, { 'warehouse/hooked/_runs/on-commit.json': { workflow: 'afterCommit', version: -1 } });
-
-  await job.night(csv(3));
-  await until(() => notes.length >= 3);
-  expect(notes.map(({ version }) => version).sort()).toEqual([0, 1, 2]);
-  expect(notes.find(({ version }) => version === 0)).toMatchObject({ job: 'hooked', exportId: 'first' });
-  await until(async () => (await temporal.client.workflow.count("WorkflowType = 'afterCommit'")).count === 3);
-});
-
-test('a decision gets through while many clients wait', async () => {
-  const job = await jobOf('crowded');
-  await job.night(csv(5));
-  await job.night(csv(1));
-  const stalled = await job.begin('stall', csv(6));
-  await until(() => notes.pop());
-  const waiting = Array.from({ length: 12 }, () => job.run({ runId: 'shared', dryRun: true }));
-  await until(async () => (await job.status()).runs.length === 3);
-  const approval = job.approve({ by: 'ops' });
-  const { raw } = await until(async () => {
-    const { events } = await temporal.client.workflow.getHandle(job.address.datasetId).fetchHistory();
-    const accepted = events.map((event) => event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest);
-    return accepted.some((request) => request?.input.name === 'reconcile.decide') && stalled.describe();
-  });
-  expect(raw.workflowExecutionInfo.closeTime).toBeNull();
-  await stalled.cancel();
-  expect(await approval).toMatchObject({ status: 'committed', version: 1 });
-  expect(await Promise.all(waiting)).toMatchObject(Array(12).fill({ status: 'planned' }));
-});
-
-describe('a held run that only the store knows', () => {
-  const forget = (job) => temporal.client.workflow.getHandle(job.address.datasetId).terminate();
-
-  test('can be rejected and approved', async () => {
-    const job = await jobOf('lost');
-    await job.night(csv(5));
-    for (const [decision, status] of [
-      ['reject', 'rejected'],
-      ['approve', 'committed'],
-    ]) {
-      const { runId } = await job.night(csv(2));
-      await forget(job);
-      writeFiles(folder, { 'lost.csv': csv(0) });
-      const decided = await job[decision]({ by: 'ops' });
-      expect(decided).toMatchObject({ status, runId, changes: { deleted: 3 }, decision: { by: 'ops' } });
-    }
-    await expect(job.approve({ by: 'ops' })).rejects.toThrow('No run of lost is held');
   });
 });

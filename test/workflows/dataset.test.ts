@@ -2,7 +2,6 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { signalDataset } from '../../activities/signal-dataset';
 import { reconcileClient } from '../../worker/client/client';
-import { restUpdate } from '../../workflows/messages';
 import { folderWith, writeFiles } from '../support/folder';
 import { csv, historyText, jobNamed, startFaultyHost, startTemporal, until, versionsOf } from '../support/temporal';
 
@@ -145,17 +144,18 @@ test('a partial export waits behind a held one, and is applied after it', async 
   expect(await job.outcomeOf(behind.runId)).toMatchObject({ version: 1, changes: { updated: 1 } });
 });
 
-test('the dataset workflow continues as new, and still knows its versions and its last runs', async () => {
+test('the dataset workflow continues as new while signals keep coming, and still knows its versions and its last runs', async () => {
   const job = await jobOf('renewed');
   const first = await job.night(csv(1));
   const describe = () => temporal.client.workflow.getHandle(job.address.datasetId).describe();
   const before = await describe();
   const late = { status: 'late', job: 'renewed', at: '2025-01-01T00:00:00.000Z', reasons: [] };
-  // Each adds several events. A workflow cannot continue as new while signals keep coming, so they stop.
-  await Promise.all(Array.from({ length: 80 }, () => signalDataset(temporal.client, job.address, { late })));
-  // It learns the length of its history with its next task.
-  const dataset = temporal.client.workflow.getHandle(job.address.datasetId);
-  await until(async () => (await dataset.executeUpdate(restUpdate), (await describe()).runId !== before.runId));
+  let renewed = false;
+  const flood = Array.from({ length: 4 }, async () => {
+    while (!renewed) await signalDataset(temporal.client, job.address, { late });
+  });
+  await until(async () => (await describe()).runId !== before.runId).finally(() => (renewed = true));
+  await Promise.all(flood);
 
   expect(await job.status()).toEqual({ runs: [], late });
   expect(await job.outcomeOf(first.runId)).toEqual(first);

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { DataConverter } from '@temporalio/common';
-import { bundleWorkflowCode, DefaultLogger, type WorkflowBundle } from '@temporalio/worker';
+import { bundleWorkflowCode, DefaultLogger, type WorkerOptions, type WorkflowBundle } from '@temporalio/worker';
 import { localStorage } from '../../src/storage/local';
 import { cachePath } from '../cache';
 
@@ -10,17 +9,21 @@ const WORKFLOWS = join(__dirname, '../../workflows');
 const MODEL = join(__dirname, '../../src/model');
 
 /** Our workflows as one script. Building it takes seconds, so it is kept for each SDK version and state of the code. */
-export async function workflowBundle(converter: DataConverter = {}): Promise<WorkflowBundle> {
-  const { payloadConverterPath, failureConverterPath } = converter;
-  const build = (): Promise<WorkflowBundle> =>
+export async function workflowBundle(host: Partial<WorkerOptions> = {}): Promise<WorkflowBundle> {
+  const { payloadConverterPath, failureConverterPath } = host.dataConverter ?? {};
+  const workflowInterceptorModules = host.interceptors?.workflowModules ?? [];
+  const build = (bundlerOptions?: WorkerOptions['bundlerOptions']): Promise<WorkflowBundle> =>
     bundleWorkflowCode({
+      ...bundlerOptions,
       workflowsPath: join(WORKFLOWS, 'index.js'),
       payloadConverterPath,
       failureConverterPath,
+      workflowInterceptorModules,
       logger: new DefaultLogger('ERROR'),
     });
-  // A host's converters become part of the bundle, and we cannot tell when they change.
-  if (payloadConverterPath || failureConverterPath) return build();
+  // A host's converters and interceptors become part of the bundle, and we cannot tell when they change.
+  if (payloadConverterPath || failureConverterPath || workflowInterceptorModules.length > 0)
+    return build(host.bundlerOptions);
 
   const path = cachePath('bundles', `${await codeHash()}.js`);
   const cached = await localStorage.read(path).catch(() => undefined);
@@ -34,7 +37,7 @@ export async function workflowBundle(converter: DataConverter = {}): Promise<Wor
 async function codeHash(): Promise<string> {
   const paths = ['worker', 'workflow'].map((name) => require.resolve(`@temporalio/${name}/package.json`));
   for (const folder of [WORKFLOWS, MODEL]) {
-    const names = (await readdir(folder)).filter((name) => name.endsWith('.js'));
+    const names = (await readdir(folder, { recursive: true })).filter((name) => name.endsWith('.js'));
     paths.push(...names.sort().map((name) => join(folder, name)));
   }
   const hash = createHash('sha256');

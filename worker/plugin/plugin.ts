@@ -20,7 +20,7 @@ export interface ReconcilePluginOptions extends Limits {
 
 /** What a worker on a job's queue shares with the host's: its connection, encryption and manner of running. */
 const INHERITED = [
-  ...['connection', 'namespace', 'identity', 'dataConverter', 'codecHeaders'],
+  ...['connection', 'namespace', 'identity', 'dataConverter', 'codecHeaders', 'sinks'],
   ...['debugMode', 'shutdownGraceTime', 'shutdownForceTime'],
 ] as (keyof WorkerOptions)[];
 
@@ -57,9 +57,13 @@ export class ReconcilePlugin implements WorkerPlugin {
   async runWorker(worker: Worker, next: (worker: Worker) => Promise<void>): Promise<void> {
     const workers = [worker];
     const stopAll = (): void => workers.forEach((each) => each.getState() === 'RUNNING' && each.shutdown());
-    const running = [next(worker)];
-    // The SDK has no event for the start of a shutdown.
-    const watch = setInterval(() => workers.some((each) => each.getState() !== 'RUNNING') && stopAll(), 100);
+    // The SDK has no event for the start of a shutdown, but a signal, a fault and `runUntil` all call this method.
+    const shutdown = worker.shutdown.bind(worker);
+    worker.shutdown = () => {
+      shutdown();
+      stopAll();
+    };
+    const running = [next(worker).finally(stopAll)];
 
     const host = present(this.#hosts.get(worker.options.taskQueue), "the worker's options");
     const startOthers = async (): Promise<void> => {
@@ -68,19 +72,17 @@ export class ReconcilePlugin implements WorkerPlugin {
       if (others.length === 0) return;
       const options = { ...this.#tuning(), ...(await inherited(host)), activities };
       for (const taskQueue of others) {
-        if (worker.getState() !== 'RUNNING') return;
         const other = await Worker.create({ ...options, taskQueue });
         workers.push(other);
-        running.push(other.run());
-        running.at(-1)?.catch(stopAll);
+        running.push(other.run().finally(stopAll));
+        running.at(-1)?.catch(() => undefined);
+        if (worker.getState() !== 'RUNNING') return stopAll();
       }
     };
     const started = startOthers();
     started.catch(stopAll);
     await Promise.allSettled([started, ...running]);
-    stopAll();
     await Promise.allSettled(running);
-    clearInterval(watch);
     await Promise.all([started, ...running]);
   }
 
@@ -112,6 +114,6 @@ async function inherited(host: WorkerOptions): Promise<Partial<WorkerOptions>> {
   return {
     ...Object.fromEntries(INHERITED.flatMap((name) => (host[name] === undefined ? [] : [[name, host[name]]]))),
     interceptors: { activity, client },
-    workflowBundle: await workflowBundle(host.dataConverter),
+    workflowBundle: await workflowBundle(host),
   };
 }

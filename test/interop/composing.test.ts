@@ -1,0 +1,138 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeFiles } from '../support/folder';
+import { hostOf } from '../support/host';
+import { csv, jobNamed, until } from '../support/temporal';
+
+const strict = { guards: { 'max-deleted': 1 } };
+const positive = (at) => ({
+  check: 'numeric-min-check',
+  'check-id': `id-is-at-least-minus-${at}`,
+  columns: ['id'],
+  'min-value': -at,
+});
+const JOBS = {
+  stopped: {},
+  thorough: { checks: Array.from({ length: 1300 }, (_, at) => positive(at)) },
+  behind: { extract: 'partial', guards: { 'max-quarantined': 0 } },
+  other: {},
+  hooked: { 'on-commit': { workflow: 'afterCommit', 'task-queue': 'host' } },
+  crowded: strict,
+  lost: strict,
+};
+const { folder, notes, start, jobOf, workflows } = hostOf(JOBS);
+
+describe('reconcileWith', () => {
+  test('commits nothing and frees the job, if its workflow is cancelled or terminated', async () => {
+    const job = await jobOf('stopped');
+    for (const stop of ['cancel', 'terminate']) {
+      const stalled = await job.begin('stall', csv(1));
+      await until(() => notes.pop());
+      const behind = job.run({ dryRun: true });
+      await until(async () => (await job.status()).runs.at(1)?.state === 'queued');
+      await stalled[stop]();
+      await expect(stalled.result()).rejects.toThrow();
+      expect(await behind).toMatchObject({ status: 'planned' });
+    }
+    expect(await job.run()).toMatchObject({ status: 'committed', version: 0 });
+  });
+
+  test('shows the callback the changes again when they are computed again, or else commits nothing', async () => {
+    const job = await jobOf('behind');
+    await job.night('id,v\n1,a\n,b\n');
+    const staying = await job.begin('review', csv(2));
+    await until(async () => (await job.status()).runs[1]?.state === 'waiting');
+    const left = await job.scripted('commit', csv(3), { returnWhenHeld: true });
+    await job.approve({ by: 'ops' });
+    expect(await staying.result()).toMatchObject({ status: 'committed', version: 1 });
+    expect(notes.map(({ ids }) => ids)).toEqual([[1, 2], [2]]);
+    await job.idle();
+    expect((await job.run({ runId: left.runId })).reasons).toEqual([expect.stringContaining('had left')]);
+  });
+
+  test('serves several runs in one workflow', async () => {
+    writeFiles(folder, { 'a.csv': csv(1), 'b.csv': csv(2) });
+    const inputs = ['a', 'b'].map((name) => ({
+      job: 'other',
+      source: join(folder, `${name}.csv`),
+      asOf: '2025-01-01',
+    }));
+    const results = await (await start('together', inputs)).result();
+    expect(results.map(({ version }) => version).sort()).toEqual([0, 1]);
+  });
+});
+
+test('on-commit starts one workflow for each version, also for one whose start was lost', async () => {
+  const job = await jobOf('hooked');
+  const cursor = join(folder, 'warehouse/hooked/_runs/on-commit.json');
+  await job.night(csv(1), { exportId: 'first' });
+  await job.night(csv(1), { exportId: 'first' });
+  await job.night(csv(2), { dryRun: true });
+
+  // As if the run had died right after its commit, and the one before it right after the start.
+  writeFiles(folder, { 'hooked.json': jobNamed('hooked') });
+  await job.night(csv(2));
+  writeFiles(folder, { 'hooked.json': jobNamed('hooked', JOBS.hooked) });
+  rmSync(cursor);
+  writeFiles(folder, { 'warehouse/hooked/_runs/on-commit.json': { workflow: 'afterCommit', version: -1 } });
+
+  await job.night(csv(3));
+  await until(() => notes.length >= 3);
+  expect(notes.map(({ version }) => version).sort()).toEqual([0, 1, 2]);
+  expect(notes.find(({ version }) => version === 0)).toMatchObject({ job: 'hooked', exportId: 'first' });
+  await until(async () => (await workflows().count("WorkflowType = 'afterCommit'")).count === 3);
+});
+
+test('a decision gets through while many clients wait', async () => {
+  const job = await jobOf('crowded');
+  await job.night(csv(5));
+  await job.night(csv(1));
+  const stalled = await job.begin('stall', csv(6));
+  await until(() => notes.pop());
+  const waiting = Array.from({ length: 12 }, () => job.run({ runId: 'shared', dryRun: true }));
+  await until(async () => (await job.status()).runs.length === 3);
+  const approval = job.approve({ by: 'ops' });
+  const { raw } = await until(async () => {
+    const { events } = await workflows().getHandle(job.address.datasetId).fetchHistory();
+    const accepted = events.map((event) => event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest);
+    return accepted.some((request) => request?.input.name === 'reconcile.decide') && stalled.describe();
+  });
+  expect(raw.workflowExecutionInfo.closeTime).toBeNull();
+  await stalled.cancel();
+  expect(await approval).toMatchObject({ status: 'committed', version: 1 });
+  expect(await Promise.all(waiting)).toMatchObject(Array(12).fill({ status: 'planned' }));
+});
+
+describe('a held run that only the store knows', () => {
+  const forget = (job) => workflows().getHandle(job.address.datasetId).terminate();
+
+  test('can be rejected and approved', async () => {
+    const job = await jobOf('lost');
+    await job.night(csv(5));
+    for (const [decision, status] of [
+      ['reject', 'rejected'],
+      ['approve', 'committed'],
+    ]) {
+      const { runId } = await job.night(csv(2));
+      await forget(job);
+      writeFiles(folder, { 'lost.csv': csv(0) });
+      const decided = await job[decision]({ by: 'ops' });
+      expect(decided).toMatchObject({ status, runId, changes: { deleted: 3 }, decision: { by: 'ops' } });
+    }
+    await expect(job.approve({ by: 'ops' })).rejects.toThrow('No run of lost is held');
+  });
+});
+
+test('25 runs with 1,300 checks pass through continue-as-new with small payloads', async () => {
+  const job = await jobOf('thorough');
+  const dataset = workflows().getHandle(job.address.datasetId);
+  for (let version = 0; version < 25; version++) {
+    const { checks, ...result } = await job.night(csv(2, `v${version}`));
+    expect([result, checks.length]).toMatchObject([{ status: 'committed', version }, 1300]);
+  }
+  const started = (await dataset.fetchHistory()).events[0].workflowExecutionStartedEventAttributes;
+  const { data } = started.input.payloads[0];
+  expect(JSON.parse(Buffer.from(data).toString()).ended.length).toBeGreaterThan(10);
+  expect(data.length).toBeLessThan(150_000);
+  expect(await job.versions()).toHaveLength(25);
+});

@@ -1,0 +1,21 @@
+// What it takes to go on with workflows that the first release began.
+import { patched } from '@temporalio/workflow';
+import type { Outcome } from '../../src/model/steps';
+import type { Verdict } from '../verdict';
+
+/** Its verdicts were the outcomes that they led to. */
+export type AnyVerdict = Verdict | Outcome | 'resume';
+
+export function upgradeVerdict(verdict: AnyVerdict): Verdict {
+  if (verdict === 'resume') return { kind: 'resumed' };
+  if ('kind' in verdict) return verdict;
+  const { status, decision, reasons = [] } = verdict;
+  if (decision) return { kind: status === 'committed' ? 'approved' : 'rejected', decision };
+  return { kind: status === 'superseded' ? status : 'expired', reasons };
+}
+
+/** Its dataset workflows continued as new only when nothing was under way, and looked up recipients for each event. */
+export const isFloodproof = (): boolean => patched('floodproof');
+
+/** Its backfills did not look at the exports that they passed over. */
+export const comparesRepeats = (): boolean => patched('compare-repeats');

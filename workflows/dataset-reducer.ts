@@ -1,0 +1,194 @@
+// The rules of a job's queue and holds. Nothing here touches Temporal or a clock.
+import type { Announcement } from '../src/model/activities';
+import type { EventName } from '../src/model/operations';
+import type { Decision, RunFailure, RunResult } from '../src/model/run';
+import {
+  idOfWork,
+  isFailure,
+  type LateExport,
+  type Listener,
+  type RunOutcome,
+  type VersionSummary,
+  type Work,
+  type WorkOutcome,
+} from '../src/model/work';
+import {
+  type DatasetState,
+  type Entry,
+  entryOf,
+  expiryOf,
+  MAX,
+  outcomeOf,
+  repeatedEntry,
+  type Task,
+} from './dataset-state';
+import { expired, type Verdict } from './verdict';
+
+export type DatasetEvent =
+  | { kind: 'started' | 'timePassed' | 'versionsUnreadable' }
+  | { kind: 'submitted'; work: Work }
+  | { kind: 'turnGiven' | 'cancelRequested'; id: string }
+  | { kind: 'parked'; state: 'held' | 'waiting'; result: RunResult }
+  | { kind: 'decided'; id: string; decision: Decision }
+  | { kind: 'ended'; id: string; outcome: WorkOutcome }
+  | { kind: 'late'; late: LateExport }
+  | { kind: 'versionsRead'; versions: VersionSummary[] };
+
+export type Effect = Task | { kind: 'publishStatus' } | { kind: 'cancelChild'; id: string };
+
+/** The next state, and what the workflow has to do about it, in order. */
+export type Transition = [DatasetState, ...Effect[]];
+
+const PUBLISH: Effect = { kind: 'publishStatus' };
+
+const EVENT_OF: Partial<Record<RunOutcome['status'], EventName>> = {
+  committed: 'committed',
+  'awaiting-approval': 'held',
+  rejected: 'rejected',
+  superseded: 'rejected',
+  failed: 'failed',
+  cancelled: 'failed',
+};
+
+export function reduce(state: DatasetState, event: DatasetEvent, now: string): Transition {
+  switch (event.kind) {
+    case 'started':
+      return state.versions ? [state] : readVersions(state);
+    case 'submitted':
+      return submit(state, event.work, now);
+    case 'turnGiven':
+      return [
+        change(state, event.id, { state: 'running', since: now, parked: undefined, verdict: undefined }),
+        PUBLISH,
+      ];
+    case 'parked': {
+      const { result } = event;
+      const parked = change(state, result.runId, { state: event.state, since: now, parked: result });
+      const entry = entryOf(parked, result.runId);
+      return entry ? report(parked, entry, result, event.state === 'held') : [state];
+    }
+    case 'timePassed':
+      return [expire(state, now)];
+    case 'decided': {
+      const { id, decision } = event;
+      const current = expire(state, now);
+      const entry = entryOf(current, id);
+      if (!entry?.parked || entry.verdict) return [current];
+      return [change(current, id, { verdict: { kind: decision.approved ? 'approved' : 'rejected', decision } })];
+    }
+    case 'cancelRequested': {
+      const entry = entryOf(state, event.id);
+      if (entry?.state === 'queued') return stop(state, entry, 'cancelled', 'The run was cancelled before it began.');
+      return entry ? [state, { kind: 'cancelChild', id: entry.id }] : [state];
+    }
+    case 'ended': {
+      const entry = entryOf(state, event.id);
+      return entry ? end(state, entry, event.outcome) : [state];
+    }
+    case 'late':
+      return [{ ...state, late: event.late }, { kind: 'notify', event: 'late', outcome: event.late }, PUBLISH];
+    case 'versionsRead': {
+      // Versions that were committed while the table was being read are kept.
+      const last = event.versions.at(-1)?.version ?? -1;
+      return [withVersions(state, [...event.versions, ...(state.versions ?? []).filter((v) => v.version > last)])];
+    }
+    case 'versionsUnreadable':
+      return [{ ...state, versions: undefined }];
+  }
+}
+
+function change(state: DatasetState, id: string, changes: Partial<Entry>): DatasetState {
+  return { ...state, entries: state.entries.map((entry) => (entry.id === id ? { ...entry, ...changes } : entry)) };
+}
+
+function submit(state: DatasetState, work: Work, now: string): Transition {
+  const listeners = 'listener' in work && work.listener ? [work.listener] : [];
+  const repeated = repeatedEntry(state, work);
+  const last = outcomeOf(state, repeated?.id ?? idOfWork(work));
+  // A held run whose workflow was terminated is still in the store, and can be decided.
+  const known = last && 'decision' in work && work.decision && isFailure(last) ? undefined : last;
+  const replies = known ? repliesTo(listeners, known) : [];
+  if (repeated) return [listeners[0] ? addListener(state, repeated, listeners[0]) : state, ...replies];
+  if (known) return [state, ...replies];
+
+  const entry: Entry = { id: idOfWork(work), work, state: 'queued', since: now, listeners };
+  if (state.entries.length < MAX.entries) return [{ ...state, entries: [...state.entries, entry] }, PUBLISH];
+  return stop(state, entry, 'failed', `${MAX.entries} runs of ${state.job} are queued already. Try again later.`);
+}
+
+/** A listener that finds no room submits its work again later. */
+function addListener(state: DatasetState, { id, listeners }: Entry, listener: Listener): DatasetState {
+  const known = listeners.some(({ ticket }) => ticket === listener.ticket);
+  const all = state.entries.reduce((sum, entry) => sum + entry.listeners.length, 0);
+  const full = listeners.length >= MAX.listenersOfEntry || all >= MAX.listeners;
+  return known || full ? state : change(state, id, { listeners: [...listeners, listener] });
+}
+
+function repliesTo(listeners: Listener[], outcome: WorkOutcome): Effect[] {
+  return listeners.map((listener) => ({ kind: 'reply', listener, outcome: outcome as RunOutcome }));
+}
+
+function expire(state: DatasetState, now: string): DatasetState {
+  return state.entries.reduce((current, entry) => {
+    const at = expiryOf(entry);
+    return at && Date.parse(at) <= Date.parse(now)
+      ? change(current, entry.id, { lapsed: true, verdict: expired(at) })
+      : current;
+  }, state);
+}
+
+function stop(state: DatasetState, entry: Entry, status: RunFailure['status'], reason: string): Transition {
+  return end(state, entry, { status, job: state.job, runId: entry.id, reasons: [reason] });
+}
+
+function end(state: DatasetState, entry: Entry, outcome: WorkOutcome): Transition {
+  const entries = state.entries.filter(({ id }) => id !== entry.id);
+  const ended = [...state.ended, { id: entry.id, outcome, lapsed: entry.lapsed }].slice(-MAX.ended);
+  return report({ ...state, entries, ended }, entry, outcome, true);
+}
+
+/** Tells the entry's listeners of its outcome, and with `notify` also the job's recipients. */
+function report(state: DatasetState, entry: Entry, outcome: WorkOutcome, notify: boolean): Transition {
+  const replies = repliesTo(entry.listeners, outcome);
+  const news = notify ? announcementOf(entry.work, outcome) : undefined;
+  if (!news) return [state, ...replies, PUBLISH];
+  const [noted, ...reads] = news.event === 'committed' ? addVersion(state, outcome as RunResult) : [state];
+  const arrived = news.event === 'committed' || news.event === 'held';
+  const next = arrived ? { ...supersede(noted, entry.id), late: undefined } : noted;
+  return [next, ...replies, { kind: 'notify', ...news }, ...reads, PUBLISH];
+}
+
+function announcementOf(work: Work, outcome: WorkOutcome): Announcement | undefined {
+  if (!('status' in outcome) || !('request' in work) || work.request.dryRun) return undefined;
+  // Nobody waits for a trigger's result, and its other rows were not applied.
+  const event = 'contentDiffers' in outcome && outcome.contentDiffers ? 'rejected' : EVENT_OF[outcome.status];
+  return event && { event, outcome };
+}
+
+/** A run gets past a held one only if its export is newer and complete. */
+function supersede(state: DatasetState, winner: string): DatasetState {
+  const verdict: Verdict = { kind: 'superseded', reasons: [`Run ${winner} brought a newer export.`] };
+  return state.entries
+    .filter((entry) => entry.id !== winner && entry.state === 'held')
+    .filter((entry) => entry.verdict?.kind !== 'rejected' && entry.verdict?.kind !== 'expired')
+    .reduce((current, { id }) => change(current, id, { lapsed: true, verdict }), state);
+}
+
+function addVersion(state: DatasetState, result: RunResult): Transition {
+  const { versions } = state;
+  const version = result.version ?? 0;
+  // Unless it is the next, another writer has committed, or the table was replaced.
+  if (!versions || version !== (versions.at(-1)?.version ?? -1) + 1) return readVersions(state);
+  return [withVersions(state, [...versions, { ...result, version, changes: result.recorded ?? result.changes }])];
+}
+
+function readVersions(state: DatasetState): Transition {
+  return [{ ...state, versions: [] }, { kind: 'readVersions' }];
+}
+
+function withVersions(state: DatasetState, all: VersionSummary[]): DatasetState {
+  const versions = all
+    .slice(-MAX.versions)
+    .map(({ version, asOf, exportId, runId, rows, changes }) => ({ version, asOf, exportId, runId, rows, changes }));
+  return { ...state, versions };
+}

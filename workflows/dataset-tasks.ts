@@ -1,0 +1,63 @@
+import { getExternalWorkflowHandle, log } from '@temporalio/workflow';
+import type { EventName } from '../src/model/operations';
+import { callActivity, localActivities } from './activities';
+import type { DatasetEvent } from './dataset-reducer';
+import { MAX, type Task } from './dataset-state';
+import { failureOf } from './failures';
+import { replySignal } from './messages';
+
+export interface Tasks {
+  pending: ReadonlySet<Task>;
+  start(task: Task): void;
+}
+
+/** Runs a dataset workflow's tasks beside its runs. One that fails is only logged. */
+export function taskRunner(job: string, dispatch: (event: DatasetEvent) => void, shareLookups: boolean): Tasks {
+  const pending = new Set<Task>();
+  const lookups = new Map<EventName, Promise<number[]>>();
+
+  /**
+   * Events that come together share one lookup. A local activity keeps the workflow task open, and Temporal fails a
+   * task during which 100 signals arrive, so with one for each signal a flood would never let a task end.
+   */
+  function recipientsOf(event: EventName): Promise<number[]> {
+    const lookup = lookups.get(event) ?? localActivities.findRecipients({ job, event });
+    const forget = (): boolean => lookups.delete(event);
+    if (shareLookups) lookups.set(event, lookup);
+    lookup.then(forget, forget);
+    return lookup;
+  }
+
+  function perform(task: Task): Promise<unknown> {
+    switch (task.kind) {
+      case 'reply': {
+        const { workflowId, ticket } = task.listener;
+        const sent = getExternalWorkflowHandle(workflowId).signal(replySignal, { ticket, outcome: task.outcome });
+        // One that only waited for the hold has left by now.
+        return sent.catch(() => undefined);
+      }
+      case 'notify':
+        return recipientsOf(task.event).then((recipients) =>
+          recipients.forEach((recipient) => start({ ...task, kind: 'post', recipient })),
+        );
+      case 'post':
+        return callActivity('announce', { event: task.event, outcome: task.outcome, recipient: task.recipient });
+      case 'readVersions':
+        return callActivity('listVersions', { job, last: MAX.versions }).then(
+          (versions) => dispatch({ kind: 'versionsRead', versions }),
+          () => dispatch({ kind: 'versionsUnreadable' }),
+        );
+    }
+  }
+
+  function start(task: Task): void {
+    pending.add(task);
+    void perform(task)
+      .catch((error: unknown) =>
+        log.warn('Could not send a notification', { job, why: failureOf(error, { job, runId: '' }).reasons }),
+      )
+      .finally(() => pending.delete(task));
+  }
+
+  return { pending, start };
+}
