@@ -3,7 +3,7 @@ import { didYouMean, validate } from '../config/validate';
 import type { DatasetSpec, Pin } from '../model/dataset';
 import { InputError } from '../model/errors';
 import { withoutSecrets } from '../storage/location';
-import { FORMAT_NAMES } from './files/formats';
+import { FORMAT_NAMES, isFileFormat } from './files/formats';
 import type { DatasetKind, KindSpec } from './kind';
 import { deltaKind } from './kinds/delta';
 import { type FilesKind, filesKind } from './kinds/files';
@@ -40,7 +40,10 @@ export interface PinnedDataset {
 }
 
 export function kindOfPin({ spec, pin, kinds = [] }: PinnedDataset): BoundKind {
-  return withOptions([...kinds, ...BUILT_IN_KINDS].find(({ format }) => format === pin.format) ?? filesKind, spec);
+  const kind = [...kinds, ...BUILT_IN_KINDS].find(({ format }) => format === pin.format);
+  if (kind || isFileFormat(pin.format)) return withOptions(kind ?? filesKind, spec);
+  // Read as plain files, what a connector has pinned could give other rows.
+  throw new InputError(`There is no connector "${pin.format}" here. Give every worker the module that defines it.`);
 }
 
 function withOptions(kind: BoundKind['kind'], spec: DatasetSpec): BoundKind {

@@ -15,9 +15,12 @@ export interface ExportIdentity {
 }
 
 /** The id and the time that a triggered run takes from what it has pinned. */
-export function identityOf({ files, version }: Pin): ExportIdentity {
+export function identityOf({ files, version, detail }: Pin): ExportIdentity {
   if (files.length === 0 && version === undefined) return {};
-  const described = JSON.stringify([version, files.map(({ location, size, modified }) => [location, size, modified])]);
+  const described = JSON.stringify([
+    version ?? detail,
+    files.map(({ location, size, modified }) => [location, size, modified]),
+  ]);
   const newest = files.reduce((latest, file) => Math.max(latest, file.modified), 0);
   return {
     exportId: `export-${createHash('sha256').update(described).digest('hex').slice(0, 32)}`,

@@ -1,7 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { datasetFromFlags } from '../../cli/dataset-flags';
+import { pinDataset, readColumnNames } from '../../src/datasets/pin';
+import { identityOf } from '../../src/exports/identify-export';
 import { compare } from '../../src/index';
+import { withEngine } from '../../src/sql/engine';
 import { jobWith } from '../support/direct-run';
 import { folderWith } from '../support/folder';
 import { storeKind } from '../support/store-connector';
@@ -47,6 +50,22 @@ describe('the options of a connector', () => {
   test('are refused for files', async () => {
     const job = jobWith({ source: { path: 'in.csv', options: { delimiter: ';' } } });
     await expect(job.run('id\n1\n')).rejects.toThrow('delimiter: this kind of dataset has no options of its own.');
+  });
+});
+
+describe("a connector's pin", () => {
+  test('is not read as plain files by a worker that lacks the connector', async () => {
+    const spec = { path: join(folderWith({ 'rows.csv': 'id\n1\n' }), 'rows.csv') };
+    const pin = { ...(await pinDataset(spec)), format: 'store' };
+    await expect(withEngine({}, (engine) => readColumnNames(engine, { spec, pin }))).rejects.toThrow(
+      'There is no connector "store" here.',
+    );
+  });
+
+  test('is another export when only its detail differs', () => {
+    const files = [{ location: '/people/current', size: 1, modified: 1 }];
+    const ids = [1, 1, 2].map((detail) => identityOf({ format: 'store', files, detail }).exportId);
+    expect(ids.map((id) => id === ids[0])).toEqual([true, true, false]);
   });
 });
 

@@ -61,6 +61,8 @@ const MOST_FILES_APART = 100;
 export const formatNamed = (name = ''): FileFormat | undefined =>
   FORMATS.find(({ names }) => names.includes(name.toLowerCase()));
 
+export const isFileFormat = (format: string): boolean => format === UNKNOWN || formatNamed(format) !== undefined;
+
 const extensionOf = (name: string): string =>
   /\.(\w+)$/.exec(name.replace(/\.(gz|gzip|zst|zstd|zip)$/i, ''))?.[1] ?? '';
 
