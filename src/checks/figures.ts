@@ -51,7 +51,8 @@ function floatSum(value: Sql): Plan {
   };
 }
 
-function repeatedGroups(values: Sql[], rows: Sql, scope: Sql): Sql {
+function repeatedGroups(columns: CheckedColumn[], rows: Sql, scope: Sql): Sql {
+  const values = columns.map(({ value }) => value);
   // Grouping wide rows is slow. A hash only picks the candidates; their values decide.
   const hash = sql`hash(${values})`;
   const candidates = sql`${hash} IN (SELECT ${hash} FROM ${rows} WHERE ${scope} GROUP BY ALL HAVING count(*) > 1)`;
@@ -98,17 +99,7 @@ export function measurer(plans: FigurePlans, scope?: Sql): Measurer {
         (rows) => sql`SELECT count(DISTINCT ${column.value}) FROM ${rows} WHERE ${within(condition)}`,
         false,
       ),
-    repeatedGroups: (columns) =>
-      grouped(
-        columns,
-        (rows) =>
-          repeatedGroups(
-            columns.map(({ value }) => value),
-            rows,
-            within(),
-          ),
-        true,
-      ),
+    repeatedGroups: (columns) => grouped(columns, (rows) => repeatedGroups(columns, rows, within()), true),
   };
 }
 

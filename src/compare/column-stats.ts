@@ -1,3 +1,4 @@
+import { present } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { sql, type Sql } from '../sql/sql';
 import type { Differences } from './differences';
@@ -34,29 +35,14 @@ export async function columnStats(
   if (pairs.length === 0) return new Map();
   const measures = pairs.map((pair) => {
     const { verdict, equality } = pair;
-    const count = (cell: number): Sql => sql`count_if(${verdict} = ${cell})`;
+    const count = (cell: number): Sql => sql`count_if(${verdict} = ${cell})::DOUBLE`;
     const distance = equality.distance?.between(pair.base.value, pair.other.value);
     const largest = distance ? sql`max(CASE WHEN ${verdict} <> ${CELL.identical} THEN ${distance} END)` : sql`NULL`;
-    const values = [
-      sql`count_if(${mismatched(pair)})`,
-      ...[CELL.known, CELL.nullInBase, CELL.nullInCompare].map(count),
-      largest,
-    ];
-    return sql`[${values.map((value) => sql`${value}::VARCHAR`)}]`;
+    return sql`{mismatches: count_if(${mismatched(pair)})::DOUBLE, known: ${count(CELL.known)},
+      nullInBase: ${count(CELL.nullInBase)}, nullInCompare: ${count(CELL.nullInCompare)}, largest: ${largest}::VARCHAR}`;
   });
-  const { stats } = await engine.one<{ stats: (string | null)[][] }>(
+  const { stats } = await engine.one<{ stats: ColumnStats[] }>(
     sql`SELECT [${measures}] AS stats FROM ${differences.rows}`,
   );
-  return new Map(
-    pairs.map((pair, at) => {
-      const [mismatches, known, nullInBase, nullInCompare, largest = null] = stats[at] ?? [];
-      const counts = {
-        mismatches: Number(mismatches),
-        known: Number(known),
-        nullInBase: Number(nullInBase),
-        nullInCompare: Number(nullInCompare),
-      };
-      return [pair, { ...counts, largest }];
-    }),
-  );
+  return new Map(pairs.map((pair, at) => [pair, present(stats[at], "a column's counts")]));
 }

@@ -4,6 +4,7 @@ import {
   type DataType,
   digitsOf,
   DOUBLE,
+  hasWithin,
   isExactNumber,
   isInstant,
   isNested,
@@ -47,14 +48,9 @@ export function sameValue(form: CommonForm, base: Sql, other: Sql): Sql {
 
 /** Undefined for types that cannot be compared. */
 export function commonForm(base: DataType, other: DataType): CommonForm | undefined {
-  if (sameType(base, other) && !holdsMap(base)) return UNCHANGED;
+  if (sameType(base, other) && !hasWithin(base, ({ kind }) => kind === 'map')) return UNCHANGED;
   const form = orderedForm(base, other) ?? swapped(orderedForm(other, base));
   return form && sameType(base, other) ? { ...form, surelySame: notDistinct } : form;
-}
-
-function holdsMap(type: DataType): boolean {
-  if (type.kind === 'list') return holdsMap(type.item);
-  return type.kind === 'struct' ? type.fields.some((field) => holdsMap(field.type)) : type.kind === 'map';
 }
 
 function swapped(form: CommonForm | undefined): CommonForm | undefined {

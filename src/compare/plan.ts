@@ -1,4 +1,4 @@
-import { findColumn, hasName, quoteNames, requireColumn, sameName } from '../model/columns';
+import { hasName, pairByName, quoteNames, requireColumn } from '../model/columns';
 import type { CompareRules } from '../model/compare-rules';
 import type { Column } from '../model/data-type';
 import { InputError, present } from '../model/errors';
@@ -76,16 +76,6 @@ function sideOf(table: Table, prefix: string, sensitive: readonly string[]): Pla
   return { fields, rows: sql`(SELECT ${values} FROM ${table.rows})` };
 }
 
-function pairUp(base: readonly Field[], other: readonly Field[], map: CompareRules['map'] = {}): Pair[] {
-  const mapped = Object.entries(map);
-  const unmapped = other.filter((field) => !hasName(Object.values(map), field.name));
-  return base.flatMap((field) => {
-    const target = mapped.find(([name]) => sameName(name, field.name))?.[1];
-    const partner = target === undefined ? findColumn(unmapped, field.name) : findColumn(other, target);
-    return partner ? [{ base: field, other: partner }] : [];
-  });
-}
-
 function keyPair(name: string, pairs: readonly Pair[], plan: Pick<Plan, Side>, rules: CompareRules): KeyPair {
   const field = requireColumn(plan.base.fields, name, 'The key', 'the base');
   const pair = pairs.find(({ base }) => base === field);
@@ -108,7 +98,7 @@ export async function planComparison(engine: Engine, base: Table, other: Table, 
   const { key = [], rules, sensitive = [], comparators } = options;
   checkRuleColumns(rules, base.columns, other.columns);
   const sides = { base: sideOf(base, 'b', sensitive), other: sideOf(other, 'o', sensitive) };
-  const pairs = pairUp(sides.base.fields, sides.other.fields, rules.map);
+  const pairs = pairByName(sides.base.fields, sides.other.fields, rules.map).map(([base, other]) => ({ base, other }));
   for (const pair of pairs) pair.base.sensitive = pair.other.sensitive = isNamed(pair, sensitive);
 
   const distinctKey = key.filter((name, at) => !hasName(key.slice(0, at), name));

@@ -80,10 +80,10 @@ export function headerFields(header: readonly string[]): Field[] {
   return header.map((name, at) => (name.trim() ? { name: name.trim() } : { name: `_c${at}`, unnamed: true }));
 }
 
-export function checkNames(names: readonly string[], dataset: string): void {
-  checkColumnCount(names.length, dataset);
+export function checkNames(fields: readonly { name: string }[], dataset: string): void {
+  checkColumnCount(fields.length, dataset);
   const seen = new Map<string, number>();
-  for (const [at, name] of names.entries()) {
+  for (const [at, { name }] of fields.entries()) {
     if (name === '') throw new InputError(`${dataset} has a column or a field without a name. Give it one.`);
     const first = seen.get(foldName(name));
     if (first !== undefined) {

@@ -5,7 +5,7 @@ import { type Column, NULL } from '../model/data-type';
 import type { DatasetSpec } from '../model/dataset';
 import { InputError } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
-import { parseExpression } from '../sql/expression';
+import { parseCondition } from '../sql/expression';
 import { noRows } from '../sql/types';
 import { refuseReservedNames } from '../table/table-columns';
 import type { LoadedJob } from './load-job';
@@ -30,8 +30,7 @@ export async function fitSource(engine: Engine, { job, extensions }: LoadedJob):
     if (!dataset) return undefined;
     const columns = (await readColumnNames(engine, dataset)).map((name) => ({ name, type: NULL }));
     const { where } = dataset.spec;
-    if (where && columns.length > 0)
-      await parseExpression(engine, where, columns, 'The option where', { condition: true });
+    if (where && columns.length > 0) await parseCondition(engine, where, columns, 'The option where');
     return columns;
   }
 

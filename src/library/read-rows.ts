@@ -8,7 +8,7 @@ import { runRows } from '../history/run-rows';
 import { requireColumn } from '../model/columns';
 import type { RowsRef } from '../model/steps';
 import { type EngineOptions, withEngine } from '../sql/engine';
-import { parseExpression } from '../sql/expression';
+import { parseCondition } from '../sql/expression';
 import { sql } from '../sql/sql';
 
 /** The rows are held in memory, so ask for fewer of a large run. */
@@ -31,7 +31,7 @@ export async function readRows(rows: RowsRef, options: ReadRowsOptions = {}): Pr
   return withEngine(options, async (engine) => {
     const { table, orderBy } = await runRows(engine, ref);
     const columns = names?.map((name) => requireColumn(table.columns, name, 'columns', `the ${ref.rows} rows`));
-    const kept = where ? await parseExpression(engine, where, table.columns, 'where', { condition: true }) : true;
+    const kept = where ? await parseCondition(engine, where, table.columns, 'where') : true;
     return toArrow(
       engine,
       { columns: columns ?? table.columns, rows: sql`(FROM ${table.rows} WHERE ${kept})` },

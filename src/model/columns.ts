@@ -18,6 +18,20 @@ export function findColumn<C extends { name: string }>(columns: readonly C[], na
   return columns.find((column) => sameName(column.name, name));
 }
 
+/** The columns that both sides have. `map` gives the second's name for a column of the first, and reserves it. */
+export function pairByName<C extends { name: string }>(
+  first: readonly C[],
+  second: readonly C[],
+  map: Record<string, string> = {},
+): [C, C][] {
+  const unmapped = second.filter(({ name }) => !hasName(Object.values(map), name));
+  return first.flatMap((column): [C, C][] => {
+    const mapped = Object.entries(map).find(([name]) => sameName(name, column.name))?.[1];
+    const partner = mapped === undefined ? findColumn(unmapped, column.name) : findColumn(second, mapped);
+    return partner ? [[column, partner]] : [];
+  });
+}
+
 export function quoteNames(names: readonly string[]): string {
   return names.map((name) => JSON.stringify(name)).join(', ');
 }

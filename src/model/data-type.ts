@@ -104,6 +104,27 @@ export function isNested(type: DataType): boolean {
   return type.kind === 'list' || type.kind === 'map' || type.kind === 'struct';
 }
 
+export function isFractional(type: DataType): boolean {
+  return type.kind === 'float' || (type.kind === 'decimal' && type.scale > 0);
+}
+
+/** Whether the type passes the test, or has one within it that does. */
+export function hasWithin(type: DataType, test: (type: DataType) => boolean): boolean {
+  if (test(type)) return true;
+  if (type.kind === 'list') return hasWithin(type.item, test);
+  if (type.kind === 'map') return hasWithin(type.key, test) || hasWithin(type.value, test);
+  return type.kind === 'struct' && type.fields.some((field) => hasWithin(field.type, test));
+}
+
+/** The type with each of its plain types replaced, at any depth. */
+export function mapLeafTypes(type: DataType, replace: (leaf: DataType) => DataType): DataType {
+  const inner = (part: DataType): DataType => mapLeafTypes(part, replace);
+  if (type.kind === 'list') return { kind: 'list', item: inner(type.item) };
+  if (type.kind === 'map') return { kind: 'map', key: inner(type.key), value: inner(type.value) };
+  if (type.kind !== 'struct') return replace(type);
+  return { kind: 'struct', fields: type.fields.map(({ name, type }) => ({ name, type: inner(type) })) };
+}
+
 /** How many digits the type can hold on each side of the decimal point. */
 export function digitsOf(type: IntegerType | DecimalType): { whole: number; scale: number } {
   if (type.kind === 'decimal') return { whole: type.precision - type.scale, scale: type.scale };
@@ -140,6 +161,12 @@ function widerStruct(a: readonly Column[], b: readonly Column[]): DataType | und
     : undefined;
 }
 
+/** Whether `to` holds every value of `from` without loss. */
+export function fitsInto(from: DataType, to: DataType): boolean {
+  const wider = widerType(from, to);
+  return wider !== undefined && sameType(wider, to);
+}
+
 /** The nearest type that Delta Lake has without a table feature. Times without a zone are UTC. */
 export function storableType(type: DataType): DataType {
   switch (type.kind) {
@@ -153,13 +180,7 @@ export function storableType(type: DataType): DataType {
     case 'uuid':
     case 'interval':
       return TEXT;
-    case 'list':
-      return { kind: 'list', item: storableType(type.item) };
-    case 'map':
-      return { kind: 'map', key: storableType(type.key), value: storableType(type.value) };
-    case 'struct':
-      return { kind: 'struct', fields: type.fields.map(({ name, type }) => ({ name, type: storableType(type) })) };
     default:
-      return type;
+      return isNested(type) ? mapLeafTypes(type, storableType) : type;
   }
 }

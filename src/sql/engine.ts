@@ -105,14 +105,9 @@ async function withEngineIn<T>(
 function engineOn(
   first: DuckDBConnection,
   connect: () => Promise<DuckDBConnection>,
-  {
-    signal,
-    onProgress,
-    memory,
-    threads,
-    scratch,
-  }: EngineOptions & { memory: number; threads: number; scratch: string },
+  options: EngineOptions & { memory: number; threads: number; scratch: string },
 ): Engine {
+  const { signal, onProgress, memory, threads, scratch } = options;
   const idle = [first];
   const fileNames = new Map<string, string>();
   let names = 0;

@@ -79,12 +79,6 @@ export async function vetExpression(engine: Engine, text: string, options: Expre
 }
 
 /** `role` opens the message of a refusal, such as "The dataset's where". */
-export async function parseExpression(
-  engine: Engine,
-  text: string,
-  columns: readonly Column[],
-  role: string,
-  options: ExpressionOptions = {},
-): Promise<Sql> {
-  return (await bindExpression(engine, text, columns, role, options)).value;
+export async function parseCondition(engine: Engine, text: string, columns: Column[], role: string): Promise<Sql> {
+  return (await bindExpression(engine, text, columns, role, { condition: true })).value;
 }

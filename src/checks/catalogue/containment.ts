@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isInstant, isNumber, TEXT } from '../../model/data-type';
-import { InputError } from '../../model/errors';
+import { unlessRefused } from '../../model/errors';
 import { isNumberText } from '../../model/text';
 import { sharedContent, valueText } from '../../sql/reading/text';
 import { sql, type Sql } from '../../sql/sql';
@@ -30,8 +30,7 @@ function instantOrNone(text: string): ReturnType<typeof parseInstant> | undefine
   try {
     return parseInstant(text);
   } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
+    return unlessRefused(error);
   }
 }
 

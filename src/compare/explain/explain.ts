@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CompareRules } from '../../model/compare-rules';
 import type { Explanation } from '../../model/comparison-result';
 import { isNumber } from '../../model/data-type';
-import { InputError } from '../../model/errors';
+import { unlessRefused } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
 import { id, sql, type Sql } from '../../sql/sql';
 import type { ColumnStats } from '../column-stats';
@@ -133,19 +133,11 @@ async function findRemedy(
   // A comparator takes the place of every rule but the known differences.
   const usable = cause.remedies.filter((remedy) => pair.equality.comparator === undefined || remedy.knownDifferences);
   for (const remedy of usable) {
-    const equality = await bindEquality(engine, pair.base, pair.other, {
-      ignoreCase,
-      ignoreSpaces,
-      relTo,
-      ...remedy,
-    }).catch((error: unknown) => {
-      // The expression does not suit these types.
-      if (!(error instanceof InputError)) throw error;
-    });
-    if (
-      equality &&
-      (await engine.count(sql`${sample} WHERE ${cause.holds(a, b)} AND NOT ${equality.equal(a, b)}`)) === 0
-    )
+    const tried = { ignoreCase, ignoreSpaces, relTo, ...remedy };
+    // Its expression may not suit these types.
+    const equality = await bindEquality(engine, pair.base, pair.other, tried).catch(unlessRefused);
+    if (!equality) continue;
+    if ((await engine.count(sql`${sample} WHERE ${cause.holds(a, b)} AND NOT ${equality.equal(a, b)}`)) === 0)
       return remedy;
   }
   return { ignore: [pair.base.name] };

@@ -156,10 +156,7 @@ function readerOf(type: arrow.DataType, place: string, depth: number): Reader {
 /** Copies the rows into DuckDB. `name` is for messages. */
 export async function fromArrow(engine: Engine, table: arrow.Table, name: string): Promise<Table> {
   const { fields } = table.schema;
-  checkNames(
-    fields.map((field) => field.name),
-    name,
-  );
+  checkNames(fields, name);
   if (fields.length === 0) throw new InputError(`${name} has no columns. Check that the export is complete.`);
   const readers = fields.map((field) => ({
     name: field.name,

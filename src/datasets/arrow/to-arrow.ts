@@ -35,14 +35,14 @@ function dataOf(values: Values, type: DataType): arrow.Data {
     values.map((value) => (value === null ? absent : pick(value as V)));
   const fixed = (arrowType: arrow.DataType, data: ArrayLike<number | bigint>): arrow.Data =>
     arrow.makeData({ ...common, type: arrowType as arrow.Int, data: data as Int32Array });
-  const longs = <V>(pick: (value: V) => bigint): BigInt64Array => BigInt64Array.from(each(pick, 0n));
-  const bytes = (arrowType: arrow.DataType, items: Uint8Array[]): arrow.Data =>
-    arrow.makeData({
-      ...common,
-      type: arrowType as arrow.Utf8,
-      valueOffsets: offsetsOf(items),
-      data: Buffer.concat(items),
-    });
+  const longs = <V>(arrowType: arrow.DataType, pick: (value: V) => bigint): arrow.Data =>
+    fixed(arrowType, BigInt64Array.from(each(pick, 0n)));
+  function bytes<V>(arrowType: arrow.DataType, pick: (value: V) => Uint8Array): arrow.Data {
+    const items = each(pick, new Uint8Array());
+    const data = Buffer.concat(items);
+    return arrow.makeData({ ...common, type: arrowType as arrow.Utf8, valueOffsets: offsetsOf(items), data });
+  }
+  const micros = (time: { micros: bigint }): bigint => time.micros;
 
   switch (type.kind) {
     case 'null':
@@ -68,48 +68,24 @@ function dataOf(values: Values, type: DataType): arrow.Data {
     case 'date':
       return fixed(new arrow.DateDay(), Int32Array.from(each(({ days }: duck.DuckDBDateValue) => days, 0)));
     case 'time':
-      return fixed(
-        new arrow.TimeMicrosecond(),
-        longs(({ micros }: duck.DuckDBTimeValue) => micros),
-      );
+      return longs(new arrow.TimeMicrosecond(), micros);
     case 'timestamp':
       return type.nanos
-        ? fixed(
-            new arrow.TimestampNanosecond(),
-            longs(({ nanos }: duck.DuckDBTimestampNanosecondsValue) => nanos),
-          )
-        : fixed(
-            new arrow.TimestampMicrosecond(type.zoned ? 'UTC' : null),
-            longs(({ micros }: duck.DuckDBTimestampValue) => micros),
-          );
+        ? longs(new arrow.TimestampNanosecond(), ({ nanos }: duck.DuckDBTimestampNanosecondsValue) => nanos)
+        : longs(new arrow.TimestampMicrosecond(type.zoned ? 'UTC' : null), micros);
     case 'binary':
-      return bytes(
-        new arrow.Binary(),
-        each((value: duck.DuckDBBlobValue) => value.bytes, new Uint8Array()),
-      );
+      return bytes(new arrow.Binary(), (value: duck.DuckDBBlobValue) => value.bytes);
     case 'list': {
       const lists = each(({ items }: duck.DuckDBListValue) => items, []);
       const child = dataOf(lists.flat(), type.item);
-      return arrow.makeData({
-        ...common,
-        type: new arrow.List(fieldOf('item', child)),
-        valueOffsets: offsetsOf(lists),
-        child,
-      });
+      const list = new arrow.List(fieldOf('item', child));
+      return arrow.makeData({ ...common, type: list, valueOffsets: offsetsOf(lists), child });
     }
     case 'map': {
       const maps = each(({ entries }: duck.DuckDBMapValue) => entries, []);
       const pairs = maps.flat();
-      const children = [
-        dataOf(
-          pairs.map(({ key }) => key),
-          type.key,
-        ),
-        dataOf(
-          pairs.map(({ value }) => value),
-          type.value,
-        ),
-      ];
+      const partOf = (part: 'key' | 'value'): Values => pairs.map((pair) => pair[part]);
+      const children = [dataOf(partOf('key'), type.key), dataOf(partOf('value'), type.value)];
       const entry = new arrow.Struct(children.map((data, at) => fieldOf(at === 0 ? 'key' : 'value', data, at > 0)));
       const child = arrow.makeData({ type: entry, length: pairs.length, children });
       const map = new arrow.Map_(fieldOf('entries', child, false));
@@ -120,10 +96,7 @@ function dataOf(values: Values, type: DataType): arrow.Data {
         each(({ entries }: duck.DuckDBStructValue) => entries[name] ?? null, null),
       );
     default:
-      return bytes(
-        new arrow.Utf8(),
-        each((value) => Buffer.from(String(value)), Buffer.alloc(0)),
-      );
+      return bytes(new arrow.Utf8(), (value) => Buffer.from(String(value)));
   }
 }
 

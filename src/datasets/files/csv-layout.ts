@@ -12,7 +12,7 @@ import {
   linesOf,
   recordReader,
 } from './csv-records';
-import type { LocalFile } from './file-format';
+import type { LocalFile, Warn } from './file-format';
 import { namesFor } from './first-row';
 import { findFirstRow, findHeader, type HeaderPlace } from './header';
 import { wrongEncoding } from './plain-text';
@@ -86,11 +86,7 @@ function best(file: LocalFile, candidates: Candidate[], preferred: string | unde
 }
 
 /** Finds the delimiter and the header from the first lines. Undefined for a file with nothing in it. */
-export async function findLayout(
-  file: LocalFile,
-  spec: DatasetSpec,
-  warn: (message: string) => void,
-): Promise<Layout | undefined> {
+export async function findLayout(file: LocalFile, spec: DatasetSpec, warn: Warn): Promise<Layout | undefined> {
   const atAnyEnd = await readHead(file, spec.skip ?? 0, 'any');
   const ends = lineEndsOf(atAnyEnd, dialectOf(',', spec));
   const head = ends === 'any' ? atAnyEnd : await readHead(file, spec.skip ?? 0, ends);

@@ -26,10 +26,7 @@ export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
   for (const group of groupBy(found, ({ layout }) => [layout.dialect, layout.header])) {
     const layout = { ...group[0].layout, quoteless: group.every((file) => file.layout.quoteless) };
     const [name, fields] = [nameOf(group), headerFields(layout.header)];
-    checkNames(
-      fields.map((field) => field.name),
-      name,
-    );
+    checkNames(fields, name);
     const tidy = (): Promise<Sql> => thoroughRows(engine, group, spec, warn);
     const piece = {
       ...{ name, fields, files: group, delimiter: layout.dialect.delimiter },

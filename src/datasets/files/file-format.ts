@@ -50,12 +50,7 @@ export function nameOf([first, ...others]: readonly LocalFile[]): string {
 
 /** For a format whose files are read one by one. */
 export function eachFile(
-  read: (
-    engine: Engine,
-    file: LocalFile,
-    spec: DatasetSpec,
-    warn: (message: string) => void,
-  ) => Promise<Piece | undefined>,
+  read: (engine: Engine, file: LocalFile, spec: DatasetSpec, warn: Warn) => Promise<Piece | undefined>,
 ): ReadFiles {
   return async (engine, files, spec, warn) => {
     const pieces: FilePiece[] = [];

@@ -2,6 +2,7 @@
 import type { DatasetSpec } from '../../model/dataset';
 import { InputError } from '../../model/errors';
 import { plural } from '../../model/text';
+import type { Warn } from './file-format';
 
 type Row = readonly string[];
 
@@ -39,7 +40,7 @@ export function namesFor(
   file: string,
   [first = [], ...below]: readonly Row[],
   { header, columns, skip }: DatasetSpec,
-  warn: (message: string) => void,
+  warn: Warn,
 ): string[] {
   if (columns && columns.length !== first.length) {
     throw new InputError(

@@ -37,7 +37,7 @@ export const readFixed: ReadFiles = async (engine, given, spec, warn) => {
     throw new InputError('A name that is a number loses its place among the widths. Use another, and rename it.');
   }
   const fields = widths.map(([name]) => ({ name }));
-  checkNames(Object.keys(spec.widths ?? {}), nameOf(given));
+  checkNames(fields, nameOf(given));
   let end = 0;
   const values = widths.map(
     ([, width]) => sql`nullif(trim(substring(line, ${(end += width) - width + 1}, ${width})), '')`,

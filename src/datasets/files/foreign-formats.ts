@@ -35,21 +35,16 @@ const FOREIGN_FORMATS: ForeignFormat[] = [
   { what: 'an OpenDocument file', extension: /^ods$/, magic: /^504b0304.{52}6d696d6574797065/, mend: SAVE },
 ];
 
-function refuse(name: string, format: ForeignFormat | undefined): void {
+function refuse(name: string, matches: (format: ForeignFormat) => boolean | undefined): void {
+  const format = FOREIGN_FORMATS.find(matches);
   if (format) throw new InputError(`${name} is ${format.what}, which cannot be read. ${format.mend}`);
 }
 
 export function refuseForeignExtension(name: string, extension: string): void {
-  refuse(
-    name,
-    FOREIGN_FORMATS.find((format) => format.extension?.test(extension.toLowerCase())),
-  );
+  refuse(name, (format) => format.extension?.test(extension.toLowerCase()));
 }
 
 export function refuseForeignContent(name: string, start: Buffer): void {
   const hex = start.toString('hex');
-  refuse(
-    name,
-    FOREIGN_FORMATS.find(({ magic }) => magic?.test(hex)),
-  );
+  refuse(name, ({ magic }) => magic?.test(hex));
 }

@@ -1,3 +1,5 @@
+import { groupBy } from './file-format';
+
 /** Where the header is among the first rows of a file or sheet, and how well the rows below agree with it. */
 export interface HeaderPlace {
   at: number;
@@ -16,9 +18,8 @@ const filled = (row: Row): string[] => row.filter((value) => value.trim() !== ''
 const isWord = (value: string): boolean => !/^\s*[-+]?[\d.,:/ -]+$/.test(value);
 
 function commonest(numbers: readonly number[]): number {
-  const counts = new Map<number, number>();
-  for (const number of numbers) counts.set(number, (counts.get(number) ?? 0) + 1);
-  return [...counts].reduce((best, entry) => (entry[1] >= best[1] ? entry : best), [0, 0])[0];
+  const groups = groupBy(numbers, (number) => number);
+  return groups.reduce<number[]>((best, group) => (group.length >= best.length ? group : best), [])[0] ?? 0;
 }
 
 /**

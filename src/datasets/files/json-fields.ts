@@ -44,10 +44,7 @@ const memberOf = (object: Sql, { spellings }: Member): Sql =>
 export async function jsonPiece(engine: Engine, objects: Sql, name: string): Promise<Piece | undefined> {
   const members = membersOf([await structureOf(engine, objects, name)]);
   if (members.length === 0) return undefined;
-  checkNames(
-    members.map((member) => member.name),
-    name,
-  );
+  checkNames(members, name);
   const pointers: string[] = [];
   const extracted = members.map(({ spellings, shape }) => {
     const own = spellings.map((key) => `/0${pointerTo(key)}`);
@@ -143,10 +140,7 @@ function nestedType(shape: Shape, exact: { bigint: boolean; double: boolean }, p
   if (typeof shape === 'object') {
     if ('item' in shape) return { kind: 'list', item: inner(shape.item) };
     const fields = shape.members.map((member) => ({ name: member.name, type: inner(member.shape) }));
-    checkNames(
-      fields.map(({ name }) => name),
-      place,
-    );
+    checkNames(fields, place);
     return fields.length > 0 ? { kind: 'struct', fields } : TEXT;
   }
   if (shape === 'BOOLEAN') return BOOLEAN;

@@ -1,4 +1,5 @@
 import { foldName } from '../../model/columns';
+import { groupBy } from './file-format';
 
 /** What `json_structure` gives: a type's name, or the same in a list or an object. */
 export type Structure = string | Structure[] | { [key: string]: Structure };
@@ -16,17 +17,11 @@ const isObject = (structure: Structure): structure is Record<string, Structure> 
   typeof structure === 'object' && !Array.isArray(structure);
 
 export function membersOf(objects: readonly Record<string, Structure>[]): Member[] {
-  const found = new Map<string, { name: string; spellings: Set<string>; structures: Structure[] }>();
-  for (const [name, structure] of objects.flatMap((object) => Object.entries(object))) {
-    const member = found.get(foldName(name)) ?? { name, spellings: new Set(), structures: [] };
-    member.spellings.add(name);
-    member.structures.push(structure);
-    found.set(foldName(name), member);
-  }
-  return [...found.values()].map(({ name, spellings, structures }) => ({
-    name,
-    spellings: [...spellings],
-    shape: shapeOf(structures),
+  const entries = objects.flatMap((object) => Object.entries(object));
+  return groupBy(entries, ([name]) => foldName(name)).map((group) => ({
+    name: group[0][0],
+    spellings: [...new Set(group.map(([name]) => name))],
+    shape: shapeOf(group.map(([, structure]) => structure)),
   }));
 }
 

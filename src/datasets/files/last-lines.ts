@@ -7,7 +7,7 @@ import { formatCount, plural } from '../../model/text';
 import type { Engine } from '../../sql/engine';
 import type { Sql } from '../../sql/sql';
 import { TOTAL } from '../typing/odd-values';
-import { type LocalFile, nameOf } from './file-format';
+import { type LocalFile, nameOf, type Warn } from './file-format';
 import { lastBytes, scratchCopy } from './plain-text';
 
 export interface CountedFile extends LocalFile {
@@ -32,7 +32,7 @@ async function lastLines({ path }: LocalFile, count: number): Promise<{ text: st
   }
 }
 
-export function warnOfTotals(file: string, lastRow: readonly string[], warn: (message: string) => void): void {
+export function warnOfTotals(file: string, lastRow: readonly string[], warn: Warn): void {
   const label = lastRow.find((cell) => cell.trim() !== '') ?? '';
   if (!new RegExp(`^(${TOTAL}| *\\*+ *|TRL.*)$`, 'i').test(label)) return;
   warn(
@@ -45,7 +45,7 @@ export async function withoutLastLines(
   engine: Engine,
   file: LocalFile,
   { 'skip-end': stated }: DatasetSpec,
-  warn: (message: string) => void,
+  warn: Warn,
 ): Promise<CountedFile> {
   const lines = await lastLines(file, stated ?? 1);
   const first = lines.at(-1);

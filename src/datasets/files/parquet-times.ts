@@ -8,7 +8,7 @@ import { mapLeaves } from '../../sql/map-leaves';
 import { readParquet } from '../../sql/parquet';
 import type { Footer, SchemaElement } from '../../sql/parquet-footers';
 import { id, join, sql, type Sql, unionAll } from '../../sql/sql';
-import { type LocalFile, nameOf } from './file-format';
+import { type LocalFile, nameOf, type Warn } from './file-format';
 import { copyRetyped } from './parquet-retype';
 
 /** How to read files that have the same footer. */
@@ -44,7 +44,7 @@ export async function withExactTimes(
   engine: Engine,
   files: readonly LocalFile[],
   footer: Footer,
-  { timeZone, warn }: { timeZone?: string; warn: (message: string) => void },
+  { timeZone, warn }: { timeZone?: string; warn: Warn },
 ): Promise<Reading> {
   // Spark's own times end at the microsecond, which spares its many INT96 files the search for finer ones.
   if (footer.spark.version === undefined && footer.schema.some(isCut))
@@ -90,7 +90,7 @@ async function withNanoseconds(
   engine: Engine,
   files: readonly LocalFile[],
   footer: Footer,
-  warn: (message: string) => void,
+  warn: Warn,
 ): Promise<Reading> {
   const paths = await engine.map(files, async ({ name, path }) => {
     const copy = engine.scratchPath('.parquet');

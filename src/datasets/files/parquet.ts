@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { quoteNames } from '../../model/columns';
 import { MAX_DECIMAL_DIGITS } from '../../model/data-type';
 import { EngineError, InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
@@ -41,11 +40,9 @@ async function pieceOf(engine: Engine, files: LocalFile[], { paths, values }: Re
 }
 
 async function footersOf(engine: Engine, files: readonly LocalFile[]): Promise<(path: string) => Footer> {
+  const paths = files.map(({ path }) => path);
   try {
-    return await readFooters(
-      engine,
-      files.map(({ path }) => path),
-    );
+    return await readFooters(engine, paths);
   } catch (cause) {
     if (!(cause instanceof EngineError) || cause.transient) throw cause;
     // Read one by one, the damaged file shows itself.
@@ -59,22 +56,22 @@ async function footersOf(engine: Engine, files: readonly LocalFile[]): Promise<(
 
 /** Refuses what DuckDB would change without a word: it renames repeated columns, and reads long decimals as floats. */
 function checkSchema(schema: readonly SchemaElement[], file: string): void {
-  const names: string[] = [];
+  const columns: { name: string }[] = [];
   // The elements come depth first. This holds the number of children that each open group still awaits.
   const awaited: number[] = [];
   for (const { name, children, precision } of schema) {
     while (awaited.at(-1) === 0) awaited.pop();
-    if (awaited.length === 0) names.push(name);
+    if (awaited.length === 0) columns.push({ name });
     if (awaited.length > 0) awaited.push((awaited.pop() ?? 0) - 1);
     if (children > 0) awaited.push(children);
     // Parquet spends two levels on a list or a map.
     if (awaited.length > 2 * LIMITS.nesting) throw nestedTooDeep(file);
     if (Number(precision) > MAX_DECIMAL_DIGITS) {
       throw new InputError(
-        `The column ${quoteNames(names.slice(-1))} of ${file} has decimals of ${precision} digits, ` +
+        `The column ${JSON.stringify(columns.at(-1)?.name)} of ${file} has decimals of ${precision} digits, ` +
           `and the limit is ${MAX_DECIMAL_DIGITS}. Export it as text.`,
       );
     }
   }
-  checkNames(names, file);
+  checkNames(columns, file);
 }

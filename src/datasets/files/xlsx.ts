@@ -6,7 +6,7 @@ import { literalPath } from '../../sql/parquet';
 import { sql, type Sql } from '../../sql/sql';
 import { checkColumnCount, LIMITS, rowTooLong } from '../limits';
 import { cells, checkNames, headerFields, NOT_RAGGED } from '../source';
-import { blamesContent, eachFile, FILE, type LocalFile } from './file-format';
+import { blamesContent, eachFile, FILE, type LocalFile, type Warn } from './file-format';
 import { namesFor } from './first-row';
 import { findFirstRow, findHeader } from './header';
 import { warnOfTotals } from './last-lines';
@@ -22,11 +22,7 @@ interface StagedSheet {
   lastUnquoted: number[];
 }
 
-async function chooseSheet(
-  file: LocalFile,
-  wanted: DatasetSpec['sheet'],
-  warn: (message: string) => void,
-): Promise<Sheet | undefined> {
+async function chooseSheet(file: LocalFile, wanted: DatasetSpec['sheet'], warn: Warn): Promise<Sheet | undefined> {
   const sheets = await openWorkbook(file);
   const names = quoteNames(sheets.map(({ name }) => name));
   if (wanted === undefined) {
@@ -105,10 +101,7 @@ export const readXlsx = eachFile(async (engine, file, spec, warn) => {
   );
   if (spec['skip-end'] === undefined) warnOfTotals(file.name, last[0]?.texts.map((text) => text ?? '') ?? [], warn);
   const end = spec['skip-end'] ? last.at(-1)?.number : undefined;
-  checkNames(
-    fields.map(({ name }) => name),
-    file.name,
-  );
+  checkNames(fields, file.name);
   return {
     name: file.name,
     fields: fields.map((field, at) => ({ ...field, quoted: (sheet.lastUnquoted[at] ?? 0) <= headerRow })),

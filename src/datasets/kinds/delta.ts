@@ -1,6 +1,6 @@
 import { hasName, quoteNames } from '../../model/columns';
 import type { DatasetSpec } from '../../model/dataset';
-import { InputError } from '../../model/errors';
+import { InputError, unlessRefused } from '../../model/errors';
 import type { Snapshot } from '../../delta/actions';
 import { physicalName } from '../../delta/column-mapping';
 import { commitLocation, listLog, logLocation } from '../../delta/log';
@@ -68,18 +68,13 @@ async function hasLog(folder: string): Promise<boolean> {
 /** For a table's log, one of its partition folders, or a pattern for its files. */
 async function refusePartOfTable(path: string): Promise<void> {
   const table = splitGlob(path).folder.replace(/([\\/]([^\\/]+=[^\\/]*|_delta_log))+[\\/]?$/, '');
+  // Credentials may reach no further up than the path that was given.
   const inTable = table !== path && (await hasLog(table).catch(unlessRefused));
   if (!inTable) return;
   throw new InputError(
     `${withoutSecrets(path)} is part of the Delta table ${withoutSecrets(table)}, whose files also hold deleted rows. ` +
       'Name the table and pick rows with "where", or set "format" to read the files as they are.',
   );
-}
-
-/** Credentials may reach no further up than the path that was given. */
-function unlessRefused(error: unknown): false {
-  if (error instanceof InputError) return false;
-  throw error;
 }
 
 function zoneWarnings(snapshot: Snapshot): string[] {

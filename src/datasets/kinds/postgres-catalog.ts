@@ -76,11 +76,12 @@ export function storedColumn(spec: DatasetSpec, columns: PostgresColumn[], name:
   return findColumn(columns, Object.entries(spec.rename ?? {}).find(([, given]) => sameName(given, name))?.[0] ?? name);
 }
 
+export const brackets = ({ isArray }: PostgresColumn): Sql => (isArray ? sql`[]` : sql``);
+
 /** The value without what is only its display: a currency's format, and the padding of `char(n)`. */
-export function plainValue(value: Sql, { base, isArray }: PostgresColumn): Sql {
-  const brackets = isArray ? sql`[]` : sql``;
-  if (base === 'money') return sql`${value}::numeric${brackets}`;
-  return base === 'bpchar' ? sql`${value}::text${brackets}` : value;
+export function plainValue(value: Sql, column: PostgresColumn): Sql {
+  if (column.base === 'money') return sql`${value}::numeric${brackets(column)}`;
+  return column.base === 'bpchar' ? sql`${value}::text${brackets(column)}` : value;
 }
 
 export function isDecimal({ base }: PostgresColumn): boolean {

@@ -6,7 +6,7 @@ import { type Column, sameType, widerType } from '../../model/data-type';
 import { InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
 import { id, raw, sql, type Sql } from '../../sql/sql';
-import type { PostgresColumn, PostgresTable } from './postgres-catalog';
+import { brackets, type PostgresColumn, type PostgresTable } from './postgres-catalog';
 import type { Postgres } from './postgres-connection';
 import { scalarType, toPostgres } from './postgres-values';
 
@@ -88,8 +88,6 @@ export async function copyRows(engine: Engine, db: Postgres, relation: Sql, quer
   await pipeline(createReadStream(path, { highWaterMark: 2 ** 20 }), copy);
   return copy.rowCount;
 }
-
-const brackets = ({ isArray }: PostgresColumn): Sql => (isArray ? sql`[]` : sql``);
 
 function misfit(table: PostgresTable, column: PostgresColumn, reason: string): InputError {
   const cause = `A value does not fit the column ${quoteNames([column.name])} (${column.declared}) of ${table.name}`;

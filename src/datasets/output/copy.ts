@@ -1,4 +1,4 @@
-import type { DataType } from '../../model/data-type';
+import { type DataType, mapLeafTypes } from '../../model/data-type';
 import { storableType } from '../../model/data-type';
 import type { Engine, Table } from '../../sql/engine';
 import { parquetOptions } from '../../sql/parquet';
@@ -36,13 +36,7 @@ export function copyJsonLines(engine: Engine, table: Table, path: string, option
 
 /** Parquet and Arrow have no 128-bit integers, and DuckDB would write them as floats. */
 export function withoutHugeIntegers(type: DataType): DataType {
-  if (type.kind === 'list') return { ...type, item: withoutHugeIntegers(type.item) };
-  if (type.kind === 'map')
-    return { ...type, key: withoutHugeIntegers(type.key), value: withoutHugeIntegers(type.value) };
-  if (type.kind === 'struct') {
-    return { ...type, fields: type.fields.map((field) => ({ ...field, type: withoutHugeIntegers(field.type) })) };
-  }
-  return type.kind === 'integer' && type.bits === 128 ? storableType(type) : type;
+  return mapLeafTypes(type, (leaf) => (leaf.kind === 'integer' && leaf.bits === 128 ? storableType(leaf) : leaf));
 }
 
 export function copyParquet(engine: Engine, table: Table, path: string, orderBy?: Sql): Promise<void> {

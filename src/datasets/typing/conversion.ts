@@ -1,12 +1,12 @@
 import {
   type DataType,
+  fitsInto,
+  hasWithin,
   isExactNumber,
   isInstant,
   isNested,
   isNumber,
-  sameType,
   TEXT,
-  widerType,
 } from '../../model/data-type';
 import { or, sql, type Sql } from '../../sql/sql';
 import { cast, nullOf, typeSql } from '../../sql/types';
@@ -77,8 +77,7 @@ export function fromText(text: Sql, type: DataType, { numbers, times }: Styles):
 
 function widens(from: DataType, to: DataType): boolean {
   if (from.kind === 'timestamp' && to.kind === 'timestamp') return !from.nanos === !to.nanos;
-  const wider = widerType(from, to);
-  return wider !== undefined && sameType(wider, to);
+  return fitsInto(from, to);
 }
 
 /** Whether a typed value is best spelled out and read as text, which is where exactness and widening are decided. */
@@ -103,20 +102,13 @@ export function fromTyped(value: Sql, from: DataType, to: DataType, declared: bo
 
 /** Python and other readers of a table fail on a time beyond these years, such as PostgreSQL's `infinity`. */
 export function withinCalendar(conversion: Conversion, type: DataType): Conversion {
-  if (!holdsInstants(type)) return conversion;
+  if (!hasWithin(type, isInstant)) return conversion;
   const { value } = conversion;
   return { value: sql`CASE WHEN ${beyondCalendar(value, type)} THEN NULL ELSE ${value} END`, fallible: true };
 }
 
-/** Whether a value of the type is a date or a timestamp, or has one at any depth. */
-export function holdsInstants(type: DataType): boolean {
-  if (type.kind === 'list') return holdsInstants(type.item);
-  if (type.kind === 'map') return holdsInstants(type.key) || holdsInstants(type.value);
-  return type.kind === 'struct' ? type.fields.some((field) => holdsInstants(field.type)) : isInstant(type);
-}
-
 function beyondCalendar(value: Sql, type: DataType): Sql {
-  if (!holdsInstants(type)) return sql`false`;
+  if (!hasWithin(type, isInstant)) return sql`false`;
   const inAny = (list: Sql, item: DataType): Sql =>
     sql`list_bool_or(list_transform(${list}, lambda item: ${beyondCalendar(sql`item`, item)}))`;
   switch (type.kind) {

@@ -4,6 +4,8 @@ import {
   type ColumnSpelling,
   type DataType,
   DOUBLE,
+  fitsInto,
+  isFractional,
   isInstant,
   isNumber,
   NULL,
@@ -116,12 +118,10 @@ export function spellingsOf(parts: readonly LoadedPart[]): ColumnSpelling[] {
 }
 
 /** Keys such as 250.1 and 250.10 are only seen to be two when they are read together. */
-function hasFractionalKey({ parts }: Parts, key: readonly string[]): boolean {
-  const isFractional = ({ name, type }: Column): boolean =>
-    hasName(key, name) && (type.kind === 'float' || (type.kind === 'decimal' && type.scale > 0));
-  return parts.some((part) =>
-    part?.columns.some((column) => isFractional(column) && hasName(part.inferred, column.name)),
-  );
+function hasFractionalKey(dataset: Parts, key: readonly string[]): boolean {
+  const mayMerge = ({ columns, inferred }: LoadedPart): boolean =>
+    columns.some(({ name, type }) => hasName(key, name) && isFractional(type) && hasName(inferred, name));
+  return loadedParts(dataset).some(mayMerge);
 }
 
 /** Whether each part was read as it would have been with the other parts' values in view. */
@@ -175,10 +175,8 @@ function typeOfBoth(a: DataType, b: DataType): DataType {
 
 /** Unloads the parts that no cast can bring to these types, so that they are read again from their text. */
 function imposeTypes(dataset: Parts, columns: readonly Column[]): Parts {
-  const outOfReach = (part: LoadedPart, { name, type }: Column): boolean => {
-    const wider = widerType(findColumn(part.columns, name)?.type ?? NULL, type);
-    return !wider || !sameType(wider, type);
-  };
+  const outOfReach = (part: LoadedPart, { name, type }: Column): boolean =>
+    !fitsInto(findColumn(part.columns, name)?.type ?? NULL, type);
   const parts = loadedParts(dataset);
   const imposed = columns.filter((column) => parts.some((part) => outOfReach(part, column)));
   const repeated = imposed.find(({ name, type }) => sameType(findColumn(dataset.imposed, name)?.type ?? NULL, type));

@@ -1,4 +1,5 @@
 import { hasName } from '../../model/columns';
+import { isFractional } from '../../model/data-type';
 import type { Engine } from '../../sql/engine';
 import { id, join, sql } from '../../sql/sql';
 import { type Piece, RAGGED } from '../source';
@@ -6,8 +7,7 @@ import type { ColumnPlan } from './plan';
 
 /** Whether two spellings, such as 250.1 and 250.10, could become one value of the column. */
 function mayMerge({ type, outline }: ColumnPlan): boolean {
-  const fractional = type.kind === 'float' || (type.kind === 'decimal' && type.scale > 0);
-  return fractional && outline.target?.origin !== 'declared' && outline.slots.every(({ field }) => !field.type);
+  return isFractional(type) && outline.target?.origin !== 'declared' && outline.slots.every(({ field }) => !field.type);
 }
 
 /** The columns of the key whose types make one key of two that are written differently. */

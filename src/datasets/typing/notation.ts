@@ -1,7 +1,7 @@
 import type { DatasetSpec } from '../../model/dataset';
 import type { DateOrder } from '../../sql/reading/date-format';
 import type { NumberNotation } from '../../sql/reading/numbers';
-import type { Digits, Shape } from './survey';
+import { type Digits, type Shape, total } from './survey';
 import type { DateNotation } from '../../sql/reading/times';
 
 type Mark = 'point' | 'comma';
@@ -26,7 +26,6 @@ export interface Choice<Notation> {
   ambiguous: boolean;
 }
 
-const total = (shapes: readonly Shape[]): number => shapes.reduce((sum, { count }) => sum + count, 0);
 const only = <T>(items: Set<T>): T | undefined => (items.size === 1 ? [...items][0] : undefined);
 
 export function markOf(separator: DatasetSpec['decimal-separator']): Mark | undefined {

@@ -38,10 +38,6 @@ export interface Outline {
   mergesKeys?: boolean;
 }
 
-export interface Expectations {
-  established?: readonly Column[];
-}
-
 function lookUp(entries: Record<string, string> | undefined, name: string): string | undefined {
   const all = Object.entries(entries ?? {});
   return (all.find(([key]) => key === name) ?? all.find(([key]) => sameName(key, name)))?.[1];
@@ -53,9 +49,8 @@ export function outline(source: Source, spec: DatasetSpec): Outline[] {
   for (const piece of source.pieces) {
     const nulls = (spec['null-values'] ?? []).filter((word) => !piece.nullsRead?.includes(word));
     const named = piece.fields.map((field) => ({ field, name: lookUp(spec.rename, field.name) ?? field.name }));
-    const names = named.map(({ name }) => name);
-    checkNames(names, piece.name);
-    if (hasName(names, UNREAD)) {
+    checkNames(named, piece.name);
+    if (findColumn(named, UNREAD)) {
       throw new InputError(
         `${piece.name} has a column named "${UNREAD}", which is reserved. ` +
           `Give it another name with the option rename: { ${UNREAD}: unread }.`,
@@ -86,8 +81,8 @@ export function declaredType(column: Outline, { types }: DatasetSpec): DataType 
 }
 
 /** Sets the type that the column is to have, if one is known, and decides which of its slots are read as text. */
-export function aim(column: Outline, declared: DataType | undefined, expected: Expectations): void {
-  const established = findColumn(expected.established ?? [], column.name)?.type;
+export function aim(column: Outline, declared: DataType | undefined, expected: readonly Column[] = []): void {
+  const established = findColumn(expected, column.name)?.type;
   if (declared) column.target = { type: declared, origin: 'declared' };
   else if (established && established.kind !== 'null') column.target = { type: established, origin: 'established' };
   else column.target = typeInFiles(column);
@@ -127,8 +122,12 @@ function typeInFiles({ name, slots }: Outline): Outline['target'] {
 }
 
 /** Refuses a `types` or `rename` entry that names no column of any of the datasets, which is most likely a typo. */
-export function checkOptionNames(spec: DatasetSpec, columns: readonly Outline[], expected: Expectations): void {
-  const known = [...columns.flatMap(namesOf), ...(expected.established ?? []).map(({ name }) => name)];
+export function checkOptionNames(
+  spec: DatasetSpec,
+  columns: readonly Outline[],
+  expected: readonly Column[] = [],
+): void {
+  const known = [...columns.flatMap(namesOf), ...expected.map(({ name }) => name)];
   const typed = Object.keys(typeof spec.types === 'object' ? spec.types : {});
   // An export that already has the new name needs no renaming.
   const renamed = Object.entries(spec.rename ?? {}).flatMap(([from, to]) => (hasName(known, to) ? [] : [from]));

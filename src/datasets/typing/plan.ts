@@ -2,6 +2,7 @@ import { hasName, quoteNames } from '../../model/columns';
 import {
   type DataType,
   DOUBLE,
+  hasWithin,
   isInstant,
   isNested,
   isNumber,
@@ -16,7 +17,7 @@ import type { DatasetSpec, DetectedFormat } from '../../model/dataset';
 import { present } from '../../model/errors';
 import { commonSpelling, PLAIN_SPELLING, type Spelling } from '../../model/spelling';
 import type { Piece } from '../source';
-import { type Conversion, fromText, fromTyped, holdsInstants, type Styles, withinCalendar } from './conversion';
+import { type Conversion, fromText, fromTyped, type Styles, withinCalendar } from './conversion';
 import type { DateFormat } from '../../sql/reading/date-format';
 import { doubtOf, guessesOf, keyGuess } from './doubts';
 import { isMixed, readingOf } from './detected-format';
@@ -141,7 +142,7 @@ function conversionOf(
 }
 
 function complaintOf(name: string, type: DataType, doubt: string | undefined): string {
-  const range = !holdsInstants(type)
+  const range = !hasWithin(type, isInstant)
     ? ''
     : `, which holds the years ${type.kind === 'timestamp' && type.nanos ? '1678 to 2261' : '1 to 9999'}`;
   const start = `The value does not fit ${typeName(type)}, the type of the column ${quoteNames([name])}`;

@@ -1,28 +1,34 @@
-import { findColumn, quoteNames, sameName } from '../../model/columns';
+import { pairByName, quoteNames } from '../../model/columns';
 import { type Column, type ColumnSpelling, withSpellings } from '../../model/data-type';
 import { type DatasetSpec, type DetectedFormat, UNREAD } from '../../model/dataset';
 import { EngineError, InputError, present } from '../../model/errors';
 import { isPlainSpelling } from '../../model/spelling';
 import type { Engine } from '../../sql/engine';
-import { parseExpression, reasonOf } from '../../sql/expression';
+import { parseCondition, reasonOf } from '../../sql/expression';
 import { id, sql, type Sql } from '../../sql/sql';
 import type { Source } from '../source';
 import { type DateFormat, parseDateFormat } from '../../sql/reading/date-format';
-import { aim, checkOptionNames, declaredType, type Expectations, type Outline, outline } from './outline';
+import { aim, checkOptionNames, declaredType, type Outline, outline } from './outline';
 import { mergingColumns } from './merged-keys';
 import { type ColumnPlan, findingsOf, type Keeping, planColumn } from './plan';
 import { columnsOf, filtered, MISFIT_COLUMNS, typedQuery } from './query';
 import { survey } from './survey';
 
-export interface Request<Kept> extends Expectations {
+export interface Request<Kept> {
   source: Source;
   spec: DatasetSpec;
-  /** Default: `as-read`. */
+  /** The table's types so far. Values are read as these, but numbers may widen. `spec.types` wins over them. */
+  established?: readonly Column[];
+  /** Unless `as-read`, the default, columns come as `storableType()`. A value that would be lost is a misfit. */
   keeping?: Keeping;
   /** Its columns stay text if a type would make one key of two. */
   key?: readonly string[];
   /** Whether a warning may quote values. */
   showValues?: boolean;
+  /**
+   * Writes the query, which has the columns and UNREAD, and returns a relation that reads it back. It is called again
+   * if the types prove wrong, and also after it has thrown an `EngineError`, if the file proves untidy.
+   */
   keep(query: Sql, columns: Column[]): Promise<{ kept: Kept; rows: Sql }>;
 }
 
@@ -68,12 +74,13 @@ export async function settle<Kept>(
     const columns = outline(request.source, request.spec);
     return { ...request, columns, format, plans: [] };
   });
-  const partners = pair(sides[0]?.columns ?? [], sides[1]?.columns ?? [], map);
+  const pairs = pairByName(sides[0]?.columns ?? [], sides[1]?.columns ?? [], map);
+  const partners = new Map([...pairs, ...pairs.map(([first, second]) => [second, first] as const)]);
   for (const side of sides) {
-    checkOptionNames(side.spec, [...side.columns, ...sides.flatMap(({ columns }) => columns)], side);
+    checkOptionNames(side.spec, [...side.columns, ...sides.flatMap(({ columns }) => columns)], side.established);
     for (const column of side.columns) {
       const partner = partners.get(column);
-      aim(column, declaredType(column, side.spec) ?? (partner && declaredType(partner, side.spec)), side);
+      aim(column, declaredType(column, side.spec) ?? (partner && declaredType(partner, side.spec)), side.established);
     }
   }
   await engine.map(sides, (side) => surveySlots(engine, side, side.columns, false));
@@ -97,18 +104,6 @@ export async function settle<Kept>(
     for (const side of sides) unsettled ||= await keepKeysApart(engine, side);
   }
   return sides.map(resultOf);
-}
-
-function pair(first: Outline[], second: Outline[], map: Record<string, string>): Map<Outline, Outline> {
-  const partners = new Map<Outline, Outline>();
-  const mapped = Object.entries(map);
-  for (const column of first) {
-    const renamed = mapped.find(([name]) => sameName(name, column.name))?.[1];
-    const taken = mapped.some(([, name]) => sameName(name, column.name));
-    const partner = renamed === undefined && taken ? undefined : findColumn(second, renamed ?? column.name);
-    if (partner) partners.set(column, partner).set(partner, column);
-  }
-  return partners;
 }
 
 /** Runs a query on the side's pieces. If their fast way fails, it runs again on the thorough one. */
@@ -157,8 +152,7 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
   const columns = columnsOf(plans);
   if (columns.length === 0) throw new InputError(`${source.name} has no columns. Check that the export is complete.`);
   const spelled = withSpellings(columns, spellingsOf(plans));
-  const condition =
-    spec.where && (await parseExpression(engine, spec.where, spelled, 'The option where', { condition: true }));
+  const condition = spec.where && (await parseCondition(engine, spec.where, spelled, 'The option where'));
   const pass = await tolerantly(side, async () => {
     const typed = typedQuery(source.pieces, plans);
     const query = condition ? filtered(typed, condition, columns) : typed;

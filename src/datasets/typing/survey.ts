@@ -53,6 +53,9 @@ export interface Shape {
   hindrance: 'padding' | 'sign' | 'nanoseconds' | null;
 }
 
+/** How many values have one of these shapes. */
+export const total = (shapes: readonly Shape[]): number => shapes.reduce((sum, { count }) => sum + count, 0);
+
 const SAMPLE = { rows: 10_000, cells: 200_000, valuesOfColumn: 200 };
 const OCTET = '(?:[1-9]?\\d|1\\d\\d|2[0-4]\\d|25[0-5])';
 

@@ -4,7 +4,7 @@ import type { DatasetSpec } from '../../model/dataset';
 import type { Spelling } from '../../model/spelling';
 import { chooseDates, chooseNumbers, type Context } from './notation';
 import type { Slot } from './outline';
-import type { Shape } from './survey';
+import { type Shape, total } from './survey';
 
 export interface TextFindings {
   spelling: Spelling;
@@ -18,7 +18,6 @@ export interface TextFindings {
 const MOST_MALFORMED = 0.02;
 const NAMED_VALUES = 4;
 
-const total = (shapes: readonly Shape[]): number => shapes.reduce((sum, { count }) => sum + count, 0);
 const isNumber = ({ point, comma, address }: Shape): boolean => Boolean(point ?? comma) && !address;
 const isTime = ({ dayFirst, monthFirst }: Shape): boolean => dayFirst || monthFirst;
 const isPlaceholder = ({ oddity }: Shape): boolean => oddity === 'placeholder' || oddity === 'total';
