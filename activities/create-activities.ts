@@ -8,6 +8,7 @@ import { readHeldRun } from '../src/steps/held-run';
 import { checkDataset, compareDatasets } from '../src/steps/inspect';
 import { steps } from '../src/steps/steps';
 import { vacuum } from '../src/steps/vacuum';
+import { recordedName } from '../workflows/compat/first-release';
 import { announce } from './announce';
 import type { Capacity } from './capacity';
 import { hasFailed } from './failed-run';
@@ -68,7 +69,7 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
     compare: onEngine(compareDatasets),
     checkDataset: onEngine(checkDataset),
     lookAtSource,
-    async handIn(loaded, news) {
+    async signalDataset(loaded, news) {
       await signalDataset(Context.current().client, addressOf(loaded), news);
       return addressOf(loaded).datasetId;
     },
@@ -91,8 +92,8 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
 
   return Object.fromEntries(
     Object.entries(handlers).map(([name, handler]) => [
-      ACTIVITY_PREFIX + name,
-      (input: AnyInput) => perform(dependencies, name, handler as Handler<AnyInput, unknown>, input),
+      ACTIVITY_PREFIX + recordedName(name),
+      (input: AnyInput) => perform(dependencies, recordedName(name), handler as Handler<AnyInput, unknown>, input),
     ]),
   );
 }

@@ -1,4 +1,5 @@
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import type { Version } from '../src/model/run';
 import type { CommitEvent } from '../src/model/work';
 import type { StepContext } from '../src/steps/context';
 import { steps } from '../src/steps/steps';
@@ -26,11 +27,9 @@ export async function startOnCommit(context: StepContext, client: Client): Promi
   const moveTo = (version: number): Promise<void> => writeJson(location, { workflow, version } satisfies Cursor);
 
   const cursor = await readJson<Cursor>(location);
-  const latest = (await steps.listVersions(context, { job: job.name, last: 1 }))[0]?.version ?? -1;
+  const versions = await versionsBackTo(context, cursor?.workflow === workflow ? cursor.version : Infinity);
+  const latest = versions.at(-1)?.version ?? -1;
   if (cursor?.workflow !== workflow || cursor.version > latest) return moveTo(latest);
-  if (cursor.version === latest) return;
-  // One more, should another writer have committed meanwhile.
-  const versions = await steps.listVersions(context, { job: job.name, last: latest - cursor.version + 1 });
   for (const { version, asOf, exportId, runId, rows, changes } of versions) {
     if (version <= cursor.version) continue;
     const event: CommitEvent = { job: job.name, version, asOf, exportId, runId, rows, changes };
@@ -42,5 +41,13 @@ export async function startOnCommit(context: StepContext, client: Client): Promi
         if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
       });
     await moveTo(version);
+  }
+}
+
+/** The latest versions, with all those after `version`. One reading gives them, so no other writer can hide one. */
+async function versionsBackTo(context: StepContext, version: number): Promise<Version[]> {
+  for (let last = 2; ; last *= 4) {
+    const versions = await steps.listVersions(context, { job: context.loaded.job.name, last });
+    if (versions.length < last || versions.some((each) => each.version <= version)) return versions;
   }
 }

@@ -5,6 +5,7 @@ import {
   scheduleLocalActivity,
 } from '@temporalio/workflow';
 import { type Activities, ACTIVITY_PREFIX, type LocalActivities } from '../src/model/activities';
+import { recordedName } from './compat/first-release';
 
 const STEP: ActivityOptions = {
   startToCloseTimeout: '12h',
@@ -32,15 +33,10 @@ export function callActivity<Name extends keyof Activities>(
   return scheduleActivity(ACTIVITY_PREFIX + name, [input], options) as ReturnType<Activities[Name]>;
 }
 
-function proxy<T extends object>(call: (name: keyof T & string, input: never) => unknown): T {
-  return new Proxy({} as T, {
-    get: (_, name) => (typeof name === 'string' ? (input: never) => call(name as keyof T & string, input) : undefined),
-  });
+export function callLocalActivity<Name extends keyof LocalActivities>(
+  name: Name,
+  input: Parameters<LocalActivities[Name]>[0],
+): ReturnType<LocalActivities[Name]> {
+  const type = ACTIVITY_PREFIX + recordedName(name);
+  return scheduleLocalActivity(type, [input], LOCAL) as ReturnType<LocalActivities[Name]>;
 }
-
-/** The plugin's activities, with their timeouts and retry policies, for a workflow that chains them itself. */
-export const reconcileActivities = proxy<Activities>(callActivity);
-
-export const localActivities = proxy<LocalActivities>((name, input) =>
-  scheduleLocalActivity(ACTIVITY_PREFIX + name, [input], LOCAL),
-);

@@ -1,24 +1,25 @@
 import { continueAsNew, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
 import { present } from '../src/model/errors';
 import type { BackfillInput, BackfillResult, RunOutcome } from '../src/model/work';
-import { reconcileActivities } from './activities';
+import { callActivity } from './activities';
 import { comparesRepeats } from './compat/first-release';
 import { submitRun } from './submit-run';
 
 /**
  * Turns dated exports into history, oldest first, and passes over those that the table holds. It stops at the first
- * that is not committed, because none can be slipped in before a later one.
+ * that is not committed, since a later one would leave it out of order.
  */
 export async function reconcileBackfill(input: BackfillInput, committedBefore = 0): Promise<BackfillResult> {
-  const { job, exports, approve } = input;
-  const due = await reconcileActivities.findUncommitted({ job, exportIds: exports.map(({ exportId }) => exportId) });
+  const { job, exports, outOfOrder, approve } = input;
+  const due = await callActivity('findUncommitted', { job, exportIds: exports.map(({ exportId }) => exportId) });
   let committed = committedBefore;
   let remaining = due.length;
   let last: RunOutcome | undefined;
   for (const place of due) {
     if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof reconcileBackfill>(input, committed);
     setCurrentDetails(`Export ${place + 1} of ${exports.length}`);
-    last = await submitRun({ job, approve, ...present(exports[place], 'the export') }, { returnWhenHeld: true });
+    const request = { job, outOfOrder, approve, ...present(exports[place], 'the export') };
+    last = await submitRun(request, { returnWhenHeld: true });
     if (last.status !== 'committed' && last.status !== 'duplicate') break;
     if (last.status === 'committed') committed++;
     remaining--;
@@ -26,6 +27,6 @@ export async function reconcileBackfill(input: BackfillInput, committedBefore = 
   const status = last && remaining > 0 ? last.status : 'committed';
   const skipped = exports.length - committed - remaining;
   const compares = skipped > 0 && comparesRepeats();
-  const repeats = compares ? await reconcileActivities.compareRepeats({ job, exports }) : { warnings: [] };
+  const repeats = compares ? await callActivity('compareRepeats', { job, exports }) : { warnings: [] };
   return { status, job, committed, skipped, ...repeats, remaining, last };
 }

@@ -1,5 +1,6 @@
 // The rules of a job's queue and holds. Nothing here touches Temporal or a clock.
 import type { Announcement } from '../src/model/activities';
+import { present } from '../src/model/errors';
 import type { EventName } from '../src/model/operations';
 import type { Decision, RunFailure, RunResult } from '../src/model/run';
 import {
@@ -17,6 +18,8 @@ import {
   type Entry,
   entryOf,
   expiryOf,
+  isParked,
+  isUndecided,
   MAX,
   outcomeOf,
   repeatedEntry,
@@ -56,16 +59,16 @@ export function reduce(state: DatasetState, event: DatasetEvent, now: string): T
       return state.versions ? [state] : readVersions(state);
     case 'submitted':
       return submit(state, event.work, now);
-    case 'turnGiven':
-      return [
-        change(state, event.id, { state: 'running', since: now, parked: undefined, verdict: undefined }),
-        PUBLISH,
-      ];
+    case 'turnGiven': {
+      const { id, work, listeners, lapsed } = present(entryOf(state, event.id), 'the entry whose turn it is');
+      return [replace(state, { id, work, listeners, lapsed, state: 'running', since: now }), PUBLISH];
+    }
     case 'parked': {
       const { result } = event;
-      const parked = change(state, result.runId, { state: event.state, since: now, parked: result });
-      const entry = entryOf(parked, result.runId);
-      return entry ? report(parked, entry, result, event.state === 'held') : [state];
+      const entry = entryOf(state, result.runId);
+      if (!entry) return [state];
+      const parked = replace(state, { ...entry, state: event.state, since: now, parked: result });
+      return report(parked, entry, result, event.state === 'held');
     }
     case 'timePassed':
       return [expire(state, now)];
@@ -73,8 +76,8 @@ export function reduce(state: DatasetState, event: DatasetEvent, now: string): T
       const { id, decision } = event;
       const current = expire(state, now);
       const entry = entryOf(current, id);
-      if (!entry?.parked || entry.verdict) return [current];
-      return [change(current, id, { verdict: { kind: decision.approved ? 'approved' : 'rejected', decision } })];
+      if (!isUndecided(entry)) return [current];
+      return [replace(current, { ...entry, verdict: { kind: decision.approved ? 'approved' : 'rejected', decision } })];
     }
     case 'cancelRequested': {
       const entry = entryOf(state, event.id);
@@ -97,8 +100,8 @@ export function reduce(state: DatasetState, event: DatasetEvent, now: string): T
   }
 }
 
-function change(state: DatasetState, id: string, changes: Partial<Entry>): DatasetState {
-  return { ...state, entries: state.entries.map((entry) => (entry.id === id ? { ...entry, ...changes } : entry)) };
+function replace(state: DatasetState, changed: Entry): DatasetState {
+  return { ...state, entries: state.entries.map((entry) => (entry.id === changed.id ? changed : entry)) };
 }
 
 function submit(state: DatasetState, work: Work, now: string): Transition {
@@ -106,7 +109,7 @@ function submit(state: DatasetState, work: Work, now: string): Transition {
   const repeated = repeatedEntry(state, work);
   const last = outcomeOf(state, repeated?.id ?? idOfWork(work));
   // A held run whose workflow was terminated is still in the store, and can be decided.
-  const known = last && 'decision' in work && work.decision && isFailure(last) ? undefined : last;
+  const known = last && 'decision' in work && isFailure(last) ? undefined : last;
   const replies = known ? repliesTo(listeners, known) : [];
   if (repeated) return [listeners[0] ? addListener(state, repeated, listeners[0]) : state, ...replies];
   if (known) return [state, ...replies];
@@ -117,11 +120,12 @@ function submit(state: DatasetState, work: Work, now: string): Transition {
 }
 
 /** A listener that finds no room submits its work again later. */
-function addListener(state: DatasetState, { id, listeners }: Entry, listener: Listener): DatasetState {
+function addListener(state: DatasetState, entry: Entry, listener: Listener): DatasetState {
+  const { listeners } = entry;
   const known = listeners.some(({ ticket }) => ticket === listener.ticket);
-  const all = state.entries.reduce((sum, entry) => sum + entry.listeners.length, 0);
+  const all = state.entries.reduce((sum, each) => sum + each.listeners.length, 0);
   const full = listeners.length >= MAX.listenersOfEntry || all >= MAX.listeners;
-  return known || full ? state : change(state, id, { listeners: [...listeners, listener] });
+  return known || full ? state : replace(state, { ...entry, listeners: [...listeners, listener] });
 }
 
 function repliesTo(listeners: Listener[], outcome: WorkOutcome): Effect[] {
@@ -129,10 +133,10 @@ function repliesTo(listeners: Listener[], outcome: WorkOutcome): Effect[] {
 }
 
 function expire(state: DatasetState, now: string): DatasetState {
-  return state.entries.reduce((current, entry) => {
+  return state.entries.filter(isParked).reduce((current, entry) => {
     const at = expiryOf(entry);
     return at && Date.parse(at) <= Date.parse(now)
-      ? change(current, entry.id, { lapsed: true, verdict: expired(at) })
+      ? replace(current, { ...entry, lapsed: true, verdict: expired(at) })
       : current;
   }, state);
 }
@@ -169,9 +173,10 @@ function announcementOf(work: Work, outcome: WorkOutcome): Announcement | undefi
 function supersede(state: DatasetState, winner: string): DatasetState {
   const verdict: Verdict = { kind: 'superseded', reasons: [`Run ${winner} brought a newer export.`] };
   return state.entries
+    .filter(isParked)
     .filter((entry) => entry.id !== winner && entry.state === 'held')
     .filter((entry) => entry.verdict?.kind !== 'rejected' && entry.verdict?.kind !== 'expired')
-    .reduce((current, { id }) => change(current, id, { lapsed: true, verdict }), state);
+    .reduce((current, entry) => replace(current, { ...entry, lapsed: true, verdict }), state);
 }
 
 function addVersion(state: DatasetState, result: RunResult): Transition {

@@ -2,7 +2,6 @@ import type { Announcement } from '../src/model/activities';
 import { LIST_BYTES, shortened } from '../src/model/payload';
 import type { RunResult } from '../src/model/run';
 import {
-  type ActiveRun,
   type DatasetStatus,
   idOfWork,
   type LateExport,
@@ -15,20 +14,26 @@ import {
 import type { DecideInput } from './messages';
 import type { Verdict } from './verdict';
 
-/** A piece of work that has not ended. */
-export interface Entry {
+interface EntryBase {
   id: string;
   work: Work;
-  state: ActiveRun['state'];
   since: string;
   listeners: Listener[];
-  /** What the run reported when it was parked. */
-  parked?: RunResult;
-  /** Decided, and not passed on yet because another run is at work. */
-  verdict?: Verdict;
   /** Its hold ended before anyone decided: it expired, or was superseded. */
   lapsed?: boolean;
 }
+
+/** A run that is staged, and has given up the job's turn: it is held, or waits behind one that is. */
+export interface ParkedEntry extends EntryBase {
+  state: 'held' | 'waiting';
+  /** What the run reported when it was parked. */
+  parked: RunResult;
+  /** Decided, and not passed on yet because another run is at work. */
+  verdict?: Verdict;
+}
+
+/** A piece of work that has not ended. */
+export type Entry = (EntryBase & { state: 'queued' | 'running' }) | ParkedEntry;
 
 /** All that the dataset workflow knows. It carries this over when it continues as new, so every list is bounded. */
 export interface DatasetState {
@@ -58,10 +63,18 @@ export function entryOf(state: DatasetState, id: string): Entry | undefined {
   return state.entries.find((entry) => entry.id === id);
 }
 
+export function isParked(entry: Entry | undefined): entry is ParkedEntry {
+  return entry?.state === 'held' || entry?.state === 'waiting';
+}
+
+export function isUndecided(entry: Entry | undefined): entry is ParkedEntry & { verdict: undefined } {
+  return isParked(entry) && !entry.verdict;
+}
+
 /** The outcome of work that has ended, or that is parked with no verdict yet. */
 export function outcomeOf(state: DatasetState, id: string): WorkOutcome | undefined {
   const entry = entryOf(state, id);
-  if (entry) return entry.verdict ? undefined : entry.parked;
+  if (entry) return isUndecided(entry) ? entry.parked : undefined;
   return state.ended.findLast((ended) => ended.id === id)?.outcome;
 }
 
@@ -70,7 +83,7 @@ export function objectionTo(state: DatasetState, { runId, approved, by }: Decide
   if (!by || typeof approved !== 'boolean') return 'A decision needs `approved`, and `by` to say who made it.';
   if ([...state.entries, ...state.ended].some(({ id, lapsed }) => id === runId && lapsed)) return undefined;
   const entry = entryOf(state, runId);
-  if (!entry?.parked || entry.verdict) return `Run ${runId} of ${state.job} is not held any more.`;
+  if (!isUndecided(entry)) return `Run ${runId} of ${state.job} is not held any more.`;
   if (approved && entry.state === 'waiting')
     return `Run ${runId} is not held itself. ${entry.parked.reasons.join(' ')}`;
   return undefined;
@@ -83,25 +96,25 @@ export function repeatedEntry(state: DatasetState, work: Work): Entry | undefine
 }
 
 function printOf(work: Work): string | undefined {
-  if (!('request' in work) || !work.request.triggered || !work.expect) return undefined;
-  const { asOf, exportId, approve = false, dryRun = false } = work.request;
-  return JSON.stringify([work.expect, asOf, exportId, approve, dryRun]);
+  if (!('expect' in work) || !work.request.triggered || !work.expect) return undefined;
+  const { asOf, exportId, outOfOrder = false, approve = false, dryRun = false } = work.request;
+  return JSON.stringify([work.expect, asOf, exportId, outOfOrder, approve, dryRun]);
 }
 
 /** When the entry's hold expires, if it has one that is undecided. */
 export function expiryOf(entry: Entry | undefined): string | undefined {
-  return entry?.verdict ? undefined : entry?.parked?.expiresAt;
+  return isUndecided(entry) ? entry.parked.expiresAt : undefined;
 }
 
-export function heldEntry(state: DatasetState): Entry | undefined {
-  return state.entries.find((entry) => entry.state === 'held');
+export function heldEntry(state: DatasetState): ParkedEntry | undefined {
+  return state.entries.filter(isParked).find((entry) => entry.state === 'held');
 }
 
 /** Whose turn it is: a run that was decided, then one that waited for a hold that is over, then new work. */
 export function nextEntry(state: DatasetState, takeNew: boolean): Entry | undefined {
   const first = (wanted: Entry['state']): Entry | undefined => state.entries.find((entry) => entry.state === wanted);
   return (
-    state.entries.find((entry) => entry.verdict) ??
+    state.entries.filter(isParked).find((entry) => entry.verdict) ??
     (heldEntry(state) ? undefined : first('waiting')) ??
     (takeNew ? first('queued') : undefined)
   );
@@ -110,13 +123,12 @@ export function nextEntry(state: DatasetState, takeNew: boolean): Entry | undefi
 export function statusOf({ entries, ended, late }: DatasetState): DatasetStatus {
   const begun = entries.filter((entry) => entry.state !== 'queued');
   const queued = entries.filter((entry) => entry.state === 'queued');
-  const runs = [...begun, ...queued].slice(0, MAX.shown).map(({ id, state, since, parked }) => ({
-    runId: id,
-    state,
-    since,
-    reasons: shortened({ reasons: parked?.reasons }, LIST_BYTES.kept).reasons,
-    expiresAt: parked?.expiresAt,
-  }));
+  const runs = [...begun, ...queued].slice(0, MAX.shown).map((entry) => {
+    const run = { runId: entry.id, state: entry.state, since: entry.since };
+    if (!isParked(entry)) return run;
+    const { reasons } = shortened({ reasons: entry.parked.reasons }, LIST_BYTES.kept);
+    return { ...run, reasons, expiresAt: entry.parked.expiresAt };
+  });
   // A full store cannot record the failure that it causes. A vacuum or a dry run does not hide it.
   const outcomes = ended.flatMap(({ id, outcome }) =>
     'status' in outcome && !id.startsWith('vacuum-') ? outcome : [],

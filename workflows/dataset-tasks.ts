@@ -1,6 +1,6 @@
 import { getExternalWorkflowHandle, log } from '@temporalio/workflow';
 import type { EventName } from '../src/model/operations';
-import { callActivity, localActivities } from './activities';
+import { callActivity, callLocalActivity } from './activities';
 import type { DatasetEvent } from './dataset-reducer';
 import { MAX, type Task } from './dataset-state';
 import { failureOf } from './failures';
@@ -21,7 +21,7 @@ export function taskRunner(job: string, dispatch: (event: DatasetEvent) => void,
    * task during which 100 signals arrive, so with one for each signal a flood would never let a task end.
    */
   function recipientsOf(event: EventName): Promise<number[]> {
-    const lookup = lookups.get(event) ?? localActivities.findRecipients({ job, event });
+    const lookup = lookups.get(event) ?? callLocalActivity('findRecipients', { job, event });
     const forget = (): boolean => lookups.delete(event);
     if (shareLookups) lookups.set(event, lookup);
     lookup.then(forget, forget);

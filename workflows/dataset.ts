@@ -21,6 +21,7 @@ import {
   entryOf,
   expiryOf,
   heldEntry,
+  isParked,
   nextEntry,
   statusOf,
   type Task,
@@ -87,7 +88,7 @@ export async function reconcileDataset(
   /** Lets one entry work until it ends or is parked. */
   async function giveTurn(entry: Entry): Promise<void> {
     dispatch({ kind: 'turnGiven', id: entry.id });
-    if (entry.state === 'queued') startChild(entry);
+    if (!isParked(entry)) startChild(entry);
     else {
       const run = getExternalWorkflowHandle(workflowIdOfWork(datasetId, entry.id));
       // A run that was terminated cannot be told, and ends its entry by itself.
@@ -128,12 +129,11 @@ function execute(state: DatasetState, { id, work }: Entry, datasetId: string): P
     const activeRuns = state.entries.map((entry) => entry.id);
     return executeChild(reconcileVacuum, { workflowId, args: [{ ...work.vacuum, activeRuns }] });
   }
-  const { request, expect, driver, decision } = work;
   const held = heldEntry(state)?.parked;
   const ahead = held && { runId: held.runId, asOf: held.asOf };
   return executeChild(reconcileRun, {
     workflowId,
-    args: [{ datasetId, request, expect, driver, decision, ahead }],
+    args: [{ ...work, datasetId, ahead }],
     staticSummary: `Reconcile ${state.job}`,
   });
 }

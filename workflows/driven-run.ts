@@ -3,7 +3,7 @@ import { PHASES, type PhaseEnd } from '../src/model/phases';
 import type { RunRequest } from '../src/model/run';
 import type { Outcome } from '../src/model/steps';
 import type { Driver } from '../src/model/work';
-import { localActivities } from './activities';
+import { callLocalActivity } from './activities';
 import { refusal } from './failures';
 import { type Instruction, instructionSignal, phaseSignal } from './messages';
 
@@ -44,7 +44,7 @@ export function followDriver(
     for (let pause = LOOK_MS.first; !isTold(); pause = Math.min(2 * pause, LOOK_MS.longest)) {
       if (Date.now() >= deadline) return rejected(`${name} did not go on within the job's approval-timeout.`);
       if (await condition(isTold, Math.min(pause, deadline - Date.now()))) break;
-      if (!(await localActivities.isRunning({ job, ...driver }))) stop ??= { kind: 'leave' };
+      if (!(await callLocalActivity('isRunning', { job, ...driver }))) stop ??= { kind: 'leave' };
     }
     if (!stop) return undefined;
     if (stop.kind === 'fail') throw refusal(`${name} failed before it committed.`);

@@ -2,7 +2,7 @@ import { continueAsNew, setCurrentDetails, sleep, workflowInfo } from '@temporal
 import type { SourceStatus } from '../src/model/activities';
 import type { RunResult } from '../src/model/run';
 import { type ExportInput, isFailure, type LateExport } from '../src/model/work';
-import { localActivities } from './activities';
+import { callLocalActivity } from './activities';
 import { runFailed } from './failures';
 import { submitRun } from './submit-run';
 
@@ -14,16 +14,16 @@ const STILL_WRITTEN_MS = 6 * 3_600_000;
  * and so can yours, as a child. Bad data is a result; the workflow fails only if the run does.
  */
 export async function reconcileExport(input: ExportInput, since = Date.now()): Promise<RunResult | LateExport> {
-  const { job, source, asOf, exportId, approve, dryRun, returnWhenHeld } = input;
+  const { job, source, asOf, exportId, outOfOrder, approve, dryRun, returnWhenHeld } = input;
   const { fingerprint, lack } = input.wait
     ? await awaitExport(input, since)
-    : await localActivities.lookAtSource({ job, source, wait: false });
+    : await callLocalActivity('lookAtSource', { job, source, wait: false });
   if (lack) {
     const late: LateExport = { status: 'late', job, at: new Date().toISOString(), reasons: [lack] };
-    await localActivities.handIn({ job, late });
+    await callLocalActivity('signalDataset', { job, late });
     return late;
   }
-  const request = { job, source, asOf, exportId, approve, dryRun, triggered: true };
+  const request = { job, source, asOf, exportId, outOfOrder, approve, dryRun, triggered: true };
   const outcome = await submitRun(request, { expect: fingerprint, returnWhenHeld });
   if (isFailure(outcome)) throw runFailed(outcome);
   return outcome;
@@ -33,7 +33,7 @@ export async function reconcileExport(input: ExportInput, since = Date.now()): P
 async function awaitExport(input: ExportInput, since: number): Promise<SourceStatus> {
   let before: string | undefined;
   for (;;) {
-    const seen = await localActivities.lookAtSource({ job: input.job, source: input.source, wait: true });
+    const seen = await callLocalActivity('lookAtSource', { job: input.job, source: input.source, wait: true });
     const waited = Date.now() - since;
     if (seen.lack) {
       if (waited >= seen.deadlineMs) return seen;

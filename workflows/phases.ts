@@ -1,5 +1,6 @@
 // The phases of a run, each made of steps. Those with parts or buckets run them side by side, on any worker.
-import type { Decision } from '../src/model/run';
+import type { PhaseEnd } from '../src/model/phases';
+import type { Decision, RunResult } from '../src/model/run';
 import type {
   Checked,
   JoinInput,
@@ -7,59 +8,105 @@ import type {
   Manifest,
   Outcome,
   Prepared,
+  RowsRef,
   RunRef,
-  RunSteps,
   Settled,
+  Stage,
 } from '../src/model/steps';
+import { type Attempt, type AttemptEnd, EarlyEnd } from './attempt';
+import { refused } from './verdict';
 
-/** How one computation of a run ends. One that is `outdated` has to be done again, against the table as it is now. */
-export type AttemptEnd = { kind: 'ended'; run: RunRef; outcome: Outcome } | { kind: 'outdated'; run: RunRef };
+/** Ends the attempt if its export is a repeat, or older than the table. */
+export async function plan(attempt: Attempt): Promise<Prepared> {
+  const { prepared, request, control } = attempt;
+  const { asOf, exportId } = prepared;
+  await control.prepared(prepared);
+  if (prepared.outcome) endWith(prepared, prepared.outcome);
+  return finish(attempt, prepared, { phase: 'plan', result: { runId: request.runId, asOf, exportId } });
+}
 
 /** Loads the source, the target and the references, until their parts agree on the columns' types. */
-export async function load(steps: RunSteps, prepared: Prepared): Promise<Settled> {
-  let due: Pick<Settled, 'run' | 'sourceParts' | 'targetParts'> = prepared;
-  let references = prepared.hasReferences ? [steps.loadReferences({ run: due.run })] : [];
-  for (;;) {
+export async function load(attempt: Attempt, planned: Prepared): Promise<Settled> {
+  const { steps } = attempt;
+  async function loadParts(due: Prepared | Settled, ...others: Promise<Manifest>[]): Promise<Settled> {
     const { run } = due;
     const manifests = await namesOf([
       ...due.sourceParts.map((part) => steps.loadSource({ run, part })),
       ...due.targetParts.map((part) => steps.loadTarget({ run, part })),
-      ...references,
+      ...others,
     ]);
     const settled = await steps.settleColumns({ run, manifests });
-    if (settled.sourceParts.length + settled.targetParts.length === 0) return settled;
-    [due, references] = [settled, []];
+    return settled.sourceParts.length + settled.targetParts.length === 0 ? settled : loadParts(settled);
   }
+  const references = planned.hasReferences ? [steps.loadReferences({ run: planned.run })] : [];
+  const loaded = await loadParts(planned, ...references);
+  const result = { loaded: loaded.loaded, staged: rowsOf(attempt, loaded, 'staged') };
+  return finish(attempt, loaded, { phase: 'load', result });
 }
 
 /** Runs the checks, and quarantines bad rows. */
-export async function check(steps: RunSteps, { run }: Settled, buckets: number): Promise<Checked> {
-  return steps.judgeChecks(await inBuckets(steps.check, run, buckets));
+export async function check(attempt: Attempt, { run }: Settled): Promise<Checked> {
+  const { steps } = attempt;
+  const checked = await steps.judgeChecks(await inBuckets(attempt, 'check', run));
+  const [quarantine, reasons] = [rowsOf(attempt, checked, 'quarantined'), checked.outcome?.reasons ?? []];
+  return finish(attempt, checked, { phase: 'check', result: { rows: checked.rows, quarantine, reasons } });
 }
 
-/** Computes the inserts, updates and deletes, and judges the guards on them. */
-export async function diff(steps: RunSteps, { run }: Checked, buckets: number): Promise<Judged> {
-  return steps.judgeGuards(await inBuckets(steps.computeChanges, run, buckets));
+/** Computes the inserts, updates and deletes, and judges the guards on them. A dry run ends here. */
+export async function diff(attempt: Attempt, { run }: Checked): Promise<Judged> {
+  const diffed = await attempt.steps.judgeGuards(await inBuckets(attempt, 'computeChanges', run));
+  const { changes, holdReasons } = diffed;
+  const changeSet = rowsOf(attempt, diffed, 'changed');
+  await finish(attempt, diffed, { phase: 'diff', result: { changes, changeSet, holdReasons } });
+  return attempt.request.dryRun ? endWith(diffed, { status: 'planned', reasons: holdReasons }) : diffed;
+}
+
+/** Waits behind a held run that this one may not pass, and then for a person's decision if a guard has tripped. */
+export async function awaitApproval({ steps, control }: Attempt, diffed: Judged): Promise<Decision | undefined> {
+  const { run, holdReasons } = diffed;
+  const announce = (reasons: string[], expiresAt?: string): Promise<RunResult> =>
+    steps.report({ run, outcome: { status: 'awaiting-approval', reasons, expiresAt } });
+
+  const turn = await control.awaitTurn?.((reason) => announce([reason]));
+  if (turn?.kind === 'resumed') throw new EarlyEnd({ kind: 'outdated', run });
+  if (turn) endWith(diffed, refused(turn));
+  if (holdReasons.length === 0) return undefined;
+
+  const verdict = await control.hold((expiresAt) => announce(holdReasons, expiresAt), diffed);
+  return verdict.kind === 'approved' ? verdict.decision : endWith(diffed, refused(verdict, holdReasons));
 }
 
 /** Applies the changes to the target and commits the version, unless another writer got to either first. */
-export async function commit(
-  steps: RunSteps,
-  judged: Judged,
-  buckets: number,
-  decision?: Decision,
-): Promise<AttemptEnd> {
-  if (judged.appliesToTarget && (await steps.applyToTarget({ run: judged.run })).conflict)
-    return { kind: 'outdated', run: judged.run };
-  const { run, outcome } = await steps.commit({
-    ...(await inBuckets(steps.writeFiles, judged.run, buckets)),
-    decision,
-  });
+export async function commit(attempt: Attempt, diffed: Judged, decision?: Decision): Promise<AttemptEnd> {
+  const { steps } = attempt;
+  if (diffed.appliesToTarget && (await steps.applyToTarget({ run: diffed.run })).conflict)
+    return { kind: 'outdated', run: diffed.run };
+  const { run, outcome } = await steps.commit({ ...(await inBuckets(attempt, 'writeFiles', diffed.run)), decision });
   return outcome ? { kind: 'ended', run, outcome } : { kind: 'outdated', run };
 }
 
-async function inBuckets(step: RunSteps['check'], run: RunRef, buckets: number): Promise<JoinInput> {
-  return { run, manifests: await namesOf(Array.from({ length: buckets }, (_, bucket) => step({ run, bucket }))) };
+/** Tells the run's control what a phase gave. Either of them may end the attempt. */
+async function finish<Result extends Stage>({ control }: Attempt, stage: Result, end: PhaseEnd): Promise<Result> {
+  const told = await control.after?.(end);
+  const outcome = stage.outcome ?? told;
+  return outcome ? endWith(stage, outcome) : stage;
+}
+
+function endWith({ run }: Stage, outcome: Outcome): never {
+  throw new EarlyEnd({ kind: 'ended', run, outcome });
+}
+
+function rowsOf({ prepared }: Attempt, { run }: Stage, rows: RowsRef['rows']): RowsRef {
+  return { rows, table: prepared.table, runId: run.runId, state: run.state };
+}
+
+async function inBuckets(
+  { steps, prepared }: Attempt,
+  step: 'check' | 'computeChanges' | 'writeFiles',
+  run: RunRef,
+): Promise<JoinInput> {
+  const buckets = Array.from({ length: prepared.buckets }, (_, bucket) => steps[step]({ run, bucket }));
+  return { run, manifests: await namesOf(buckets) };
 }
 
 async function namesOf(work: Promise<Manifest>[]): Promise<string[]> {

@@ -41,12 +41,12 @@ export async function reconcileWith(
   input: ReconcileWithInput,
   use: (run: Run) => Promise<unknown>,
 ): Promise<RunResult> {
-  const { job, source, asOf, exportId, approve, dryRun, returnWhenHeld } = input;
+  const { job, source, asOf, exportId, outOfOrder, approve, dryRun, returnWhenHeld } = input;
   const remote: Remote = {};
   const scope = new CancellationScope();
   const outcome = scope.run(() =>
     submitRun(
-      { job, source, asOf, exportId, approve, dryRun, triggered: true },
+      { job, source, asOf, exportId, outOfOrder, approve, dryRun, triggered: true, driven: true },
       {
         returnWhenHeld,
         onPhase({ phase, result, from, attempt }) {

@@ -2,29 +2,29 @@ import { condition, getExternalWorkflowHandle, setHandler, workflowInfo } from '
 import { present } from '../src/model/errors';
 import type { RunResult } from '../src/model/run';
 import type { Prepared } from '../src/model/steps';
-import type { RunWork } from '../src/model/work';
+import type { DecisionWork, RunWork } from '../src/model/work';
+import type { RunControl } from './attempt';
 import { upgradeVerdict } from './compat/first-release';
 import { followDriver } from './driven-run';
 import { refusal } from './failures';
 import { parkedSignal, verdictSignal } from './messages';
-import type { RunControl } from './reconcile-steps';
 import type { HoldVerdict, TurnVerdict, Verdict } from './verdict';
 
 /** One try at the most buckets and parts adds under 13,000 events, and Temporal ends a workflow at 51,200. */
 const MAX_EVENTS_BEFORE_TRY = 35_000;
 
-export interface RunInput extends Omit<RunWork, 'listener'> {
+export type RunInput = (RunWork | DecisionWork) & {
   datasetId: string;
   /** The run that was held when this one began. */
   ahead?: { runId: string; asOf: string };
-}
+};
 
 /** Holds and turns are the dataset workflow's to decide, so that an approval cannot race an expiry or a newer export. */
 export function controlRun(input: RunInput): RunControl {
   let { ahead } = input;
   let prepared: Prepared | undefined;
   const latest = (): Prepared => present(prepared, 'the prepared run');
-  const follow = input.driver && followDriver(input.driver, input.request);
+  const follow = 'driver' in input ? input.driver && followDriver(input.driver, input.request) : undefined;
   const verdicts: Verdict[] = [];
   setHandler(verdictSignal, (verdict) => void verdicts.push(upgradeVerdict(verdict)));
 

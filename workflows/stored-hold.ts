@@ -1,7 +1,10 @@
-import type { Decision, RunResult } from '../src/model/run';
-import type { HeldRun, Judged, RunSteps } from '../src/model/steps';
-import { reconcile, type RunControl } from './reconcile-steps';
+import type { ChangeCounts, Decision, RunResult } from '../src/model/run';
+import type { HeldRun, RunSteps } from '../src/model/steps';
+import type { RunControl } from './attempt';
+import { reconcile } from './reconcile-steps';
 import { expired, refused } from './verdict';
+
+const UNSEEN = 'The changes are no longer those that its workflow agreed to. Run that workflow again.';
 
 /**
  * Decides a run that is held in the store alone. Its staged export is computed again, and an approval counts if that
@@ -18,14 +21,22 @@ export function decideStored(
     return steps.report({ run, outcome: refused(expired(expiresAt), reasons) });
   }
   if (!decision.approved) return steps.report({ run, outcome: refused({ kind: 'rejected', decision }, reasons) });
+
   let tries = 0;
-  const wasShown = ({ changes, holdReasons }: Judged): boolean =>
-    held.sameBase && tries === 1 && JSON.stringify([changes, holdReasons]) === JSON.stringify([held.changes, reasons]);
+  const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+  const wereShown = (changes: ChangeCounts): boolean => held.sameBase && tries === 1 && same(changes, held.changes);
   const approving: RunControl = {
     ...control,
     prepared: (prepared) => (tries++, control.prepared(prepared)),
+    // The workflow that could veto the changes was lost with the rest, and cannot be asked about others.
+    after: async ({ phase, result }) =>
+      request.driven && phase === 'diff' && !wereShown(result.changes)
+        ? { status: 'rejected', reasons: [UNSEEN] }
+        : undefined,
     hold: async (announce, judged) =>
-      wasShown(judged) ? { kind: 'approved', decision } : control.hold(announce, judged),
+      wereShown(judged.changes) && same(judged.holdReasons, reasons)
+        ? { kind: 'approved', decision }
+        : control.hold(announce, judged),
   };
   return reconcile(steps, request, approving, run);
 }

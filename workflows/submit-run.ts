@@ -10,7 +10,7 @@ import {
 import { present } from '../src/model/errors';
 import { runIdAt, type RunRequest } from '../src/model/run';
 import type { Driver, RunOutcome } from '../src/model/work';
-import { localActivities } from './activities';
+import { callLocalActivity } from './activities';
 import { cancelSignal, type PhaseReport, phaseSignal, replySignal } from './messages';
 
 /** Submitting the work again is harmless, and revives it if the dataset workflow was terminated. */
@@ -52,7 +52,10 @@ export async function submitRun(given: Omit<RunRequest, 'runId'>, options: Submi
 
   let datasetId: string | undefined;
   try {
-    do datasetId = await CancellationScope.nonCancellable(() => localActivities.handIn({ job: request.job, work }));
+    do
+      datasetId = await CancellationScope.nonCancellable(() =>
+        callLocalActivity('signalDataset', { job: request.job, work }),
+      );
     while (!(await condition(() => outcome !== undefined, REMIND_AFTER)));
     return present(outcome, "the run's outcome");
   } catch (error) {

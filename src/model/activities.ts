@@ -25,8 +25,8 @@ export type Announcement = { event: EventName; outcome: RunOutcome | LateExport 
 export interface LocalActivities {
   /** With `wait`, also judges whether the export is new and marked as whole. */
   lookAtSource(input: { job: string; source?: string; wait: boolean }): Promise<SourceStatus>;
-  /** Signals the job's dataset workflow, and starts it if need be. Returns its id. Histories hold this name. */
-  handIn(input: { job: string; work: Work } | { job: string; late: LateExport }): Promise<string>;
+  /** Signals the job's dataset workflow, and starts it if need be. Returns its id. */
+  signalDataset(input: { job: string; work: Work } | { job: string; late: LateExport }): Promise<string>;
   isRunning(input: Driver & { job: string }): Promise<boolean>;
   /** The places, in the job's `notifications`, of those who want this event. */
   findRecipients(input: { job: string; event: EventName }): Promise<number[]>;

@@ -13,10 +13,14 @@ export interface RunRequest {
   exportId?: string;
   /** The export's id and time default to those of its files, so that repeated triggers give one version. */
   triggered?: boolean;
+  /** Places an export that is older than the latest in the past, as the job's `out-of-order: accept` would. */
+  outOfOrder?: boolean;
   /** Guards only warn. */
   approve?: boolean;
   /** Computes the changes and commits nothing. */
   dryRun?: boolean;
+  /** A workflow takes it through its phases with `reconcileWith`, and must have seen what is committed. */
+  driven?: boolean;
   /** Makes this version's snapshot current, in place of reading an export. */
   restore?: number;
   /** The run whose staged export is read: a partial one that was not applied. */

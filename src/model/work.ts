@@ -10,6 +10,8 @@ export interface ExportInput {
   asOf?: string;
   /** Default: derived from the files' paths, sizes and modification times, so that repeats give one version. */
   exportId?: string;
+  /** Places an export that is older than the latest in the past, as the job's `out-of-order: accept` would. */
+  outOfOrder?: boolean;
   /** Guards only warn. */
   approve?: boolean;
   /** Computes the changes and commits nothing. */
@@ -56,8 +58,12 @@ export interface RunWork {
   listener?: Listener;
   /** The workflow that says when each phase may begin. Without one, the run goes through them all. */
   driver?: Driver;
-  /** On a run that is held in the store, and that Temporal does not know of. */
-  decision?: Decision;
+}
+
+/** A decision on a run that is held in the store, and that Temporal does not know of. */
+export interface DecisionWork {
+  request: RunRequest;
+  decision: Decision;
 }
 
 export interface VacuumWork {
@@ -66,7 +72,7 @@ export interface VacuumWork {
 }
 
 /** What a job's dataset workflow does, one at a time. Submitting the same work again does not repeat it. */
-export type Work = RunWork | VacuumWork;
+export type Work = RunWork | DecisionWork | VacuumWork;
 
 export type WorkOutcome = RunOutcome | VacuumResult;
 
@@ -126,6 +132,8 @@ export interface BackfillInput {
   job: string;
   /** Oldest first. */
   exports: DatedExport[];
+  /** Places an export that is older than the latest in the past, as the job's `out-of-order: accept` would. */
+  outOfOrder?: boolean;
   /** Guards only warn. */
   approve?: boolean;
 }

@@ -20,7 +20,7 @@ import { type JobSchedule, scheduleOf } from './schedules';
 type Workflows = Omit<typeof workflows, 'reconcileActivities' | 'reconcileWith'>;
 
 /** The options of `reconcile run`. */
-export type RunOptions = Partial<Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'restore'>>;
+export type RunOptions = Partial<Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'driven' | 'restore'>>;
 
 /** Who decides on a held run, and why. */
 export interface DecisionOptions {
@@ -95,8 +95,8 @@ export async function reconcileClient(
     run: async (options = {}) => run(options),
     restore: (version, options) => run({ ...options, restore: version }),
     notify: async (options = {}) => start('reconcileExport', `export-${newRunId()}`, { ...checked(options), job }),
-    async backfill({ exports, approve }) {
-      const input = { job, exports: exports.map(checked), approve };
+    async backfill({ exports, outOfOrder, approve }) {
+      const input = { job, exports: exports.map(checked), outOfOrder, approve };
       return start('reconcileBackfill', `backfill-${shortHash(input)}`, input);
     },
     approve: (options) => decideHeld(true, options),

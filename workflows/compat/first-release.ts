@@ -19,3 +19,6 @@ export const isFloodproof = (): boolean => patched('floodproof');
 
 /** Its backfills did not look at the exports that they passed over. */
 export const comparesRepeats = (): boolean => patched('compare-repeats');
+
+/** Its histories hold one activity under another name, and a replay compares the names. */
+export const recordedName = (activity: string): string => (activity === 'signalDataset' ? 'handIn' : activity);
