@@ -11,6 +11,7 @@ import type { Evolution } from '../scd2/evolve-columns';
 import { asChecked, asDiffed, asLoaded } from '../staging/next-phase';
 import type { CheckedBucket, DiffedBucket, Inputs, PlannedRun, RunState, Subject, Timing } from '../staging/run-state';
 import type { FileListing } from '../table/bucket-rows';
+import type { StagedFiles } from '../table/stage';
 import type { BucketFile, Origin, VersionRecord } from '../table/version-record';
 
 type Kept = 'request' | 'job' | 'startedAt' | 'asOf' | 'exportId' | 'base' | 'baselines' | 'buckets' | 'warnings';
@@ -31,6 +32,7 @@ type ReleasedFile =
   | { side: 'source' | 'target'; staged: LoadedPart | null }
   | { side: 'references'; references: Inputs['references'] }
   | { measures: unknown; checked: CheckedBucket }
+  | Omit<StagedFiles, 'past'>
   | DiffedBucket;
 
 export function upgradeRunFile(stored: object): object {
@@ -39,6 +41,7 @@ export function upgradeRunFile(stored: object): object {
   if ('staged' in file) return { ...file, staged: file.staged && upgradePart(file.staged) };
   if ('references' in file) return { ...file, references: upgradeReferences(file.references) };
   if ('measures' in file) return { ...file, checked: withOutdated(file.checked) };
+  if ('feed' in file) return { ...file, past: { added: [], replaced: [] } };
   return 'own' in file ? upgradeDiffed(file) : file;
 }
 
@@ -48,6 +51,7 @@ function upgradeState(old: ReleasedState): RunState {
   const planned: RunState = {
     ...kept,
     phase: 'planned',
+    previous: old.base?.record,
     job: { ...old.job, guards: { ...old.job.guards, olderExport: false } },
     subject: subjectOf(old),
     timing: timingOf(staleReason, lateReason),

@@ -11,6 +11,8 @@ export interface SpanQuery {
   from?: Point;
   /** Default: the latest version. */
   to?: Point;
+  /** Answers as while this version was the latest. */
+  knownAt?: number;
   /** For a Delta table that no job wrote: the columns that identify a row. */
   key?: string[];
 }
@@ -28,16 +30,16 @@ export interface ChangesSummary extends Span {
 }
 
 export async function findSpan(versioned: Versioned, query: SpanQuery): Promise<Span> {
-  const to = await versioned.find(parsePoint(query.to, 'to'));
+  const to = await versioned.find(parsePoint(query.to, 'to'), query.knownAt);
   const from =
-    query.from === undefined ? versioned.previous(to.version) : versioned.find(parsePoint(query.from, 'from'));
+    query.from === undefined ? versioned.previous(to) : versioned.find(parsePoint(query.from, 'from'), query.knownAt);
   return { from: (await from) ?? null, to };
 }
 
 export async function changesView(engine: Engine, subject: Subject, query: SpanQuery): Promise<View<ChangesSummary>> {
   const versioned = await versionsOf(engine, subject, query.key);
   const span = await findSpan(versioned, query);
-  const found = await versioned.changesBetween(span.from?.version, span.to.version);
+  const found = await versioned.changesBetween(span.from ?? undefined, span.to);
   const table = { ...found, rows: await engine.materialize(sql`FROM ${found.rows}`) };
   const { byColumn, ...changes } = await countChanges(engine, table.rows);
   return {

@@ -42,8 +42,8 @@ export async function clusterViews(engine: Engine, subject: Subject, query: Clus
   }
 
   const span = await findSpan(versioned, query);
-  const after = await versioned.rowsAt(span.to.version);
-  const before = span.from ? await versioned.rowsAt(span.from.version) : { ...after, rows: noRows(after.columns) };
+  const after = await versioned.rowsAt(span.to);
+  const before = span.from ? await versioned.rowsAt(span.from) : { ...after, rows: noRows(after.columns) };
   const key = versioned.keyIn(after);
   const found = await compareClusters(engine, { before, after }, key, cluster, query.only);
   const summary = { ...span, ...found.counts };

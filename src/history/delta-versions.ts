@@ -43,7 +43,7 @@ export async function deltaVersions(engine: Engine, { table }: Snapshot, key: re
     return { columns: key.map((column) => requireColumn(columns, column, 'The key', name)), trimmed: false };
   }
 
-  async function rowsAt(version: number): Promise<Table> {
+  async function rowsAt({ version }: VersionStamp): Promise<Table> {
     const rows = await scanSnapshot(engine, present(await readSnapshot(engine, table, version), 'a version'));
     return key.length > 0 ? oneRowPerKey(engine, rows, keyIn(rows), `Version ${version} of ${name}`) : rows;
   }
@@ -51,7 +51,10 @@ export async function deltaVersions(engine: Engine, { table }: Snapshot, key: re
   return {
     keyIn,
     rowsAt,
-    async find(point) {
+    async find(point, knownAt) {
+      if (knownAt !== undefined) {
+        throw new InputError(`No job wrote ${name}, so its past is never corrected. Leave known-at out.`);
+      }
       const version = typeof point === 'string' ? undefined : chooseVersion(table, await listLog(table), point);
       const found = commits.findLast((commit) =>
         typeof point === 'string' ? commit.asOf <= point : commit.version === version,
@@ -61,7 +64,7 @@ export async function deltaVersions(engine: Engine, { table }: Snapshot, key: re
         `${name} has no version as of ${point}. Its versions run from ${commits[0]?.asOf} to ${commits.at(-1)?.asOf}.`,
       );
     },
-    async previous(version) {
+    async previous({ version }) {
       const found = commits.find((commit) => commit.version === version - 1);
       if (found || version === 0) return found && stamp(found);
       throw new InputError(`The log of ${name} no longer holds the version before ${version}. Compare later ones.`);

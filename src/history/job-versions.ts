@@ -1,48 +1,67 @@
 import type { LoadedJob } from '../jobs/load-job';
-import { hasName, requireColumn } from '../model/columns';
+import { findColumn, hasName } from '../model/columns';
+import { InputError } from '../model/errors';
 import { bindChangeRules } from '../scd2/change-rules';
 import { changedColumns, changeSet } from '../scd2/change-set';
+import { retyped } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
-import { type JobTable, recordAt } from '../table/job-table';
-import { type Key, namesOf } from '../table/key';
-import { columnsAt, isAliveAt, readAliveAt, readSnapshotRows } from '../table/read-rows';
+import { noRows } from '../sql/types';
+import { type JobTable, keyOfTable, recordAt } from '../table/job-table';
+import { namesOf } from '../table/key';
+import { columnsAt, isAliveAt, readAliveAt } from '../table/read-rows';
 import { OVERWRITTEN } from '../table/table-columns';
+import { readStamp, stampAsOf, stampBefore } from '../table/valid-time';
 import type { Versioned, VersionStamp } from './versioned';
 
-export function keyOfTable({ latest }: JobTable): Key {
-  const columns = latest.key.map((name) => requireColumn(latest.columns, name, 'The key', 'the table'));
-  return { columns: columns.map(({ name, type }) => ({ name, type })), trimmed: latest.trimmedKeys };
-}
-
 export function jobVersions(engine: Engine, table: JobTable, loaded?: LoadedJob): Versioned {
-  async function find(point?: number | string): Promise<VersionStamp> {
-    const { version, asOf } = await recordAt(table, point);
-    return { version, asOf };
-  }
   return {
     job: loaded?.job,
-    find,
-    previous: async (version) => (version > 0 ? find(version - 1) : undefined),
+    async find(point, knownAt) {
+      const known = await recordAt(table, knownAt);
+      if (typeof point === 'string') return stampAsOf(table, point, known);
+      const { version, asOf } = point === undefined ? known : await recordAt(table, point);
+      if (version <= known.version) return { version, asOf };
+      throw new InputError(`Version ${version} was not known at version ${knownAt}. known-at goes with a time.`);
+    },
+    previous: (stamp) => stampBefore(table, stamp),
     keyIn: () => keyOfTable(table),
-    rowsAt: async (version) => readSnapshotRows(engine, table, await recordAt(table, version)),
-    changesBetween: (from, to) => netChanges(engine, table, { from: from ?? -1, to }, loaded),
+    rowsAt: (stamp) => readStamp(engine, table, stamp),
+    changesBetween: (from, to) => netChanges(engine, table, from, to, loaded),
   };
 }
 
-/** Only the row versions that began or ended between the two versions are compared. */
+/** Both sides in the same columns. Between two versions, only the row versions that began or ended are read. */
+async function sidesOf(
+  engine: Engine,
+  table: JobTable,
+  from: VersionStamp | undefined,
+  to: VersionStamp,
+): Promise<{ columns: Table['columns']; before: Sql; after: Sql }> {
+  if ((from?.knownAt ?? to.knownAt) === undefined) {
+    const [one, other] = [from?.version ?? -1, to.version];
+    const columns = columnsAt(table, await recordAt(table, Math.max(one, other)));
+    const onlyAt = async (version: number, not: number): Promise<Sql> =>
+      sql`(SELECT ${namesOf(columns)} FROM ${await readAliveAt(engine, table, version)} WHERE NOT ${isAliveAt(not)})`;
+    return { columns, before: await onlyAt(one, other), after: await onlyAt(other, one) };
+  }
+  const after = await readStamp(engine, table, to);
+  const before = from ? await readStamp(engine, table, from) : { ...after, rows: noRows(after.columns) };
+  const columns = [...after.columns, ...before.columns.filter(({ name }) => !findColumn(after.columns, name))];
+  return { columns, before: retyped(before, columns), after: retyped(after, columns) };
+}
+
 async function netChanges(
   engine: Engine,
   table: JobTable,
-  { from, to }: { from: number; to: number },
+  from: VersionStamp | undefined,
+  to: VersionStamp,
   loaded?: LoadedJob,
 ): Promise<Table> {
-  const last = await recordAt(table, Math.max(from, to));
-  const first = await recordAt(table, Math.min(Math.min(from, to) + 1, last.version));
-  const columns = columnsAt(table, last);
-  async function onlyAt(version: number, other: number): Promise<Sql> {
-    return sql`(SELECT ${namesOf(columns)} FROM ${await readAliveAt(engine, table, version)} WHERE NOT ${isAliveAt(other)})`;
-  }
+  const versions = [from?.version ?? -1, to.version];
+  const last = await recordAt(table, Math.max(...versions));
+  const first = await recordAt(table, Math.min(Math.min(...versions) + 1, last.version));
+  const { columns, before, after } = await sidesOf(engine, table, from, to);
   const settings = {
     key: table.latest.key,
     overwrite: last.overwrite.filter((name) => hasName(first.overwrite, name)),
@@ -51,11 +70,11 @@ async function netChanges(
   };
   // Any stored difference makes a `U`, so that the changes always lead from the one snapshot to the other.
   const exact = await bindChangeRules(engine, columns, columns, { ...settings, compare: {}, comparators: [] });
-  const changes = changeSet(await onlyAt(from, to), await onlyAt(to, from), exact, { absent: sql`true` });
+  const changes = changeSet(before, after, exact, { absent: sql`true` });
   const byJob = changedColumns(
     await bindChangeRules(engine, columns, columns, settings),
-    ({ before }) => sql`_before.${id(before.name)}`,
-    ({ after }) => id(after.name),
+    (rule) => sql`_before.${id(rule.before.name)}`,
+    (rule) => id(rule.after.name),
   );
   const listed = sql`CASE WHEN _etl_flag = 'U' THEN coalesce(nullif(${byJob}, []), _changed_columns) ELSE [] END`;
   return {

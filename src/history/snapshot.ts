@@ -9,8 +9,10 @@ import type { VersionStamp, View } from './versioned';
 export interface SnapshotQuery {
   /** Default: the latest. */
   version?: number;
-  /** Stands for the latest version whose `as-of` is not after this time. */
+  /** Asks for the rows that were valid at this time. */
   asOf?: string | Date;
+  /** Answers as while this version was the latest. */
+  knownAt?: number;
 }
 
 export async function snapshotView(
@@ -21,8 +23,9 @@ export async function snapshotView(
   if (query.version !== undefined && query.asOf !== undefined)
     throw new InputError('Give a version or a time, not both.');
   const versioned = await versionsOf(engine, subject, [], false);
-  const summary = await versioned.find(query.asOf === undefined ? query.version : parseTime(query.asOf, 'as-of'));
-  const table = await versioned.rowsAt(summary.version);
+  const point = query.asOf === undefined ? query.version : parseTime(query.asOf, 'as-of');
+  const summary = await versioned.find(point, query.knownAt);
+  const table = await versioned.rowsAt(summary);
   const key = versioned.keyIn(table).columns;
   return { summary, table, orderBy: key.length > 0 ? sql`${namesOf(key)}` : sql`ALL` };
 }

@@ -7,10 +7,11 @@ import { type Key, namesOf, sameKey } from '../table/key';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { bucketIndex, bucketOfFile, canonicalText, contains, MAX_BUCKETS } from '../table/bucket';
-import type { JobTable } from '../table/job-table';
+import { newestAt } from '../table/export-order';
+import { type JobTable, keyOfTable, recordAt } from '../table/job-table';
 import { FILE, readRowVersions } from '../table/read-rows';
 import { refuseReservedNames, SCD_COLUMNS } from '../table/table-columns';
-import { keyOfTable } from './job-versions';
+import { asKnownAt, IS_WITHDRAWN } from '../table/valid-time';
 import type { Subject } from './subject';
 import type { View } from './versioned';
 
@@ -19,6 +20,8 @@ type KeyValue = string | number | bigint | boolean | null;
 export interface TimelineQuery {
   /** One record: its key's value, the values in the key's order, or the values by column. Default: all records. */
   key?: KeyValue | KeyValue[] | Record<string, KeyValue>;
+  /** Answers as while this version was the latest. */
+  knownAt?: number;
   /** Stands in for the null `_valid_to` of a current row, such as `9999-12-31`. */
   openEnd?: string | Date;
   /** `dbt` gives the columns of a dbt snapshot in place of the SCD2 columns. */
@@ -34,12 +37,16 @@ export async function timelineView(engine: Engine, subject: Subject, query: Time
   const table = requireOwnTable(subject);
   const key = keyOfTable(table);
   const columns = table.latest.columns.map(({ name, type }) => ({ name, type }));
-  const rows =
+  const stored =
     query.key === undefined
       ? await readRowVersions(engine, table.snapshot, table.latest.columns, table.snapshot.files)
       : await versionsOfRecord(engine, table, key, await keyRow(engine, key, query.key));
+  const known = await recordAt(table, query.knownAt);
+  const believed = await asKnownAt(engine, table, stored, known.version);
+  // In format 1, each row version was current at some version, and the timeline has always shown them all.
+  const rows = known.format ? sql`(FROM ${believed} WHERE NOT ${IS_WITHDRAWN})` : believed;
   const end = query.openEnd === undefined ? null : parseTime(query.openEnd, 'open-end');
-  if (end !== null && end <= table.latest.asOf) {
+  if (end !== null && end <= newestAt(table.latest).asOf) {
     throw new InputError(`open-end ${end} is not after the latest version. Give a far date, such as 9999-12-31.`);
   }
   const ended = sql`(SELECT * REPLACE (coalesce(_valid_to, ${end}::TIMESTAMPTZ) AS _valid_to) FROM ${rows})`;
@@ -49,7 +56,7 @@ export async function timelineView(engine: Engine, subject: Subject, query: Time
       query.names === 'dbt'
         ? asDbtSnapshot({ columns, rows: ended }, key)
         : { columns: [...columns, ...SCD_COLUMNS], rows: ended },
-    orderBy: sql`${namesOf(key.columns)}, _from_version`,
+    orderBy: sql`${namesOf(key.columns)}, _valid_from, _from_version`,
   };
 }
 
@@ -99,7 +106,9 @@ async function versionsOfRecord(engine: Engine, { snapshot, latest }: JobTable, 
 }
 
 function asDbtSnapshot({ columns, rows }: Table, key: Key): Table {
-  const identity = sql`[${key.columns.map(({ name, type }) => canonicalText(id(name), type))}, _from_version::VARCHAR]`;
+  // One version can place several rows of a key.
+  const began = sql`concat_ws(' ', _from_version, CASE WHEN _to_version = _from_version THEN epoch_us(_valid_from) END)`;
+  const identity = sql`[${key.columns.map(({ name, type }) => canonicalText(id(name), type))}, ${began}]`;
   const added: (Column & { value: Sql })[] = [
     { name: 'dbt_scd_id', type: TEXT, value: sql`md5(to_json(${identity}))` },
     { name: 'dbt_updated_at', type: TIMESTAMPTZ, value: sql`_valid_from` },

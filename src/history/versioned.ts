@@ -1,30 +1,28 @@
 import type { Job } from '../model/job';
 import type { Key } from '../table/key';
+import type { VersionStamp } from '../table/valid-time';
 import type { Table } from '../sql/engine';
 import type { Sql } from '../sql/sql';
 
-/** A version's number, or a time, which stands for the latest version whose `as-of` is not after it. */
+/** A version's number, or a time, which stands for the rows that were valid then. */
 export type Point = number | bigint | string | Date;
 
-export interface VersionStamp {
-  version: number;
-  asOf: string;
-}
+export type { VersionStamp };
 
 /** A table whose versions can be read: a job's, or a Delta table that another engine writes. */
 export interface Versioned {
   /** Absent for a table that was named by its folder. */
   job?: Job;
-  /** Takes a version or a time in ISO form. Default: the latest. */
-  find(point?: number | string): Promise<VersionStamp>;
+  /** Takes a version or a time in ISO form. Default: the latest, or `knownAt`. */
+  find(point?: number | string, knownAt?: number): Promise<VersionStamp>;
   /** Undefined for the first. */
-  previous(version: number): Promise<VersionStamp | undefined>;
+  previous(stamp: VersionStamp): Promise<VersionStamp | undefined>;
   /** The key in these rows. */
   keyIn(table: Table): Key;
   /** Has one row for each key, if there is a key. */
-  rowsAt(version: number): Promise<Table>;
+  rowsAt(stamp: VersionStamp): Promise<Table>;
   /** The net change set. Without `from`, every row is an insert. */
-  changesBetween(from: number | undefined, to: number): Promise<Table>;
+  changesBetween(from: VersionStamp | undefined, to: VersionStamp): Promise<Table>;
 }
 
 /** Rows that answer a question, in an order that is the same every time. */

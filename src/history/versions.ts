@@ -1,4 +1,4 @@
-import { BIGINT, type DataType, TEXT, TIMESTAMPTZ } from '../model/data-type';
+import { BIGINT, BOOLEAN, type DataType, TEXT, TIMESTAMPTZ } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { ChangeCounts, Version } from '../model/run';
 import { countChanges } from '../scd2/change-set';
@@ -9,7 +9,7 @@ import { readRecords } from '../table/job-table';
 import { versionOf } from '../table/version-record';
 import { type DeltaCommit, readDeltaCommits } from './delta-versions';
 import { type Subject, versionsOf } from './subject';
-import type { Versioned, View } from './versioned';
+import type { Versioned, VersionStamp, View } from './versioned';
 
 /** A version of a Delta table that no job wrote. It has counts if a key is given. */
 export interface DeltaVersion extends DeltaCommit {
@@ -29,15 +29,15 @@ export async function listVersions(
   const commits = (await readDeltaCommits(subject.foreign.table)).slice(-(last ?? Infinity));
   if (!key?.length) return commits;
   // A wrong key, or a latest version that cannot be read, is an error and not a remark.
-  await versioned.rowsAt(subject.foreign.version);
+  await versioned.rowsAt(await versioned.find());
   const versions: DeltaVersion[] = [];
-  for (const commit of commits) versions.push({ ...commit, ...(await countsOf(engine, versioned, commit.version)) });
+  for (const commit of commits) versions.push({ ...commit, ...(await countsOf(engine, versioned, commit)) });
   return versions;
 }
 
-async function countsOf(engine: Engine, versioned: Versioned, version: number): Promise<Partial<DeltaVersion>> {
+async function countsOf(engine: Engine, versioned: Versioned, version: VersionStamp): Promise<Partial<DeltaVersion>> {
   try {
-    const changes = await versioned.changesBetween((await versioned.previous(version))?.version, version);
+    const changes = await versioned.changesBetween(await versioned.previous(version), version);
     const flags = await engine.materialize(sql`SELECT _etl_flag, _changed_columns FROM ${changes.rows}`);
     const { inserted, updated, deleted } = await countChanges(engine, flags);
     const rows = await engine.count((await versioned.rowsAt(version)).rows);
@@ -68,6 +68,10 @@ const FIELDS: [name: string, type: DataType, path?: string][] = [
   ['runId', TEXT],
   ['workflowId', TEXT],
   ['committedAt', TIMESTAMPTZ],
+  ['outOfOrder', BOOLEAN],
+  ['backdated', BIGINT, 'changes.backdated'],
+  ['placed', BIGINT, 'past.placed'],
+  ['revised', BIGINT, 'past.revised'],
 ];
 
 /** The versions as flat rows. */

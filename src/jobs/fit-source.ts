@@ -38,9 +38,9 @@ export async function fitSource(engine: Engine, { job, extensions }: LoadedJob):
   const columns = await columnsOf(job.source);
   if (!columns?.length) return warnings;
   refuseReservedNames(columns, 'The export');
-  const required = { key: job.key, scope: job.scope, 'keep-latest': job.keepLatest ? [job.keepLatest] : [] };
+  const required = { key: job.key, scope: job.scope, 'keep-latest': [job.keepLatest], 'valid-from': [job.validFrom] };
   for (const [setting, names] of Object.entries(required)) {
-    for (const name of names) requireColumn(columns, name, `"${setting}"`, 'the export');
+    for (const name of names) if (name !== undefined) requireColumn(columns, name, `"${setting}"`, 'the export');
   }
   // These may also name a column that only the table or the target has.
   const { overwrite, sensitive, compare, cluster, source } = job;

@@ -3,7 +3,7 @@ import { compareRulesSchema } from '../compare/rules-schema';
 import { columnName, columnNames, duration, rowLimit } from '../config/schemas';
 import { datasetSchema } from '../datasets/spec';
 import { hasName } from '../model/columns';
-import type { Guards } from '../model/job';
+import { type Guards, whyUnplaceable } from '../model/job';
 import { MAX_BUCKETS } from '../table/bucket';
 import { locationShape } from '../table/locate';
 import { operationsShape } from './operations';
@@ -73,6 +73,9 @@ export const jobSchema = z.strictObject(
     scope: columnNames.default([]),
     'keep-latest': columnName.optional(),
     'delete-marker': deleteMarker.optional(),
+    'out-of-order': z.enum(['accept', 'reject']).optional(),
+    'valid-from': columnName.optional(),
+    'as-of-from': z.literal('name', { error: 'write name, or leave it out.' }).optional(),
     guards: guards.prefault({}),
     sensitive: columnNames.default([]),
     cluster: z.strictObject({ id: columnName, name: columnName.optional() }).optional(),
@@ -92,6 +95,8 @@ export type JobSettings = z.output<typeof jobSchema>;
 export function contradictionsIn(job: JobSettings): [key: string, problem: string][] {
   const inKey = (names: readonly string[] = []): boolean => names.some((name) => hasName(job.key, name));
   const marker = job['delete-marker']?.column;
+  const validFrom = job['valid-from'];
+  const unplaceable = job['out-of-order'] === 'accept' ? whyUnplaceable({ ...job, validFrom }) : undefined;
   const rules: [boolean, string, string][] = [
     [job.apply && !job.target, 'apply', 'there is no target to apply the changes to. Add "target".'],
     [
@@ -111,6 +116,12 @@ export function contradictionsIn(job: JobSettings): [key: string, problem: strin
       job.extract === 'partial' && job.scope.length > 0,
       'scope',
       'a partial extract deletes no absent key, so a scope would do nothing. Use one or the other.',
+    ],
+    [unplaceable !== undefined, 'out-of-order', `a late export cannot be placed rightly: ${unplaceable}`],
+    [
+      validFrom !== undefined && hasName([...job.key, marker ?? ''], validFrom),
+      'valid-from',
+      'name a column that is neither in the key nor the delete marker. The key names a record through all its changes.',
     ],
   ];
   return rules.filter(([broken]) => broken).map(([, name, problem]) => [name, problem]);

@@ -56,6 +56,9 @@ export async function loadJob(source: string | JobDefinition, given: Partial<Ext
     checks: checks.checks,
     keepLatest: settings['keep-latest'],
     deleteMarker: settings['delete-marker'],
+    outOfOrder: settings['out-of-order'],
+    validFrom: settings['valid-from'],
+    asOfFrom: settings['as-of-from'],
     cluster: settings.cluster,
     partitions: settings.partitions,
   };

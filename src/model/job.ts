@@ -37,6 +37,11 @@ export interface Job {
   keepLatest?: string;
   /** A row whose `column` holds one of `values`, in any letter case, deletes its key. */
   deleteMarker?: { column: string; values: string[] };
+  /** Undefined: events are accepted in any order, and other exports are not. */
+  outOfOrder?: 'accept' | 'reject';
+  /** The column that says from when a row is valid. */
+  validFrom?: string;
+  asOfFrom?: 'name';
   guards: Guards;
   sensitive: string[];
   cluster?: { id: string; name?: string };
@@ -49,7 +54,25 @@ export function isComplete({ extract, scope }: Job): boolean {
   return extract === 'full' && scope.length === 0;
 }
 
+/** Whether each row is an event: what one key became at one time. */
+export function hasEvents({ extract, validFrom }: Pick<Job, 'extract' | 'validFrom'>): boolean {
+  return extract === 'partial' && validFrom !== undefined;
+}
+
 /** The column by which a row must not be older than the stored one. A full extract is the truth, whatever its order. */
-export function sequenceColumn({ extract, keepLatest }: Job): string | undefined {
-  return extract === 'partial' ? keepLatest : undefined;
+export function sequenceColumn(job: Job): string | undefined {
+  return job.extract === 'partial' && !hasEvents(job) ? job.keepLatest : undefined;
+}
+
+/** Why the job's exports cannot be placed before later ones, if they cannot. */
+export function whyUnplaceable(job: Pick<Job, 'extract' | 'scope' | 'validFrom' | 'apply'>): string | undefined {
+  if (hasEvents(job)) return undefined;
+  if (job.apply) return 'the job applies its changes to a database, which has no past to place them in.';
+  if (job.extract === 'partial') {
+    return 'the history does not say which keys the later partial exports held. Give each row its time with "valid-from".';
+  }
+  if (job.scope.length > 0) return 'the history does not say which keys the later scoped exports spoke for.';
+  return job.validFrom === undefined
+    ? undefined
+    : 'with "valid-from", a full export is the truth about now. With "extract: partial", its rows may come in any order.';
 }

@@ -43,7 +43,7 @@ export interface RowCounts {
   deleteMarkers?: number;
 }
 
-/** `inserted + updated + unchanged = accepted`. */
+/** `inserted + updated + unchanged = accepted`, plus `backdated` for events. */
 export interface ChangeCounts {
   inserted: number;
   updated: number;
@@ -53,6 +53,18 @@ export interface ChangeCounts {
   withheld: number;
   /** Unchanged rows in which an `overwrite` column was updated. */
   overwritten: number;
+  /** Events that changed only the past. */
+  backdated?: number;
+}
+
+/** What a version did to the history before the current rows. */
+export interface PastCounts {
+  /** Row versions that were added and have ended already. */
+  placed: number;
+  /** Stored row versions whose time was corrected or withdrawn. */
+  revised: number;
+  /** Keys whose current row changed. */
+  currentRows: number;
 }
 
 export interface ClusterCounts {
@@ -83,8 +95,12 @@ export interface RunResult {
   reasons: string[];
   warnings: string[];
   rows: RowCounts;
-  /** Against the job's `target`, if it has one. */
+  /** Against the job's `target`, if it has one. For a full export in the past: against the rows valid at its `as-of`. */
   changes: ChangeCounts;
+  /** The table already had a later `as-of`. */
+  outOfOrder?: true;
+  /** Absent if the export came in order and left the past alone. */
+  past?: PastCounts;
   /** With a `target`: the changes to the job's own table. */
   recorded?: ChangeCounts;
   /** Keys that the previous version had in quarantine and this export mended. */
@@ -120,8 +136,10 @@ export interface Version {
   workflowId?: string;
   committedAt: string;
   rows: RowCounts;
-  /** Against the version before. */
+  /** Against the version before. For a full export in the past: against the rows valid at its `as-of`. */
   changes: ChangeCounts;
+  outOfOrder?: true;
+  past?: PastCounts;
   schemaChanges: string[];
   restoredFrom?: number;
   decision?: Decision;

@@ -21,14 +21,16 @@ export function evolvedType(stored: Column, loaded: Column, declared: readonly s
   return hasName(declared, loaded.name) ? loaded.type : widerType(stored.type, loaded.type);
 }
 
+/** `before` has the columns of the export that this one follows in time. */
 export function evolveColumns(
   previous: VersionRecord | undefined,
   exported: readonly Column[],
   declared: readonly string[],
+  before = previous?.exportColumns ?? [],
 ): Evolution {
   const stored = previous?.columns ?? [];
   const added = exported.filter(({ name }) => !findColumn(stored, name));
-  const missing = (previous?.exportColumns ?? []).filter((name) => !findColumn(exported, name));
+  const missing = before.filter((name) => !findColumn(exported, name));
   const evolved = stored.map((was) => {
     const loaded = findColumn(exported, was.name);
     const type = loaded ? evolvedType(was, loaded, declared) : was.type;

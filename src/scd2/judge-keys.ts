@@ -6,6 +6,7 @@ import type { Engine, Table } from '../sql/engine';
 import { id, or, sql, type Sql, unionAll } from '../sql/sql';
 import { provablyUnique } from '../sql/unique-integers';
 import { workingName } from '../table/table-columns';
+import { EVENT_TIME } from './own-time';
 import { isOlder, orderFamily, sortable } from './keep-latest';
 import { isNullKey, type Key, keyColumns, keyValues, namesOf, sameKey, withKeysIn } from '../table/key';
 
@@ -39,19 +40,24 @@ export interface Suspects {
   rows: Sql;
 }
 
-/**
- * Settles repeated, null and unreadable keys. `loaded.rows` has the column `UNREAD`. With `stored`, which has one row
- * for each key and the same types, `keepLatest` counts those rows too.
- */
+export interface Judging {
+  keepLatest?: Column;
+  /** One row for each key, in the same types, which `keepLatest` counts too. */
+  stored?: Sql;
+  /** Why a row's own time cannot be used. */
+  timeFault?: { column: Column; why: Sql };
+}
+
+/** Settles repeated, null and unreadable keys. `loaded.rows` has the column `UNREAD`. `key` may end in `EVENT_TIME`. */
 export async function judgeKeys(
   engine: Engine,
   loaded: Table,
   key: Key,
-  keepLatest?: Column,
-  stored?: Sql,
+  judging: Judging = {},
 ): Promise<Suspects | undefined> {
+  const { keepLatest, stored, timeFault } = judging;
   const ahead = keepLatest && stored && (await storedAhead(engine, loaded.rows, stored, key, keepLatest));
-  const odd = await oddKeys(engine, loaded, key);
+  const odd = await oddKeys(engine, loaded, key, timeFault ? sql`coalesce(${unread}, ${timeFault.why})` : unread);
   const found = [odd, ahead].flatMap((rows) => (rows ? [sql`SELECT ${namesOf(key.columns)} FROM ${rows}`] : []));
   if (found.length === 0) return undefined;
   const keys = await engine.materialize(sql`SELECT DISTINCT * FROM ${unionAll(found)}`);
@@ -60,18 +66,22 @@ export async function judgeKeys(
     ? sql`(SELECT r.*, k.${STORED} FROM ${own} r LEFT JOIN ${ahead} k ON ${sameKey(key, 'r', 'k')})`
     : sql`(SELECT *, NULL AS ${STORED} FROM ${own})`;
   const outdated = keepLatest && ahead ? isOlder(id(keepLatest.name), STORED, keepLatest.type) : sql`false`;
-  return { keys, rows: await engine.materialize(fates({ ...loaded, rows }, key, outdated, keepLatest)) };
+  return { keys, rows: await engine.materialize(fates({ ...loaded, rows }, key, outdated, judging)) };
 }
 
-/** The keys that are repeated or null, or that have a row which was not read whole. */
-async function oddKeys(engine: Engine, loaded: Table, key: Key): Promise<Sql | undefined> {
-  const [first, another] = key.columns;
+function withoutTime(key: Key): Key {
+  return { ...key, columns: key.columns.filter(({ name }) => name !== EVENT_TIME.name) };
+}
+
+/** The keys that are repeated or null, or that have a row whose `flaw` is not null. */
+async function oddKeys(engine: Engine, loaded: Table, key: Key, flaw: Sql): Promise<Sql | undefined> {
+  const [first, another] = withoutTime(key).columns;
   const serial =
-    !another && first?.type.kind === 'integer' && sql`(CASE WHEN ${unread} IS NULL THEN ${id(first.name)} END)`;
+    !another && first?.type.kind === 'integer' && sql`(CASE WHEN ${flaw} IS NULL THEN ${id(first.name)} END)`;
   if (serial && (await provablyUnique(engine, loaded.rows, serial))) return undefined;
   const keys = await engine.materialize(
-    sql`SELECT ${namesOf(key.columns)} FROM (SELECT ${keyColumns(key)}, ${unread} FROM ${loaded.rows})
-        GROUP BY ALL HAVING count(*) > 1 OR count(${unread}) > 0 OR ${isNullKey(key)}`,
+    sql`SELECT ${namesOf(key.columns)} FROM (SELECT ${keyColumns(key)}, ${flaw} AS ${unread} FROM ${loaded.rows})
+        GROUP BY ALL HAVING count(*) > 1 OR count(${unread}) > 0 OR ${isNullKey(withoutTime(key))}`,
   );
   return (await engine.count(keys)) > 0 ? keys : undefined;
 }
@@ -87,20 +97,23 @@ async function storedAhead(engine: Engine, rows: Sql, stored: Sql, key: Key, by:
   return (await engine.count(keys)) > 0 ? keys : undefined;
 }
 
-function fates({ columns, rows }: Table, key: Key, outdated: Sql, keepLatest?: Column): Sql {
+function fates({ columns, rows }: Table, identity: Key, outdated: Sql, { keepLatest, timeFault }: Judging): Sql {
+  const key = withoutTime(identity);
+  // Events without a time are no rivals: nothing says that they are of one instant.
+  const competes = key.columns.length < identity.columns.length ? sql`${id(EVENT_TIME.name)} IS NOT NULL` : true;
   // Only the first column of a ragged line is filled, so its key is there exactly when it can be trusted.
   const unreadable = or([
     hasMisfit(key.columns),
     sql`${IS_RAGGED} AND (${key.columns.length > 1} OR ${isNullKey(key)})`,
   ]);
-  const rivalry = sql`WINDOW rivalry AS (PARTITION BY ${keyValues(key)}, ${KEYED}, ${COPY} = 1)`;
+  const rivalry = sql`WINDOW rivalry AS (PARTITION BY ${keyValues(identity)}, ${KEYED}, ${COPY} = 1)`;
   const latest = keepLatest && sortable(id(keepLatest.name), keepLatest.type);
   const numbered = sql`
     SELECT *, ${unreadable} AS ${KEY_UNREADABLE}, NOT ${unreadable} AND NOT ${isNullKey(key)} AS ${KEYED},
            row_number() OVER (PARTITION BY ${namesOf(columns)}, ${unread}) AS ${COPY}
     FROM ${rows}`;
   const ranked = sql`
-    SELECT *, CASE WHEN ${KEYED} THEN count(*) OVER rivalry - 1 ELSE 0 END AS ${RIVALS},
+    SELECT *, CASE WHEN ${KEYED} AND ${competes} THEN count(*) OVER rivalry - 1 ELSE 0 END AS ${RIVALS},
            ${KEYED} AND ${keepLatest ? wasRead(keepLatest) : false} AND ${outdated} AS ${OUTDATED},
            ${latest ? sql`${latest} IS NOT DISTINCT FROM max(${latest}) OVER rivalry` : false} AS ${IS_LATEST}
     FROM (${numbered}) ${rivalry}`;
@@ -108,7 +121,7 @@ function fates({ columns, rows }: Table, key: Key, outdated: Sql, keepLatest?: C
     SELECT *, ${RIVALS} > 0 AND count_if(${IS_LATEST}) OVER rivalry = 1 AND ${canRank(keepLatest)} AS ${PICKED}
     FROM (${ranked}) ${rivalry}`;
   const conflict = (cause: string): Sql => keyError('repeated-key', key, conflictMessage(cause, keepLatest));
-  const errors = sql`list_concat(${unreadErrors(unread)},
+  const errors = sql`list_concat(${unreadErrors(unread)}, ${timeFault ? timeErrors(timeFault) : null},
     CASE WHEN NOT ${KEYED} AND NOT ${KEY_UNREADABLE} THEN [${keyError('null-key', key, 'The key is null.')}] END,
     CASE WHEN ${RIVALS} > 0 AND NOT ${PICKED} THEN [${conflict('Other rows have the same key and other values')}]
          WHEN ${OUTDATED} IS NULL THEN [${conflict('A stored row has the same key')}] END)`;
@@ -117,6 +130,11 @@ function fates({ columns, rows }: Table, key: Key, outdated: Sql, keepLatest?: C
            CASE WHEN ${COPY} > 1 OR ${OUTDATED} OR (${PICKED} AND NOT ${IS_LATEST}) THEN 'duplicate'
                 WHEN len(_dq_errors) > 0 THEN 'quarantined' ELSE 'stands' END AS ${FATE}
     FROM (${picked})`;
+}
+
+function timeErrors({ column, why }: NonNullable<Judging['timeFault']>): Sql {
+  const error = dqError({ check: 'valid-from', id: 'valid-from', column: sql`${column.name}`, message: why });
+  return sql`CASE WHEN ${wasRead(column)} AND ${why} IS NOT NULL THEN [${error}] END`;
 }
 
 function wasRead(column: Column): Sql {

@@ -84,5 +84,9 @@ export function asDiffed(
 ): RunState<'diffed'> {
   const [reported, own] = [reportedChanges(diffed).map(({ counts }) => counts), diffed.map(({ own }) => own.counts)];
   const counts = { changes: total(NO_CHANGES, reported), recorded: total(NO_CHANGES, own) };
-  return { ...run, ...counts, phase: 'diffed', diffed, clusters };
+  const edits = diffed.flatMap(({ recording }) =>
+    recording?.kind === 'edits' ? { ...recording.past, edits: recording.edits.rows } : [],
+  );
+  const edited = edits.length > 0 ? total({ placed: 0, revised: 0, currentRows: 0, edits: 0 }, edits) : undefined;
+  return { ...run, ...counts, phase: 'diffed', diffed, clusters, edited };
 }

@@ -5,7 +5,7 @@ import type { BucketFile } from '../table/version-record';
 import { rowsIn } from './bucket-files';
 import { NO_CHANGES, NO_ROWS, reportedChanges } from './next-phase';
 import { runPath } from './run-folder';
-import { type PlannedRun, reached, type RunState } from './run-state';
+import { isOutOfOrder, type PlannedRun, reached, type RunState } from './run-state';
 
 export const REPORT_FILE = 'report.html';
 
@@ -18,6 +18,14 @@ export function outputsOf(run: PlannedRun): Record<'changes' | 'quarantine' | 'r
     released: checked.flatMap(({ released }) => released ?? []),
     withheld: checked.flatMap(({ withheldKeys }) => withheldKeys),
   };
+}
+
+/** What a result and a version say of the past. */
+export function pastOf(run: PlannedRun): Pick<RunResult, 'outOfOrder' | 'past'> {
+  const { placed = 0, revised = 0, currentRows = 0 } = reached(run, 'diffed')?.edited ?? {};
+  const past = reached(run, 'diffed') && { placed, revised, currentRows };
+  if (isOutOfOrder(run)) return { outOfOrder: true, past };
+  return placed + revised > 0 ? { past } : {};
 }
 
 export function resultOf(run: RunState, { status, reasons = [], decision, expiresAt }: Outcome): RunResult {
@@ -40,6 +48,7 @@ export function resultOf(run: RunState, { status, reasons = [], decision, expire
     warnings: [...new Set(run.warnings)],
     rows: checked?.rows ?? NO_ROWS,
     changes: diffed?.changes ?? NO_CHANGES,
+    ...pastOf(run),
     recorded: run.inputs.target && (diffed?.recorded ?? NO_CHANGES),
     released: rowsIn(outputs.released),
     checks:

@@ -5,11 +5,12 @@ import type { ClusterSummary } from '../model/clusters';
 import type { Column } from '../model/data-type';
 import type { Pin } from '../model/dataset';
 import type { Job } from '../model/job';
-import type { ChangeCounts, RowCounts, RunRequest } from '../model/run';
+import type { ChangeCounts, PastCounts, RowCounts, RunRequest } from '../model/run';
 import type { Evolution } from '../scd2/evolve-columns';
 import type { TableView } from '../table/bucket-rows';
+import { newestAt } from '../table/export-order';
 import type { Base } from '../table/job-table';
-import type { BucketFile, Origin } from '../table/version-record';
+import type { BucketFile, Origin, VersionRecord } from '../table/version-record';
 
 /** What the run is about. `contentDiffers` is undefined where it cannot be known. */
 export type Subject =
@@ -21,8 +22,14 @@ export function originOfSubject(subject: Subject): Origin {
   return 'origin' in subject ? subject.origin : {};
 }
 
-/** A `stale` export is refused. A `late` one is a replay on top of newer ones, which a person must approve. */
-export type Timing = { kind: 'in-order' } | { kind: 'stale' | 'late'; reason: string };
+/**
+ * A `stale` export is refused. A `late` one is a replay on top of newer ones, which a person must approve. One in the
+ * `past` is placed before the `later` ones, which are listed up to the first that withheld no key.
+ */
+export type Timing =
+  | { kind: 'in-order' }
+  | { kind: 'stale' | 'late'; reason: string }
+  | { kind: 'past'; later: { asOf: string; withheld: BucketFile[][] }[]; doubts: string[] };
 
 export interface PlannedRun {
   phase: Phase;
@@ -34,6 +41,8 @@ export interface PlannedRun {
   subject: Subject;
   timing: Timing;
   base: Base | undefined;
+  /** The export that this one follows in time. */
+  previous: VersionRecord | undefined;
   /** Newest first. */
   baselines: Baseline[];
   buckets: number;
@@ -93,9 +102,15 @@ export interface BucketChanges {
   overwritten?: BucketFile;
 }
 
+/** Where the change set alone does not say what happens to the row versions. */
+export type Recording =
+  | { kind: 'starts'; starts: BucketFile; passedOver: number }
+  | { kind: 'edits'; edits: BucketFile; events: BucketFile | undefined; past: PastCounts };
+
 export interface DiffedBucket {
   /** Against the job's own table. */
   own: BucketChanges;
+  recording?: Recording;
   /** `outdated` counts the unchanged rows that are older than the target's. */
   target?: BucketChanges & { outdated: number };
 }
@@ -107,6 +122,8 @@ export interface DiffedRun extends CheckedRun {
   /** Against the job's own table. */
   recorded: ChangeCounts;
   clusters: ClusterSummary | undefined;
+  /** For a run that edits row versions. */
+  edited: (PastCounts & { edits: number }) | undefined;
 }
 
 /** What was pinned, and the parts that are loaded so far. Another attempt or a replay starts from these. */
@@ -128,6 +145,12 @@ export type Phase = keyof Phases;
 export type RunState<P extends Phase = 'planned'> = Phases[P] & { inputs: Inputs };
 
 const ORDER: readonly Phase[] = ['planned', 'loaded', 'checked', 'diffed'];
+
+/** Whether the table has a version with a later `as-of`. */
+export function isOutOfOrder({ base, asOf, timing, subject }: PlannedRun): boolean {
+  const isPlaced = timing.kind !== 'stale' && subject.kind !== 'duplicate';
+  return isPlaced && base !== undefined && asOf < newestAt(base.record).asOf;
+}
 
 /** The run, if it has come so far. */
 export function reached<P extends Phase>(run: PlannedRun, phase: P): Phases[P] | undefined {

@@ -3,6 +3,7 @@ import { TEXT } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import { targetName } from '../scd2/change-rules';
 import { marksDelete } from '../scd2/delete-marker';
+import { identityOf, withIdentity } from '../scd2/own-time';
 import { retyped } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
@@ -17,6 +18,13 @@ import type { BucketChanges, CheckedBucket, LoadedRun, StagedDataset } from './r
 
 export function tableOf(engine: Engine, run: TableView): HistoryTable {
   return historyTable(engine, run, (stored, columns) => retyped(stored, columns, run.job.source));
+}
+
+/** The stored rows that the export is held against. */
+export function comparedRows(engine: Engine, run: LoadedRun, bucket: Bucket): Promise<Table> {
+  const table = tableOf(engine, run);
+  const isBehind = run.timing.kind === 'past' && run.timing.later.length > 0;
+  return isBehind ? table.rowsValidAt(bucket, run.asOf) : table.currentRows(bucket);
 }
 
 /** The dataset with only the files of one bucket. */
@@ -61,7 +69,7 @@ export function withheldRows(quarantine: Sql): Sql {
   return sql`(FROM ${quarantine} WHERE _withheld_nights IS NOT NULL)`;
 }
 
-/** One bucket of the export once it is checked: a row for each key that is accepted or marked as deleted. */
+/** One bucket of the export once it is checked: a row for each key, or each event, that is accepted or marked as deleted. */
 export async function readChecked(
   engine: Engine,
   run: LoadedRun,
@@ -69,12 +77,15 @@ export async function readChecked(
 ): Promise<{ exported: Table; quarantined?: Sql }> {
   const read = (file: BucketFile): Promise<Sql> => readBucketFiles(engine, run.job.table, [file]);
   const { columns, rows } = await readStaged(engine, run, ofBucket(run.source, quarantine.bucket));
+  const identity = identityOf(run.job, run.key);
+  const identified = (some: Sql): Sql => withIdentity(run.job, { columns, rows: some }).rows;
   const parts = suspects
-    ? [withoutKeysIn(rows, await read(suspects.keys), run.key), await read(suspects.survivors)]
+    ? [withoutKeysIn(identified(rows), await read(suspects.keys), identity), await read(suspects.survivors)]
     : [rows];
   const standing = unionAll(parts.map((part) => sql`SELECT ${namesOf(columns)} FROM ${part}`));
   const quarantined = quarantine.rows > 0 ? withheldRows(await read(quarantine)) : undefined;
-  return { exported: { columns, rows: withoutKeysIn(standing, quarantined, run.key) }, quarantined };
+  const accepted = withoutKeysIn(identified(standing), quarantined && identified(quarantined), identity);
+  return { exported: { columns, rows: sql`(SELECT ${namesOf(columns)} FROM ${accepted})` }, quarantined };
 }
 
 /** A change set, with its overwritten rows. */

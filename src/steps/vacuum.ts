@@ -9,10 +9,11 @@ import { relativeLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
 import type { StoredFile } from '../storage/storage';
 import { storageFor } from '../storage/storage-for';
-import { type JobTable, openJobTable } from '../table/job-table';
+import { type JobTable, openJobTable, readRecords } from '../table/job-table';
+import { PAST_FOLDER } from '../table/past-files';
 import { FEED_FOLDER } from '../table/stage';
 import { TOMBSTONE_LIFE_MS } from '../table/table-metadata';
-import { RECORDS_FOLDER } from '../table/version-record';
+import { RECORDS_FOLDER, type VersionRecord } from '../table/version-record';
 import type { StepContext } from './context';
 
 type Kind = keyof VacuumResult['removed'];
@@ -57,14 +58,19 @@ export async function vacuum(
     .flatMap(([, own]) => own)
     .reduce((time, file) => Math.min(time, file.modified - 1), now - request.retainMs);
   const needed = new Set([...active.map(([runId]) => runId), ...runsStillNeeded(table, results)]);
+  // An export that comes late, however late, must know which keys each later one withheld.
+  const records = table ? await readRecords(table) : [];
+  const withheld = new Set(records.flatMap(({ withheldKeys }) => withheldKeys.map(({ path }) => path)));
   // The latest run answers for the report and the quarantine. One that failed needs no staging for that.
   const isSpared = ({ path }: TableFile, runId: string): boolean =>
-    needed.has(runId) || (runId === latest?.runId && !(failed.has(runId) && isStaging(path)));
+    needed.has(runId) || withheld.has(path) || (runId === latest?.runId && !(failed.has(runId) && isStaging(path)));
   const spentFiles = [...runs].flatMap(([runId, own]) =>
     unusedRunFiles(own).filter(({ file }) => !isSpared(file, runId)),
   );
   const doomed = [
-    ...unusedTableFiles(table, files, now).filter(({ since }) => since <= cutoff),
+    ...[...unusedTableFiles(table, files, now), ...unusedPastFiles(records, files)].filter(
+      ({ since }) => since <= cutoff,
+    ),
     ...spentFiles.filter(({ since }) => since <= now - request.retainMs),
   ];
 
@@ -125,6 +131,24 @@ function isStaging(path: string): boolean {
 function unusedRunFiles(files: readonly TableFile[]): Unused[] {
   const since = lastWrite(files);
   return files.map((file) => ({ file, since, kind: isStaging(file.path) ? 'abandoned' : 'runFiles' }));
+}
+
+/** A file was in use until the version after the last one that lists it. */
+function unusedPastFiles(records: readonly VersionRecord[], files: readonly TableFile[]): Unused[] {
+  const usedUntil = new Map(
+    records.flatMap(({ pastFiles = [] }, at) => {
+      const next = records[at + 1];
+      return pastFiles.map(({ path }) => [path, next ? Date.parse(next.committedAt) : Infinity] as const);
+    }),
+  );
+  return files
+    .filter(({ path }) => path.startsWith(`${PAST_FOLDER}/`))
+    .map((file) => {
+      const since = usedUntil.get(file.path);
+      return since === undefined
+        ? { file, kind: 'abandoned', since: file.modified }
+        : { file, kind: 'replaced', since };
+    });
 }
 
 function unusedTableFiles(table: JobTable | undefined, files: readonly TableFile[], now: number): Unused[] {

@@ -56,14 +56,20 @@ export async function listCurrent(
   return { current: { version, protocol, metadata, files }, rows: rowsInFiles(files) };
 }
 
-/** The keys that a data file may hold. A key of a new type may hash elsewhere, unless the type is only wider. */
-export function reachOf({ schema, key }: TableView, file: AddFile): Bucket {
-  return schema.retyped.some((name) => findColumn(key.columns, name)) ? ALL_KEYS : bucketOfFile(file);
+/** The keys that a bucket's file may hold. A key of a new type may hash elsewhere, unless the type is only wider. */
+export function reachOf({ schema, key }: TableView, written: Bucket): Bucket {
+  return schema.retyped.some((name) => findColumn(key.columns, name)) ? ALL_KEYS : written;
+}
+
+/** Whether a data file holds no keys but the bucket's. */
+export function owns(view: TableView, bucket: Bucket, file: AddFile): boolean {
+  return contains(bucket, reachOf(view, bucketOfFile(file)));
 }
 
 /** The files that may hold keys of the bucket. */
 export function narrowed(view: TableView, bucket: Bucket, listing: FileListing | undefined): FileListing | undefined {
-  return listing && { ...listing, files: listing.files.filter((file) => overlaps(bucket, reachOf(view, file))) };
+  const mayHold = (file: AddFile): boolean => overlaps(bucket, reachOf(view, bucketOfFile(file)));
+  return listing && { ...listing, files: listing.files.filter(mayHold) };
 }
 
 /** The bucket's row versions in these files, in the run's columns, with the SCD2 columns and `FILE`. */
@@ -76,7 +82,7 @@ export async function readBucket(reader: Reader, bucket: Bucket, among: FileList
   const snapshot = { ...listing, table: view.job.table, tombstones: [], transactions: [] };
   const read = async (files: AddFile[]): Promise<Sql> =>
     retype({ columns: stored, rows: await readRowVersions(engine, snapshot, stored, files) }, columns);
-  const isOwn = (file: AddFile): boolean => contains(bucket, reachOf(view, file));
+  const isOwn = (file: AddFile): boolean => owns(view, bucket, file);
   const own = await read(listing.files.filter(isOwn));
   const shared = listing.files.filter((file) => !isOwn(file));
   if (shared.length === 0) return own;

@@ -8,7 +8,7 @@ import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import type { TableView } from './bucket-rows';
 import { type JobTable, openJobTable } from './job-table';
-import { changesRows, type StagedFiles } from './stage';
+import type { StagedFiles } from './stage';
 import { summarize, summarizeLatest } from './summarize';
 import { ENGINE_NAME, metadataActions } from './table-metadata';
 import { entryOfExport, readRecord, type VersionRecord, writeRecord } from './version-record';
@@ -22,7 +22,8 @@ interface Commit {
 }
 
 export async function commitVersion(engine: Engine, view: TableView, next: Commit): Promise<CommitResult> {
-  const { staged, record } = next;
+  const { staged } = next;
+  const record = withPastFiles(next.record, view, staged);
   const location = view.job.table;
   let table = await openJobTable(engine, location);
   const before = table?.snapshot;
@@ -30,7 +31,7 @@ export async function commitVersion(engine: Engine, view: TableView, next: Commi
     await next.claim();
     // Its own comes last, so that a commit file which was cut short is not taken for one of our versions.
     const transactions = [...(table ? renewals(table) : []), await writeRecord(location, record)];
-    const actions = [...actionsOf(view, next, before), ...transactions.map((txn) => ({ txn }))];
+    const actions = [...actionsOf(view, { staged, record }, before), ...transactions.map((txn) => ({ txn }))];
     engine.signal?.throwIfAborted();
     if (await commit(location, record.version, actions)) {
       const warnings = await summarize(engine, advanceSnapshot(location, before, actions));
@@ -42,6 +43,13 @@ export async function commitVersion(engine: Engine, view: TableView, next: Commi
   if (own) return { status: 'committed', record: own, warnings: await summarizeLatest(engine, table) };
   await removeStaged(location, staged);
   return { status: 'conflict' };
+}
+
+function withPastFiles(record: VersionRecord, { base }: TableView, staged: readonly StagedFiles[]): VersionRecord {
+  const replaced = new Set(staged.flatMap(({ past }) => past.replaced).map(({ path }) => path));
+  const kept = (base?.record.pastFiles ?? []).filter(({ path }) => !replaced.has(path));
+  const pastFiles = [...kept, ...staged.flatMap(({ past }) => past.added)];
+  return pastFiles.length > 0 ? { ...record, pastFiles } : record;
 }
 
 /** The version that an earlier attempt of the run has committed. */
@@ -56,14 +64,18 @@ export async function ownVersion(
 
 /** Only for files that no commit names, and that none ever will. */
 export async function removeStaged(table: string, staged: readonly StagedFiles[]): Promise<void> {
-  const files = staged.flatMap(({ added, feed }) => [...added, ...feed]);
+  const files = staged.flatMap(({ added, feed, past }) => [...added, ...feed, ...past.added]);
   await mapRequests(files, ({ path }) => storageFor(table).remove(fileLocation(table, path)));
 }
 
-function actionsOf({ job }: TableView, { staged, record }: Commit, base: Snapshot | undefined): Action[] {
-  const { runId, exportId, asOf, changes, columns } = record;
+function actionsOf(
+  { job }: TableView,
+  { staged, record }: Omit<Commit, 'claim'>,
+  base: Snapshot | undefined,
+): Action[] {
+  const { runId, exportId, asOf, changes } = record;
   const timestamp = Date.now();
-  const dataChange = changesRows(changes);
+  const dataChange = !base || staged.some(({ feed }) => feed.length > 0);
   const replaced = new Map(staged.flatMap((bucket) => bucket.replaced).map((file) => [file.path, file]));
   const commitInfo = {
     timestamp,
@@ -75,7 +87,7 @@ function actionsOf({ job }: TableView, { staged, record }: Commit, base: Snapsho
   };
   return [
     { commitInfo },
-    ...metadataActions(job, columns, base?.metadata),
+    ...metadataActions(job, record, base?.metadata),
     ...[...replaced.values()].map(({ path, partitionValues, size }) => ({
       remove: { path, deletionTimestamp: timestamp, dataChange, extendedFileMetadata: true, partitionValues, size },
     })),

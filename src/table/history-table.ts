@@ -1,34 +1,48 @@
 import type { Engine, Table } from '../sql/engine';
-import { sql } from '../sql/sql';
+import { sql, type Sql, unionAll } from '../sql/sql';
 import type { Bucket } from './bucket';
-import { type FileListing, readBucket, type Reader, type Retype, snapshotOf, type TableView } from './bucket-rows';
+import { readBucket, type Retype, snapshotOf, type TableView } from './bucket-rows';
 import { type CommitResult, commitVersion } from './commit';
 import { namesOf } from './key';
-import { type BucketChangeSet, stageBucket, type StagedFiles } from './stage';
+import { readPast } from './past-files';
+import { type BucketWrite, stageBucket, type StagedFiles } from './stage';
+import { isValidAt } from './valid-time';
 import type { VersionRecord } from './version-record';
 
-/** A job's table at a run's base version. Rows have the user's columns alone, in the types of the run's schema. */
+/** A job's table at a run's base version. Rows have the user's columns, in the types of the run's schema. */
 export interface HistoryTable {
   currentRows(bucket: Bucket): Promise<Table>;
-  /** Every row version, current or closed. */
+  rowsValidAt(bucket: Bucket, time: string): Promise<Table>;
+  /** Every row version, current or closed, with the SCD2 columns and `FILE`. */
+  rowVersions(bucket: Bucket): Promise<Sql>;
+  /** The events that the rows do not tell of, with `_valid_from`, `_is_deleted` and `LOGGED_IN`. */
+  loggedEvents(bucket: Bucket): Promise<Sql>;
+  /** The values of every row version and every logged event. */
   history(bucket: Bucket): Promise<Table>;
   /** Writes a bucket's data files. They are no part of the table until a commit adds them. */
-  stage(bucket: Bucket, changes: BucketChangeSet): Promise<{ staged: StagedFiles; files: number; rows: number }>;
+  stage(bucket: Bucket, write: BucketWrite): Promise<{ staged: StagedFiles; files: number; rows: number }>;
   /** Makes the staged files the next version, or removes them if another run took it. `claim` may throw to prevent it. */
   commit(staged: readonly StagedFiles[], record: VersionRecord, claim: () => Promise<void>): Promise<CommitResult>;
 }
 
 export function historyTable(engine: Engine, view: TableView, retype: Retype): HistoryTable {
   const reader = { engine, view, retype };
+  const { columns } = view.schema;
+  const values = (rows: Sql, where = sql`true`): Table => ({
+    columns,
+    rows: sql`(SELECT ${namesOf(columns)} FROM ${rows} WHERE ${where})`,
+  });
+  const rowVersions = async (bucket: Bucket): Promise<Sql> =>
+    readBucket(reader, bucket, await snapshotOf(engine, view));
+  const loggedEvents = (bucket: Bucket): Promise<Sql> => readPast(reader, bucket, 'events');
   return {
-    currentRows: (bucket) => readUserColumns(reader, bucket, view.current),
-    history: async (bucket) => readUserColumns(reader, bucket, await snapshotOf(engine, view)),
-    stage: (bucket, changes) => stageBucket(reader, bucket, changes),
+    rowVersions,
+    loggedEvents,
+    currentRows: async (bucket) => values(await readBucket(reader, bucket, view.current)),
+    rowsValidAt: async (bucket, time) => values(await rowVersions(bucket), isValidAt(time)),
+    history: async (bucket) =>
+      values(unionAll([sql`FROM ${await rowVersions(bucket)}`, sql`FROM ${await loggedEvents(bucket)}`])),
+    stage: (bucket, write) => stageBucket(reader, bucket, write),
     commit: (staged, record, claim) => commitVersion(engine, view, { staged, record, claim }),
   };
-}
-
-async function readUserColumns(reader: Reader, bucket: Bucket, listing: FileListing | undefined): Promise<Table> {
-  const { columns } = reader.view.schema;
-  return { columns, rows: sql`(SELECT ${namesOf(columns)} FROM ${await readBucket(reader, bucket, listing)})` };
 }

@@ -3,10 +3,12 @@ import type { Snapshot } from '../delta/actions';
 import { assertWritable } from '../delta/features';
 import { commitLocation, readCommit } from '../delta/log';
 import { readSnapshot } from '../delta/snapshot';
-import { InputError, present } from '../model/errors';
+import { requireColumn } from '../model/columns';
+import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { damaged } from '../storage/files';
 import { mapRequests } from '../storage/requests';
+import type { Key } from './key';
 import { ENGINE_NAME, FORMAT_PROPERTY, FORMAT_VERSION } from './table-metadata';
 import { outlivesItsLog, readRecord, versionEntries, type VersionEntry, type VersionRecord } from './version-record';
 
@@ -100,31 +102,19 @@ export function readRecords(table: JobTable, last = table.entries.length): Promi
   return mapRequests(last > 0 ? table.entries.slice(-last) : [], (entry) => readRecord(table.location, entry));
 }
 
-/** The record of a version, or of the latest version whose `as-of` is not after a time. Default: the latest. */
-export async function recordAt(table: JobTable, point?: number | string): Promise<VersionRecord> {
-  if (point === undefined) return table.latest;
-  return typeof point === 'number' ? recordOfVersion(table, point) : recordAsOf(table, point);
-}
-
-async function recordOfVersion({ location, entries, snapshot }: JobTable, version: number): Promise<VersionRecord> {
+/** Default: the latest. */
+export async function recordAt(
+  { location, entries, snapshot, latest }: JobTable,
+  version?: number,
+): Promise<VersionRecord> {
+  if (version === undefined || version === latest.version) return latest;
   // Another engine's version holds the same rows as ours before it.
   const entry = entries.findLast((candidate) => candidate.version <= version);
   if (entry && Number.isInteger(version) && version <= snapshot.version) return readRecord(location, entry);
   throw new InputError(`There is no version ${version}. The versions are 0 to ${snapshot.version}.`);
 }
 
-async function recordAsOf({ location, entries, latest }: JobTable, time: string): Promise<VersionRecord> {
-  const read = (at: number): Promise<VersionRecord> => readRecord(location, present(entries[at], 'a version'));
-  let found: VersionRecord | undefined;
-  // `as-of` never goes back from one version to the next.
-  for (let low = 0, high = entries.length - 1; low <= high;) {
-    const middle = (low + high) >> 1;
-    const record = await read(middle);
-    if (record.asOf <= time) [found, low] = [record, middle + 1];
-    else high = middle - 1;
-  }
-  if (found) return found;
-  throw new InputError(
-    `There is no version as of ${time}. The versions run from ${(await read(0)).asOf} to ${latest.asOf}.`,
-  );
+export function keyOfTable({ latest }: JobTable): Key {
+  const columns = latest.key.map((name) => requireColumn(latest.columns, name, 'The key', 'the table'));
+  return { columns: columns.map(({ name, type }) => ({ name, type })), trimmed: latest.trimmedKeys };
 }

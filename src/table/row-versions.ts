@@ -7,35 +7,35 @@ import { OVERWRITTEN, SCD_COLUMNS, workingName } from './table-columns';
 
 const BEGAN_AS = id(workingName('began_as'));
 
-/** The version that is being written. */
-export interface Stamp {
-  version: number;
-  asOf: string;
+/** When a change takes effect. */
+export const STARTS = id(workingName('starts'));
+
+/** One partition after a version. Each relation has the user's columns and the SCD2 columns. */
+interface PartitionChanges {
+  /** The rows that take the place of these stored ones, and the new rows. */
+  rows(stored: Sql): Sql;
+  /** The rows of Delta's change feed, with `_change_type`. */
+  feed: Sql;
 }
 
-/** What a change set does to the row versions. Each relation has the user's columns and the SCD2 columns. */
+/** What a version does to the row versions. */
 export interface RowVersionChanges {
-  /** The paths of the files that hold a row that ends or is overwritten. */
+  /** The paths of the files that hold a row that changes. */
   touchedFiles: string[];
-  /** The rows of `stored` that stay as they are, with the overwritten and the new rows. */
-  current(stored: Sql): Sql;
-  /** The row versions that end. */
-  closed: Sql;
-  /** The rows of Delta's change feed, with `_change_type`, in the partitions of current and of closed rows. */
-  feed: { current: Sql; closed: Sql };
+  current: PartitionChanges;
+  closed: PartitionChanges;
 }
 
-/** `current` has the stored rows with `FILE`; `changes` has the change set with its overwritten rows. */
+/** `current` has the stored rows with `FILE`; `changes` has the change set with its overwritten rows, and `STARTS`. */
 export async function applyChangeSet(
   engine: Engine,
   tables: { current: Sql; changes: Sql; columns: readonly Column[] },
   keyColumns: Column[],
-  { version, asOf }: Stamp,
+  version: number,
 ): Promise<RowVersionChanges> {
   const { current, changes, columns } = tables;
   // A change carries its key as it is stored.
   const key: Key = { columns: keyColumns, trimmed: false };
-  const time = sql`${asOf}::TIMESTAMPTZ`;
   // The change set has the old values, so only the key and three more columns are read from the table here.
   const hits = await engine.materialize(sql`
     SELECT changed.* EXCLUDE (_changed_columns), stored._valid_from, stored._from_version, stored.${FILE},
@@ -50,32 +50,35 @@ export async function applyChangeSet(
     sql`(SELECT ${values}, _valid_from, _from_version, ${BEGAN_AS} AS _etl_flag, ${ending} FROM ${hits} hit WHERE ${where})`;
 
   const begun = sql`(
-    SELECT ${namesOf(columns)}, ${time} AS _valid_from, ${version}::BIGINT AS _from_version, _etl_flag, ${open}
+    SELECT ${namesOf(columns)}, ${STARTS} AS _valid_from, ${version}::BIGINT AS _from_version, _etl_flag, ${open}
     FROM ${changes} WHERE _etl_flag IN ('I', 'U'))`;
   const overwritten = fromHits(namesOf(columns), open, sql`hit._etl_flag = ${OVERWRITTEN}`);
   const closed = fromHits(
     oldValues,
-    sql`${time} AS _valid_to, false AS _is_current, ${version}::BIGINT AS _to_version, hit._etl_flag = 'D' AS _is_deleted`,
+    sql`${STARTS} AS _valid_to, false AS _is_current, ${version}::BIGINT AS _to_version, hit._etl_flag = 'D' AS _is_deleted`,
     sql`hit._etl_flag <> ${OVERWRITTEN}`,
   );
   const fed = (rows: Sql, type: string): Sql => sql`SELECT *, ${type} AS _change_type FROM ${rows}`;
   const touched = await engine.all<{ path: string }>(sql`SELECT DISTINCT ${FILE} AS path FROM ${hits}`);
+  const names = namesOf([...columns, ...SCD_COLUMNS]);
   return {
     touchedFiles: touched.map(({ path }) => path),
-    current: (stored) =>
-      unionAll([
-        sql`SELECT ${namesOf([...columns, ...SCD_COLUMNS])} FROM ${withoutKeysIn(stored, hits, key)}`,
-        sql`FROM ${overwritten}`,
-        sql`FROM ${begun}`,
-      ]),
-    closed,
-    feed: {
-      current: unionAll([
+    current: {
+      rows: (stored) =>
+        unionAll([
+          sql`SELECT ${names} FROM ${withoutKeysIn(stored, hits, key)}`,
+          sql`FROM ${overwritten}`,
+          sql`FROM ${begun}`,
+        ]),
+      feed: unionAll([
         fed(fromHits(oldValues, open, sql`true`), 'update_preimage'),
         fed(overwritten, 'update_postimage'),
         fed(begun, 'insert'),
       ]),
-      closed: sql`(${fed(closed, 'update_postimage')})`,
+    },
+    closed: {
+      rows: (stored) => unionAll([sql`SELECT ${names} FROM ${stored}`, sql`FROM ${closed}`]),
+      feed: sql`(${fed(closed, 'update_postimage')})`,
     },
   };
 }

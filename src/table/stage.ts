@@ -3,26 +3,32 @@ import { renameFields } from '../delta/column-mapping';
 import { writeDataFiles } from '../delta/write';
 import type { ChangeCounts } from '../model/run';
 import { id, sql, type Sql } from '../sql/sql';
-import { type Bucket, bucketTags, contains } from './bucket';
-import { narrowed, reachOf, readBucket, type Reader, rowsInFiles, snapshotOf, type TableView } from './bucket-rows';
+import { type Bucket, bucketTags } from './bucket';
+import { narrowed, owns, readBucket, type Reader, rowsInFiles, snapshotOf, type TableView } from './bucket-rows';
 import { nextVersion } from './job-table';
+import { LOGGED_IN, stagePast } from './past-files';
 import { isCurrentFile } from './read-rows';
+import { applyEdits, REVISED } from './row-edits';
 import { applyChangeSet } from './row-versions';
 import { statsColumns } from './statistics';
 import { SCD_COLUMNS, storedType } from './table-columns';
+import type { PastFile } from './version-record';
 
 export const FEED_FOLDER = '_change_data';
 
 const SMALL_FILE_BYTES = 8e6;
 const MAX_SMALL_FILES = 16;
 
-export interface BucketChangeSet {
-  /** With the overwritten rows. */
-  rows: Sql;
-  counts: ChangeCounts;
-  /** Of all the buckets. */
-  total: ChangeCounts;
-  asOf: string;
+/** What a version does to one bucket. */
+export interface BucketWrite {
+  /** A change set for the current rows, as `applyChangeSet` takes it, or edits of any row versions. */
+  rows: { changes: Sql } | { edits: Sql };
+  /** Whether a row changes in any bucket. */
+  changesTable: boolean;
+  /** Events that the rows will not tell of. */
+  events: Sql | undefined;
+  /** For a restore, which forgets the events of later versions. */
+  restores: number | undefined;
 }
 
 /** What one bucket adds to the commit. */
@@ -31,6 +37,7 @@ export interface StagedFiles {
   /** A file that several buckets share is listed by each. */
   replaced: AddFile[];
   feed: CdcFile[];
+  past: { added: PastFile[]; replaced: PastFile[] };
 }
 
 export function changesRows({ inserted, updated, deleted, overwritten }: ChangeCounts): boolean {
@@ -40,59 +47,74 @@ export function changesRows({ inserted, updated, deleted, overwritten }: ChangeC
 export async function stageBucket(
   reader: Reader,
   bucket: Bucket,
-  { rows: changes, counts, total, asOf }: BucketChangeSet,
+  write: BucketWrite,
 ): Promise<{ staged: StagedFiles; files: number; rows: number }> {
-  const { engine, view } = reader;
-  const { job, base, current, key } = view;
-  const { columns, retyped } = view.schema;
-  const staged: StagedFiles = { added: [], replaced: [], feed: [] };
-  if (!changesRows(total) && retyped.length === 0) return { staged, files: 0, rows: 0 };
-
-  const options = { tags: bucketTags(bucket), statsColumns: statsColumns(job, columns, current?.metadata) };
-  const add = async (isCurrent: boolean, rows: Sql): Promise<void> => {
-    const place = placeOf(isCurrent);
-    staged.added.push(...(await writeDataFiles(engine, job.table, asStored(view, rows), { ...place, ...options })));
-  };
-  const feed = async (isCurrent: boolean, rows: Sql): Promise<void> => {
-    const { prefix, partitionValues } = placeOf(isCurrent);
-    const place = { prefix: `${FEED_FOLDER}/${prefix}`, partitionValues, statsColumns: [] };
-    const files = await writeDataFiles(engine, job.table, asStored(view, rows, '_change_type'), place);
-    staged.feed.push(...files.map(({ path, size }) => ({ path, partitionValues, size, dataChange: false as const })));
-  };
-
-  const tables = { current: await readBucket(reader, bucket, current), changes, columns };
-  const versions = await applyChangeSet(engine, tables, key.columns, { version: nextVersion(base), asOf });
-  const closes = counts.updated + counts.deleted > 0;
-  staged.replaced = filesToReplace(view, bucket, versions.touchedFiles);
-  await add(
-    true,
-    versions.current(await readBucket(reader, bucket, current && { ...current, files: staged.replaced })),
-  );
-  if (closes) await add(false, versions.closed);
-
-  const history = retyped.length > 0 && narrowed(view, bucket, await snapshotOf(engine, view));
-  if (history) {
-    const files = history.files.filter((file) => !isCurrentFile(file));
-    await add(false, await readBucket(reader, bucket, { ...history, files }));
-    staged.replaced.push(...files);
-  }
-  // Without these, a reader takes every added file for inserts, which is true only of the first commit.
-  if (base && changesRows(counts)) {
-    await feed(true, versions.feed.current);
-    if (closes) await feed(false, versions.feed.closed);
-  }
+  const rewrites = write.changesTable || reader.view.schema.retyped.length > 0;
+  const data = rewrites ? await stageRows(reader, bucket, write) : { added: [], replaced: [], feed: [] };
+  const staged = { ...data, past: await stageMemory(reader, bucket, write) };
   return { staged, files: staged.added.length, rows: rowsInFiles(staged.added) };
 }
 
-/** Every bucket replaces a file that it shares with others, since none of them knows whether another must. */
-function filesToReplace(view: TableView, bucket: Bucket, touched: readonly string[]): AddFile[] {
-  const files = narrowed(view, bucket, view.current)?.files ?? [];
-  if (view.schema.retyped.length > 0) return files;
-  const isSmall = (file: AddFile): boolean => file.size < SMALL_FILE_BYTES;
-  const folds = files.filter(isSmall).length > MAX_SMALL_FILES;
-  return files.filter(
-    (file) => touched.includes(file.path) || !contains(bucket, reachOf(view, file)) || (folds && isSmall(file)),
+async function stageRows(reader: Reader, bucket: Bucket, { rows }: BucketWrite): Promise<Omit<StagedFiles, 'past'>> {
+  const { engine, view } = reader;
+  const { job, base, current, key } = view;
+  const { columns, retyped } = view.schema;
+  const versions =
+    'edits' in rows
+      ? await applyEdits(engine, rows.edits, columns, key)
+      : await applyChangeSet(
+          engine,
+          { current: await readBucket(reader, bucket, current), changes: rows.changes, columns },
+          key.columns,
+          nextVersion(base),
+        );
+  // A change set only appends closed rows, so it need not list the files of the others.
+  const listing = narrowed(
+    view,
+    bucket,
+    'edits' in rows || retyped.length > 0 ? await snapshotOf(engine, view) : current,
   );
+  const options = { tags: bucketTags(bucket), statsColumns: statsColumns(job, columns, current?.metadata) };
+  const staged: Omit<StagedFiles, 'past'> = { added: [], replaced: [], feed: [] };
+  for (const isCurrent of [true, false]) {
+    const partition = isCurrent ? versions.current : versions.closed;
+    const { prefix, partitionValues } = placeOf(isCurrent);
+    const own = listing?.files.filter((file) => isCurrentFile(file) === isCurrent) ?? [];
+    const files = filesToReplace(view, bucket, own, versions.touchedFiles);
+    const changed = await engine.count(sql`(FROM ${partition.feed} LIMIT 1)`);
+    if (files.length + changed === 0) continue;
+    const after = asStored(view, partition.rows(await readBucket(reader, bucket, listing && { ...listing, files })));
+    staged.replaced.push(...files);
+    staged.added.push(...(await writeDataFiles(engine, job.table, after, { prefix, partitionValues, ...options })));
+    // Without these, a reader takes every added file for inserts, which is true only of the first commit.
+    if (!base || !changed) continue;
+    const place = { prefix: `${FEED_FOLDER}/${prefix}`, partitionValues, statsColumns: [] };
+    const fed = await writeDataFiles(engine, job.table, asStored(view, partition.feed, '_change_type'), place);
+    staged.feed.push(...fed.map(({ path, size }) => ({ path, partitionValues, size, dataChange: false as const })));
+  }
+  return staged;
+}
+
+async function stageMemory(reader: Reader, bucket: Bucket, write: BucketWrite): Promise<StagedFiles['past']> {
+  const { engine, view } = reader;
+  const logged = async (rows: Sql | undefined): Promise<Sql | undefined> =>
+    rows && (await engine.count(rows)) > 0
+      ? sql`(SELECT *, ${nextVersion(view.base)}::BIGINT AS ${id(LOGGED_IN)} FROM ${rows})`
+      : undefined;
+  const revised = 'edits' in write.rows ? sql`(FROM ${write.rows.edits} WHERE ${REVISED})` : undefined;
+  const both = [
+    await stagePast(reader, bucket, 'revisions', { entries: await logged(revised) }),
+    await stagePast(reader, bucket, 'events', { entries: await logged(write.events), forgetAfter: write.restores }),
+  ];
+  return { added: both.flatMap(({ added }) => added), replaced: both.flatMap(({ replaced }) => replaced) };
+}
+
+/** Every bucket replaces a file that it shares with others, since none of them knows whether another must. */
+function filesToReplace(view: TableView, bucket: Bucket, files: AddFile[], touched: readonly string[]): AddFile[] {
+  if (view.schema.retyped.length > 0) return files;
+  const isSmall = (file: AddFile): boolean => isCurrentFile(file) && file.size < SMALL_FILE_BYTES;
+  const folds = files.filter(isSmall).length > MAX_SMALL_FILES;
+  return files.filter((file) => touched.includes(file.path) || !owns(view, bucket, file) || (folds && isSmall(file)));
 }
 
 function placeOf(isCurrent: boolean): { prefix: string; partitionValues: AddFile['partitionValues'] } {

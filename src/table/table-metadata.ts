@@ -5,9 +5,10 @@ import { findColumn } from '../model/columns';
 import type { Job } from '../model/job';
 import { STATS_PROPERTY, statsColumns } from './statistics';
 import { originalName, SCD_COLUMNS, storedType, type TableColumn } from './table-columns';
+import type { VersionRecord } from './version-record';
 
-/** The version of the stored format that this release writes, and the newest that it reads. */
-export const FORMAT_VERSION = 1;
+/** The newest stored format that this release reads. A table stays in format 1 until it needs more. */
+export const FORMAT_VERSION = 2;
 export const FORMAT_PROPERTY = 'temporal-reconcile.formatVersion';
 
 /** The `engineInfo` of our commits. */
@@ -30,14 +31,14 @@ function schemaOf(columns: readonly TableColumn[], previous?: Metadata): string 
 }
 
 /** The actions that create the table, or that change its schema. None when it is as it should be. */
-export function metadataActions(job: Job, columns: readonly TableColumn[], previous?: Metadata): Action[] {
+export function metadataActions(job: Job, { columns, format }: VersionRecord, previous?: Metadata): Action[] {
   const schema = schemaOf(columns, previous);
   const configuration = {
     ...previous?.configuration,
     'delta.enableChangeDataFeed': 'true',
     'delta.enableExpiredLogCleanup': 'false',
     [STATS_PROPERTY]: statsColumns(job, columns, previous).join(','),
-    [FORMAT_PROPERTY]: String(FORMAT_VERSION),
+    [FORMAT_PROPERTY]: String(format ?? 1),
   };
   if (previous) {
     const metaData = { ...previous, schemaString: schema, configuration };

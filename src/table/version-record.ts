@@ -17,6 +17,11 @@ export interface BucketFile {
   rows: number;
 }
 
+/** A file of what the table remembers beside its rows. */
+export interface PastFile extends BucketFile {
+  kind: 'revisions' | 'events';
+}
+
 /** What is known of the files that an export was read from. */
 export interface Origin {
   /** Of their paths, sizes and modification times. */
@@ -43,6 +48,16 @@ export interface VersionRecord extends Version {
   withheldKeys: BucketFile[];
   /** Read it with `originOfVersion`. */
   origin?: Origin;
+  /** Whether the export held every key. The first release did not record it. */
+  complete?: boolean;
+  /** Set from the first version on at which valid time no longer follows from the versions. */
+  format?: 2;
+  /** Set from the first version on that took `valid-from` from its rows. */
+  ownTimes?: true;
+  /** Set when an earlier version has a later `as-of`. */
+  newest?: { version: number; asOf: string };
+  /** Those of the earlier versions too. */
+  pastFiles?: PastFile[];
 }
 
 /** Where a version's record is. */
@@ -111,18 +126,8 @@ export async function outlivesItsLog(table: string): Promise<boolean> {
 
 /** The part of a record that users see. */
 export function versionOf(record: VersionRecord): Version {
-  const {
-    key,
-    trimmedKeys,
-    columns,
-    overwrite,
-    exportColumns,
-    habits,
-    buckets,
-    baseline,
-    withheldKeys,
-    origin,
-    ...version
-  } = record;
-  return version;
+  const { version, asOf, exportId, runId, workflowId, committedAt, rows, changes, schemaChanges } = record;
+  const { restoredFrom, decision, outOfOrder, past } = record;
+  const shown = { version, asOf, exportId, runId, workflowId, committedAt, rows, changes, schemaChanges };
+  return { ...shown, restoredFrom, decision, outOfOrder, past };
 }

@@ -1,6 +1,7 @@
 import type { Measures } from '../../checks/measure';
 import { findColumn } from '../../model/columns';
 import { UNREAD } from '../../model/dataset';
+import { hasEvents } from '../../model/job';
 import type { BucketInput, Manifest } from '../../model/steps';
 import { FATE, hasMisfit, KEY_UNREADABLE, KEYED, OUTDATED, type Suspects } from '../../scd2/judge-keys';
 import type { Engine } from '../../sql/engine';
@@ -36,7 +37,9 @@ export async function check(context: StepContext, input: BucketInput): Promise<M
   const checks = await bindRunChecks(context, run, async () =>
     run.buckets === 1 ? keyed : readKeyedRows(engine, await loadState(context, input.run, 'loaded'), ALL_KEYS),
   );
-  const measures = await checks.measure(exported, { uniqueBy: suspects ? undefined : run.job.key });
+  const measures = await checks.measure(exported, {
+    uniqueBy: suspects || hasEvents(run.job) ? undefined : run.job.key,
+  });
 
   const previous = await previouslyWithheld(engine, run, bucket);
   const failing = checks.failing(measures.failedRows > 0 ? exported : sql`(FROM ${exported} LIMIT 0)`);

@@ -3,8 +3,10 @@ import { findColumn, quoteNames } from '../../model/columns';
 import { withSpellings } from '../../model/data-type';
 import { UNREAD } from '../../model/dataset';
 import { InputError } from '../../model/errors';
-import { sequenceColumn } from '../../model/job';
+import { hasEvents } from '../../model/job';
 import { FATE, IS_RAGGED, judgeKeys, type Suspects } from '../../scd2/judge-keys';
+import { identityOf, timeFault, withIdentity } from '../../scd2/own-time';
+import { knownEvents, withTombstones } from '../../scd2/replay-events';
 import type { Engine, Table } from '../../sql/engine';
 import { id, sql, type Sql, unionAll } from '../../sql/sql';
 import type { LoadedRun } from '../../staging/run-state';
@@ -26,21 +28,32 @@ export interface KeyedRows {
 
 /** `run` is the share of the `bucket`, or whole for all keys. */
 export async function readKeyedRows(engine: Engine, run: LoadedRun, bucket: Bucket): Promise<KeyedRows> {
-  const { job, key } = run;
-  const { keepLatest } = job;
+  const { job } = run;
   const loaded = await readStaged(engine, run, run.source);
-  const suspects = await judgeKeys(
-    engine,
-    loaded,
-    key,
-    keepLatest ? findColumn(loaded.columns, keepLatest) : undefined,
-    sequenceColumn(job) === undefined ? undefined : (await tableOf(engine, run).currentRows(bucket)).rows,
-  );
-  const plain = sql`SELECT *, true AS ${STANDS} FROM ${withoutKeysIn(loaded.rows, suspects?.keys, key)}`;
+  const [identity, identified] = [identityOf(job, run.key), withIdentity(job, loaded)];
+  const keepLatest = job.keepLatest === undefined ? undefined : findColumn(loaded.columns, job.keepLatest);
+  const suspects = await judgeKeys(engine, identified, identity, {
+    keepLatest,
+    stored: keepLatest && (await storedRivals(engine, run, bucket, identified.rows)),
+    timeFault: timeFault(job, loaded.columns, run.startedAt),
+  });
+  const plain = sql`SELECT ${namesOf(loaded.columns)}, ${id(UNREAD)}, true AS ${STANDS}
+    FROM ${withoutKeysIn(identified.rows, suspects?.keys, identity)}`;
   if (!suspects) return { rows: sql`(${plain})` };
   const judged = sql`SELECT ${namesOf(loaded.columns)}, ${id(UNREAD)}, ${FATE} = 'stands' AS ${STANDS}
     FROM ${suspects.rows} WHERE NOT ${IS_RAGGED}`;
   return { suspects, rows: unionAll([plain, judged]) };
+}
+
+/** What `keep-latest` holds the export's rows against. */
+async function storedRivals(engine: Engine, run: LoadedRun, bucket: Bucket, rows: Sql): Promise<Sql | undefined> {
+  const { job, key } = run;
+  if (job.extract === 'full') return undefined;
+  const table = tableOf(engine, run);
+  const logged = await table.loggedEvents(bucket);
+  return hasEvents(job)
+    ? knownEvents(identityOf(job, key), rows, { rowVersions: await table.rowVersions(bucket), logged })
+    : withTombstones((await table.currentRows(bucket)).rows, logged, key);
 }
 
 async function readReferences(engine: Engine, run: LoadedRun): Promise<Record<string, Table>> {

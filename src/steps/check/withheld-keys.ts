@@ -9,16 +9,29 @@ import { mapRequests } from '../../storage/requests';
 import { storageFor } from '../../storage/storage-for';
 import { type Bucket, inBucket } from '../../table/bucket';
 import { keyColumns, namesOf, withKeysIn, withoutKeysIn } from '../../table/key';
+import type { BucketFile } from '../../table/version-record';
 
-/** The bucket's keys that the base version had in quarantine, with `_withheld_nights`. */
+/** Someone may have deleted old runs' folders by hand, and the first release's vacuum did. */
+export async function stillStored(table: string, files: readonly BucketFile[]): Promise<BucketFile[]> {
+  const found = await mapRequests(files, ({ path }) => storageFor(table).stat(joinLocation(table, path)));
+  return files.filter((_, at) => found[at]);
+}
+
+/** The bucket's keys that the previous export left in quarantine, with `_withheld_nights`. */
 export async function previouslyWithheld(engine: Engine, run: LoadedRun, bucket: Bucket): Promise<Sql | undefined> {
-  const { job, base, subject, key } = run;
-  const files = subject.kind === 'restore' ? [] : (base?.record.withheldKeys ?? []);
-  // Someone may have deleted old runs' folders by hand. That only starts the count of nights again.
-  const found = await mapRequests(files, ({ path }) => storageFor(job.table).stat(joinLocation(job.table, path)));
-  const kept = files.filter((_, at) => found[at]);
-  if (kept.length === 0) return undefined;
-  const rows = await readBucketFiles(engine, job.table, kept);
+  const files = run.subject.kind === 'restore' ? [] : (run.previous?.withheldKeys ?? []);
+  // A lost file only starts the count of nights again.
+  const kept = await stillStored(run.job.table, files);
+  return kept.length > 0 ? readWithheld(engine, run, bucket, kept) : undefined;
+}
+
+export async function readWithheld(
+  engine: Engine,
+  { job, key }: LoadedRun,
+  bucket: Bucket,
+  files: readonly BucketFile[],
+): Promise<Sql> {
+  const rows = await readBucketFiles(engine, job.table, files);
   const typed = retyped({ columns: await engine.describe(rows), rows }, key.columns, job.source);
   return engine.materialize(
     sql`SELECT ${keyColumns(key)}, max(_withheld_nights) AS _withheld_nights

@@ -2,7 +2,7 @@ import { convert } from '../../datasets/convert';
 import { findColumn, quoteNames, sameName } from '../../model/columns';
 import { type Column, type ColumnSpelling, widerType, withSpellings } from '../../model/data-type';
 import { InputError } from '../../model/errors';
-import { sequenceColumn } from '../../model/job';
+import { hasEvents, sequenceColumn } from '../../model/job';
 import type { BucketInput, Manifest } from '../../model/steps';
 import {
   bindChangeRules,
@@ -18,17 +18,20 @@ import type { Table } from '../../sql/engine';
 import { and, id, sql, type Sql } from '../../sql/sql';
 import { readBucketFiles, writeBucketFile } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
-import type { BucketChanges, DiffedBucket, LoadedRun } from '../../staging/run-state';
-import { isDeleteMarker, readChecked, readTarget, tableOf } from '../../staging/staged-rows';
+import { type BucketChanges, type DiffedBucket, isOutOfOrder, type LoadedRun } from '../../staging/run-state';
+import { comparedRows, isDeleteMarker, readChanges, readChecked, readTarget, tableOf } from '../../staging/staged-rows';
 import type { Share } from '../../staging/state-file';
-import { keyIn, namesOf, oneRowPerKey, withoutKeysIn } from '../../table/key';
+import { keyIn, namesOf, oneRowPerKey, withKeysIn, withoutKeysIn } from '../../table/key';
 import { OVERWRITTEN } from '../../table/table-columns';
 import { loadShare, saveManifest, type StepContext } from '../context';
+import { ENDS_DELETED, recordEvents, recordInPast, recordStarts } from './record-times';
 
 /** What one bucket of the export says about a table. */
 interface Incoming {
   /** A row for each key that is accepted or marked as deleted. */
   exported: Table;
+  /** Whether a row that is known as `later` deletes its key. */
+  marked: Sql | undefined;
   quarantined?: Sql;
   /** The values of the job's `scope` in the whole export. */
   scope?: Sql;
@@ -40,14 +43,15 @@ interface Incoming {
 export async function computeChanges(context: StepContext, input: BucketInput): Promise<Manifest> {
   const { engine } = context;
   const run = await loadShare(context, input, 'checked');
-  const { job, target } = run;
+  const { job } = run;
   const scope = run.scope && (await readBucketFiles(engine, job.table, [run.scope]));
-  const incoming: Incoming = { ...(await readChecked(engine, run, run.checked)), scope };
-
-  const stored = await tableOf(engine, run).currentRows(run.bucket);
-  const recording = { ...run, job: { ...job, overwrite: overwrittenColumns(job) } };
+  const given = { ...(await readChecked(engine, run, run.checked)), marked: isDeleteMarker(run, 'later'), scope };
+  // The target stands for now, so an export from the past says nothing of it.
+  const target = isOutOfOrder(run) && !hasEvents(job) ? undefined : run.target;
   const stem = target ? `${STAGING}/recorded` : 'changes/part';
-  const diffed: DiffedBucket = { own: await changesAgainst(context, recording, incoming, stored, stem) };
+  const recording = { ...run, job: { ...job, overwrite: overwrittenColumns(job) } };
+  const { incoming, ...own } = await (hasEvents(job) ? diffEvents : diffExport)(context, recording, given, stem);
+  const diffed: DiffedBucket = own;
   if (target) {
     const rows = await readTarget(engine, run, target);
     const unique = await oneRowPerKey(engine, rows, keyIn(job, rows.columns), 'The target');
@@ -61,6 +65,49 @@ export async function computeChanges(context: StepContext, input: BucketInput): 
     diffed.target = { ...(await changesAgainst(context, run, ours, theirs, 'changes/part')), outdated };
   }
   return saveManifest(run, diffed, (diffed.target ?? diffed.own).counts);
+}
+
+/** `incoming` is what the export says about the target. */
+type OwnChanges = Omit<DiffedBucket, 'target'> & { incoming: Incoming };
+
+async function diffExport(
+  context: StepContext,
+  run: Share<'checked'>,
+  incoming: Incoming,
+  stem: string,
+): Promise<OwnChanges> {
+  const { engine } = context;
+  const { job, base, timing } = run;
+  const own = await changesAgainst(context, run, incoming, await comparedRows(engine, run, run.bucket), stem);
+  const hasOwnTimes = job.validFrom !== undefined || base?.record.ownTimes;
+  if (timing.kind !== 'past' && !hasOwnTimes) return { own, incoming };
+  const changes = await readChanges(engine, run, [own]);
+  const recording =
+    timing.kind === 'past'
+      ? await recordInPast(context, run, changes, timing)
+      : await recordStarts(context, run, changes, incoming.exported);
+  return { own, incoming, recording };
+}
+
+/** The change set of events is their net effect on the current rows. */
+async function diffEvents(
+  context: StepContext,
+  run: Share<'checked'>,
+  given: Incoming,
+  stem: string,
+): Promise<OwnChanges> {
+  const { engine } = context;
+  const { recording, before, after, effective } = await recordEvents(context, run, given.exported);
+  // A bad event withholds a row only if its key has no good one.
+  const quarantined = given.quarantined && withoutKeysIn(given.quarantined, after.rows, run.key);
+  const incoming = { exported: after, marked: id('later', ENDS_DELETED), quarantined };
+  const net = await changesAgainst(context, run, { ...incoming, quarantined: undefined }, before, stem);
+  const current = (await tableOf(engine, run).currentRows(run.bucket)).rows;
+  const { inserted, updated, unchanged } = net.counts;
+  const backdated = Math.max(0, effective - inserted - updated);
+  const withheld = quarantined ? await engine.count(withKeysIn(current, quarantined, run.key)) : 0;
+  const counts = { ...net.counts, unchanged: unchanged - backdated, backdated, withheld };
+  return { own: { ...net, counts, targetRows: await engine.count(current) }, incoming, recording };
 }
 
 /** A target may be ahead of the job's own table, which still records the rows that must not replace the target's. */
@@ -89,7 +136,7 @@ async function withoutOutdated(
 async function changesAgainst(
   { engine, loaded }: StepContext,
   run: Share<'checked'>,
-  { exported, quarantined, scope, spellings = [] }: Incoming,
+  { exported, marked, quarantined, scope, spellings = [] }: Incoming,
   target: Table,
   stem: string,
 ): Promise<BucketChanges> {
@@ -108,7 +155,7 @@ async function changesAgainst(
   );
   const changes = changeSet(compared ?? before, retyped(exported, columns), rules, {
     absent: deletedIfAbsent(run, rules, scope),
-    marked: isDeleteMarker(run, 'later'),
+    marked,
   });
 
   const write = (name: string, rows: Sql): ReturnType<typeof writeBucketFile> =>
@@ -120,7 +167,7 @@ async function changesAgainst(
   const { byColumn, inserted, updated, deleted } = await countChanges(engine, written.rows);
   return {
     counts: {
-      ...{ inserted, updated, deleted, unchanged: run.checked.rows.accepted - inserted - updated },
+      ...{ inserted, updated, deleted, unchanged: Math.max(0, run.checked.rows.accepted - inserted - updated) },
       withheld: withheld ? await engine.count(withheld) : 0,
       overwritten: overwritten?.file.rows ?? 0,
     },

@@ -1,6 +1,7 @@
 import { originOfVersion } from '../../compat/origin';
 import { jsonRows } from '../../datasets/json-rows';
 import type { ClusterSummary } from '../../model/clusters';
+import { hasEvents } from '../../model/job';
 import type { ChangeCounts } from '../../model/run';
 import type { JoinInput, Judged } from '../../model/steps';
 import { plural } from '../../model/text';
@@ -20,7 +21,7 @@ import {
   type LoadedRun,
   originOfSubject,
 } from '../../staging/run-state';
-import { readChanges, tableOf } from '../../staging/staged-rows';
+import { comparedRows, readChanges } from '../../staging/staged-rows';
 import { ALL_KEYS } from '../../table/bucket';
 import { namesOf, withoutKeysIn } from '../../table/key';
 import { loadState, saveState, type StepContext } from '../context';
@@ -37,12 +38,18 @@ export async function judgeGuards(context: StepContext, input: JoinInput): Promi
 
   const own = diffed.map((bucket) => bucket.own);
   const targets = [
-    ...(run.target ? [factsOf('the target', reportedChanges(diffed), changes)] : []),
+    ...(diffed.some(({ target }) => target) ? [factsOf('the target', reportedChanges(diffed), changes)] : []),
     factsOf("the job's table", own, run.recorded),
   ];
   const tripped = trippedGuards(job.guards, await exportFacts(run), targets);
   if (timing.kind === 'late') tripped.push(timing.reason);
-  const warnings = [...run.warnings, ...outdatedRows(run), ...(await respelledKeys(engine, run))];
+  if (timing.kind === 'past') tripped.push(...timing.doubts);
+  const warnings = [
+    ...run.warnings,
+    ...outdatedRows(run),
+    ...passedOverTimes(run),
+    ...(await respelledKeys(engine, run)),
+  ];
   return {
     run: await saveState({ ...run, warnings: request.approve ? [...warnings, ...tripped] : warnings }),
     changes,
@@ -56,10 +63,10 @@ function factsOf(name: string, buckets: readonly BucketChanges[], { deleted }: C
 }
 
 async function exportFacts(run: CheckedRun): Promise<ExportFacts> {
-  const { job, request, subject, base, schema } = run;
+  const { job, request, subject, previous, schema } = run;
   // A person who starts a run has chosen its export, and a trigger has not.
-  const own = request.triggered && originOfSubject(subject).date;
-  const latest = own && base && (await originOfVersion(job.table, base.record)).date;
+  const own = request.triggered && !hasEvents(job) && originOfSubject(subject).date;
+  const latest = own && previous && (await originOfVersion(job.table, previous)).date;
   return {
     ...run.rows,
     unreadableKeys: run.checked.reduce((sum, bucket) => sum + bucket.unreadableKeys, run.source.hiddenRows),
@@ -80,6 +87,18 @@ function outdatedRows({ job, checked, diffed }: DiffedRun): string[] {
   return [
     ...warn(checked, 'the stored row', 'Such rows count as duplicates.'),
     ...warn(inTarget, "the target's row", 'Such rows leave the target unchanged.'),
+  ];
+}
+
+function passedOverTimes({ job, diffed }: DiffedRun): string[] {
+  const count = diffed.reduce(
+    (sum, { recording }) => sum + (recording?.kind === 'starts' ? recording.passedOver : 0),
+    0,
+  );
+  if (count === 0) return [];
+  return [
+    `"${job.validFrom}" is not after the key's last change in ${plural(count, 'changed row')}. ` +
+      "Such a change is valid from the export's as-of.",
   ];
 }
 
@@ -110,7 +129,7 @@ async function summarizeClusters(
   if (!cluster) return undefined;
   const { key } = run;
   const own = diffed.map((bucket) => bucket.own);
-  const before = await tableOf(engine, run).currentRows(ALL_KEYS);
+  const before = await comparedRows(engine, run, ALL_KEYS);
   const changes = await readChanges(engine, run, own);
   const parts = [withoutKeysIn(before.rows, changes, key), sql`(FROM ${changes} WHERE _etl_flag <> 'D')`];
   const after = { ...before, rows: unionAll(parts.map((rows) => sql`SELECT ${namesOf(before.columns)} FROM ${rows}`)) };

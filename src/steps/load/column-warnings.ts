@@ -7,12 +7,10 @@ import { roleOf, targetName } from '../../scd2/change-rules';
 import type { LoadedRun, RunState } from '../../staging/run-state';
 
 /** One bad value can turn the reading of a whole column, if all the others have two meanings. */
-function changedFormats({ job, source, base }: LoadedRun): string[] {
+function changedFormats({ job, source, previous }: LoadedRun): string[] {
   return source.habits.flatMap((detected) => {
     const now = optionFor(detected);
-    const earlier = (base?.record.habits ?? [])
-      .filter(({ column }) => sameName(column, detected.column))
-      .map(optionFor);
+    const earlier = (previous?.habits ?? []).filter(({ column }) => sameName(column, detected.column)).map(optionFor);
     const before = earlier.find((each) => each?.option === now?.option);
     if (!now || !before || job.source[now.option] || earlier.some((each) => each?.value === now.value)) return [];
     return (

@@ -6,6 +6,7 @@ import type { Job } from '../../model/job';
 import type { JoinInput, Settled } from '../../model/steps';
 import { targetName } from '../../scd2/change-rules';
 import { type Evolution, evolveColumns } from '../../scd2/evolve-columns';
+import { timeColumn } from '../../scd2/own-time';
 import { refuseLostValues, refuseMergedKeys } from '../../scd2/retype';
 import type { Engine } from '../../sql/engine';
 import { rowsIn } from '../../staging/bucket-files';
@@ -51,7 +52,7 @@ function schemaFor(
     job.deleteMarker !== undefined && sameName(name, job.deleteMarker.column);
   const own = source.filter((column) => !isMarker(column));
   const declared = loadedParts(run.inputs.source).flatMap((part) => part.declared);
-  const schema = evolveColumns(base?.record, own, declared);
+  const schema = evolveColumns(base?.record, own, declared, run.previous?.exportColumns ?? []);
   const exported = source.map((column) => {
     const { name, type } = (isMarker(column) ? undefined : findColumn(schema.columns, column.name)) ?? column;
     return { name, type };
@@ -81,6 +82,7 @@ function refuseUnknownColumns(
     names.forEach((name) => name === undefined || requireColumn(columns, name, role, 'the export'));
   require(exported, 'scope', job.scope);
   require(exported, 'keep-latest', [job.keepLatest]);
+  timeColumn(job, exported);
   // The first export of a feed of changes is usually a full one, without the marker.
   if (base) require(exported, 'delete-marker', [job.deleteMarker?.column]);
   require(table, 'overwrite', job.overwrite);

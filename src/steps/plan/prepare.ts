@@ -9,21 +9,29 @@ import { resolveDataset } from '../../jobs/resolve';
 import { findColumn } from '../../model/columns';
 import type { DatasetSpec, Pin } from '../../model/dataset';
 import { InputError } from '../../model/errors';
-import { isComplete, type Job } from '../../model/job';
+import { hasEvents, isComplete, type Job } from '../../model/job';
 import type { RunRequest } from '../../model/run';
 import type { Outcome, Prepared, PrepareInput } from '../../model/steps';
 import { parseTime } from '../../model/time';
 import { evolvedType, unchangedKey } from '../../scd2/evolve-columns';
-import { type Inputs, originOfSubject, type PlannedRun, type RunState } from '../../staging/run-state';
+import { type Inputs, isOutOfOrder, originOfSubject, type PlannedRun, type RunState } from '../../staging/run-state';
 import { originOfRun } from '../../staging/state-file';
 import { withoutSecrets } from '../../storage/location';
+import { exportsUpTo, newestAt } from '../../table/export-order';
 import { baseOf, type JobTable, openJobTable, readRecords, recordAt, requireJobTable } from '../../table/job-table';
 import { summarizeLatest } from '../../table/summarize';
-import { entryOfExport, readRecord, type VersionEntry } from '../../table/version-record';
+import {
+  entryOfExport,
+  type Origin,
+  readRecord,
+  type VersionEntry,
+  type VersionRecord,
+} from '../../table/version-record';
 import { loadState, saveState, type StepContext } from '../context';
 import { partsToLoad } from '../load/load';
 import { chooseBuckets, splitIntoParts } from './partitioning';
 import { judgeRepeat, type Repeat } from './repeated-export';
+import { timingOf } from './timing';
 
 /** How far another machine's clock may run ahead before its "now" counts as the future. */
 const CLOCK_SKEW_MS = 5000;
@@ -44,7 +52,17 @@ export async function prepare(context: StepContext, input: PrepareInput): Promis
   const job = { ...exported.job, key: unchangedKey(table?.latest, exported.job.key) };
   const inputs = { source, references, target: undefined };
   const found: RunState = {
-    ...{ ...exported, request, job, base, inputs, baselines: [], buckets: 1, committed: undefined },
+    ...{
+      ...exported,
+      request,
+      job,
+      base,
+      inputs,
+      previous: undefined,
+      baselines: [],
+      buckets: 1,
+      committed: undefined,
+    },
     phase: 'planned',
     timing: { kind: 'in-order' },
     startedAt: earlier?.startedAt ?? new Date().toISOString(),
@@ -53,21 +71,29 @@ export async function prepare(context: StepContext, input: PrepareInput): Promis
 
   const known = table && entryOfExport(table.entries, found.exportId);
   if (known) return prepared(await asDuplicate(context, found, table, known), { status: 'duplicate' });
-  const run = placeInTime(found);
+  const run = { ...found, ...(await timingOf(engine, found, table)) };
   // A partial export is staged even so: no later one makes up for it.
   if (run.timing.kind === 'stale' && isComplete(job)) {
     return prepared(run, { status: 'rejected', reasons: [run.timing.reason] });
   }
 
   const target = job.target && (await pinTarget(context, job, job.target));
-  const records = table ? await readRecords(table, baselinesNeeded(job.checks)) : [];
+  const records = table ? await exportsBefore(run, table) : [];
   const ready = await prepared({
     ...run,
     inputs: { source: dropOutdatedParts(run), target, references },
-    baselines: records.reverse().map((record) => record.baseline),
+    previous: records[0],
+    baselines: records.slice(0, baselinesNeeded(job.checks)).map((record) => record.baseline),
     buckets: buckets ?? (await chooseBuckets(context, run, target, table)),
   });
   return (await isOlderThanRun(run, input.ahead)) ? { ...ready, complete: false } : ready;
+}
+
+/** The newest first. Events have no order but that of their arrival. */
+async function exportsBefore({ job, asOf, timing }: PlannedRun, table: JobTable): Promise<VersionRecord[]> {
+  const count = Math.max(1, baselinesNeeded(job.checks));
+  if (hasEvents(job)) return (await readRecords(table, count)).reverse();
+  return exportsUpTo(table, timing.kind === 'past' ? asOf : newestAt(table.latest).asOf, count);
 }
 
 /** A late file is as of its arrival, and yet must not supersede a held export whose path has a later date. */
@@ -133,19 +159,29 @@ async function findExport(
   const source = await pin(context, job, job.source, request.source);
   const spec = resolveDataset(job, job.source, request.source);
   const identity = request.triggered ? identityOf(source) : {};
+  const origin = originOf(spec.path, source);
+  const time = asOf ?? (job.asOfFrom ? timeOfName(spec.path, origin) : identity.asOf) ?? now(table);
   return {
     job,
-    asOf: asOf ?? identity.asOf ?? now(table),
+    asOf: time,
     exportId: request.exportId ?? identity.exportId ?? request.runId,
-    subject: { kind: 'export', origin: originOf(spec.path, source) },
+    subject: { kind: 'export', origin },
     source: unloaded(await splitIntoParts(context, job, spec, source)),
     references: await pinReferences(context, job),
   };
 }
 
+function timeOfName(path: string, { date }: Origin): string {
+  if (date) return timeInThePast(date);
+  throw new InputError(
+    `The job has "as-of-from: name", and ${withoutSecrets(path)} has no date such as 2025-03-14 in its name. ` +
+      'Rename it, or give --as-of.',
+  );
+}
+
 /** Never before the latest version, which a machine with a faster clock may have stamped. */
 function now(table: JobTable | undefined): string {
-  return new Date(Math.max(Date.now(), table ? Date.parse(table.latest.asOf) : 0)).toISOString();
+  return new Date(Math.max(Date.now(), table ? Date.parse(newestAt(table.latest).asOf) : 0)).toISOString();
 }
 
 function timeInThePast(text: string): string {
@@ -184,6 +220,12 @@ async function unappliedRun(context: StepContext, runId: string): Promise<RunSta
 /** A restore is a run whose export is an old snapshot, taken exactly as it was. */
 async function restoredExport(job: Job, table: JobTable, request: RunRequest): Promise<Export> {
   const { version } = await recordAt(table, request.restore);
+  if (hasEvents(job)) {
+    throw new InputError(
+      'The history of a job with events follows from those events alone, so it cannot be restored. ' +
+        'To correct an event, run an export with the same key and time.',
+    );
+  }
   const { name, folder, source, key, overwrite, sensitive, cluster, partitions, guards } = job;
   return {
     job: {
@@ -191,23 +233,12 @@ async function restoredExport(job: Job, table: JobTable, request: RunRequest): P
       ...{ apply: false, checks: [], references: {}, compare: {}, extract: 'full', scope: [] },
       guards: { ...guards, maxDeleted: false, maxQuarantined: false, emptyExport: false, missingColumn: false },
     },
-    asOf: table.latest.asOf,
+    asOf: newestAt(table.latest).asOf,
     exportId: request.exportId ?? request.runId,
     subject: { kind: 'restore', version },
     source: unloaded([{ format: 'job', files: [], version }]),
     references: {},
   };
-}
-
-function placeInTime(run: RunState): RunState {
-  const { subject, asOf, base } = run;
-  if (!base || asOf >= base.record.asOf) return run;
-  const latest = base.record;
-  if (subject.kind === 'restore') return { ...run, asOf: latest.asOf };
-  const order = `as of ${asOf}, and version ${latest.version} is as of ${latest.asOf}`;
-  if (subject.kind !== 'replay') return { ...run, timing: { kind: 'stale', reason: `stale: the export is ${order}.` } };
-  const reason = `late-replay: the export is ${order}, so its rows may replace newer ones.`;
-  return { ...run, asOf: latest.asOf, timing: { kind: 'late', reason } };
 }
 
 /** A part that is staged already is kept, unless another run has since fixed a type that it does not have. */
@@ -231,7 +262,7 @@ async function prepared(run: RunState, outcome?: Outcome): Promise<Prepared> {
     table: withoutSecrets(job.table),
     asOf,
     exportId,
-    complete: isComplete(job) && run.request.restore === undefined,
+    complete: isComplete(job) && run.request.restore === undefined && !isOutOfOrder(run),
     sourceParts,
     targetParts: [0, ...targetParts],
     hasReferences: Object.values(inputs.references).some(({ staged }) => !staged),

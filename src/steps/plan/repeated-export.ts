@@ -10,12 +10,13 @@ import { findColumn, hasName } from '../../model/columns';
 import { type Column, sameType, widerType } from '../../model/data-type';
 import { type DatasetSpec, type Pin, UNREAD } from '../../model/dataset';
 import { InputError, present, safeMessageOf } from '../../model/errors';
-import { type Job, sequenceColumn } from '../../model/job';
+import { hasEvents, type Job, sequenceColumn } from '../../model/job';
 import { bindChangeRules, overwrittenColumns, roleOf } from '../../scd2/change-rules';
 import { changeSet } from '../../scd2/change-set';
 import { marksDelete } from '../../scd2/delete-marker';
 import { evolveColumns } from '../../scd2/evolve-columns';
 import { FATE, judgeKeys } from '../../scd2/judge-keys';
+import { withTombstones } from '../../scd2/replay-events';
 import { retyped } from '../../scd2/retype';
 import type { Engine, Table } from '../../sql/engine';
 import { spool } from '../../sql/spool';
@@ -24,8 +25,10 @@ import { readQuarantine } from '../../staging/quarantine';
 import { finalState } from '../../staging/state-file';
 import { type JobTable, readRecords } from '../../table/job-table';
 import { type Key, keyIn, namesOf, withoutKeysIn } from '../../table/key';
+import { LOGGED_IN, readPastFiles } from '../../table/past-files';
 import { readVersion } from '../../table/read-rows';
 import { OVERWRITTEN } from '../../table/table-columns';
+import { readStamp } from '../../table/valid-time';
 import type { VersionRecord } from '../../table/version-record';
 
 /** The version that holds the first export. */
@@ -88,6 +91,8 @@ async function hasOtherRows(
   const { exportColumns } = record;
   if (own.length !== exportColumns.length || own.some(({ name }) => !hasName(exportColumns, name))) return true;
   if ((await engine.count(kept)) !== record.rows.loaded) return true;
+  if (hasEvents(loaded.job))
+    throw new InputError('Events that are known change nothing, so run it under a new id if in doubt.');
 
   const evolved = evolveColumns(table.latest, own, declared).columns;
   const typed = columns.map(({ name, type }) => ({ name, type: findColumn(evolved, name)?.type ?? type }));
@@ -112,11 +117,17 @@ async function departsFromVersion(
   const { version, rows: counts } = record;
   const columns = exported.columns.filter(({ name }) => hasName(record.exportColumns, name));
   const key = keyIn({ ...job, key: record.key }, columns);
-  const { current, deleted: ended, began } = await readVersion(engine, table, version);
+  const { current, deleted: ended, began } = await rowsAfter(engine, committed);
   const [stored, deleted] = [retyped(current, columns, job.source), retyped(ended, columns, job.source)];
   const first = counts.quarantined > 0 ? await finalState(job.table, record.runId, 'checked') : undefined;
   const quarantine = first && (await readQuarantine(engine, first));
-  const judged = await withoutDuplicates(engine, job, exported, key, stored);
+  const judged = await withoutDuplicates(
+    engine,
+    job,
+    exported,
+    key,
+    await rivalsAfter(engine, job, committed, key, stored, columns),
+  );
   const left = quarantine ? rowsApart(job, exported.columns, judged, quarantine) : judged;
   const standing = sql`(FROM ${left} WHERE ${FATE} = 'stands')`;
 
@@ -141,7 +152,7 @@ async function departsFromVersion(
     (await engine.count(standing)) - markers !== counts.accepted ||
     (await engine.count(judged)) - (await engine.count(left)) !== counts.quarantined ||
     (job.extract === 'partial' && (await engine.count(withoutKeysIn(deleted, standing, key))) > 0);
-  if (!differs && overwritten === 0) return false;
+  if (!differs && (overwritten === 0 || record.outOfOrder)) return false;
   // Against a sequence that was overwritten since, the first export's own rows are outdated.
   if (differs && !hasName(settings.overwrite, sequenceColumn(job) ?? '')) return true;
   const later = await readRecords(table, table.entries.filter((entry) => entry.version > version).length);
@@ -149,11 +160,37 @@ async function departsFromVersion(
   throw new InputError('Later versions have overwritten some of its values.');
 }
 
+/** The rows that the first export left. One that was placed in the past left them at its `as-of`. */
+async function rowsAfter(engine: Engine, { table, record }: Committed): ReturnType<typeof readVersion> {
+  const { version, asOf, outOfOrder } = record;
+  const rows = await readVersion(engine, table, version);
+  if (!outOfOrder) return rows;
+  return {
+    ...rows,
+    current: await readStamp(engine, table, { version, asOf, knownAt: version }),
+    began: () => sql`false`,
+  };
+}
+
+async function rivalsAfter(
+  engine: Engine,
+  job: Job,
+  { table, record }: Committed,
+  key: Key,
+  stored: Sql,
+  columns: Column[],
+): Promise<Sql | undefined> {
+  if (sequenceColumn(job) === undefined) return undefined;
+  const { pastFiles: files = [], columns: all } = table.latest;
+  const events = await readPastFiles(engine, table.location, { kind: 'events', files }, all);
+  const logged = { columns: all, rows: sql`(FROM ${events} WHERE ${id(LOGGED_IN)} <= ${record.version})` };
+  return withTombstones(stored, retyped(logged, columns, job.source), key);
+}
+
 /** The export's rows with `UNREAD` and `FATE`. */
-async function withoutDuplicates(engine: Engine, job: Job, exported: Table, key: Key, stored: Sql): Promise<Sql> {
+async function withoutDuplicates(engine: Engine, job: Job, exported: Table, key: Key, stored?: Sql): Promise<Sql> {
   const keepLatest = job.keepLatest === undefined ? undefined : findColumn(exported.columns, job.keepLatest);
-  const rivals = sequenceColumn(job) === undefined ? undefined : stored;
-  const suspects = await judgeKeys(engine, exported, key, keepLatest, rivals);
+  const suspects = await judgeKeys(engine, exported, key, { keepLatest, stored });
   return unionAll([
     sql`SELECT *, 'stands' AS ${FATE} FROM ${withoutKeysIn(exported.rows, suspects?.keys, key)}`,
     ...(suspects ? [sql`FROM ${suspects.rows} WHERE ${FATE} <> 'duplicate'`] : []),

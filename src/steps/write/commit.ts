@@ -1,13 +1,16 @@
 import { originOfVersion } from '../../compat/origin';
 import { InputError } from '../../model/errors';
+import { isComplete } from '../../model/job';
 import type { Decision } from '../../model/run';
 import type { JoinInput, Stage } from '../../model/steps';
 import { overwrittenColumns } from '../../scd2/change-rules';
 import type { Engine } from '../../sql/engine';
 import { claimRun } from '../../staging/claim';
 import { folderOf, readManifests } from '../../staging/run-folder';
+import { pastOf } from '../../staging/run-result';
 import { type DiffedRun, originOfSubject } from '../../staging/run-state';
 import { tableOf } from '../../staging/staged-rows';
+import { newestAt } from '../../table/export-order';
 import { nextVersion, recordAt, requireJobTable } from '../../table/job-table';
 import type { StagedFiles } from '../../table/stage';
 import type { VersionRecord } from '../../table/version-record';
@@ -30,7 +33,7 @@ export async function commit(context: StepContext, input: JoinInput & { decision
 }
 
 async function recordOf(engine: Engine, run: DiffedRun, decision?: Decision): Promise<VersionRecord> {
-  const { job, request, asOf, exportId, subject, base, schema, source, rows, buckets, baseline } = run;
+  const { job, request, asOf, exportId, subject, base, previous, schema, source, rows, buckets, baseline } = run;
   const exported = source.columns.map(({ name }) => name);
   const record: VersionRecord = {
     ...{ version: nextVersion(base), asOf, exportId, runId: request.runId, workflowId: request.workflowId },
@@ -39,6 +42,8 @@ async function recordOf(engine: Engine, run: DiffedRun, decision?: Decision): Pr
     changes: run.recorded,
     schemaChanges: schema.changes,
     decision,
+    ...clocksOf(run),
+    complete: isComplete(job),
     key: job.key,
     trimmedKeys: run.key.trimmed,
     columns: schema.columns,
@@ -50,13 +55,28 @@ async function recordOf(engine: Engine, run: DiffedRun, decision?: Decision): Pr
     origin: originOfSubject(subject),
     withheldKeys: run.checked.flatMap(({ withheldKeys }) => withheldKeys),
   };
-  if (subject.kind !== 'restore' || !base) return record;
+  if (subject.kind !== 'restore' || !previous) return record;
   // A restore is no export: the next one is held against the columns and the figures of a real one.
   const restored = await recordAt(await requireJobTable(engine, job.table), subject.version);
   const { version: restoredFrom, exportColumns, habits, trimmedKeys } = restored;
   return {
     ...{ ...record, restoredFrom, exportColumns, habits, trimmedKeys, baseline: restored.baseline },
-    withheldKeys: base.record.withheldKeys,
-    origin: { date: (await originOfVersion(job.table, base.record)).date },
+    withheldKeys: previous.withheldKeys,
+    origin: { date: (await originOfVersion(job.table, previous)).date },
+  };
+}
+
+/** The first release takes a version for a time, so it must refuse a table in which the two have parted. */
+function clocksOf(run: DiffedRun): Pick<VersionRecord, 'outOfOrder' | 'past' | 'newest' | 'ownTimes' | 'format'> {
+  const before = run.base?.record;
+  const { outOfOrder, past } = pastOf(run);
+  const ownTimes = run.job.validFrom === undefined ? before?.ownTimes : true;
+  const { version, asOf } = before ? newestAt(before) : { version: 0, asOf: run.asOf };
+  return {
+    outOfOrder,
+    past,
+    ownTimes,
+    newest: outOfOrder && { version, asOf },
+    format: (past ?? ownTimes) ? 2 : before?.format,
   };
 }

@@ -1,0 +1,51 @@
+// The time that a row gives itself, in the job's `valid-from` column.
+import { convert } from '../datasets/convert';
+import { requireColumn } from '../model/columns';
+import { type Column, isInstant, TIMESTAMPTZ, typeName } from '../model/data-type';
+import { InputError } from '../model/errors';
+import { hasEvents, type Job } from '../model/job';
+import type { Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { type Key, namesOf } from '../table/key';
+import { workingName } from '../table/table-columns';
+
+export const EVENT_TIME: Column = { name: workingName('time'), type: TIMESTAMPTZ };
+
+/** The `valid-from` column among these. Undefined for a job without one. */
+export function timeColumn({ validFrom }: Job, columns: readonly Column[]): Column | undefined {
+  if (validFrom === undefined) return undefined;
+  const column = requireColumn(columns, validFrom, 'valid-from', 'the export');
+  if (isInstant(column.type) || ['text', 'null'].includes(column.type.kind)) return column;
+  throw new InputError(
+    `valid-from names "${column.name}", which is ${typeName(column.type)} and not a date or a time. ` +
+      'If it spells one, as 20250314 does, declare it with "types" and "date-format". For a counter, use "keep-latest".',
+  );
+}
+
+/** Null where it cannot be read. Undefined for a job without `valid-from`. */
+export function ownTime(job: Job, columns: readonly Column[], alias?: string): Sql | undefined {
+  const column = timeColumn(job, columns);
+  return column && convert(sql`${namesOf([column], alias)}`, column.type, TIMESTAMPTZ, job.source).value;
+}
+
+/** Why a row's time cannot be used, or null. A clock that is far ahead would keep every true change out. */
+export function timeFault(job: Job, columns: readonly Column[], now: string): { column: Column; why: Sql } | undefined {
+  const [column, time] = [timeColumn(job, columns), ownTime(job, columns)];
+  if (!column || !time) return undefined;
+  const why = sql`CASE WHEN ${id(column.name)} IS NULL THEN 'The time is null.'
+    WHEN ${time} IS NULL OR ${time} = '-infinity' THEN 'The time cannot be read. If it is well formed, set "date-format".'
+    WHEN ${time} > ${now}::TIMESTAMPTZ + INTERVAL 24 HOURS THEN 'The time is more than a day in the future.' END`;
+  return { column, why };
+}
+
+/** What tells one row of an export from another: its key, and for an event its time too. */
+export function identityOf(job: Job, key: Key): Key {
+  return hasEvents(job) ? { ...key, columns: [...key.columns, EVENT_TIME] } : key;
+}
+
+/** The rows with the columns of their identity. */
+export function withIdentity(job: Job, { columns, rows }: Table): Table {
+  const time = hasEvents(job) && ownTime(job, columns);
+  if (!time) return { columns, rows };
+  return { columns: [...columns, EVENT_TIME], rows: sql`(SELECT *, ${time} AS ${id(EVENT_TIME.name)} FROM ${rows})` };
+}

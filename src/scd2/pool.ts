@@ -1,0 +1,108 @@
+// The rows that a revision of the past works with, numbered so that the reasoning can leave their values behind.
+import type { Column } from '../model/data-type';
+import { InputError } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { and, id, sql, type Sql, unionAll } from '../sql/sql';
+import { type Key, keyColumns, namesOf, sameKey } from '../table/key';
+import { LOGGED_IN } from '../table/past-files';
+import { workingName } from '../table/table-columns';
+import { IS_WITHDRAWN } from '../table/valid-time';
+import type { ColumnRule } from './change-rules';
+
+/** The number of a row's key, and of the row itself. */
+export const [K, REF] = [id(workingName('k')), id(workingName('ref'))];
+/** `stored`, `logged` or `incoming`. */
+export const ORIGIN = id(workingName('origin'));
+/** The time of a key's earliest incoming row. Nothing before it can change. */
+export const SINCE = id(workingName('since'));
+
+export interface Pool {
+  key: Key;
+  /** One for each of the user's columns. */
+  rules: readonly ColumnRule[];
+  /** The key's columns, `K` and `SINCE`. */
+  keys: Sql;
+  /** The user's and the SCD2 columns, `K`, `REF`, `ORIGIN`, and `FILE` or `LOGGED_IN` where they apply. */
+  rows: Sql;
+  /** The stored rows as `k`, `ref`, `valid_from`, `valid_to`, `flag`, `deleted` and `placed`. */
+  stored: Sql;
+}
+
+export function columnsOf({ rules }: Pool): Column[] {
+  return rules.map(({ after }) => after);
+}
+
+/** Gathers what is stored and logged for the keys of `incoming`, which has `_valid_from` and `_is_deleted`. */
+export async function gather(
+  engine: Engine,
+  { key, rules }: Pick<Pool, 'key' | 'rules'>,
+  { incoming, rowVersions, logged }: { incoming: Sql; rowVersions: Sql; logged?: Sql },
+): Promise<Pool> {
+  const keys = await engine.materialize(sql`
+    SELECT *, row_number() OVER () AS ${K}
+    FROM (SELECT ${keyColumns(key)}, min(_valid_from) AS ${SINCE} FROM ${incoming} GROUP BY ALL)`);
+  const { earliest } = await engine.one<{ earliest: string | null }>(
+    sql`SELECT min(${SINCE})::VARCHAR AS earliest FROM ${keys}`,
+  );
+  const keyed = (rows: Sql, origin: string, among = keys, where = sql`true`): Sql =>
+    sql`SELECT r.*, k.${K}, ${origin} AS ${ORIGIN} FROM ${rows} r JOIN ${among} k ON ${sameKey(key, 'r', 'k')} WHERE ${where}`;
+  const endsAfter = (time: Sql): Sql => sql`(_valid_to IS NULL OR _valid_to >= ${time})`;
+  const recent = sql`(FROM ${rowVersions} WHERE ${endsAfter(sql`${earliest}::TIMESTAMPTZ`)} AND NOT ${IS_WITHDRAWN})`;
+  const stored = await engine.materialize(keyed(recent, 'stored', keys, endsAfter(sql`k.${SINCE}`)));
+  // A row that began before `SINCE` needs all of its events.
+  const reach = sql`(SELECT k.* REPLACE (least(k.${SINCE}, s.began) AS ${SINCE}) FROM ${keys} k
+    LEFT JOIN (SELECT ${K}, min(_valid_from) AS began FROM ${stored} GROUP BY ALL) s USING (${K}))`;
+  const all = unionAll([
+    sql`SELECT *, NULL::BIGINT AS ${id(LOGGED_IN)} FROM ${stored}`,
+    keyed(incoming, 'incoming'),
+    ...(logged ? [keyed(logged, 'logged', reach, sql`r._valid_from >= k.${SINCE}`)] : []),
+  ]);
+  const rows = await engine.materialize(sql`SELECT *, row_number() OVER () AS ${REF} FROM ${respelled(all, key)}`);
+  const narrow = await engine.materialize(sql`
+    SELECT ${K} AS k, ${REF} AS ref, _valid_from AS valid_from, _valid_to AS valid_to, _etl_flag AS flag,
+           _is_deleted AS deleted, coalesce(_from_version = _to_version, false) AS placed
+    FROM ${rows} WHERE ${ORIGIN} = 'stored'`);
+  if (key.trimmed) await refuseOverlaps(engine, narrow);
+  return { key, rules, keys, rows, stored: narrow };
+}
+
+/** A key keeps its first spelling for life, even where spaces are ignored. */
+function respelled(rows: Sql, { columns, trimmed }: Key): Sql {
+  if (!trimmed) return rows;
+  const names = namesOf(columns);
+  const first = (name: Sql): Sql => sql`CASE WHEN ${ORIGIN} = 'stored' THEN ${name} ELSE first_value(${name})
+    OVER (PARTITION BY ${K} ORDER BY ${ORIGIN} DESC, _valid_from DESC, ${names}) END AS ${name}`;
+  return sql`(SELECT * REPLACE (${names.map(first)}) FROM ${rows})`;
+}
+
+async function refuseOverlaps(engine: Engine, stored: Sql): Promise<void> {
+  const overlapping = sql`(FROM ${stored}
+    QUALIFY lead(valid_from) OVER (PARTITION BY k ORDER BY valid_from) < coalesce(valid_to, 'infinity'))`;
+  if ((await engine.count(overlapping)) === 0) return;
+  throw new InputError(
+    'Before "ignore-spaces" was set, the table had keys that differ only in their spaces, so nothing can be placed in that time.',
+  );
+}
+
+function inColumns(pool: Pool, roles: readonly ColumnRule['role'][], same: (rule: ColumnRule) => Sql): Sql {
+  return and(pool.rules.filter(({ role }) => roles.includes(role)).map(same));
+}
+
+/** Whether the job would see no update from the pool's row known as `earlier` to that known as `later`. */
+export function areEqual(pool: Pool, earlier: string, later: string): Sql {
+  return inColumns(pool, ['compared'], ({ same, after: { name } }) => same(id(earlier, name), id(later, name)));
+}
+
+/** Whether two of the pool's rows have the very same values in the columns with these roles. */
+export function areIdentical(pool: Pool, left: string, right: string, ...roles: ColumnRule['role'][]): Sql {
+  return inColumns(
+    pool,
+    roles,
+    ({ after: { name } }) => sql`${id(left, name)} IS NOT DISTINCT FROM ${id(right, name)}`,
+  );
+}
+
+/** The pool's rows under an alias, joined by their number. */
+export function joinRow(pool: Pool, alias: string, ref: Sql): Sql {
+  return sql`JOIN ${pool.rows} ${id(alias)} ON ${id(alias)}.${REF} = ${ref}`;
+}

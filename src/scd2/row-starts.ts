@@ -1,0 +1,62 @@
+// When each change of a full export takes effect, in a table whose rows have times of their own.
+import type { Engine } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { type Key, keyColumns, namesOf, sameKey } from '../table/key';
+import { STARTS } from '../table/row-versions';
+import { OVERWRITTEN, workingName } from '../table/table-columns';
+
+/** Whether the row's own time was of no use, since it is not after the key's last change. */
+export const PASSED_OVER = id(workingName('passed_over'));
+
+const OWN = id(workingName('own'));
+const LAST = id(workingName('last'));
+
+export interface Times {
+  asOf: string;
+  /** Of a row in the change set that is known as `change`. */
+  own: Sql | undefined;
+}
+
+function usualStart({ asOf, own }: Times): Sql {
+  const time = sql`${asOf}::TIMESTAMPTZ`;
+  return own ? sql`CASE WHEN change._etl_flag = 'D' THEN ${time} ELSE ${own} END` : time;
+}
+
+/**
+ * The keys whose change does not start at its usual time, with `STARTS` and `PASSED_OVER`. `markers` has the delete
+ * markers' keys and their times as `STARTS`, which the change set does not show.
+ */
+export async function unusualStarts(
+  engine: Engine,
+  key: Key,
+  times: Times,
+  { changes, markers, rowVersions }: { changes: Sql; markers: Sql | undefined; rowVersions: Sql },
+): Promise<Sql> {
+  const marked = markers ? sql`marker.${STARTS}` : sql`NULL::TIMESTAMPTZ`;
+  const wanted = await engine.materialize(sql`
+    SELECT ${keyColumns(key, 'change')}, ${usualStart(times)} AS ${STARTS}, ${marked} AS ${OWN},
+           ${times.own !== undefined} AND (change._etl_flag <> 'D' OR ${marked} IS NOT NULL) AS ${PASSED_OVER}
+    FROM ${changes} change ${markers ? sql`LEFT JOIN ${markers} marker ON ${sameKey(key, 'change', 'marker')}` : sql``}
+    WHERE change._etl_flag <> ${OVERWRITTEN}`);
+  const start = sql`coalesce(w.${OWN}, w.${STARTS})`;
+  const { earliest } = await engine.one<{ earliest: string | null }>(
+    sql`SELECT min(${start})::VARCHAR AS earliest FROM ${wanted} w`,
+  );
+  const lastChanges = sql`(
+    SELECT ${keyColumns(key, 'r')}, max(coalesce(r._valid_to, r._valid_from)) AS ${LAST}
+    FROM ${rowVersions} r SEMI JOIN ${wanted} w ON ${sameKey(key, 'r', 'w')}
+    WHERE r._valid_from >= ${earliest}::TIMESTAMPTZ OR r._valid_to >= ${earliest}::TIMESTAMPTZ GROUP BY ALL)`;
+  const isBehind = sql`coalesce(${start} <= l.${LAST}, false)`;
+  return sql`(
+    SELECT ${namesOf(key.columns, 'w')}, w.${PASSED_OVER} AND ${isBehind} AS ${PASSED_OVER},
+           CASE WHEN ${isBehind} THEN greatest(${times.asOf}::TIMESTAMPTZ, l.${LAST}) ELSE ${start} END AS ${STARTS}
+    FROM ${wanted} w LEFT JOIN ${lastChanges} l ON ${sameKey(key, 'w', 'l')}
+    WHERE ${isBehind} OR w.${OWN} IS NOT NULL)`;
+}
+
+/** The change set with `STARTS`. */
+export function withStarts(changes: Sql, key: Key, times: Times, unusual: Sql | undefined): Sql {
+  if (!unusual) return sql`(SELECT *, ${usualStart(times)} AS ${STARTS} FROM ${changes} change)`;
+  return sql`(SELECT change.*, coalesce(u.${STARTS}, ${usualStart(times)}) AS ${STARTS}
+    FROM ${changes} change LEFT JOIN ${unusual} u ON ${sameKey(key, 'change', 'u')})`;
+}

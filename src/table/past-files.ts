@@ -1,0 +1,101 @@
+// What a table remembers beside its rows. Other engines do not see these files. docs/format.md describes them.
+import { randomUUID } from 'node:crypto';
+import { BIGINT, BOOLEAN, type Column, TIMESTAMPTZ } from '../model/data-type';
+import type { Engine } from '../sql/engine';
+import { parquetOptions, readParquet } from '../sql/parquet';
+import { id, sql, type Sql, unionAll } from '../sql/sql';
+import { noRows } from '../sql/types';
+import { fetchOnce, writeParquetFile } from '../storage/files';
+import { joinLocation } from '../storage/location';
+import { type Bucket, contains, inBucket, overlaps } from './bucket';
+import { reachOf, type Reader } from './bucket-rows';
+import { namesOf } from './key';
+import { SCD_COLUMNS, workingName } from './table-columns';
+import type { PastFile } from './version-record';
+
+export const PAST_FOLDER = '_past';
+/** The version that wrote an entry. */
+export const LOGGED_IN = workingName('version');
+
+const MAX_FILES = 16;
+
+type Kind = PastFile['kind'];
+
+/** Beside these, an event has all of the user's columns, and a revision those of the key. */
+const OWN_COLUMNS: Record<Kind, readonly Column[]> = {
+  revisions: [...SCD_COLUMNS, { name: LOGGED_IN, type: BIGINT }],
+  events: [
+    { name: '_valid_from', type: TIMESTAMPTZ },
+    { name: '_is_deleted', type: BOOLEAN },
+    { name: LOGGED_IN, type: BIGINT },
+  ],
+};
+
+/** The entries in files of one kind. A column that is younger than a file is null there. */
+export async function readPastFiles(
+  engine: Engine,
+  table: string,
+  { kind, files }: { kind: Kind; files: readonly PastFile[] },
+  columns: readonly Column[],
+): Promise<Sql> {
+  const none = noRows([...columns, ...OWN_COLUMNS[kind]]);
+  const locations = files.filter((file) => file.kind === kind).map(({ path }) => joinLocation(table, path));
+  if (locations.length === 0) return none;
+  const stored = readParquet(locations.map(await fetchOnce(engine, locations)), sql`union_by_name = true`);
+  return unionAll([sql`FROM ${none}`, sql`FROM ${stored}`]);
+}
+
+function filesOf({ view }: Reader, bucket: Bucket, kind: Kind): PastFile[] {
+  return (view.base?.record.pastFiles ?? []).filter(
+    (file) => file.kind === kind && overlaps(bucket, reachOf(view, file.bucket)),
+  );
+}
+
+/** The bucket's entries, in the run's columns. */
+export async function readPast(
+  reader: Reader,
+  bucket: Bucket,
+  kind: Kind,
+  files = filesOf(reader, bucket, kind),
+): Promise<Sql> {
+  const { engine, view, retype } = reader;
+  const columns = view.base?.record.columns ?? [];
+  const rows = retype(
+    { columns, rows: await readPastFiles(engine, view.job.table, { kind, files }, columns) },
+    view.schema.columns,
+  );
+  const isShared = files.some((file) => !contains(bucket, reachOf(view, file.bucket)));
+  return isShared ? sql`(FROM ${rows} WHERE ${inBucket(view.key.columns, bucket)})` : rows;
+}
+
+export interface PastChange {
+  /** With `LOGGED_IN`. */
+  entries?: Sql;
+  /** Drops the entries of later versions. */
+  forgetAfter?: number;
+}
+
+/** Writes a bucket's new entries, together with older ones when those are in many files or change their type. */
+export async function stagePast(
+  reader: Reader,
+  bucket: Bucket,
+  kind: Kind,
+  { entries, forgetAfter }: PastChange,
+): Promise<{ added: PastFile[]; replaced: PastFile[] }> {
+  const { engine, view } = reader;
+  const files = filesOf(reader, bucket, kind);
+  const own = files.filter((file) => contains(bucket, file.bucket));
+  const folded = own.length >= MAX_FILES ? own : [];
+  const replaced = view.schema.retyped.length > 0 || forgetAfter !== undefined ? files : folded;
+  if (!entries && replaced.length === 0) return { added: [], replaced };
+
+  const kept = forgetAfter === undefined ? sql`true` : sql`${id(LOGGED_IN)} <= ${forgetAfter}`;
+  const older = sql`FROM ${await readPast(reader, bucket, kind, replaced)} WHERE ${kept}`;
+  // A column without a value has no type yet, and would clash with the one that it gets.
+  const typed = (kind === 'events' ? view.schema.columns : view.key.columns).filter(({ type }) => type.kind !== 'null');
+  const rows = unionAll(entries ? [older, sql`FROM ${entries}`] : [older]);
+  const path = `${PAST_FOLDER}/${kind}-${randomUUID()}.parquet`;
+  const query = sql`SELECT ${namesOf([...typed, ...OWN_COLUMNS[kind]])} FROM ${rows}`;
+  const { count } = await writeParquetFile(engine, query, joinLocation(view.job.table, path), parquetOptions(engine));
+  return { added: [{ kind, path, bucket, rows: count }], replaced };
+}

@@ -1,0 +1,38 @@
+import type { Column } from '../model/data-type';
+import type { Engine } from '../sql/engine';
+import { id, sql, type Sql, unionAll } from '../sql/sql';
+import { type Key, namesOf } from './key';
+import { FILE } from './read-rows';
+import type { RowVersionChanges } from './row-versions';
+import { SCD_COLUMNS, workingName } from './table-columns';
+import { sameRowVersion } from './valid-time';
+
+/** Whether a preimage must be remembered, since the row will no longer tell what was believed of it. */
+export const REVISED = id(workingName('revised'));
+
+/** `edits` is the change feed itself: preimages with `FILE` and `REVISED`, postimages, and inserts. */
+export async function applyEdits(
+  engine: Engine,
+  edits: Sql,
+  columns: readonly Column[],
+  key: Key,
+): Promise<RowVersionChanges> {
+  const names = namesOf([...columns, ...SCD_COLUMNS]);
+  const isPreimage = sql`_change_type = 'update_preimage'`;
+  const touched = await engine.all<{ path: string }>(
+    sql`SELECT DISTINCT ${FILE} AS path FROM ${edits} WHERE ${isPreimage}`,
+  );
+  const partition = (isCurrent: boolean): RowVersionChanges['current'] => {
+    const own = sql`(FROM ${edits} WHERE _is_current = ${isCurrent})`;
+    return {
+      rows: (stored) =>
+        unionAll([
+          sql`SELECT ${names} FROM ${stored} r
+              ANTI JOIN (FROM ${own} WHERE ${isPreimage}) was ON ${sameRowVersion(key, 'r', 'was')}`,
+          sql`SELECT ${names} FROM ${own} WHERE NOT ${isPreimage}`,
+        ]),
+      feed: own,
+    };
+  };
+  return { touchedFiles: touched.map(({ path }) => path), current: partition(true), closed: partition(false) };
+}

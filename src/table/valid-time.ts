@@ -1,0 +1,93 @@
+// Reading by valid time, as it is believed now or as it was believed at an earlier version.
+import { hasName } from '../model/columns';
+import type { Engine, Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { exportAsOf, exportsAround, requireExportAsOf } from './export-order';
+import { type JobTable, keyOfTable, recordAt } from './job-table';
+import { type Key, namesOf, sameKey } from './key';
+import { LOGGED_IN, readPastFiles } from './past-files';
+import { columnsAt, readRowVersions, readSnapshotRows } from './read-rows';
+import type { VersionRecord } from './version-record';
+
+/** A version's rows or, with `knownAt`, the rows that were valid at `asOf` while that version was the latest. */
+export interface VersionStamp {
+  version: number;
+  asOf: string;
+  knownAt?: number;
+}
+
+export function isValidAt(time: string): Sql {
+  return sql`(_valid_from <= ${time}::TIMESTAMPTZ AND (_valid_to IS NULL OR _valid_to > ${time}::TIMESTAMPTZ))`;
+}
+
+export const IS_WITHDRAWN = sql`coalesce(_valid_to <= _valid_from, false)`;
+
+/** With the key and `_from_version`, this tells a row version from all others for good. A placed row's start never moves. */
+function placedAt(alias: string): Sql {
+  const column = (name: string): Sql => id(alias, name);
+  return sql`(CASE WHEN ${column('_to_version')} = ${column('_from_version')} THEN ${column('_valid_from')} END)`;
+}
+
+/** Whether the row versions known as `left` and `right` are one, whatever has been revised between them. */
+export function sameRowVersion(key: Key, left: string, right: string): Sql {
+  return sql`${sameKey({ ...key, trimmed: false }, left, right)}
+    AND ${id(left, '_from_version')} = ${id(right, '_from_version')}
+    AND ${placedAt(left)} IS NOT DISTINCT FROM ${placedAt(right)}`;
+}
+
+/** Row versions of the table, with the SCD2 columns as they stood while `version` was the latest. */
+export async function asKnownAt(engine: Engine, table: JobTable, rows: Sql, version: number): Promise<Sql> {
+  const { location, latest } = table;
+  if (version >= latest.version) return rows;
+  const key = keyOfTable(table);
+  const log = await readPastFiles(engine, location, { kind: 'revisions', files: latest.pastFiles ?? [] }, key.columns);
+  const next = sql`(FROM ${log} was WHERE ${id(LOGGED_IN)} > ${version}
+    QUALIFY ${id(LOGGED_IN)} = min(${id(LOGGED_IN)}) OVER (PARTITION BY ${namesOf(key.columns)}, _from_version, ${placedAt('was')}))`;
+  const old = (name: string): Sql =>
+    sql`CASE WHEN was._from_version IS NULL THEN ${id('r', name)} ELSE ${id('was', name)} END`;
+  const isOpen = sql`coalesce(r._to_version > ${version}, true)`;
+  return sql`(
+    SELECT r.* REPLACE (${old('_valid_from')} AS _valid_from, ${old('_etl_flag')} AS _etl_flag, ${isOpen} AS _is_current,
+      CASE WHEN NOT ${isOpen} THEN ${old('_valid_to')} END AS _valid_to,
+      CASE WHEN NOT ${isOpen} THEN r._to_version END AS _to_version, NOT ${isOpen} AND ${old('_is_deleted')} AS _is_deleted)
+    FROM (FROM ${rows} WHERE _from_version <= ${version}) r LEFT JOIN ${next} was ON ${sameRowVersion(key, 'r', 'was')})`;
+}
+
+/** What a time stands for. While every export has come in order and without times of its own, that is a version. */
+export async function stampAsOf(table: JobTable, time: string, known: VersionRecord): Promise<VersionStamp> {
+  if (known.ownTimes) return { version: known.version, asOf: time, knownAt: known.version };
+  const { version, asOf } = await requireExportAsOf(table, time, known);
+  return known.format ? { version, asOf, knownAt: known.version } : { version, asOf };
+}
+
+/** The version before a version, or the export before a time. Undefined for the first. */
+export async function stampBefore(table: JobTable, stamp: VersionStamp): Promise<VersionStamp | undefined> {
+  if (stamp.knownAt === undefined) {
+    const record = stamp.version > 0 ? await recordAt(table, stamp.version - 1) : undefined;
+    return record && { version: record.version, asOf: record.asOf };
+  }
+  const known = await recordAt(table, stamp.knownAt);
+  const record = await exportAsOf(table, new Date(Date.parse(stamp.asOf) - 1).toISOString(), known);
+  return record && stampAsOf(table, record.asOf, known);
+}
+
+export async function readStamp(engine: Engine, table: JobTable, stamp: VersionStamp): Promise<Table> {
+  if (stamp.knownAt === undefined) return readSnapshotRows(engine, table, await recordAt(table, stamp.version));
+  const { snapshot, latest } = table;
+  const known = await recordAt(table, stamp.knownAt);
+  const stored = await readRowVersions(engine, snapshot, latest.columns, snapshot.files);
+  const rows = await asKnownAt(engine, table, stored, known.version);
+  const names = await columnNamesAsOf(table, stamp.asOf, known);
+  const columns = columnsAt(table, known).filter(({ name }) => hasName(names, name));
+  return { columns, rows: sql`(SELECT ${namesOf(columns)} FROM ${rows} WHERE ${isValidAt(stamp.asOf)})` };
+}
+
+/** The columns that the exports up to a time have brought. A row with a time of its own can be older than its export. */
+async function columnNamesAsOf(table: JobTable, time: string, known: VersionRecord): Promise<string[]> {
+  if (known.ownTimes) return known.columns.map(({ name }) => name);
+  const { settled, earlier } = await exportsAround(table, time, known);
+  return [
+    ...(settled?.columns ?? []).map(({ name }) => name),
+    ...earlier.flatMap(({ exportColumns }) => exportColumns),
+  ];
+}
