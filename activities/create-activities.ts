@@ -2,7 +2,7 @@ import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { type Activities, ACTIVITY_PREFIX, type LocalActivities } from '../src/model/activities';
 import { withEngine } from '../src/sql/engine';
-import { compareRepeats, findUncommitted } from '../src/steps/backfill';
+import { compareRepeats, findNewerReferences, findUncommitted } from '../src/steps/backfill';
 import type { StepContext } from '../src/steps/context';
 import { readHeldRun } from '../src/steps/held-run';
 import { checkDataset, compareDatasets } from '../src/steps/inspect';
@@ -66,6 +66,7 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
     ),
     findUncommitted: onEngine(findUncommitted, 'load'),
     compareRepeats: onEngine(compareRepeats),
+    findNewerReferences: onEngine(findNewerReferences, 'load'),
     compare: onEngine(compareDatasets),
     checkDataset: onEngine(checkDataset),
     lookAtSource,

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Span } from '../src/history/changes';
 import { names } from './flag-values';
-import { stampText } from './view-output';
+import { addKnownAtFlag, stampText } from './view-output';
 
 export function addKeyFlag(command: Command): Command {
   return command.option('-k, --key <columns>', 'for a Delta table that no job wrote: what identifies a row', names);
@@ -9,7 +9,7 @@ export function addKeyFlag(command: Command): Command {
 
 export function addSpanFlags(command: Command): Command {
   return addKeyFlag(
-    command
+    addKnownAtFlag(command)
       .option('--from <version|time>', 'the earlier version (default: the one before --to)')
       .option('--to <version|time>', 'the later version (default: the latest)'),
   );

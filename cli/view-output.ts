@@ -7,6 +7,7 @@ import { formatCount } from '../src/model/text';
 import { readableRows } from '../src/report/readable-rows';
 import { type Engine, withEngine } from '../src/sql/engine';
 import { addEngineFlags, type EngineFlags, engineOptions } from './engine-flags';
+import { wholeNumber } from './flag-values';
 import { addRowFlags, outputRows, type RowFlags } from './row-output';
 import { note, print, printJson } from './terminal';
 
@@ -37,8 +38,12 @@ export function isForPeople({ format, out, json }: ViewFlags): boolean {
   return !json && out === undefined && (format ?? 'table') === 'table';
 }
 
-export function stampText({ version, asOf }: VersionStamp): string {
-  return `version ${version} (${asOf})`;
+export function addKnownAtFlag(command: Command): Command {
+  return command.option('--known-at <version>', 'answer as while this version was the latest', wholeNumber());
+}
+
+export function stampText({ version, asOf, knownAt }: VersionStamp): string {
+  return knownAt === undefined ? `version ${version} (${asOf})` : `${asOf} (as known at version ${knownAt})`;
 }
 
 /** The table on a terminal masks sensitive columns. Every other format is data, and holds the values. */

@@ -40,5 +40,5 @@ export { withoutSecrets } from './storage/location';
 export type { CheckResult, ChecksResult } from './model/check-result';
 export type { ComparisonResult } from './model/comparison-result';
 export { InputError } from './model/errors';
-export type { ChangeCounts, RowCounts, RunResult } from './model/run';
+export type { ChangeCounts, PastCounts, RowCounts, RunResult } from './model/run';
 export type { RowsRef } from './model/steps';

@@ -2,7 +2,7 @@ import { continueAsNew, setCurrentDetails, workflowInfo } from '@temporalio/work
 import { present } from '../src/model/errors';
 import type { BackfillInput, BackfillResult, RunOutcome } from '../src/model/work';
 import { callActivity } from './activities';
-import { comparesRepeats } from './compat/first-release';
+import { reviewsBackfill } from './compat/first-release';
 import { submitRun } from './submit-run';
 
 /**
@@ -26,7 +26,10 @@ export async function reconcileBackfill(input: BackfillInput, committedBefore = 
   }
   const status = last && remaining > 0 ? last.status : 'committed';
   const skipped = exports.length - committed - remaining;
-  const compares = skipped > 0 && comparesRepeats();
-  const repeats = compares ? await callActivity('compareRepeats', { job, exports }) : { warnings: [] };
-  return { status, job, committed, skipped, ...repeats, remaining, last };
+  const result = { status, job, committed, skipped, warnings: [], remaining, last };
+  if (!reviewsBackfill()) return result;
+  const repeats = skipped > 0 ? await callActivity('compareRepeats', { job, exports }) : { warnings: [] };
+  const oldest = exports[committedBefore > 0 ? 0 : (due[0] ?? -1)];
+  const newer = oldest ? await callActivity('findNewerReferences', { job, asOf: oldest.asOf }) : [];
+  return { ...result, ...repeats, warnings: [...newer, ...repeats.warnings] };
 }

@@ -14,17 +14,19 @@ export function register(program: Command): void {
     .description('Turn dated exports into history, oldest first. Run it again to resume')
     .argument('<job>', 'the job file')
     .argument('<exports...>', 'files or folders with a date such as 2025-03-14 in their names, or a folder of them')
+    .option('--out-of-order', 'fill gaps: place exports that are older than the latest version in the past')
     .option('--approve', 'guards only warn');
   addWorkFlags(command)
     .addHelpText('after', examples('backfill customers.yaml exports/', 'backfill customers.yaml exports/2025-*.csv'))
-    .action(async (file: string, paths: string[], flags: WorkFlags & { approve?: boolean }) => {
+    .action(async (file: string, paths: string[], flags: WorkFlags & { outOfOrder?: boolean; approve?: boolean }) => {
+      const { outOfOrder, approve } = flags;
       const loaded = await loadJob(file);
       const exports = await findDatedExports(paths, (text) => note(`warning: ${text}`));
       await withJobSession(loaded, flags, async (session) => {
         const { resultOf } = await import('../../worker/client/dataset-client.js');
         let started: ReturnType<typeof session.job.backfill> | undefined;
         await attend(session, flags, {
-          work: async () => resultOf(await (started = session.job.backfill({ exports, approve: flags.approve }))),
+          work: async () => resultOf(await (started = session.job.backfill({ exports, outOfOrder, approve }))),
           cancel: async () => (await started)?.cancel(),
           async show(result) {
             const { last, remaining } = result;
@@ -44,7 +46,7 @@ export function register(program: Command): void {
 
 function backfillText({ job, committed, skipped, remaining, last }: BackfillResult): string {
   const mend = last?.reasons.some((reason) => reason.startsWith('stale:'))
-    ? 'none can be slipped in before a later version, so leave out the older ones'
+    ? 'the next is older than the latest version'
     : 'run the backfill again to resume';
   const parts = [
     `${job}: ${plural(committed, 'export')} committed.`,

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { type DeltaVersion, listVersions, versionsView } from '../../src/history/versions';
 import type { Version } from '../../src/model/run';
+import { pastText } from '../../src/report/run-text';
 import { textTable } from '../../src/report/text-table';
 import { wholeNumber } from '../flag-values';
 import { addKeyFlag } from '../span-flags';
@@ -8,9 +9,10 @@ import { examples, print, printJson } from '../terminal';
 import { addViewFlags, isForPeople, outputView, SUBJECT, type ViewFlags, withSubject } from '../view-output';
 
 function notesOn(version: Partial<Version & DeltaVersion>): string {
-  const { operation, uncounted, restoredFrom, decision, schemaChanges = [] } = version;
+  const { operation, uncounted, restoredFrom, decision, outOfOrder, past, schemaChanges = [] } = version;
   const restored = restoredFrom === undefined ? undefined : `restores version ${restoredFrom}`;
-  return [operation, uncounted, restored, decision && `approved by ${decision.by}`, ...schemaChanges]
+  const placed = [outOfOrder && 'out of order', past && pastText(past)];
+  return [operation, uncounted, restored, ...placed, decision && `approved by ${decision.by}`, ...schemaChanges]
     .filter(Boolean)
     .join('; ');
 }

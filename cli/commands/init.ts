@@ -7,7 +7,7 @@ import { substitute } from '../../src/config/variables';
 import { codeOf, InputError } from '../../src/model/errors';
 import { harmless, plural, shellWord } from '../../src/model/text';
 import { draftJob } from '../../src/profile/draft-job';
-import { jobText } from '../../src/profile/job-text';
+import { jobText, proposedLines } from '../../src/profile/job-text';
 import { withEngine } from '../../src/sql/engine';
 import { schemeOf, withoutSecrets } from '../../src/storage/location';
 import { locationShape } from '../../src/table/locate';
@@ -81,6 +81,7 @@ async function run(path: string, flags: Flags): Promise<void> {
     `  Types      ${plural(Object.keys(draft.types).length, 'column')} pinned`,
     `  Checks     ${draft.checks.map((check) => check['check-id']).join(', ')}`,
     ...(draft.sensitive.length > 0 ? [`  Sensitive  ${draft.sensitive.join(', ')}`] : []),
+    ...proposedLines(draft).map(({ line }) => `  Proposed   ${line}`),
     `Look it over, above all the key. Then: reconcile run ${shellWord(file)}`,
   ];
   print(lines.map(harmless).join('\n'));

@@ -13,6 +13,7 @@ interface Flags extends WorkFlags {
   source?: string;
   asOf?: string;
   exportId?: string;
+  outOfOrder?: boolean;
   whenReady?: boolean;
   wait?: boolean;
 }
@@ -25,6 +26,7 @@ export function register(program: Command): void {
     .option('--source <path>', "read this in place of the job's source")
     .option('--as-of <time>', "the time that it describes (default: its files')", (text) => parseTime(text, '--as-of'))
     .option('--export-id <id>', "its id (default: from its files' paths, sizes and times)")
+    .option('--out-of-order', 'place an export that is older than the latest in the past')
     .option('--when-ready', "it is not complete yet: wait for it, as the job's wait-for says")
     .option('--wait', 'wait for the result. Without a worker, the command always does');
   addWorkFlags(command)
@@ -38,8 +40,15 @@ async function notify(session: JobSession, flags: Flags): Promise<void> {
   const { serviceAnswers } = await import('../../worker/runtime/stand-in.js');
   const { exportOutcome } = await import('../../worker/client/dataset-client.js');
   const { client, job, loaded } = session;
-  const { source, asOf, exportId, whenReady: wait } = flags;
-  const input: Omit<ExportInput, 'job'> = { source, asOf, exportId: exportId || undefined, wait, returnWhenHeld: true };
+  const { source, asOf, exportId, outOfOrder, whenReady: wait } = flags;
+  const input: Omit<ExportInput, 'job'> = {
+    source,
+    asOf,
+    exportId: exportId || undefined,
+    outOfOrder,
+    wait,
+    returnWhenHeld: true,
+  };
 
   if (!flags.wait && (loaded.operations.taskQueue !== undefined || (await serviceAnswers(client, job.address)))) {
     const { workflowId } = await job.notify(input);

@@ -10,6 +10,7 @@ interface Flags extends WorkFlags {
   source?: string;
   asOf?: string;
   exportId?: string;
+  outOfOrder?: boolean;
   approve?: boolean;
   dryRun?: boolean;
   replay?: string;
@@ -24,6 +25,7 @@ export function register(program: Command): void {
     .option('--source <path>', "read this in place of the job's source")
     .option('--as-of <time>', 'the time that the export describes (default: now)', (text) => parseTime(text, '--as-of'))
     .option('--export-id <id>', 'an id that was committed is not applied again')
+    .option('--out-of-order', 'place an export that is older than the latest in the past')
     .option('--approve', 'guards only warn')
     .option('--dry-run', 'show what would change, and commit nothing')
     .addOption(replay.conflicts('source'));
@@ -37,9 +39,9 @@ export function register(program: Command): void {
       ),
     )
     .action(async (file: string, flags: Flags) => {
-      const { source, asOf, exportId, approve, dryRun, replay } = flags;
+      const { source, asOf, exportId, outOfOrder, approve, dryRun, replay } = flags;
       // A script whose variable was not set would otherwise give every night the same id.
       if (exportId?.trim() === '') throw new InputError('--export-id is empty. Give an id, or leave the option out.');
-      await runOnce(await loadJob(file), { source, asOf, exportId, approve, dryRun, replay }, flags);
+      await runOnce(await loadJob(file), { source, asOf, exportId, outOfOrder, approve, dryRun, replay }, flags);
     });
 }

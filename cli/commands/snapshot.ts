@@ -2,7 +2,15 @@ import type { Command } from 'commander';
 import { type SnapshotQuery, snapshotView } from '../../src/history/snapshot';
 import { wholeNumber } from '../flag-values';
 import { examples } from '../terminal';
-import { addViewFlags, outputView, stampText, SUBJECT, type ViewFlags, withSubject } from '../view-output';
+import {
+  addKnownAtFlag,
+  addViewFlags,
+  outputView,
+  stampText,
+  SUBJECT,
+  type ViewFlags,
+  withSubject,
+} from '../view-output';
 
 export function register(program: Command): void {
   const command = program
@@ -10,8 +18,8 @@ export function register(program: Command): void {
     .description('Show the rows as they were at a version or a time')
     .argument('<job>', SUBJECT)
     .option('--version <n>', 'the version (default: the latest)', wholeNumber())
-    .option('--as-of <time>', 'the latest version that is not after this time; a time without a zone is UTC');
-  addViewFlags(command)
+    .option('--as-of <time>', 'the rows that were valid at this time; a time without a zone is UTC');
+  addViewFlags(addKnownAtFlag(command))
     .addHelpText(
       'after',
       examples('snapshot customers.yaml --as-of 2025-03-02', 'snapshot customers.yaml --version 0 --out first.parquet'),

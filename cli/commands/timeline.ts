@@ -3,7 +3,7 @@ import { requireOwnTable, type TimelineQuery, timelineView } from '../../src/his
 import { hasName } from '../../src/model/columns';
 import { asChanges } from '../../src/report/readable-timeline';
 import { examples } from '../terminal';
-import { addViewFlags, isForPeople, outputView, type ViewFlags, withSubject } from '../view-output';
+import { addKnownAtFlag, addViewFlags, isForPeople, outputView, type ViewFlags, withSubject } from '../view-output';
 
 /** A composite key comes as `a,b`, as `--key a --key b`, or as `column=value` in either way. */
 function keyFrom(given: string[], columns: readonly string[]): TimelineQuery['key'] {
@@ -26,7 +26,7 @@ export function register(program: Command): void {
     )
     .option('--open-end <time>', 'stands in for the null end of a current row, such as 9999-12-31')
     .addOption(new Option('--names <style>', 'use the columns of a dbt snapshot').choices(['dbt']));
-  addViewFlags(command)
+  addViewFlags(addKnownAtFlag(command))
     .addHelpText(
       'after',
       examples(

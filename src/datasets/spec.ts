@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { columnName, readable } from '../config/schemas';
 import { didYouMean } from '../config/validate';
 import type { DatasetSpec } from '../model/dataset';
+import type { Reference } from '../model/job';
 import { parseType } from './parse-type';
 import { parseDateFormat } from '../sql/reading/date-format';
 
@@ -72,23 +73,32 @@ export function unknownOptions(spec: DatasetSpec): string[] {
   );
 }
 
-const mapping = options
-  .refine(({ path, job }) => (path === undefined) !== (job === undefined), 'give either "path" or "job".')
-  .refine(({ columns, header }) => !columns || header !== undefined, {
-    path: ['columns'],
-    error:
-      'say whether the file has a header: header: false (--no-header) if not, or header: true (--header) to replace its names.',
-  })
-  .transform(({ job, path = '', ...rest }) => (job ? { ...rest, path: job, format: 'job' } : { path, ...rest }));
+function datasetOf(keys: typeof options): z.ZodType<DatasetSpec> {
+  const mapping = keys
+    .refine(({ path, job }) => (path === undefined) !== (job === undefined), 'give either "path" or "job".')
+    .refine(({ columns, header }) => !columns || header !== undefined, {
+      path: ['columns'],
+      error:
+        'say whether the file has a header: header: false (--no-header) if not, or header: true (--header) to replace its names.',
+    })
+    .transform(({ job, path = '', ...rest }) => (job ? { ...rest, path: job, format: 'job' } : { path, ...rest }));
+  const path = z
+    .string()
+    .min(1)
+    .transform((path) => ({ path }));
+  return z.union([path, mapping], {
+    error: (issue) => (issue.input === undefined ? undefined : 'write a path, or a mapping with "path".'),
+  });
+}
 
 /** A dataset as a job file gives it: a path, or a mapping with `path` or `job`. */
-export const datasetSchema: z.ZodType<DatasetSpec> = z.union(
-  [
-    z
-      .string()
-      .min(1)
-      .transform((path) => ({ path })),
-    mapping,
-  ],
-  { error: (issue) => (issue.input === undefined ? undefined : 'write a path, or a mapping with "path".') },
+export const datasetSchema = datasetOf(options);
+
+export const referenceSchema: z.ZodType<Reference> = datasetOf(
+  options
+    .extend({ 'as-of': z.literal('run', { error: 'write run, or leave it out for the latest version.' }).optional() })
+    .refine((given) => !given['as-of'] || (given.job !== undefined && given.version === undefined), {
+      path: ['as-of'],
+      error: 'only a job has a history to go back in. Give "job", and no "version".',
+    }),
 );

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { compareRulesSchema } from '../compare/rules-schema';
 import { columnName, columnNames, duration, rowLimit } from '../config/schemas';
-import { datasetSchema } from '../datasets/spec';
+import { datasetSchema, referenceSchema } from '../datasets/spec';
 import { hasName } from '../model/columns';
 import { type Guards, whyUnplaceable } from '../model/job';
 import { MAX_BUCKETS } from '../table/bucket';
@@ -66,7 +66,7 @@ export const jobSchema = z.strictObject(
     checks: z
       .union([z.string().min(1), z.array(z.unknown())], { error: 'write a list of checks, or the path of a file.' })
       .nullish(),
-    references: z.record(z.string(), datasetSchema).default({}),
+    references: z.record(z.string(), referenceSchema).default({}),
     compare: compareRulesSchema.prefault({}),
     overwrite: columnNames.default([]),
     extract: z.enum(['full', 'partial']).default('full'),

@@ -16,10 +16,10 @@ const COMMON = {
 
 const SHAPES = {
   history: { key: names, last: z.int().min(1) },
-  snapshot: { version, asOf: time },
-  changes: { from: point, to: point, key: names },
-  timeline: { key: unchecked, openEnd: time, names: z.literal('dbt') },
-  clusters: { from: point, to: point, key: names, only: names, cluster: unchecked },
+  snapshot: { version, asOf: time, knownAt: version },
+  changes: { from: point, to: point, knownAt: version, key: names },
+  timeline: { key: unchecked, knownAt: version, openEnd: time, names: z.literal('dbt') },
+  clusters: { from: point, to: point, knownAt: version, key: names, only: names, cluster: unchecked },
   quarantine: { run: z.string(), version, check: z.string(), released: z.boolean() },
 };
 

@@ -55,6 +55,8 @@ export interface Activities extends RunSteps, UpkeepSteps {
     job: string;
     exports: DatedExport[];
   }): Promise<Pick<BackfillResult, 'contentDiffers' | 'warnings'>>;
+  /** A warning for each reference that is newer than this time, and is not read as of the run. */
+  findNewerReferences(input: { job: string; asOf: string }): Promise<string[]>;
   announce(input: Announcement & { recipient: number }): Promise<void>;
   compare(input: CompareInput): Promise<CompareSummary>;
   checkDataset(input: CheckInput): Promise<CheckSummary>;

@@ -16,6 +16,9 @@ export interface Guards {
   approvalTimeoutMs: number;
 }
 
+/** A dataset that checks look values up in. With `as-of`, it is a job, read as it was at the run's `as-of`. */
+export type Reference = DatasetSpec & { 'as-of'?: 'run' };
+
 /** What decides a run's answer. A run pins it at its start. Its datasets still hold `${VAR}` and relative paths. */
 export interface Job {
   name: string;
@@ -29,7 +32,7 @@ export interface Job {
   /** Whether the change set is applied to the target, which is a database table. */
   apply: boolean;
   checks: CheckSpec[];
-  references: Record<string, DatasetSpec>;
+  references: Record<string, Reference>;
   compare: CompareRules;
   overwrite: string[];
   extract: 'full' | 'partial';

@@ -148,7 +148,7 @@ export interface BackfillResult {
   skipped: number;
   /** Whether any of those has other rows now. Absent where none was skipped, or it cannot be known. */
   contentDiffers?: boolean;
-  /** Names the first of them that have, or that could not be compared. */
+  /** Names references that are newer than the exports, and the first skipped exports that differ or may. */
   warnings: string[];
   /** Exports that are not in the history yet, the one that stopped the backfill included. */
   remaining: number;

@@ -1,6 +1,7 @@
 import { convert } from '../datasets/convert';
 import { openDataset } from '../datasets/open';
 import { optionFor } from '../datasets/typing/detected-format';
+import { dateInPath } from '../exports/dated-names';
 import type { CheckSpec } from '../model/check-result';
 import { findColumn, quoteNames, requireColumn } from '../model/columns';
 import { type Column, isNested, storableType, TEXT, typeName } from '../model/data-type';
@@ -13,7 +14,7 @@ import { withoutSecrets } from '../storage/location';
 import { refuseReservedNames } from '../table/table-columns';
 import { profileTable } from './profile';
 import { conflictingRows, proposeKey } from './propose-key';
-import { suggestChecks, suggestSensitive, suggestType } from './suggest';
+import { suggestChecks, suggestSensitive, suggestType, suggestValidFrom } from './suggest';
 
 /** What one export suggests for its job. */
 export interface JobDraft {
@@ -24,6 +25,8 @@ export interface JobDraft {
   notation: Pick<DatasetSpec, 'date-format' | 'decimal-separator'>;
   checks: CheckSpec[];
   sensitive: string[];
+  /** Settings that change what a run means, and so are left for the user to turn on. */
+  proposals: { 'as-of-from'?: 'name'; 'valid-from'?: string };
   warnings: string[];
 }
 
@@ -69,6 +72,10 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
     notation: { ...agreed(settled, 'date-format'), ...agreed(settled, 'decimal-separator') },
     checks: suggestChecks(profile, keyNames),
     sensitive: suggestSensitive(profile),
+    proposals: {
+      'as-of-from': dateInPath(name, []) ? 'name' : undefined,
+      'valid-from': suggestValidFrom(profile, keyNames),
+    },
     warnings: [
       ...warnings,
       ...unstorable.map(

@@ -20,6 +20,18 @@ function yamlOf(settings: object): string {
 
 const comment = (text: string): string => `# ${harmless(text)}`;
 
+const PROPOSED = {
+  'as-of-from': "The export has a date in its name. To date each run by it, remove the next line's #.",
+  'valid-from': "This column seems to say when a row changed. To date row versions by it, remove the next line's #.",
+};
+
+/** Each proposal as a line of a job file, and why it is made. */
+export function proposedLines({ proposals }: JobDraft): { why: string; line: string }[] {
+  return (Object.keys(PROPOSED) as (keyof typeof PROPOSED)[])
+    .filter((setting) => proposals[setting] !== undefined)
+    .map((setting) => ({ why: PROPOSED[setting], line: yamlOf({ [setting]: proposals[setting] }) }));
+}
+
 /** The job as a file that runs as it is, with comments that say what to look at. */
 export function jobText({ name, source, schema }: JobPlace, draft: JobDraft): string {
   const { key, types, notation, checks, sensitive, warnings } = draft;
@@ -35,6 +47,7 @@ export function jobText({ name, source, schema }: JobPlace, draft: JobDraft): st
       yamlOf({ source: { ...source, ...unstated, types } }),
     ],
     [comment('What identifies a row. Check this now: it cannot change once there is a version.'), yamlOf({ key })],
+    ...proposedLines(draft).map(({ why, line }) => [comment(why), comment(line)]),
     [
       comment('This export passes all of these. They only warn: remove a "severity" line to quarantine what fails.'),
       yamlOf({ checks }),

@@ -1,14 +1,30 @@
 import type { CheckSpec } from '../model/check-result';
-import { type Column, type DataType, isNumber, TEXT } from '../model/data-type';
+import { type Column, type DataType, isInstant, isNumber, TEXT } from '../model/data-type';
 import { type ColumnProfile, EMAIL_PATTERN, type Profile, wordsOf } from './profile';
 
 const PERSONAL = /(^| )(e ?mail|phone|mobile|ssn|iban|password|passport|birth|birthday|birthdate|dob|salary)( |$)/;
 
 const CODE = /(^| )(zip|zipcode|postcode|plz|phone|mobile|fax|ssn|ean|upc|gtin|isbn|sku|code)( |$)/;
 
+const ENDED = / (to|until|end)( |$)/;
+
 /** A declared number drops leading zeros, which a code may have in the next export. */
 export function suggestType({ name, type }: Column): DataType {
   return type.kind === 'integer' && CODE.test(wordsOf(name)) ? TEXT : type;
+}
+
+const CHANGED = /(^| )(updated?|modified|changed|lastmodified|lastupdated|modstamp|valid from|effective)( |$)/;
+
+/** The column that seems to say when each row last changed. A row without a time would be quarantined. */
+export function suggestValidFrom({ columns }: Profile, key: readonly string[]): string | undefined {
+  return columns.find(
+    ({ name, type, nulls }) =>
+      isInstant(type) &&
+      nulls === 0 &&
+      !key.includes(name) &&
+      CHANGED.test(wordsOf(name)) &&
+      !ENDED.test(wordsOf(name)),
+  )?.name;
 }
 
 /** The columns that look personal, by their names or their values. */

@@ -1,10 +1,10 @@
-import type { ChangeCounts, RunResult } from '../model/run';
+import type { ChangeCounts, PastCounts, RunResult } from '../model/run';
 import { formatCount, harmless, plural } from '../model/text';
 
 /** What came of the run, in a few words. */
-export function runVerdict({ status, version, contentDiffers }: RunResult): string {
+export function runVerdict({ status, version, contentDiffers, outOfOrder }: RunResult): string {
   return {
-    committed: `committed version ${version}`,
+    committed: `committed version ${version}${outOfOrder ? ', out of order' : ''}`,
     duplicate: contentDiffers
       ? `version ${version} has this export's id and other rows, so nothing was done`
       : `this export is version ${version} already, so nothing was done`,
@@ -27,7 +27,14 @@ export function countsText(counts: object, rare: readonly string[] = []): string
     .join(', ');
 }
 
-export const changesText = (counts: ChangeCounts): string => countsText(counts, ['withheld', 'overwritten']);
+export const changesText = (counts: ChangeCounts): string =>
+  countsText(counts, ['withheld', 'overwritten', 'backdated']);
+
+/** What a version did to the past, and whether that reached the current rows. */
+export function pastText({ placed, revised, currentRows }: PastCounts): string {
+  const current = currentRows > 0 ? `${plural(currentRows, 'current row')} changed` : 'the current rows did not change';
+  return `${plural(placed, 'row version')} placed in the past and ${formatCount(revised)} revised; ${current}`;
+}
 
 function checksText({ checks }: RunResult): string[] {
   const failed = checks.filter(({ passed }) => !passed);
@@ -43,7 +50,7 @@ function checksText({ checks }: RunResult): string[] {
 }
 
 export function runText(result: RunResult): string {
-  const { rows, changes, recorded, released, clusters, decision, expiresAt, files } = result;
+  const { rows, changes, past, recorded, released, clusters, decision, expiresAt, files } = result;
   const compared = files.changes !== undefined;
   const some = (text: string | false | undefined): string[] => (text ? [text] : []);
   const sections: [string, string[]][] = [
@@ -53,6 +60,7 @@ export function runText(result: RunResult): string {
     ['Rows', some(files.quarantine && countsText(rows, ['duplicates', 'deleteMarkers']))],
     [recorded ? 'Target' : 'Changes', some(compared && changesText(changes))],
     ['Recorded', some(compared && recorded && changesText(recorded))],
+    ['Past', some(past && pastText(past))],
     ['Checks', checksText(result)],
     ['Released', some(released > 0 && `${plural(released, 'key')} from quarantine`)],
     ['Columns', result.schemaChanges],

@@ -1,8 +1,13 @@
+import { pinDataset } from '../datasets/pin';
+import { identityOf } from '../exports/identify-export';
+import { resolveDataset } from '../jobs/resolve';
 import { plural } from '../model/text';
 import type { DatedExport } from '../model/work';
 import { judgeRepeat, type Repeat } from './plan/repeated-export';
 import { withEngine } from '../sql/engine';
-import { openJobTable } from '../table/job-table';
+import { newestAt } from '../table/export-order';
+import { openJobTable, requireJobTable } from '../table/job-table';
+import { tableOfJobFile } from '../table/locate';
 import { entryOfExport, readRecord } from '../table/version-record';
 import type { StepContext } from './context';
 
@@ -14,6 +19,25 @@ export async function findUncommitted(
 ): Promise<number[]> {
   const entries = (await openJobTable(engine, loaded.job.table))?.entries ?? [];
   return input.exportIds.flatMap((exportId, place) => (entryOfExport(entries, exportId) ? [] : [place]));
+}
+
+export async function findNewerReferences({ engine, loaded }: StepContext, input: { asOf: string }): Promise<string[]> {
+  const { job, extensions } = loaded;
+  const latest = Object.entries(job.references).filter(([, spec]) => !spec['as-of'] && spec.version === undefined);
+  const warnings = await engine.map(latest, async ([name, given]) => {
+    const spec = resolveDataset(job, given);
+    // A reference that cannot be read has failed the run, which says why.
+    const pin = await pinDataset(spec, extensions.datasets).catch(() => undefined);
+    if (!pin) return [];
+    const table = pin.format === 'job' && (await requireJobTable(engine, await tableOfJobFile(spec.path)));
+    const time = table ? newestAt(table.latest).asOf : (identityOf(pin).asOf ?? new Date().toISOString());
+    if (Date.parse(time) <= Date.parse(input.asOf)) return [];
+    return (
+      `The reference "${name}" is as of ${time}, and older exports, from ${input.asOf} on, were checked against it.` +
+      (table ? ' To check each against the rows of its own time, give the reference "as-of: run".' : '')
+    );
+  });
+  return warnings.flat();
 }
 
 export async function compareRepeats(

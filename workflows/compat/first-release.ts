@@ -17,8 +17,8 @@ export function upgradeVerdict(verdict: AnyVerdict): Verdict {
 /** Its dataset workflows continued as new only when nothing was under way, and looked up recipients for each event. */
 export const isFloodproof = (): boolean => patched('floodproof');
 
-/** Its backfills did not look at the exports that they passed over. */
-export const comparesRepeats = (): boolean => patched('compare-repeats');
+/** Its backfills did not look at the exports that they passed over, or at the references' age. */
+export const reviewsBackfill = (): boolean => patched('compare-repeats');
 
 /** Its histories hold one activity under another name, and a replay compares the names. */
 export const recordedName = (activity: string): string => (activity === 'signalDataset' ? 'handIn' : activity);

@@ -1,8 +1,10 @@
 import { listLog } from '../../delta/log';
+import type { Pin } from '../../model/dataset';
 import { InputError } from '../../model/errors';
 import { recordAt, requireJobTable } from '../../table/job-table';
 import { tableOfJobFile } from '../../table/locate';
 import { readSnapshotRows } from '../../table/read-rows';
+import { readStamp, stampAsOf } from '../../table/valid-time';
 import type { DatasetKind } from '../kind';
 import { NO_OPTIONS } from '../spec';
 
@@ -17,8 +19,19 @@ export const jobKind: DatasetKind = {
     if (latest === undefined) throw new InputError(`The job ${path} has no version yet in ${table}. Run it first.`);
     return { format: 'job', files: [], version: version ?? latest };
   },
-  async open(engine, { path }, { version }) {
+  async open(engine, { path }, { version, detail }) {
     const table = await requireJobTable(engine, await tableOfJobFile(path));
-    return readSnapshotRows(engine, table, await recordAt(table, version));
+    const record = await recordAt(table, version);
+    if (typeof detail !== 'string') return readSnapshotRows(engine, table, record);
+    const stamp = await stampAsOf(table, detail, record).catch((error: unknown) => {
+      if (!(error instanceof InputError)) throw error;
+      throw new InputError(`The job ${path} is read as of this run. ${error.message} Backfill that job first.`);
+    });
+    return readStamp(engine, table, stamp);
   },
 };
+
+/** Of a job's pin: the rows that were valid at a time, as the pinned version knew them. */
+export function pinAsOf(pin: Pin, time: string): Pin {
+  return { ...pin, detail: time };
+}

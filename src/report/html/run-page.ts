@@ -1,7 +1,7 @@
 import type { RunFailure, RunResult, RunStatus } from '../../model/run';
 import { formatCount, plural, shellWord } from '../../model/text';
 import type { Evidence } from '../evidence';
-import { changesText, countsText, runVerdict } from '../run-text';
+import { changesText, countsText, pastText, runVerdict } from '../run-text';
 import { checkSamples, checkTable, failureText } from './checks-page';
 import { type Content, html } from './html';
 import { breakdown, facts, list, page, type Part, section, subsection, type Tone } from './layout';
@@ -23,12 +23,13 @@ const subjectOf = ({ job, asOf }: RunResult | RunFailure): string => (asOf ? `${
 const unlessZero = (part: Part): Part[] => (part[1] > 0 ? [part] : []);
 
 function reasonsOf(run: RunResult, { checks = [] }: Evidence): string[] {
-  const { changes, rows, decision, files } = run;
+  const { changes, rows, past, decision, files } = run;
   const { inserted, updated, deleted } = changes;
   const counts = countsText({ inserted, updated, deleted, quarantined: rows.quarantined }, ['quarantined']);
   return [
     ...run.reasons,
     ...(files.changes && run.reasons.length === 0 ? [`${counts}.`] : []),
+    ...(past ? [`${capitalized(pastText(past))}.`] : []),
     ...(decision?.approved ? [`Approved by ${decision.by}${decision.reason ? `: ${decision.reason}` : '.'}`] : []),
     ...checks.filter(({ passed, rejects }) => !passed && !rejects).map(failureText),
   ];
@@ -49,7 +50,9 @@ function decisionSection(run: RunResult, jobFile = 'job.yaml'): Content {
   );
 }
 
-function flowSection({ rows, changes, recorded, released, files }: RunResult): Content {
+function flowSection({ rows, changes, recorded, released, outOfOrder, files }: RunResult): Content {
+  const isPlaced = outOfOrder && changes.backdated === undefined;
+  const stored = isPlaced ? 'the rows that were valid then' : 'the version before';
   const loaded = breakdown(
     [
       ['accepted', rows.accepted, 'plain'],
@@ -65,6 +68,7 @@ function flowSection({ rows, changes, recorded, released, files }: RunResult): C
       ['updated', changes.updated, 'change'],
       ['deleted', changes.deleted, 'bad'],
       ...unlessZero(['withheld', changes.withheld, 'warn']),
+      ...unlessZero(['changed only the past', changes.backdated ?? 0, 'change']),
       ['unchanged', changes.unchanged, 'plain'],
     ],
     unlessZero(['of those, overwritten in place', changes.overwritten, 'plain']),
@@ -72,7 +76,7 @@ function flowSection({ rows, changes, recorded, released, files }: RunResult): C
   return section(
     'Rows',
     files.quarantine && subsection('Loaded', loaded, plural(rows.loaded, 'row')),
-    files.changes && subsection(recorded ? 'Against the target' : 'Against the version before', compared),
+    files.changes && subsection(`Against ${recorded ? 'the target' : stored}`, compared),
     files.changes && recorded && html`<p class="soft">In the job's own table: ${changesText(recorded)}.</p>`,
   );
 }

@@ -1,6 +1,7 @@
 import { checkRunId } from '../../catalogue/layout';
 import { readResult } from '../../catalogue/result-files';
 import { baselinesNeeded } from '../../checks/bind';
+import { pinAsOf } from '../../datasets/kinds/job';
 import { pinDataset } from '../../datasets/pin';
 import { type Parts, wholePin } from '../../datasets/typing/merge-parts';
 import { writerOf } from '../../datasets/writer';
@@ -149,7 +150,8 @@ async function findExport(
     const staged = stagedExport(await unappliedRun(context, request.replay));
     const subject = { kind: 'replay', origin: originOfSubject(staged.subject) } as const;
     // The job as it is now, since mending it may be what lets the export through.
-    return { ...staged, job, subject, asOf: asOf ?? staged.asOf, references: await pinReferences(context, job) };
+    const time = asOf ?? staged.asOf;
+    return { ...staged, job, subject, asOf: time, references: await pinReferences(context, job, time) };
   }
   if (repeated && request.exportId !== undefined) {
     // The files of an export that was committed may be gone by now.
@@ -167,7 +169,7 @@ async function findExport(
     exportId: request.exportId ?? identity.exportId ?? request.runId,
     subject: { kind: 'export', origin },
     source: unloaded(await splitIntoParts(context, job, spec, source)),
-    references: await pinReferences(context, job),
+    references: await pinReferences(context, job, time),
   };
 }
 
@@ -192,10 +194,11 @@ function timeInThePast(text: string): string {
   );
 }
 
-async function pinReferences(context: StepContext, job: Job): Promise<Inputs['references']> {
-  const pinned = Object.entries(job.references).map(
-    async ([name, spec]) => [name, { pin: await pin(context, job, spec) }] as const,
-  );
+async function pinReferences(context: StepContext, job: Job, asOf: string): Promise<Inputs['references']> {
+  const pinned = Object.entries(job.references).map(async ([name, spec]) => {
+    const latest = await pin(context, job, spec);
+    return [name, { pin: spec['as-of'] ? pinAsOf(latest, asOf) : latest }] as const;
+  });
   return Object.fromEntries(await Promise.all(pinned));
 }
 
