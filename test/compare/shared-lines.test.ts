@@ -57,6 +57,12 @@ test('a code among the numbers has every line read, since the column is then com
   expect(await both(coded, coded)).toMatchObject({ identical: 0, columns: [{ baseType: 'string' }] });
 });
 
+test('a warning quotes the same values in the same order', async () => {
+  const odd = amounts('11,oak', '12,3/4/2024', '13,é', '14,NaN');
+  const { warnings } = await both(odd, odd);
+  expect(warnings[0]).toEqual([expect.stringContaining('such as "NaN", "3/4/2024", "oak", "é".')]);
+});
+
 test('a day that does not exist makes the column text', async () => {
   const days = file('id,d', (n) => `${n},2024-01-${10 + n}`, '11,2023-02-29');
   expect(await both(days, days)).toMatchObject({ identical: 7, columns: [{ baseType: 'string' }] });
@@ -127,20 +133,31 @@ test('any mixture of lines gives the answer of reading every one', async () => {
   const usual = ['7', '1.5', '0.125', 'true', '2024-02-28', '2024-02-28 10:00:00', 'oak', ''];
   const odd = ['1.234', '"1,5"', '1e+400', 'NaN', '-0', '007', '2024-02-29', '3/4/2024', '" "', '\x01', 'a"b', 'é'];
   const cell = fc.constantFrom(...usual, ...odd);
-  const added = fc.record({ id: fc.integer({ min: 9, max: 30 }), a: cell, to: fc.constantFrom('a', 'b', 'ab', 'ab') });
-  const rules = fc.constantFrom({}, { ignoreSpaces: true }, { ignoreCase: true });
-  const files = fc.tuple(
-    fc.constantFrom(...usual),
-    fc.array(added, { maxLength: 4 }),
-    fc.constantFrom(',', ';'),
-    rules,
-  );
+  const added = fc.record({
+    id: fc.integer({ min: 9, max: 60 }),
+    cells: fc.tuple(cell, cell),
+    to: fc.constantFrom('a', 'b', 'ab', 'ab'),
+  });
+  const files = fc.record({
+    values: fc.tuple(fc.constantFrom(...usual), fc.constantFrom(...usual)),
+    lines: fc.array(added, { maxLength: 4 }),
+    edited: fc.integer({ min: 0, max: 10 }),
+    keyPrefix: fc.constantFrom('', 'k'),
+    mark: fc.constantFrom(',', ';', '\t'),
+    lineEnd: fc.constantFrom('\n', '\r\n'),
+    spec: fc.constantFrom({}, { 'null-values': ['NaN', '7'] }, { types: { a: 'string' } }),
+    rules: fc.constantFrom({}, { ignoreSpaces: true }, { ignoreCase: true }, { absTol: 1 }, { ignore: ['b'] }),
+  });
   let sifted = 0;
   await fc.assert(
-    fc.asyncProperty(files, async ([value, lines, mark, rules]) => {
-      const of = (side) => lines.filter(({ to }) => to.includes(side)).map(({ id, a }) => `${a}${mark}${id}`);
-      const text = (side) => file(`a${mark}id`, (n) => `${value}${mark}${n}`, ...of(side));
-      if ((await both(text('a'), text('b'), { rules })).identical > 0) sifted++;
+    fc.asyncProperty(files, async ({ values, lines, edited, keyPrefix, mark, lineEnd, spec, rules }) => {
+      const line = (id, [a, b]) => [a, keyPrefix + id, b].join(mark);
+      function text(side) {
+        const row = (id) => line(id, side === 'b' && id === edited ? ['', values[1]] : values);
+        const more = lines.filter(({ to }) => to.includes(side)).map(({ id, cells }) => line(id, cells));
+        return file(['a', 'id', 'b'].join(mark), row, ...more).replaceAll('\n', lineEnd);
+      }
+      if ((await both(text('a'), text('b'), { spec, rules })).identical > 0) sifted++;
     }),
     { seed: 20261226, numRuns: Number(process.env.PROPERTY_RUNS ?? 8), endOnFailure: true },
   );

@@ -59,7 +59,10 @@ export const total = (shapes: readonly Shape[]): number => shapes.reduce((sum, {
 const SAMPLE = { rows: 10_000, cells: 200_000, valuesOfColumn: 200 };
 const OCTET = '(?:[1-9]?\\d|1\\d\\d|2[0-4]\\d|25[0-5])';
 
-/** The shapes of each of the `texts`: of all the rows, or else of some values near the top. */
+/**
+ * The shapes of each of the `texts`: of all the rows, or else of some values near the top.
+ * They are sorted, so that a warning quotes the same values each time.
+ */
 export async function survey(
   engine: Engine,
   rows: Sql,
@@ -120,7 +123,8 @@ function shapesOf(examples: Sql, spelling: DateFormat['spelling']): Sql {
       ${spelled(TIME_PATTERNS.clock, /%[HI]/)} AS clock, ${spelled(TIME_PATTERNS.zoned, /%z/)} AS zoned
     FROM (SELECT *, ${inFull(id('p'))} AS p_full, ${inFull(id('c'))} AS c_full FROM parsed)
     GROUP BY place, hindrance, inFormat, oddity, "boolean", notFinite, plain, marked, address, p IS NULL, c IS NULL,
-      iso, dayFirst, monthFirst, yearLast, shortYear, clock, zoned`;
+      iso, dayFirst, monthFirst, yearLast, shortYear, clock, zoned
+    ORDER BY examples`;
 }
 
 function digitsOf(number: Sql, inFull: Sql): Sql {
