@@ -34,6 +34,20 @@ test('a writer that loses the race computes again against the new version', asyn
   expect(result).toMatchObject({ version: 2, changes: { inserted: 1, deleted: 1, unchanged: 2 } });
 });
 
+test('a writer that loses five times is rejected, and leaves no rows behind', async () => {
+  const job = jobWith();
+  let wins = 0;
+  async function around(name, call) {
+    if (name === 'commit')
+      await job.run({ 'other.csv': `id,v\n1,${++wins}\n` }, { source: join(job.folder, 'other.csv') });
+    return call();
+  }
+  const result = await job.run('id,v\n2,loser\n', { asOf: '2025-02-01', around });
+  expect(result).toMatchObject({ status: 'rejected', version: null, reasons: [expect.stringContaining('5 times')] });
+  expect((await job.timeline()).map(({ v }) => v)).toEqual([1, 2, 3, 4, 5]);
+  expect(await job.run(undefined, { asOf: '2025-02-01' })).toMatchObject({ status: 'committed', version: 5 });
+});
+
 test('a run that was given up cannot commit later, and the ledger records it', async () => {
   const job = jobWith({ checks: [{ check: 'null-check', 'check-id': 'filled', columns: ['v'] }] });
   await job.run('id,v\n1,a\n');
