@@ -81,6 +81,16 @@ export async function nights(root, { kind = 'accounts', rows, format, parts }) {
   return folder;
 }
 
+/** One of up to 40 nights, each of which makes the same number of changes as the second night above. */
+export async function writeNightOfSeries(path, rows, night) {
+  const changed = `(n < ${rows} AND n % 100 < ${night})`;
+  const time = `TIMESTAMP '2025-01-01 12:00' + to_days(CASE WHEN ${changed} THEN n % 100 + 1 ELSE 0 END::INT)`;
+  const all = rows + (night * rows) / 200;
+  await query(`COPY (SELECT ${accounts(changed)}, ${time} AS changed_at
+    FROM (SELECT range * 2147483647 % ${all} AS n FROM range(${all}))
+    WHERE n >= ${rows} OR n % 200 NOT BETWEEN 50 AND ${49 + night}) TO '${path}'`);
+}
+
 const entry = (check, parameters, at) => ({ check: `${check}-check`, 'check-id': `check-${at}`, ...parameters });
 const ROW_CHECKS = [
   ['null', { columns: ['id'] }],

@@ -75,6 +75,21 @@ test('its table answers questions and takes the next night', async () => {
   expect(result).toMatchObject({ version: 4, released: 1, changes: { updated: 1, deleted: 3, unchanged: 1 } });
 });
 
+test('its table takes a late export, and keeps its versions', async () => {
+  const job = jobAt(lastStop('a night that widens a column'));
+  const answers = () => Promise.all([job.snapshot(), job.snapshot({ version: 1 }), job.timeline({ knownAt: 3 })]);
+  const before = await answers();
+  const asOf = '2025-01-01T12:00:00Z';
+  const result = await job.run('id,name,country,score,seen\n1,Late,FR,1,a\n2,Bo,FR,2,a\n', {
+    asOf,
+    outOfOrder: true,
+    approve: true,
+  });
+  expect(result).toMatchObject({ reasons: [], status: 'committed', outOfOrder: true });
+  expect(await job.snapshot({ asOf })).toMatchObject([{ name: 'Late' }, { name: 'Bo' }]);
+  expect(await answers()).toEqual(before);
+});
+
 test('a partial export that it left staged is replayed', async () => {
   const job = jobAt(lastStop('a stale partial export'));
   const result = await job.run(undefined, { replay: 'r1', asOf: undefined, approve: true });

@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import fc from 'fast-check';
 import { reconcileClient } from '../../worker/client/client';
 import { embeddedServer } from '../../dist/worker/runtime/embedded/server.js';
 import { reconcile, startReconcile } from '../support/cli';
@@ -203,6 +205,27 @@ test.each([
   await until(() => !isAlive(keeper));
   expect((await reconcile(folder, runArgs(2))).json()).toMatchObject({ status: 'committed', version: 1 });
   expect(await tableOf(folder)).toEqual(undisturbed);
+});
+
+test('a late export lands once and whole, though its command is killed at random moments', async () => {
+  const [calm, folder] = [afterFirstNight(), afterFirstNight()];
+  const late = ['run', 'job.json', '--source', 'night2.csv', '--as-of', '2024-12-31', '--export-id', 'late'];
+  late.push('--out-of-order', '--json');
+  const before = await tableOf(calm);
+  const began = Date.now();
+  expect((await reconcile(calm, late)).json()).toMatchObject({ outOfOrder: true, past: { currentRows: 0 } });
+  const length = Date.now() - began;
+  const after = await tableOf(calm);
+
+  for (const percent of fc.sample(fc.integer({ min: 40, max: 95 }), { seed: 1, numRuns: 4 })) {
+    const killed = startReconcile(folder, late);
+    await sleep((length * percent) / 100);
+    killed.child.kill('SIGKILL');
+    await killed.done;
+    expect([before, after]).toContainEqual(await tableOf(folder));
+  }
+  expect((await reconcile(folder, late)).json()).toMatchObject({ version: 1 });
+  expect(await tableOf(folder)).toEqual(after);
 });
 
 function filesIn(folder) {

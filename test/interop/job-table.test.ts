@@ -131,6 +131,18 @@ test('the change feed holds only what changed, and leads to every version', asyn
   expect(await withTable(tableOf('sp500'), REPLAY_FEED)).toEqual(results.map(feedOf));
 });
 
+test('exports in another order give the same history, and a change feed that leads to every version', async () => {
+  const job = jobWith({ ...jobNamed('t'), 'out-of-order': 'accept' });
+  for (const at of [3, 7, 5, 0, 11, 4, 4, 1, 10, 2, 9, 6, 8]) {
+    await job.run(undefined, { source: EXPORTS[at].path, asOf: EXPORTS[at].day });
+  }
+  const VALID = `
+rows = pl.read_delta(path).filter(pl.col('_valid_to').is_null() | (pl.col('_valid_from') < pl.col('_valid_to')))
+show(sorted(map(str, rows.drop('_from_version', '_to_version').rows())))`;
+  expect(await withTable(job.table, VALID)).toEqual(await withTable(tableOf('sp500'), VALID));
+  expect((await withTable(job.table, REPLAY_FEED)).map(([leadsThere]) => leadsThere)).toEqual(Array(13).fill(true));
+});
+
 test('the checkpoint stands in for the commits before it', async () => {
   const table = copyAs('expired');
   for (let version = 0; version < 10; version++) rmSync(commitLocation(table, version));

@@ -36,6 +36,18 @@ test.each([
   ['an identifier with one bad row', csv('id,name', 200, (n) => `${n || 1},n${n}`), ['id']],
 ])('the key is found for %s', async (_, content, key) => expect((await draftOf(content)).key).toEqual(key));
 
+test.each([
+  [
+    'in-2025-03-01.csv',
+    'id,created_at,UpdatedAt\n1,2025-01-01,2025-01-02\n',
+    { 'as-of-from': 'name', 'valid-from': 'UpdatedAt' },
+  ],
+  ['in.csv', 'id,updated_at,effective_to\n1,,2025-01-02\n2,2025-01-02,2025-01-02\n', {}],
+])('what %s says of time is proposed', async (name, content, proposals) => {
+  const path = join(folderWith({ [name]: content }), name);
+  expect((await withEngine({}, (engine) => draftJob(engine, { path }))).proposals).toEqual(proposals);
+});
+
 test('a code that happens to be digits is pinned as text', async () => {
   expect((await draftOf('id,Postal Code\n1,10115\n')).types).toEqual({ id: 'bigint', 'Postal Code': 'string' });
 });
