@@ -58,6 +58,7 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
     applyToTarget: onEngine(steps.applyToTarget),
     writeFiles: onEngine(steps.writeFiles),
     commit: onEngine(steps.commit),
+    adopt: onEngine(steps.adopt),
     report: onEngine(steps.report),
     abandon: onEngine(steps.abandon),
     listVersions: onEngine(steps.listVersions, 'load'),

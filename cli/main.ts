@@ -12,6 +12,7 @@ const COMMANDS = [
   ...['worker', 'schedule', 'notify'],
   ...['compare', 'check'],
   ...['history', 'snapshot', 'changes', 'timeline', 'clusters', 'quarantine', 'restore', 'vacuum'],
+  ...['adopt'],
 ];
 
 async function main(): Promise<void> {

@@ -1,5 +1,11 @@
 export type { StepEvent } from '../activities/perform';
 export type { CheckInput, CheckSummary, CompareInput, CompareSummary } from '../src/model/inspection';
 export type { BackfillResult, DatasetStatus, ExportInput, LateExport, RunOutcome } from '../src/model/work';
-export { type DecisionOptions, type ReconcileClient, reconcileClient, type RunOptions } from './client/client';
+export {
+  type AdoptOptions,
+  type DecisionOptions,
+  type ReconcileClient,
+  reconcileClient,
+  type RunOptions,
+} from './client/client';
 export { ReconcilePlugin, type ReconcilePluginOptions } from './plugin/plugin';

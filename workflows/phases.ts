@@ -85,6 +85,12 @@ export async function commit(attempt: Attempt, diffed: Judged, decision?: Decisi
   return outcome ? { kind: 'ended', run, outcome } : { kind: 'outdated', run };
 }
 
+/** A run that changes the history on purpose does so in one step. No guard and no hold stands in its way. */
+export async function upkeep({ steps }: Attempt, planned: Prepared, step: 'adopt'): Promise<AttemptEnd> {
+  const { run, outcome } = await steps[step]({ run: planned.run });
+  return outcome ? { kind: 'ended', run, outcome } : { kind: 'outdated', run };
+}
+
 /** Tells the run's control what a phase gave. Either of them may end the attempt. */
 async function finish<Result extends Stage>({ control }: Attempt, stage: Result, end: PhaseEnd): Promise<Result> {
   const told = await control.after?.(end);

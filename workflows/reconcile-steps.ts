@@ -1,7 +1,7 @@
 import type { RunRequest, RunResult } from '../src/model/run';
 import type { RunRef, RunSteps } from '../src/model/steps';
 import { type Attempt, type AttemptEnd, EarlyEnd, type RunControl } from './attempt';
-import { awaitApproval, check, commit, diff, load, plan } from './phases';
+import { awaitApproval, check, commit, diff, load, plan, upkeep } from './phases';
 
 /** A run that keeps losing the race for the next version gives up after this many tries. */
 const MAX_TRIES = 5;
@@ -9,6 +9,7 @@ const MAX_TRIES = 5;
 /** The export is checked, its bad rows are quarantined, its changes are worked out, and one version is committed. */
 async function runPhases(attempt: Attempt): Promise<AttemptEnd> {
   const planned = await plan(attempt);
+  if (attempt.request.adopt) return upkeep(attempt, planned, 'adopt');
   const loaded = await load(attempt, planned);
   const checked = await check(attempt, loaded);
   const diffed = await diff(attempt, checked);

@@ -21,6 +21,7 @@ const TITLES: Record<keyof RunSteps, string> = {
   applyToTarget: 'Apply to the target',
   writeFiles: 'Write the version',
   commit: 'Commit',
+  adopt: 'Adopt the history',
   report: 'Report',
 };
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type DeltaVersion, listVersions, versionsView } from '../../src/history/versions';
 import type { Version } from '../../src/model/run';
-import { pastText } from '../../src/report/run-text';
+import { adoptedText, pastText } from '../../src/report/run-text';
 import { textTable } from '../../src/report/text-table';
 import { wholeNumber } from '../flag-values';
 import { addKeyFlag } from '../span-flags';
@@ -12,7 +12,8 @@ function notesOn(version: Partial<Version & DeltaVersion>): string {
   const { operation, uncounted, restoredFrom, decision, outOfOrder, past, schemaChanges = [] } = version;
   const restored = restoredFrom === undefined ? undefined : `restores version ${restoredFrom}`;
   const placed = [outOfOrder && 'out of order', past && pastText(past)];
-  return [operation, uncounted, restored, ...placed, decision && `approved by ${decision.by}`, ...schemaChanges]
+  const upkeep = [restored, version.adopted && `adopts ${adoptedText(version.adopted)}`];
+  return [operation, uncounted, ...upkeep, ...placed, decision && `approved by ${decision.by}`, ...schemaChanges]
     .filter(Boolean)
     .join('; ');
 }

@@ -1,3 +1,5 @@
+import type { AdoptedCounts, Adoption } from './adoption';
+
 /** One export, to be reconciled once. */
 export interface RunRequest {
   /** The name of a job that the worker has registered. */
@@ -25,6 +27,8 @@ export interface RunRequest {
   restore?: number;
   /** The run whose staged export is read: a partial one that was not applied. */
   replay?: string;
+  /** Makes this SCD2 table the first version, in place of reading an export. */
+  adopt?: Adoption;
 }
 
 /** Run ids sort by time. `unique` is a UUID. */
@@ -109,6 +113,7 @@ export interface RunResult {
   checks: { id: string; severity: string; passed: boolean; failedRows?: number; ran?: false }[];
   schemaChanges: string[];
   clusters?: ClusterCounts;
+  adopted?: AdoptedCounts;
   decision?: Decision;
   /** When a held run is rejected unless someone decides. */
   expiresAt?: string;
@@ -142,6 +147,7 @@ export interface Version {
   past?: PastCounts;
   schemaChanges: string[];
   restoredFrom?: number;
+  adopted?: AdoptedCounts;
   decision?: Decision;
 }
 

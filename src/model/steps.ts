@@ -129,6 +129,8 @@ export interface RunSteps {
   writeFiles(input: BucketInput): Promise<Manifest>;
   /** Without an `outcome`, another writer took the version. */
   commit(input: JoinInput & { decision?: Decision }): Promise<Stage>;
+  /** In place of all steps between `prepare` and `report`. Without an `outcome`, another writer took the version. */
+  adopt(input: { run: RunRef }): Promise<Stage>;
   /** Writes the result, the report and the ledger, and removes staging unless the run may still need it. */
   report(input: { run: RunRef; outcome: Outcome }): Promise<RunResult>;
 }

@@ -2,12 +2,13 @@ import { convert } from '../datasets/convert';
 import { openDataset } from '../datasets/open';
 import { optionFor } from '../datasets/typing/detected-format';
 import { dateInPath } from '../exports/dated-names';
+import { type LayoutName, layoutOf, LAYOUTS } from '../model/adoption';
 import type { CheckSpec } from '../model/check-result';
 import { findColumn, quoteNames, requireColumn } from '../model/columns';
 import { type Column, isNested, storableType, TEXT, typeName } from '../model/data-type';
 import { type DatasetSpec, type DetectedFormat, UNREAD } from '../model/dataset';
 import { InputError } from '../model/errors';
-import { plural } from '../model/text';
+import { plural, shellWord } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql } from '../sql/sql';
 import { withoutSecrets } from '../storage/location';
@@ -38,6 +39,8 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
     habits,
     warnings,
   } = await openDataset(engine, spec, { keepUnread: true, key: givenKey, showValues: true });
+  const layout = layoutOf(columns.map((column) => column.name));
+  if (layout && (!givenKey || layout === 'timeline')) throw new InputError(howToAdopt(name, layout));
   refuseReservedNames(columns, name);
   const rows = sql`(SELECT * EXCLUDE (${id(UNREAD)}) FROM ${all} WHERE ${id(UNREAD)} IS NULL)`;
   const profile = await profileTable(engine, { columns, rows });
@@ -77,6 +80,7 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
       'valid-from': suggestValidFrom(profile, keyNames),
     },
     warnings: [
+      ...(layout ? [howToAdopt(name, layout)] : []),
       ...warnings,
       ...unstorable.map(
         ({ name, type }) =>
@@ -88,6 +92,15 @@ export async function draftJob(engine: Engine, spec: DatasetSpec, givenKey?: str
         : []),
     ],
   };
+}
+
+function howToAdopt(name: string, layout: LayoutName): string {
+  const { from, to } = LAYOUTS[layout];
+  const asExport = layout === 'timeline' ? '' : ' To take it for an export all the same, name its key with --key.';
+  return (
+    `${name} is a history, with ranges in ${quoteNames([from, to])}. To go on with it, run "reconcile init" on an export ` +
+    `of the table that it follows, and then "reconcile adopt <job> ${shellWord(name)} --names ${layout}".${asExport}`
+  );
 }
 
 /** The option, if the columns that bear on it agree and one of them needs it. */

@@ -1,3 +1,4 @@
+import type { AdoptedCounts } from '../model/adoption';
 import type { ChangeCounts, PastCounts, RunResult } from '../model/run';
 import { formatCount, harmless, plural } from '../model/text';
 
@@ -36,6 +37,10 @@ export function pastText({ placed, revised, currentRows }: PastCounts): string {
   return `${plural(placed, 'row version')} placed in the past and ${formatCount(revised)} revised; ${current}`;
 }
 
+export function adoptedText({ rowVersions, current }: AdoptedCounts): string {
+  return `${plural(rowVersions, 'row version')}, ${formatCount(current)} of them current`;
+}
+
 function checksText({ checks }: RunResult): string[] {
   const failed = checks.filter(({ passed }) => !passed);
   if (checks.length === 0) return [];
@@ -61,6 +66,7 @@ export function runText(result: RunResult): string {
     [recorded ? 'Target' : 'Changes', some(compared && changesText(changes))],
     ['Recorded', some(compared && recorded && changesText(recorded))],
     ['Past', some(past && pastText(past))],
+    ['Adopted', some(result.adopted && adoptedText(result.adopted))],
     ['Checks', checksText(result)],
     ['Released', some(released > 0 && `${plural(released, 'key')} from quarantine`)],
     ['Columns', result.schemaChanges],

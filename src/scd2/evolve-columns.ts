@@ -66,6 +66,8 @@ export function unchangedKey(previous: VersionRecord | undefined, key: string[])
   throw new InputError(
     `The key has changed from ${quoteNames(previous.key)} to ${quoteNames(key)}. The history is kept by the old key, ` +
       'and its rows cannot be told apart by the new one. Put the old key back, or give the job a new name to start a new table. ' +
+      'To take the history along, write it with "reconcile timeline <job> --out all.parquet" before you rename the job, ' +
+      'and then run "reconcile adopt <job> all.parquet". ' +
       'If only the column\'s name has changed in the export, use "rename" in the source.',
   );
 }

@@ -1,3 +1,4 @@
+import { InputError } from '../model/errors';
 import { storageFor } from '../storage/storage-for';
 import { type RunFolder, runLocation } from './run-folder';
 
@@ -11,4 +12,9 @@ export async function claimRun(folder: RunFolder, purpose: 'commit' | 'abandon')
   const location = runLocation(folder, CLAIM);
   const storage = storageFor(location);
   return (await storage.createIfAbsent(location, purpose)) || (await storage.read(location))?.toString() === purpose;
+}
+
+export async function claimCommit(folder: RunFolder): Promise<void> {
+  if (!(await claimRun(folder, 'commit')))
+    throw new InputError(`Run ${folder.runId} was given up. Run the export again.`);
 }

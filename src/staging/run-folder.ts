@@ -15,6 +15,9 @@ export const STAGING = 'staging';
 /** A failure's whole message, which may quote values and so stays out of Temporal. */
 export const ERROR_FILE = 'error.txt';
 
+/** The rows that stopped an adoption. */
+export const PROBLEMS_FILE = 'problems.csv';
+
 /** Of states and manifests. */
 const FORMAT = 2;
 

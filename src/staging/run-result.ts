@@ -61,6 +61,7 @@ export function resultOf(run: RunState, { status, reasons = [], decision, expire
       })) ?? [],
     schemaChanges: reached(run, 'loaded')?.schema.changes ?? [],
     clusters: diffed?.clusters && { clusters: diffed.clusters.clusters, records: diffed.clusters.records },
+    ...(subject.kind === 'upkeep' && subject.found),
     decision,
     expiresAt,
     files: {

@@ -5,7 +5,7 @@ import type { ClusterSummary } from '../model/clusters';
 import type { Column } from '../model/data-type';
 import type { Pin } from '../model/dataset';
 import type { Job } from '../model/job';
-import type { ChangeCounts, PastCounts, RowCounts, RunRequest } from '../model/run';
+import type { ChangeCounts, PastCounts, RowCounts, RunRequest, RunResult } from '../model/run';
 import type { Evolution } from '../scd2/evolve-columns';
 import type { TableView } from '../table/bucket-rows';
 import { newestAt } from '../table/export-order';
@@ -16,6 +16,7 @@ import type { BucketFile, Origin, VersionRecord } from '../table/version-record'
 export type Subject =
   | { kind: 'export' | 'replay'; origin: Origin }
   | { kind: 'restore'; version: number }
+  | { kind: 'upkeep'; found: Partial<Pick<RunResult, 'rows' | 'changes' | 'adopted'>> }
   | { kind: 'duplicate'; contentDiffers: boolean | undefined };
 
 export function originOfSubject(subject: Subject): Origin {

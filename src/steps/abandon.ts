@@ -6,7 +6,15 @@ import type { RunFailure, RunResult } from '../model/run';
 import type { RunRef } from '../model/steps';
 import { failurePage } from '../report/html/run-page';
 import { CLAIM, claimRun } from '../staging/claim';
-import { ERROR_FILE, pruneFolder, readManifests, type RunFolder, runLocation, runPath } from '../staging/run-folder';
+import {
+  ERROR_FILE,
+  PROBLEMS_FILE,
+  pruneFolder,
+  readManifests,
+  type RunFolder,
+  runLocation,
+  runPath,
+} from '../staging/run-folder';
 import { REPORT_FILE } from '../staging/run-result';
 import { reached } from '../staging/run-state';
 import { storageFor } from '../storage/storage-for';
@@ -50,7 +58,7 @@ export async function abandon(
       name.startsWith(`${WRITTEN}-`),
     );
     await removeStaged(folder.table, await readManifests<StagedFiles>(folder, names));
-    const kept = [CLAIM, ERROR_FILE, REPORT_FILE].map((name) => runPath(folder.runId, name));
+    const kept = [CLAIM, ERROR_FILE, PROBLEMS_FILE, REPORT_FILE].map((name) => runPath(folder.runId, name));
     if (!gap) await pruneFolder(folder, kept);
   }
   return result;

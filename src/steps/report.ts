@@ -14,8 +14,8 @@ import { storageFor } from '../storage/storage-for';
 import { loadState, type StepContext } from './context';
 
 /** Whether no later export makes up for this one, so that it must stay staged if it is not applied. */
-export function awaitsReplay({ job, request }: PlannedRun): boolean {
-  return !isComplete(job) && !request.dryRun;
+export function awaitsReplay({ job, request, subject }: PlannedRun): boolean {
+  return !isComplete(job) && !request.dryRun && subject.kind !== 'upkeep';
 }
 
 /** Writes the report, the ledger and the result, and removes what only the run's own steps needed. */

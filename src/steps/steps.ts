@@ -3,6 +3,7 @@ import type { RunSteps, UpkeepSteps } from '../model/steps';
 import { openJobTable, readRecords } from '../table/job-table';
 import { versionOf } from '../table/version-record';
 import { abandon } from './abandon';
+import { adopt } from './adopt/adopt';
 import { applyToTarget } from './write/apply-to-target';
 import { check } from './check/check';
 import { commit } from './write/commit';
@@ -31,5 +32,5 @@ export const steps: {
   ...{ prepare, loadSource, loadTarget, loadReferences, settleColumns },
   ...{ check, judgeChecks, computeChanges, judgeGuards },
   ...{ applyToTarget, writeFiles, commit, report },
-  ...{ abandon, listVersions, vacuum },
+  ...{ adopt, abandon, listVersions, vacuum },
 };

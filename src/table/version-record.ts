@@ -52,8 +52,8 @@ export interface VersionRecord extends Version {
   complete?: boolean;
   /** Set from the first version on at which valid time no longer follows from the versions. */
   format?: 2;
-  /** Set from the first version on that took `valid-from` from its rows. */
-  ownTimes?: true;
+  /** Set from the first version on that took `valid-from` from its rows. Adopted rows have their own `until` a time. */
+  ownTimes?: true | { until: string };
   /** Set when an earlier version has a later `as-of`. */
   newest?: { version: number; asOf: string };
   /** Those of the earlier versions too. */
@@ -127,7 +127,7 @@ export async function outlivesItsLog(table: string): Promise<boolean> {
 /** The part of a record that users see. */
 export function versionOf(record: VersionRecord): Version {
   const { version, asOf, exportId, runId, workflowId, committedAt, rows, changes, schemaChanges } = record;
-  const { restoredFrom, decision, outOfOrder, past } = record;
+  const { restoredFrom, decision, outOfOrder, past, adopted } = record;
   const shown = { version, asOf, exportId, runId, workflowId, committedAt, rows, changes, schemaChanges };
-  return { ...shown, restoredFrom, decision, outOfOrder, past };
+  return { ...shown, restoredFrom, decision, outOfOrder, past, adopted };
 }

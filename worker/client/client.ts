@@ -4,7 +4,9 @@ import { addressOf, type JobAddress, shortHash } from '../../activities/job-addr
 import { isLoaded, type JobSource } from '../../activities/job-registry';
 import type { Extensions } from '../../src/jobs/extensions';
 import { loadJob } from '../../src/jobs/load-job';
-import { InputError } from '../../src/model/errors';
+import type { Adoption } from '../../src/model/adoption';
+import type { DatasetSpec } from '../../src/model/dataset';
+import { InputError, present } from '../../src/model/errors';
 import type { CheckInput, CheckSummary, CompareInput, CompareSummary } from '../../src/model/inspection';
 import { type RunRequest, runIdAt, type VacuumResult } from '../../src/model/run';
 import { parseTime } from '../../src/model/time';
@@ -20,7 +22,10 @@ import { type JobSchedule, scheduleOf } from './schedules';
 type Workflows = Omit<typeof workflows, 'reconcileActivities' | 'reconcileWith'>;
 
 /** The options of `reconcile run`. */
-export type RunOptions = Partial<Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'driven' | 'restore'>>;
+export type RunOptions = Partial<Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'driven' | 'restore' | 'adopt'>>;
+
+/** The options of `reconcile adopt`. */
+export type AdoptOptions = Omit<Adoption, 'dataset'> & { dryRun?: boolean };
 
 /** Who decides on a held run, and why. */
 export interface DecisionOptions {
@@ -48,6 +53,8 @@ export interface ReconcileClient {
   cancel(runId: string): Promise<void>;
   /** Makes an old snapshot current, as a new version. */
   restore(version: number, options?: { runId?: string; dryRun?: boolean }): Promise<RunOutcome>;
+  /** Makes an existing SCD2 table the job's first version. */
+  adopt(dataset: string | DatasetSpec, options?: AdoptOptions): Promise<RunOutcome>;
   vacuum(options: { retainMs: number; dryRun?: boolean }): Promise<VacuumResult>;
   compare(options?: Omit<CompareInput, 'job'>): Promise<CompareSummary>;
   check(options?: Omit<CheckInput, 'job'>): Promise<CheckSummary>;
@@ -94,6 +101,7 @@ export async function reconcileClient(
     schedule: scheduleOf(client, loaded),
     run: async (options = {}) => run(options),
     restore: (version, options) => run({ ...options, restore: version }),
+    adopt: async (dataset, options = {}) => run(adoptionRequest(dataset, options)),
     notify: async (options = {}) => start('reconcileExport', `export-${newRunId()}`, { ...checked(options), job }),
     async backfill({ exports, outOfOrder, approve }) {
       const input = { job, exports: exports.map(checked), outOfOrder, approve };
@@ -122,6 +130,17 @@ export async function reconcileClient(
         throw error;
       }),
   };
+}
+
+/** A worker of the first release would take the request for an export. This makes it refuse instead. */
+const UPKEEP = { replay: 'needs-a-newer-worker' };
+
+export function adoptionRequest(given: string | DatasetSpec, options: AdoptOptions): Partial<RunRequest> {
+  const { names, validFrom, validTo, endStep, drop, dryRun } = options;
+  const spec = typeof given === 'string' ? { path: given } : given;
+  const dataset = { ...spec, path: present(payloadPath(spec.path), 'the path of the table') };
+  const openEnd = options.openEnd === undefined ? undefined : parseTime(options.openEnd, 'open-end');
+  return { ...UPKEEP, adopt: { dataset, names, validFrom, validTo, openEnd, endStep, drop }, dryRun };
 }
 
 /** What a payload may hold of an export: an absolute location without secrets, and a time in one spelling. */

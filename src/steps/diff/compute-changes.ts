@@ -79,7 +79,7 @@ async function diffExport(
   const { engine } = context;
   const { job, base, timing } = run;
   const own = await changesAgainst(context, run, incoming, await comparedRows(engine, run, run.bucket), stem);
-  const hasOwnTimes = job.validFrom !== undefined || base?.record.ownTimes;
+  const hasOwnTimes = job.validFrom !== undefined || base?.record.ownTimes === true;
   if (timing.kind !== 'past' && !hasOwnTimes) return { own, incoming };
   const changes = await readChanges(engine, run, [own]);
   const recording =

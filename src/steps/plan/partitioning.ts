@@ -4,6 +4,7 @@ import { type Parts, wholePin } from '../../datasets/typing/merge-parts';
 import { resolveDataset } from '../../jobs/resolve';
 import type { DatasetSpec, Pin } from '../../model/dataset';
 import type { Job } from '../../model/job';
+import type { Engine } from '../../sql/engine';
 import type { RunState } from '../../staging/run-state';
 import { MAX_BUCKETS } from '../../table/bucket';
 import type { JobTable } from '../../table/job-table';
@@ -32,8 +33,12 @@ export async function chooseBuckets(
   // A restore reads the table, whatever the job's source is by now.
   const exported = request.restore === undefined ? await bytesOf(inputs.source, job.source, request.source) : 0;
   const bytes = Math.max(exported, await bytesOf(target, job.target), table ? currentBytes(table) * EXPANSION : 0);
-  const needed = bytes / Math.min(BUCKET_BYTES, engine.memory / 2.5);
-  return Math.min(MAX_BUCKETS, Math.max(table?.latest.buckets ?? 1, 2 ** Math.ceil(Math.log2(Math.max(1, needed)))));
+  return Math.max(table?.latest.buckets ?? 1, bucketsFor(engine, bytes));
+}
+
+export function bucketsFor({ memory }: Engine, bytes: number): number {
+  const needed = bytes / Math.min(BUCKET_BYTES, memory / 2.5);
+  return Math.min(MAX_BUCKETS, 2 ** Math.ceil(Math.log2(Math.max(1, needed))));
 }
 
 /** Splits a dataset into parts of about equal size, which load side by side. */

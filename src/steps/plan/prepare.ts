@@ -33,6 +33,7 @@ import { partsToLoad } from '../load/load';
 import { chooseBuckets, splitIntoParts } from './partitioning';
 import { judgeRepeat, type Repeat } from './repeated-export';
 import { timingOf } from './timing';
+import { planUpkeep } from './upkeep';
 
 /** How far another machine's clock may run ahead before its "now" counts as the future. */
 const CLOCK_SKEW_MS = 5000;
@@ -47,6 +48,7 @@ export async function prepare(context: StepContext, input: PrepareInput): Promis
   const { request } = input;
   checkRunId(request.runId);
   const table = await (request.restore === undefined ? openJobTable : requireJobTable)(engine, loaded.job.table);
+  if (request.adopt) return prepared(planUpkeep(loaded.job, request, table));
   const base = table && baseOf(table);
   const earlier = input.again && (await loadState(context, input.again));
   const { source, references, buckets, ...exported } = await findExport(context, request, table, earlier);

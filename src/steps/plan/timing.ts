@@ -21,9 +21,7 @@ export async function timingOf(
   if (subject.kind === 'restore') return { asOf: newest.asOf, timing: IN_ORDER };
 
   const accepts = request.outOfOrder || job.outOfOrder === 'accept';
-  const obstacle =
-    whyUnplaceable(job) ??
-    (table.latest.ownTimes && 'the table has rows with times of their own, from when the job had "valid-from".');
+  const obstacle = whyUnplaceable(job) ?? amongOwnTimes(table.latest, asOf);
   if (hasEvents(job) && (accepts || job.outOfOrder === undefined || subject.kind === 'replay')) {
     return { asOf, timing: IN_ORDER };
   }
@@ -40,6 +38,11 @@ export async function timingOf(
   }
   if (accepts) return { asOf, timing: stale(` It cannot be placed in the past: ${obstacle}`) };
   return { asOf, timing: stale(obstacle ? '' : ' To place it in the past, run it with --out-of-order.') };
+}
+
+function amongOwnTimes({ ownTimes }: VersionRecord, asOf: string): string | undefined {
+  if (ownTimes === true) return 'the table has rows with times of their own, from when the job had "valid-from".';
+  return ownTimes && asOf < ownTimes.until ? `the history up to ${ownTimes.until} was adopted.` : undefined;
 }
 
 /** Or why the export cannot be placed. */

@@ -1,11 +1,10 @@
 import { originOfVersion } from '../../compat/origin';
-import { InputError } from '../../model/errors';
 import { isComplete } from '../../model/job';
 import type { Decision } from '../../model/run';
 import type { JoinInput, Stage } from '../../model/steps';
 import { overwrittenColumns } from '../../scd2/change-rules';
 import type { Engine } from '../../sql/engine';
-import { claimRun } from '../../staging/claim';
+import { claimCommit } from '../../staging/claim';
 import { folderOf, readManifests } from '../../staging/run-folder';
 import { pastOf } from '../../staging/run-result';
 import { type DiffedRun, originOfSubject } from '../../staging/run-state';
@@ -22,10 +21,8 @@ export async function commit(context: StepContext, input: JoinInput & { decision
   const { decision } = input;
   const run = await loadState(context, input.run, 'diffed');
   const written = await readManifests<StagedFiles>(folderOf(run), input.manifests);
-  const result = await tableOf(engine, run).commit(written, await recordOf(engine, run, decision), async () => {
-    if (await claimRun(folderOf(run), 'commit')) return;
-    throw new InputError(`Run ${input.run.runId} was given up. Run the export again.`);
-  });
+  const record = await recordOf(engine, run, decision);
+  const result = await tableOf(engine, run).commit(written, record, () => claimCommit(folderOf(run)));
   if (result.status === 'conflict') return { run: input.run };
   const { version, asOf } = result.record;
   const committed = { ...run, committed: { version, asOf }, warnings: [...run.warnings, ...result.warnings] };

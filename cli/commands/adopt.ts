@@ -1,0 +1,42 @@
+import { type Command, Option } from 'commander';
+import { loadJob } from '../../src/jobs/load-job';
+import { type Adoption, END_STEPS, LAYOUTS } from '../../src/model/adoption';
+import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
+import { names } from '../flag-values';
+import { runOnce } from '../run-once';
+import { addWorkFlags, type WorkFlags } from '../temporal-flags';
+import { examples } from '../terminal';
+
+type Flags = WorkFlags & DatasetFlags & Omit<Adoption, 'dataset'> & { dryRun?: boolean };
+
+export function register(program: Command): void {
+  const command = program
+    .command('adopt')
+    .description("Make an existing SCD2 table, such as a dbt snapshot, a new job's first version")
+    .argument('<job>', 'the job file')
+    .argument('<dataset>', 'the table, with all its row versions')
+    .addOption(new Option('--names <tool>', 'what wrote it (default: timeline)').choices(Object.keys(LAYOUTS)))
+    .option('--valid-from <column>', 'the start of each row version')
+    .option('--valid-to <column>', 'its end')
+    .option('--open-end <time>', 'the end that stands for none, besides null and the year 9999')
+    .addOption(
+      new Option('--end-step <unit>', 'for an inclusive end: how long before the next start it lies').choices(
+        Object.keys(END_STEPS),
+      ),
+    )
+    .option('--drop <columns>', 'those that the exports do not have, such as a surrogate key', names)
+    .option('--dry-run', 'check the table, and commit nothing');
+  addWorkFlags(addDatasetFlags(command))
+    .addHelpText(
+      'after',
+      examples(
+        'adopt customers.yaml customers_snapshot.parquet --names dbt',
+        'adopt customers.yaml dim.csv --valid-from start_date --valid-to end_date --end-step day --drop row_id',
+      ),
+    )
+    .action(async (file: string, path: string, flags: Flags) => {
+      const loaded = await loadJob(file);
+      const { adoptionRequest } = await import('../../worker/client/client.js');
+      await runOnce(loaded, adoptionRequest(datasetFromFlags(path, flags), flags), flags);
+    });
+}

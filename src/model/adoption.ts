@@ -1,0 +1,56 @@
+import { hasName } from './columns';
+import type { DatasetSpec } from './dataset';
+
+/** The columns in which an SCD2 table keeps its history. */
+export interface Layout {
+  from: string;
+  to: string;
+  /** True in a row that stands for a delete, and for no values. */
+  deleted?: string;
+  bookkeeping: readonly string[];
+}
+
+export const LAYOUTS = {
+  dbt: {
+    ...{ from: 'dbt_valid_from', to: 'dbt_valid_to', deleted: 'dbt_is_deleted' },
+    bookkeeping: ['dbt_scd_id', 'dbt_updated_at'],
+  },
+  dlt: { from: '_dlt_valid_from', to: '_dlt_valid_to', bookkeeping: ['_dlt_id', '_dlt_load_id'] },
+  databricks: { from: '__START_AT', to: '__END_AT', bookkeeping: [] },
+  timeline: {
+    ...{ from: '_valid_from', to: '_valid_to' },
+    bookkeeping: ['_is_current', '_from_version', '_to_version', '_etl_flag', '_is_deleted'],
+  },
+} satisfies Record<string, Layout>;
+
+export type LayoutName = keyof typeof LAYOUTS;
+
+/** The tool that writes a table with these columns. */
+export function layoutOf(columns: readonly string[]): LayoutName | undefined {
+  const names = Object.keys(LAYOUTS) as LayoutName[];
+  return names.find((name) => hasName(columns, LAYOUTS[name].from) && hasName(columns, LAYOUTS[name].to));
+}
+
+/** What lies between the end of a range and the start of the next, in microseconds. */
+export const END_STEPS = { none: 0, day: 86_400e6, second: 1e6, millisecond: 1e3, microsecond: 1 };
+
+/** An SCD2 table, and how to read its ranges. */
+export interface Adoption {
+  /** It is taken literally: `${VAR}` is not resolved. */
+  dataset: DatasetSpec;
+  /** The tool that wrote it. Default: `timeline`, unless both columns are named. */
+  names?: LayoutName;
+  validFrom?: string;
+  validTo?: string;
+  /** The end that stands for none. Null and the year 9999 always do. */
+  openEnd?: string;
+  /** For an inclusive end: how long before the next start it lies. Default: `none`. */
+  endStep?: keyof typeof END_STEPS;
+  /** Columns that the exports do not have, such as a surrogate key. */
+  drop?: string[];
+}
+
+export interface AdoptedCounts {
+  rowVersions: number;
+  current: number;
+}

@@ -1,0 +1,110 @@
+import { jsonRows } from '../../datasets/json-rows';
+import { writeRows } from '../../datasets/write-rows';
+import { type Adoption, END_STEPS, layoutOf } from '../../model/adoption';
+import { hasName } from '../../model/columns';
+import { TEXT } from '../../model/data-type';
+import { InputError } from '../../model/errors';
+import { plural } from '../../model/text';
+import type { Engine } from '../../sql/engine';
+import { id, sql, type Sql, unionAll } from '../../sql/sql';
+import { folderOf, PROBLEMS_FILE, runLocation } from '../../staging/run-folder';
+import type { PlannedRun } from '../../staging/run-state';
+import { withoutSecrets } from '../../storage/location';
+import { isNullKey, keyValues, namesOf } from '../../table/key';
+import { workingName } from '../../table/table-columns';
+import { BAD_END, FROM, type History, TO, TOMBSTONE } from './read-history';
+
+const PROBLEM = { name: '_problem', type: TEXT };
+const GAP = id(workingName('gap'));
+const SHOWN_ROWS = 5;
+
+/** Whether the row holds values for some time. */
+export const LASTS = sql`(NOT ${TOMBSTONE} AND coalesce(${TO} > ${FROM}, true))`;
+
+export interface Ranges {
+  rows: number;
+  lasting: number;
+  current: number;
+  tombstones: number;
+  /** The last start or end, rounded up to the millisecond. */
+  latest: string;
+}
+
+/** Refuses a history that does not give at most one row for each key and time. */
+export async function judgeRanges(engine: Engine, run: PlannedRun, history: History, how: Adoption): Promise<Ranges> {
+  const judged = history.buckets.map(({ rows }) => withProblems(rows, history, run.startedAt));
+  if (judged.length === 0) throw new InputError(`${history.name} has no rows to adopt.`);
+  const steps = Object.entries(END_STEPS);
+  const tallies: Sql[] = [];
+  for (const rows of judged) {
+    const tally = await engine.materialize(sql`
+      SELECT count(*) AS n, count(${id(PROBLEM.name)}) AS problems, count_if(${TOMBSTONE}) AS tombstones,
+             count_if(${LASTS}) AS lasting, count_if(${LASTS} AND ${TO} IS NULL) AS open,
+             max(greatest(${FROM}, CASE WHEN NOT ${TOMBSTONE} THEN ${TO} END)) AS latest,
+             [${steps.map(([, micros]) => sql`count(*) FILTER (${GAP} = ${micros})`)}] AS gaps
+      FROM ${rows}`);
+    tallies.push(sql`FROM ${tally}`);
+  }
+  const { problems, gaps, latest, ...counts } = await engine.one<Ranges & { problems: number; gaps: number[] }>(sql`
+    SELECT sum(n)::DOUBLE AS "rows", sum(problems)::DOUBLE AS problems, sum(tombstones)::DOUBLE AS tombstones,
+           sum(lasting)::DOUBLE AS lasting, sum(open)::DOUBLE AS "current", (epoch_us(max(latest)) + 999) // 1000 AS latest,
+           [${steps.map((_, at) => sql`sum(gaps[${at + 1}])::DOUBLE`)}] AS gaps
+    FROM ${unionAll(tallies)}`);
+  if (problems > 0) throw await listProblems(engine, run, history, judged);
+
+  const [usual = 'none'] = steps[gaps.indexOf(Math.max(...gaps))] ?? [];
+  const isKnown = how.endStep ?? how.names ?? layoutOf(history.times.map(({ name }) => name));
+  if (!isKnown && usual !== 'none') {
+    throw new InputError(
+      `In ${history.name}, a row usually ends one ${usual} before the key's next row starts. If its end is inclusive, ` +
+        `give --end-step ${usual}. If the keys were gone for that time, give --end-step none.`,
+    );
+  }
+  return { ...counts, latest: new Date(Number(latest)).toISOString() };
+}
+
+/** A tombstone takes no time, but must not lie within a row's range. */
+function withProblems(rows: Sql, { key }: History, now: string): Sql {
+  const end = sql`(CASE WHEN NOT ${TOMBSTONE} THEN coalesce(${TO}, 'infinity') END)`;
+  const counts = sql`(${FROM} IS NOT NULL AND NOT ${BAD_END} AND (${TOMBSTONE} OR ${LASTS}))`;
+  const reached = sql`max(${end}) OVER (by_start ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)`;
+  return sql`(
+    SELECT *, epoch_us(lead(${FROM}) OVER by_start) - epoch_us(${TO}) AS ${GAP}, CASE
+      WHEN ${isNullKey(key)} THEN 'The key is null.'
+      WHEN NOT coalesce(isfinite(${FROM}), false) THEN 'The start is null or cannot be read.'
+      WHEN ${FROM} > ${now}::TIMESTAMPTZ THEN 'It starts in the future. A time without a zone is UTC.'
+      WHEN ${counts} AND (${reached} > ${FROM} OR ${end} > lead(${FROM}) OVER by_start)
+        THEN 'It overlaps another row of its key.'
+      WHEN ${TOMBSTONE} THEN NULL
+      WHEN ${BAD_END} THEN 'The end cannot be read.'
+      WHEN ${TO} > ${now}::TIMESTAMPTZ THEN 'It ends in the future. If that time stands for no end, give it as --open-end.'
+      WHEN ${TO} < ${FROM} THEN 'It ends before it starts.' END AS ${id(PROBLEM.name)}
+    FROM ${rows} WINDOW by_start AS (PARTITION BY ${keyValues(key)}, ${counts} ORDER BY ${FROM}, ${TOMBSTONE} DESC))`;
+}
+
+async function listProblems(engine: Engine, run: PlannedRun, history: History, judged: Sql[]): Promise<InputError> {
+  const { name, key, given, times } = history;
+  const found: Sql[] = [];
+  for (const rows of judged) {
+    found.push(sql`FROM ${await engine.materialize(sql`FROM ${rows} WHERE ${id(PROBLEM.name)} IS NOT NULL`)}`);
+  }
+  const rows = unionAll(found);
+  const orderBy = sql`${namesOf(key.columns)}, ${FROM}, ${TO}`;
+  const out = runLocation(folderOf(run), PROBLEMS_FILE);
+  await writeRows(
+    engine,
+    { columns: [PROBLEM, ...given], rows },
+    { format: 'csv', out, orderBy, escapeFormulas: true },
+  );
+
+  const columns = [...key.columns, ...times.filter((time) => !hasName(run.job.key, time.name)), PROBLEM];
+  const first = await jsonRows(engine, { columns, rows }, { limit: SHOWN_ROWS, orderBy, mask: run.job.sensitive });
+  const lines = first.map(
+    ({ [PROBLEM.name]: problem, ...values }) => `\n  ${JSON.stringify(values)} ${String(problem)}`,
+  );
+  const safeMessage =
+    `${name} has ${plural(await engine.count(rows), 'row')} that cannot be adopted, so nothing was stored. ` +
+    `Mend them, or check the job's key. ${withoutSecrets(out)} lists them all.`;
+  // The values are masked already, whichever columns are sensitive.
+  return new InputError(safeMessage + lines.join(''), { safeMessage, column: PROBLEM.name });
+}

@@ -1,0 +1,135 @@
+import { convert } from '../../datasets/convert';
+import { loadDataset } from '../../datasets/load';
+import { refuseUnread } from '../../datasets/open';
+import { pinDataset, readColumnNames, sizeOf } from '../../datasets/pin';
+import { type Adoption, END_STEPS, type Layout, layoutOf, LAYOUTS } from '../../model/adoption';
+import { hasName, quoteNames, requireColumn } from '../../model/columns';
+import { type Column, isInstant, TIMESTAMPTZ, typeName } from '../../model/data-type';
+import type { DatasetSpec } from '../../model/dataset';
+import { InputError } from '../../model/errors';
+import type { Job } from '../../model/job';
+import { marksDelete } from '../../scd2/delete-marker';
+import { id, or, sql, type Sql } from '../../sql/sql';
+import { readBucketFiles, writeBuckets } from '../../staging/bucket-files';
+import { STAGING } from '../../staging/run-folder';
+import type { PlannedRun } from '../../staging/run-state';
+import { withoutSecrets } from '../../storage/location';
+import type { Bucket } from '../../table/bucket';
+import { type Key, keyIn, namesOf } from '../../table/key';
+import { refuseReservedNames, workingName } from '../../table/table-columns';
+import type { StepContext } from '../context';
+import { bucketsFor } from '../plan/partitioning';
+
+export const FROM = id(workingName('from'));
+/** Exclusive, and null while the range is open. */
+export const TO = id(workingName('to'));
+/** Whether the row stands for a delete. */
+export const TOMBSTONE = id(workingName('tombstone'));
+/** Whether the row has an end that is no time. */
+export const BAD_END = id(workingName('bad_end'));
+
+/** Someone else's SCD2 table, split by the job's key. */
+export interface History {
+  name: string;
+  /** All that the dataset has, and those of them that the job's table gets. */
+  given: Column[];
+  columns: Column[];
+  times: [from: Column, to: Column];
+  key: Key;
+  bucketCount: number;
+  /** Those that have rows. Each has the given columns, `FROM`, `TO`, `TOMBSTONE` and `BAD_END`. */
+  buckets: { bucket: Bucket; rows: Sql }[];
+  warnings: string[];
+}
+
+export async function readHistory(context: StepContext, run: PlannedRun, adoption: Adoption): Promise<History> {
+  const { engine, loaded } = context;
+  const { job } = run;
+  const kinds = loaded.extensions.datasets;
+  const name = withoutSecrets(adoption.dataset.path);
+  const pinned = { spec: adoption.dataset, pin: await pinDataset(adoption.dataset, kinds), kinds };
+  const names = await readColumnNames(engine, pinned);
+  const layout = chooseLayout(adoption, names, name);
+  const bucketCount = job.partitions ?? bucketsFor(engine, await sizeOf(engine, pinned));
+  const scratch = { table: engine.scratchPath(), runId: run.request.runId };
+
+  const found = await loadDataset(engine, readLikeExports(adoption.dataset, job, names), pinned.pin, {
+    ...{ kinds, keeping: 'stored', key: job.key },
+    async keep(query, columns) {
+      const key = job.key.map((column) => requireColumn(columns, column, 'The key', name));
+      const kept = await writeBuckets(engine, scratch, STAGING, { key, buckets: bucketCount }, sql`(${query})`);
+      return { kept, rows: kept.rows };
+    },
+  });
+  await refuseUnread(engine, name, found.kept.rows);
+
+  const given = found.columns;
+  const times = [timeColumn(given, layout.from, name), timeColumn(given, layout.to, name)] as History['times'];
+  const markers = [job.deleteMarker, layout.deleted && { column: layout.deleted, values: ['true', '1'] }];
+  const marked = markers.flatMap((marker) => (marker && marksDelete({ ...job, deleteMarker: marker }, given)) || []);
+  const left = [
+    ...[layout.from, layout.to, ...layout.bookkeeping, ...markers.flatMap((marker) => (marker ? marker.column : []))],
+    ...(adoption.drop ?? []).map((column) => requireColumn(given, column, 'drop', name).name),
+  ];
+  // The exports of a job with `valid-from` have that column too.
+  const columns = given.filter((column) => !hasName(left, column.name) || hasName([job.validFrom ?? ''], column.name));
+  refuseReservedNames(columns, name);
+  for (const column of job.key) requireColumn(columns, column, 'The key', `${name}, without its history's columns,`);
+
+  const ranged = sql`${namesOf(given)}, ${rangeOf(times, adoption, run.startedAt)}, ${or(marked)} AS ${TOMBSTONE}`;
+  const buckets = [];
+  for (let index = 0; index < bucketCount; index++) {
+    const files = found.kept.files.filter((file) => file.bucket.index === index && file.rows > 0);
+    if (files.length === 0) continue;
+    const rows = sql`(SELECT ${ranged} FROM ${await readBucketFiles(engine, scratch.table, files)})`;
+    buckets.push({ bucket: { index, count: bucketCount }, rows });
+  }
+  return { name, given, columns, times, key: keyIn(job, columns), bucketCount, buckets, warnings: found.warnings };
+}
+
+function chooseLayout({ names, validFrom, validTo }: Adoption, columns: string[], dataset: string): Layout {
+  const named = validFrom !== undefined && validTo !== undefined;
+  const tool = names ?? (named ? layoutOf([validFrom, validTo]) : 'timeline');
+  const known: Partial<Layout> = tool ? LAYOUTS[tool] : {};
+  const layout = { bookkeeping: [], ...known, from: validFrom ?? known.from ?? '', to: validTo ?? known.to ?? '' };
+  const lacking = [layout.from, layout.to].filter((name) => !hasName(columns, name));
+  if (lacking.length === 0) return layout;
+  const seen = layoutOf(columns);
+  const mend = seen
+    ? `It has those of ${seen}: give --names ${seen}.`
+    : `Name the start and the end of each row with --valid-from and --valid-to. It has ${quoteNames(columns)}.`;
+  throw new InputError(`${dataset} lacks ${quoteNames(lacking)}. ${mend}`);
+}
+
+/** With the names and types that the job gives its exports, so that the next one differs only where its rows do. */
+function readLikeExports(spec: DatasetSpec, { source }: Job, names: readonly string[]): DatasetSpec {
+  const renamed = Object.entries(source.rename ?? {}).filter(
+    ([from, to]) => hasName(names, from) && !hasName(names, to),
+  );
+  const rename = { ...Object.fromEntries(renamed), ...spec.rename };
+  if (spec.types === 'string' || source.types === 'string') return { ...spec, rename, types: spec.types ?? 'string' };
+  const known = [...names, ...renamed.map(([, to]) => to)];
+  const typed = Object.entries(source.types ?? {}).filter(([name]) => hasName(known, name));
+  return { ...spec, rename, types: { ...Object.fromEntries(typed), ...spec.types } };
+}
+
+function timeColumn(columns: readonly Column[], name: string, dataset: string): Column {
+  const column = requireColumn(columns, name, 'The range', dataset);
+  if (isInstant(column.type) || ['text', 'null'].includes(column.type.kind)) return column;
+  throw new InputError(
+    `"${column.name}" is ${typeName(column.type)} in ${dataset}, and not a date or a time. ` +
+      'If it spells one, as 20250314 does, declare it with --type and --date-format.',
+  );
+}
+
+function rangeOf([from, to]: History['times'], { dataset, openEnd, endStep = 'none' }: Adoption, now: string): Sql {
+  const timeOf = ({ name, type }: Column): Sql => convert(id(name), type, TIMESTAMPTZ, dataset).value;
+  const end = timeOf(to);
+  const isOpen = or([
+    sql`${end} >= '9999-01-01'`,
+    ...(openEnd === undefined ? [] : [sql`${end} ${openEnd > now ? sql`>=` : sql`=`} ${openEnd}::TIMESTAMPTZ`]),
+  ]);
+  const exclusive = endStep === 'none' ? end : sql`${end} + to_microseconds(${END_STEPS[endStep]})`;
+  return sql`${timeOf(from)} AS ${FROM}, CASE WHEN NOT ${isOpen} THEN ${exclusive} END AS ${TO},
+    ${id(to.name)} IS NOT NULL AND ${end} IS NULL AS ${BAD_END}`;
+}
