@@ -45,7 +45,8 @@ const RUNNERS = {
     for (const line of text.trim().split('\n')) {
       const [command, status = '0'] = line.split(' # exit ');
       const [program, ...args] = command.split(' ');
-      expect([program, await reconcile(examples, args)]).toMatchObject(['reconcile', { status: Number(status) }]);
+      const ran = { program, command, ...(await reconcile(examples, args)) };
+      expect(ran).toEqual({ ...ran, program: 'reconcile', status: Number(status) });
     }
   },
   async js(text) {
