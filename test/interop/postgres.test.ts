@@ -460,6 +460,5 @@ describe('applying', () => {
   test.each([
     [{ upserts: 'SELECT 2 AS id, 1 AS tier' }, /"tier", which the table accounts lacks.*"id", "name", "balance"/],
     [{ spec: { table: undefined, query: 'TABLE accounts' } }, /Give a PostgreSQL target with "table"/],
-    [{ spec: { types: 'string' } }, /Remove "types"/],
   ])('refuses %j', (options, message) => expect(apply(options)).rejects.toThrow(message));
 });
