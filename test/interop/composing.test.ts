@@ -1,5 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { latestResults } from '../../src/catalogue/results';
+import { perform } from '../../worker/client/dataset-client';
 import { writeFiles } from '../support/folder';
 import { hostOf } from '../support/host';
 import { csv, jobNamed, until } from '../support/temporal';
@@ -19,6 +21,10 @@ const JOBS = {
   hooked: { 'on-commit': { workflow: 'afterCommit', 'task-queue': 'host' } },
   crowded: strict,
   lost: strict,
+  unseen: strict,
+  silent: { guards: { 'approval-timeout': '1s' } },
+  lapsed: strict,
+  restored: { ...strict, 'on-commit': { workflow: 'afterCommit', 'task-queue': 'host' } },
 };
 const { folder, notes, start, jobOf, workflows } = hostOf(JOBS);
 
@@ -35,6 +41,15 @@ describe('reconcileWith', () => {
       expect(await behind).toMatchObject({ status: 'planned' });
     }
     expect(await job.run()).toMatchObject({ status: 'committed', version: 0 });
+  });
+
+  test('frees the job if the callback does not go on within approval-timeout', async () => {
+    const job = await jobOf('silent');
+    const stalled = await job.begin('stall', csv(1));
+    const { reasons } = await until(async () => (await latestResults(join(folder, 'warehouse/silent'), 1))[0]);
+    expect(reasons).toEqual([expect.stringContaining('did not go on')]);
+    expect(await job.run()).toMatchObject({ status: 'committed', version: 0 });
+    await stalled.terminate();
   });
 
   test('shows the callback the changes again when they are computed again, or else commits nothing', async () => {
@@ -83,6 +98,20 @@ test('on-commit starts one workflow for each version, also for one whose start w
   await until(async () => (await workflows().count("WorkflowType = 'afterCommit'")).count === 3);
 });
 
+test('on-commit also follows an approval and a restore', async () => {
+  const job = await jobOf('restored');
+  await job.night(csv(5));
+  expect(await job.night(csv(1))).toMatchObject({ status: 'awaiting-approval' });
+  await job.approve({ by: 'ops' });
+  await job.restore(0);
+  await until(() => notes.length >= 3);
+  expect(notes.sort((a, b) => a.version - b.version)).toMatchObject([
+    { version: 0, changes: { inserted: 5 } },
+    { version: 1, changes: { deleted: 4 } },
+    { version: 2, changes: { inserted: 4 } },
+  ]);
+});
+
 test('a decision gets through while many clients wait', async () => {
   const job = await jobOf('crowded');
   await job.night(csv(5));
@@ -120,6 +149,26 @@ describe('a held run that only the store knows', () => {
       expect(decided).toMatchObject({ status, runId, changes: { deleted: 3 }, decision: { by: 'ops' } });
     }
     await expect(job.approve({ by: 'ops' })).rejects.toThrow('No run of lost is held');
+  });
+
+  test('cannot be approved after its expiry', async () => {
+    const job = await jobOf('lapsed');
+    await job.night(csv(5));
+    const { runId, expiresAt } = await job.night(csv(2));
+    await forget(job);
+    const work = { request: { job: 'lapsed', runId }, decision: { approved: true, by: 'ops', at: expiresAt } };
+    const { status, version, reasons } = await perform({ workflow: workflows() }, job.address, work);
+    expect([status, version, reasons[0]]).toEqual(['rejected', null, `Nobody decided before ${expiresAt}.`]);
+  });
+
+  test('is rejected if a workflow drove it, and the changes are no longer those that it saw', async () => {
+    const job = await jobOf('unseen');
+    await job.night(csv(5), { asOf: '2025-01-01' });
+    await job.scripted('commit', csv(2), { asOf: '2025-01-03', returnWhenHeld: true });
+    await forget(job);
+    expect(await job.night(csv(6), { asOf: '2025-01-02' })).toMatchObject({ version: 1 });
+    const reasons = [expect.stringContaining('no longer those')];
+    expect(await job.approve({ by: 'ops' })).toMatchObject({ status: 'rejected', reasons });
   });
 });
 

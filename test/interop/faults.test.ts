@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
@@ -192,9 +192,56 @@ test("Temporal's state is deleted between the nights", async () => {
   expect(await tableOf(folder)).toEqual(undisturbed);
 });
 
+test("a held run is decided after Temporal's state is deleted, and after its folder is moved", async () => {
+  const folder = afterFirstNight();
+  writeFiles(folder, { 'job.json': { ...job('job'), guards: { 'max-deleted': 1 } } });
+  const decide = async (where, verb) => (await reconcile(where, [verb, 'job.json', '--by', 'ops', '--json'])).json();
+
+  const first = (await reconcile(folder, runArgs(2))).json();
+  rmSync(join(folder, '.reconcile'), { recursive: true });
+  expect(await decide(folder, 'reject')).toMatchObject({ status: 'rejected', runId: first.runId });
+
+  const { runId } = (await reconcile(folder, runArgs(2))).json();
+  const moved = join(folderWith(), 'moved');
+  renameSync(folder, moved);
+  rmSync(join(moved, 'night2.csv'));
+  expect(await decide(moved, 'approve')).toMatchObject({ status: 'committed', runId, decision: { by: 'ops' } });
+  expect(await tableOf(moved)).toEqual(undisturbed);
+});
+
+test('on-commit starts one workflow for each version, wherever the worker is killed', async () => {
+  const pass = { step: 'startOnCommit' };
+  const scenarios = {
+    committed: [{ step: 'commit', does: 'die-after' }],
+    starting: [pass, { ...pass, does: 'die-before' }],
+    started: [pass, { ...pass, does: 'die-after' }],
+  };
+  const names = Object.keys(scenarios);
+  const { folder, temporal, worker, jobOf } = await scene(names);
+  const runs = [];
+  for (const name of names) {
+    writeFiles(folder, { [`${name}.json`]: { ...job(name), 'on-commit': { workflow: 'publish', 'task-queue': 'q' } } });
+    const doomed = await worker({ jobs: [join(folder, `${name}.json`)], faults: scenarios[name] });
+    runs.push((await jobOf(name)).run(night(folder, 2)));
+    expect(await doomed.done).toMatchObject({ signal: 'SIGKILL' });
+  }
+  const started = async () => {
+    const ids = [];
+    for await (const { workflowId } of temporal.client.workflow.list({ query: "WorkflowType = 'publish'" }))
+      ids.push(workflowId);
+    return ids.sort();
+  };
+  // Were it still running, its id would refuse a second start whatever the plugin did.
+  await temporal.client.workflow.getHandle(await until(async () => (await started())[0])).terminate();
+  await worker();
+  expect(await Promise.all(runs)).toMatchObject(names.map(() => ({ status: 'committed', version: 1 })));
+  await until(async () => (await started()).length >= names.length);
+  expect(await started()).toEqual(names.sort().map((name) => expect.stringContaining(`/${name}/on-commit/1-`)));
+});
+
 test.each([
   ['while it loads', (table) => table.some((path) => path.includes('staging'))],
-  ['once it has committed', (table) => table.some((path) => path.endsWith('00001.json'))],
+  ['once it has committed', (table) => table.some((path) => /_delta_log.0+1\.json$/.test(path))],
 ])('a command that is killed %s is repeated, and gives one version', async (_, isTime) => {
   const folder = afterFirstNight();
   const killed = startReconcile(folder, runArgs(2));

@@ -43,7 +43,7 @@ test('from npm pack, it runs a night, and ESM, CommonJS and TypeScript see the s
 
   const names = {
     'temporal-reconcile':
-      'InputError changes check clusters compare defineAggregateCheck defineChecks defineRowCheck history quarantine readRows snapshot sql sqlName timeline',
+      'InputError changes check clusters compare defineAggregateCheck defineChecks defineRowCheck history quarantine readRows snapshot sql sqlName timeline withoutSecrets',
     'temporal-reconcile/worker': 'ReconcilePlugin reconcileClient',
     'temporal-reconcile/workflows':
       'reconcileActivities reconcileBackfill reconcileCheck reconcileCompare reconcileDataset reconcileExport reconcileRun reconcileVacuum reconcileWith',
@@ -62,7 +62,13 @@ test('from npm pack, it runs a night, and ESM, CommonJS and TypeScript see the s
     export const status: Awaited<ReturnType<typeof reconcileExport>>['status'] = 'committed' satisfies RunResult['status'];
     // @ts-expect-error -- the key is "columns"
     defineChecks([{ check: 'null-check', 'check-id': 'filled', column: 'v' }]);`;
-  writeFiles(folder, { 'esm.mts': program, 'cjs.cts': program });
+  const connector = readFileSync(join(ROOT, 'test/support/store-connector.ts'), 'utf8');
+  const files = {
+    'esm.mts': program,
+    'cjs.cts': program,
+    'connector.mts': connector.replace('../../src/index', 'temporal-reconcile'),
+  };
+  writeFiles(folder, files);
   const options = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'node20', '--types', 'node'];
-  expect(run(folder, join(ROOT, 'node_modules/.bin/tsc'), ...options, 'esm.mts', 'cjs.cts')).toBe('');
+  expect(run(folder, join(ROOT, 'node_modules/.bin/tsc'), ...options, ...Object.keys(files))).toBe('');
 });

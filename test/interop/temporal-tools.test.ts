@@ -20,6 +20,9 @@ const folder = folderWith({
   'telltale.csv': csv(1),
   'slow.json': jobNamed('slow'),
   'slow.csv': csv(1),
+  'left.json': jobNamed('left', { source: 'slow.csv', 'task-queue': 'both' }),
+  'right.json': jobNamed('right', { source: 'plain.csv', 'task-queue': 'both' }),
+  'apart.json': jobNamed('apart', { source: 'secret.csv' }),
   'empty.mjs': '',
 });
 let temporal;
@@ -84,6 +87,29 @@ test("with a codec, `status` reads a step's progress and its heartbeats", async 
   const progress = async () => (await statusOf('slow.json', encrypted)).runs[0]?.progress;
   await until(async () => (await progress())?.secondsLeft);
   expect(await progress()).toMatchObject({ step: expect.stringMatching(/check/i), rows: 1, secondsLeft: 42 });
+});
+
+test("jobs share a task queue that only a worker serves, and the host's interceptors see the runs of every queue", async () => {
+  const refusal = { status: 2, stderr: expect.stringContaining('No worker answers on the task queue "both"') };
+  expect(await reconcile(folder, ['run', 'left.json'])).toMatchObject(refusal);
+
+  const files = ['left.json', 'right.json', 'apart.json'];
+  const workflowModules = [join(__dirname, '../support/host-interceptors.cjs')];
+  services.push(await startFaultyHost(folder, { jobs: files, address: temporal.address, workflowModules }));
+  async function runOf(file) {
+    const job = await reconcileClient(temporal.client, join(folder, file));
+    const { runId, changes } = await job.run();
+    const { taskQueue, memo } = await temporal.client.workflow
+      .getHandle(`${job.address.datasetId}/${runId}`)
+      .describe();
+    return [changes.inserted, taskQueue, memo.intercepted];
+  }
+  expect(await Promise.all(files.map(runOf))).toEqual([
+    [1, 'both', true],
+    [2, 'both', true],
+    [5, expect.stringMatching(/^reconcile\/apart\//), true],
+  ]);
+  expect((await reconcile(folder, ['run', 'left.json', '--json'])).json()).toMatchObject({ version: 1 });
 });
 
 test('a module that is no codec is refused', async () => {

@@ -1,5 +1,5 @@
-// A host of the plugin with faults put in. Its argument is JSON: { jobs, address, codec, scratch, threads, faults }.
-// Each fault is { job?, step, does }, and strikes once. `does` is:
+// A host of the plugin with faults put in. Its argument is JSON: { jobs, address, codec, scratch, threads, workflowModules, faults }.
+// Each fault is { job?, step, does }, and strikes once. Without `does`, it lets one call pass. `does` is:
 //   die-before, die-after   SIGKILL, before the step's work or between its work and its acknowledgement
 //   throw-after             the step's work is done, and Temporal hears that it failed
 //   pause-after             the step's work is done, and its acknowledgement waits for SIGUSR2
@@ -14,7 +14,7 @@ const { addressOf } = require('../../dist/activities/job-address');
 const { loadJobs } = require('../../dist/activities/job-registry');
 const { ReconcilePlugin } = require('../../dist/worker');
 
-const { jobs: files, address, codec, scratch, threads, faults = [] } = JSON.parse(process.argv[2]);
+const { jobs: files, address, codec, scratch, threads, workflowModules, faults = [] } = JSON.parse(process.argv[2]);
 
 // Under a limit on the size of files, a write is to fail as on a full disk, and not to end the process.
 process.on('SIGXFSZ', () => undefined);
@@ -49,9 +49,8 @@ withTemporal(process.cwd(), { address, codec }, async ({ connection, client }) =
     connection,
     taskQueue: addressOf(jobs[0]).taskQueue,
     dataConverter: client.options.dataConverter,
-    debugMode: true,
-    workflowBundle: await workflowBundle(),
-    interceptors: { activity: [() => ({ inbound: { execute } })] },
+    workflowBundle: await workflowBundle({ interceptors: { workflowModules } }),
+    interceptors: { activity: [() => ({ inbound: { execute } })], workflowModules },
     plugins: [new ReconcilePlugin({ jobs, scratch, threads, onStep })],
   });
   await worker.runUntil(() => {
