@@ -8,6 +8,7 @@ function parseDuration(text: string): number {
 }
 
 /** A flag whose value is a length of time, in milliseconds. */
-export function durationOption(flags: string, description: string, fallback: string): Option {
-  return new Option(flags, description).argParser(parseDuration).default(parseDuration(fallback), fallback);
+export function durationOption(flags: string, description: string, fallback?: string): Option {
+  const option = new Option(flags, description).argParser(parseDuration);
+  return fallback ? option.default(parseDuration(fallback), fallback) : option;
 }

@@ -11,7 +11,7 @@ const COMMANDS = [
   ...['examples', 'init', 'validate', 'run', 'backfill', 'approve', 'reject', 'report', 'status'],
   ...['worker', 'schedule', 'notify'],
   ...['compare', 'check'],
-  ...['history', 'snapshot', 'changes', 'timeline', 'clusters', 'quarantine', 'restore', 'vacuum'],
+  ...['history', 'snapshot', 'changes', 'feed', 'timeline', 'clusters', 'quarantine', 'restore', 'vacuum'],
   ...['adopt'],
 ];
 

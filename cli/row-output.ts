@@ -3,7 +3,7 @@ import { jsonRows } from '../src/datasets/json-rows';
 import { formatOfName, ROW_FORMATS, type RowFormat, writeRows } from '../src/datasets/write-rows';
 import { InputError } from '../src/model/errors';
 import { formatCount, plural } from '../src/model/text';
-import { textTable } from '../src/report/text-table';
+import { fittedTable } from '../src/report/text-table';
 import type { Engine, Table } from '../src/sql/engine';
 import type { Sql } from '../src/sql/sql';
 import { print } from './terminal';
@@ -40,12 +40,15 @@ export async function outputRows(engine: Engine, table: Table, flags: RowFlags, 
   // As text, so that an id or a year gets no thousands separators.
   const textOf = (value: unknown): string =>
     typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value);
-  print(
-    textTable(
-      names,
-      rows.map((row) => names.map((name) => textOf(row[name]))),
-    ),
+  const cells = rows.map((row) => names.map((name) => textOf(row[name])));
+  const { text, leftOut } = fittedTable(
+    names,
+    cells,
+    process.stdout.columns || Number(process.env.COLUMNS) || Infinity,
   );
+  print(text);
+  if (leftOut.length > 0)
+    print(`${plural(leftOut.length, 'more column does', 'more columns do')} not fit. Pick some with --columns.`);
   const count = rows.length < TABLE_ROWS ? rows.length : await engine.count(table.rows);
   print(
     count > rows.length

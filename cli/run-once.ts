@@ -30,12 +30,14 @@ export function runOnce(loaded: LoadedJob, given: Omit<RunRequest, 'job' | 'runI
     await attend(session, flags, {
       async work(standingIn) {
         // If the source cannot be seen from here, the worker may still see it, or will say what is wrong.
-        const files = readsSource ? await fingerprintOf(loaded, request.source).catch(() => undefined) : undefined;
+        const files = readsSource
+          ? await fingerprintOf(loaded, request.mend ?? request.source).catch(() => undefined)
+          : undefined;
         const asked = shortHash([request, files, loaded.job]);
         const left = await readJson<Ticket>(ticketPath).catch(() => undefined);
         const follow = async (id: string): Promise<RunOutcome> => {
           await writeJson(ticketPath, { asked, runId: (runId = id) } satisfies Ticket);
-          const work = { request: { ...request, runId }, expect: standingIn ? files : undefined };
+          const work = { request: { ...request, runId }, expect: standingIn && !request.mend ? files : undefined };
           return (await perform(session.client, session.job.address, work)) as RunOutcome;
         };
         // A database has no fingerprint, so nothing shows that it still holds the killed run's export.

@@ -8,11 +8,9 @@ export function addKeyFlag(command: Command): Command {
 }
 
 export function addSpanFlags(command: Command): Command {
-  return addKeyFlag(
-    addKnownAtFlag(command)
-      .option('--from <version|time>', 'the earlier version (default: the one before --to)')
-      .option('--to <version|time>', 'the later version (default: the latest)'),
-  );
+  return addKnownAtFlag(command)
+    .option('--from <version|time>', 'the earlier version (default: the one before --to)')
+    .option('--to <version|time>', 'the later version (default: the latest)');
 }
 
 export function spanText({ from, to }: Span): string {

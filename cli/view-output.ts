@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { jsonRows } from '../src/datasets/json-rows';
+import { narrowed } from '../src/history/narrow';
 import { openSubject, type Subject } from '../src/history/subject';
 import type { VersionStamp, View } from '../src/history/versioned';
 import { InputError } from '../src/model/errors';
@@ -7,12 +8,13 @@ import { formatCount } from '../src/model/text';
 import { readableRows } from '../src/report/readable-rows';
 import { type Engine, withEngine } from '../src/sql/engine';
 import { addEngineFlags, type EngineFlags, engineOptions } from './engine-flags';
-import { wholeNumber } from './flag-values';
+import { names, wholeNumber } from './flag-values';
 import { addRowFlags, outputRows, type RowFlags } from './row-output';
 import { note, print, printJson } from './terminal';
 
 export interface ViewFlags extends RowFlags, EngineFlags {
   json?: boolean;
+  columns?: string[];
 }
 
 export const SUBJECT = 'a job file, or the folder or URL of a Delta table';
@@ -20,7 +22,8 @@ export const SUBJECT = 'a job file, or the folder or URL of a Delta table';
 const MAX_JSON_ROWS = 100_000;
 
 export function addViewFlags(command: Command): Command {
-  return addEngineFlags(addRowFlags(command).option('--json', 'print one JSON document'));
+  addRowFlags(command).option('--columns <names>', 'only these of your columns', names);
+  return addEngineFlags(command.option('--json', 'print one JSON document'));
 }
 
 export function withSubject(
@@ -49,10 +52,11 @@ export function stampText({ version, asOf, knownAt }: VersionStamp): string {
 /** The table on a terminal masks sensitive columns. Every other format is data, and holds the values. */
 export async function outputView(
   engine: Engine,
-  { summary, table, orderBy }: View<object>,
+  { summary, table: whole, orderBy }: View<object>,
   flags: ViewFlags,
   { heading, sensitive = [] }: { heading?: string; sensitive?: readonly string[] },
 ): Promise<void> {
+  const table = narrowed(whole, flags.columns);
   if (isForPeople(flags)) {
     if (heading) print(`${heading}\n`);
     return outputRows(engine, readableRows(table, sensitive), flags, orderBy);

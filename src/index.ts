@@ -5,6 +5,7 @@ export {
   changes,
   type ClusterReport,
   clusters,
+  feed,
   history,
   quarantine,
   type ReadOptions,

@@ -1,15 +1,20 @@
 import type { Command } from 'commander';
-import { changesView, type SpanQuery } from '../../src/history/changes';
+import { type ChangesQuery, changesView, meaningOfKey } from '../../src/history/changes';
+import { requireOwnTable } from '../../src/history/subject';
 import { countsText } from '../../src/report/run-text';
+import { names } from '../flag-values';
+import { keyFrom, repeated } from '../record-flag';
 import { addSpanFlags, spanText } from '../span-flags';
 import { examples } from '../terminal';
-import { addViewFlags, outputView, SUBJECT, type ViewFlags, withSubject } from '../view-output';
+import { addViewFlags, outputView, stampText, SUBJECT, type ViewFlags, withSubject } from '../view-output';
 
 export function register(program: Command): void {
   const command = program
     .command('changes')
     .description('Show the net inserts, updates and deletes between two versions or times')
-    .argument('<job>', SUBJECT);
+    .argument('<job>', SUBJECT)
+    .option('-k, --key <value>', "one record. For a Delta table that no job wrote: the key's columns", repeated)
+    .option('--against-target', "what the run of --to found against the job's target");
   addViewFlags(addSpanFlags(command))
     .addHelpText(
       'after',
@@ -19,10 +24,18 @@ export function register(program: Command): void {
         'changes s3://lake/customers --key id',
       ),
     )
-    .action((job: string, flags: ViewFlags & SpanQuery) =>
+    .action((job: string, flags: ViewFlags & Omit<ChangesQuery, 'key'> & { key?: string[] }) =>
       withSubject(job, flags, async (engine, subject, sensitive) => {
-        const view = await changesView(engine, subject, flags);
-        const heading = `${spanText(view.summary)}: ${countsText(view.summary.changes)}`;
+        const columns =
+          flags.key &&
+          meaningOfKey(
+            subject,
+            flags.key.flatMap((text) => names(text)),
+          ).names;
+        const key = columns ?? (flags.key && keyFrom(flags.key, requireOwnTable(subject).latest.key));
+        const view = await changesView(engine, subject, { ...flags, key });
+        const span = flags.againstTarget ? `From the target to ${stampText(view.summary.to)}` : spanText(view.summary);
+        const heading = `${span}: ${countsText(view.summary.changes)}`;
         await outputView(engine, view, flags, { heading, sensitive });
       }),
     );

@@ -4,7 +4,7 @@ import { CLUSTER_LABELS } from '../../src/model/clusters';
 import { countsText } from '../../src/report/run-text';
 import { revealingColumns } from '../../src/scd2/clusters';
 import { names } from '../flag-values';
-import { addSpanFlags, spanText } from '../span-flags';
+import { addKeyFlag, addSpanFlags, spanText } from '../span-flags';
 import { examples, printJson } from '../terminal';
 import { addViewFlags, outputView, SUBJECT, type ViewFlags, withSubject } from '../view-output';
 
@@ -41,7 +41,7 @@ export function register(program: Command): void {
     )
     .option('--cluster-id <column>', "the column of the cluster's id (default: the job's)")
     .option('--cluster-name <column>', "the column of the cluster's name (default: the job's)");
-  addViewFlags(addSpanFlags(command))
+  addViewFlags(addKeyFlag(addSpanFlags(command)))
     .addHelpText(
       'after',
       examples(

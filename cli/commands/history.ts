@@ -12,7 +12,11 @@ function notesOn(version: Partial<Version & DeltaVersion>): string {
   const { operation, uncounted, restoredFrom, decision, outOfOrder, past, schemaChanges = [] } = version;
   const restored = restoredFrom === undefined ? undefined : `restores version ${restoredFrom}`;
   const placed = [outOfOrder && 'out of order', past && pastText(past)];
-  const upkeep = [restored, version.adopted && `adopts ${adoptedText(version.adopted)}`];
+  const upkeep = [
+    restored,
+    version.mended && 'mends the quarantine',
+    version.adopted && `adopts ${adoptedText(version.adopted)}`,
+  ];
   return [operation, uncounted, ...upkeep, ...placed, decision && `approved by ${decision.by}`, ...schemaChanges]
     .filter(Boolean)
     .join('; ');
@@ -40,8 +44,8 @@ export function register(program: Command): void {
     .action((job: string, flags: ViewFlags & { key?: string[]; last?: number }) =>
       withSubject(job, flags, async (engine, subject) => {
         const versions = await listVersions(engine, subject, flags);
-        if (isForPeople(flags)) print(historyText(versions as Partial<Version & DeltaVersion>[]));
-        else if (flags.json && flags.out === undefined) printJson({ versions });
+        if (isForPeople(flags) && !flags.columns) print(historyText(versions as Partial<Version & DeltaVersion>[]));
+        else if (flags.json && flags.out === undefined && !flags.columns) printJson({ versions });
         else await outputView(engine, { ...versionsView(versions), summary: { versions } }, flags, {});
       }),
     );

@@ -14,10 +14,12 @@ interface Flags extends WorkFlags {
   approve?: boolean;
   dryRun?: boolean;
   replay?: string;
+  mend?: string;
 }
 
 export function register(program: Command): void {
   const replay = new Option('--replay <runId>', 'apply the staged export of a partial run that was not applied');
+  const mend = new Option('--mend <file>', 'commit the rows that `quarantine --out` wrote, after you have edited them');
   const command = program
     .command('run')
     .description('Reconcile one export: check it, work out what changed, and commit one version')
@@ -28,6 +30,7 @@ export function register(program: Command): void {
     .option('--out-of-order', 'place an export that is older than the latest in the past')
     .option('--approve', 'guards only warn')
     .option('--dry-run', 'show what would change, and commit nothing')
+    .addOption(mend.conflicts(['source', 'asOf', 'replay']))
     .addOption(replay.conflicts('source'));
   addWorkFlags(command)
     .addHelpText(
@@ -39,9 +42,9 @@ export function register(program: Command): void {
       ),
     )
     .action(async (file: string, flags: Flags) => {
-      const { source, asOf, exportId, outOfOrder, approve, dryRun, replay } = flags;
+      const { source, asOf, exportId, outOfOrder, approve, dryRun, replay, mend } = flags;
       // A script whose variable was not set would otherwise give every night the same id.
       if (exportId?.trim() === '') throw new InputError('--export-id is empty. Give an id, or leave the option out.');
-      await runOnce(await loadJob(file), { source, asOf, exportId, outOfOrder, approve, dryRun, replay }, flags);
+      await runOnce(await loadJob(file), { source, asOf, exportId, outOfOrder, approve, dryRun, replay, mend }, flags);
     });
 }

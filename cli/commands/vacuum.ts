@@ -7,7 +7,12 @@ import { attend, withJobSession } from '../job-session';
 import { addWorkFlags, type WorkFlags } from '../temporal-flags';
 import { examples, print, printJson } from '../terminal';
 
-const KINDS = { replaced: 'Replaced data files', abandoned: 'Abandoned staging', runFiles: 'Files of old runs' };
+const KINDS = {
+  replaced: 'Replaced data files',
+  abandoned: 'Abandoned staging',
+  runFiles: 'Files of old runs',
+  quarantine: 'Their quarantined rows',
+};
 
 function vacuumText({ dryRun, removed }: VacuumResult): string {
   const rows = Object.entries(KINDS).map(([kind, title]) => {
@@ -23,15 +28,28 @@ export function register(program: Command): void {
     .description('Remove files that no version and no run needs')
     .argument('<job>', 'the job file')
     .addOption(durationOption('--retain <time>', 'keep files that fell out of use more recently than this', '7d'))
+    .addOption(
+      durationOption(
+        '--retain-quarantine <time>',
+        'the same for quarantined rows (default: 90d, or --retain if longer)',
+      ),
+    )
     .option('--dry-run', 'count the files, and remove none');
   addWorkFlags(command)
     .addHelpText('after', examples('vacuum customers.yaml --dry-run', 'vacuum customers.yaml --retain 30d'))
-    .action(async (file: string, flags: WorkFlags & { retain: number; dryRun?: boolean }) => {
-      await withJobSession(await loadJob(file), flags, (session) =>
-        attend(session, flags, {
-          work: () => session.job.vacuum({ retainMs: flags.retain, dryRun: flags.dryRun }),
-          show: (result) => (flags.json ? printJson(result) : print(vacuumText(result))),
-        }),
-      );
-    });
+    .action(
+      async (file: string, flags: WorkFlags & { retain: number; retainQuarantine?: number; dryRun?: boolean }) => {
+        await withJobSession(await loadJob(file), flags, (session) =>
+          attend(session, flags, {
+            work: () =>
+              session.job.vacuum({
+                retainMs: flags.retain,
+                retainQuarantineMs: flags.retainQuarantine,
+                dryRun: flags.dryRun,
+              }),
+            show: (result) => (flags.json ? printJson(result) : print(vacuumText(result))),
+          }),
+        );
+      },
+    );
 }

@@ -1,9 +1,16 @@
+import { findColumn } from '../model/columns';
+import { InputError } from '../model/errors';
 import type { ChangeCounts } from '../model/run';
 import { countChanges } from '../scd2/change-set';
-import { namesOf } from '../table/key';
-import type { Engine } from '../sql/engine';
+import type { Engine, Table } from '../sql/engine';
 import { sql } from '../sql/sql';
-import { parsePoint, type Subject, versionsOf } from './subject';
+import { readBucketFiles, stillStored } from '../staging/bucket-files';
+import { outputsOf } from '../staging/run-result';
+import { finalState } from '../staging/state-file';
+import { recordAt } from '../table/job-table';
+import { namesOf, withKeysIn } from '../table/key';
+import { keyRow, type RecordKey } from './record-key';
+import { parsePoint, requireOwnTable, type Subject, versionsOf } from './subject';
 import type { Point, Versioned, VersionStamp, View } from './versioned';
 
 export interface SpanQuery {
@@ -36,15 +43,55 @@ export async function findSpan(versioned: Versioned, query: SpanQuery): Promise<
   return { from: (await from) ?? null, to };
 }
 
-export async function changesView(engine: Engine, subject: Subject, query: SpanQuery): Promise<View<ChangesSummary>> {
-  const versioned = await versionsOf(engine, subject, query.key);
-  const span = await findSpan(versioned, query);
-  const found = await versioned.changesBetween(span.from ?? undefined, span.to);
-  const table = { ...found, rows: await engine.materialize(sql`FROM ${found.rows}`) };
+export interface ChangesQuery extends Omit<SpanQuery, 'key'> {
+  /** One record of a job's table. For a Delta table that no job wrote: the columns that identify a row. */
+  key?: RecordKey;
+  /** Gives what the run of version `to` found against the job's `target`. */
+  againstTarget?: boolean;
+}
+
+export async function changesView(
+  engine: Engine,
+  subject: Subject,
+  query: ChangesQuery,
+): Promise<View<ChangesSummary>> {
+  const { names, record } = meaningOfKey(subject, query.key);
+  const versioned = await versionsOf(engine, subject, names);
+  const span = await findSpan(versioned, { ...query, key: names });
+  const found = query.againstTarget
+    ? await targetChanges(engine, subject, query, span.to.version)
+    : await versioned.changesBetween(span.from ?? undefined, span.to);
+  const key = versioned.keyIn(found);
+  const rows = record === undefined ? found.rows : withKeysIn(found.rows, await keyRow(engine, key, record), key);
+  const table = { ...found, rows: await engine.materialize(sql`FROM ${rows}`) };
   const { byColumn, ...changes } = await countChanges(engine, table.rows);
   return {
     summary: { ...span, changes, columns: Object.fromEntries(byColumn) },
     table,
-    orderBy: sql`${namesOf(versioned.keyIn(table).columns)}`,
+    orderBy: sql`${namesOf(key.columns)}`,
   };
+}
+
+/** On a job's table, a key that lists its columns says again what the table knows. Any other is a record's. */
+export function meaningOfKey(subject: Subject, key: RecordKey | undefined): { names?: string[]; record?: RecordKey } {
+  const names = Array.isArray(key) && key.every((name) => typeof name === 'string') ? key : undefined;
+  if (!('table' in subject)) return { names: typeof key === 'string' ? [key] : names };
+  return names?.every((name) => findColumn(subject.table.latest.columns, name)) ? { names } : { record: key };
+}
+
+async function targetChanges(engine: Engine, subject: Subject, query: ChangesQuery, version: number): Promise<Table> {
+  if (query.from !== undefined)
+    throw new InputError('The changes against a target are those of one run. Leave out "from".');
+  const table = requireOwnTable(subject);
+  const { runId } = await recordAt(table, version);
+  const run = await finalState(table.location, runId, 'diffed');
+  const files = run ? outputsOf(run).changes : [];
+  if (run && !run.diffed.some(({ target }) => target)) {
+    throw new InputError(`Version ${version} was not compared with a target. Its job needs "target".`);
+  }
+  if (!run || (await stillStored(table.location, files)).length < files.length) {
+    throw new InputError(`The changes of run ${runId} are gone. "vacuum" removes the files of old runs.`);
+  }
+  const rows = await readBucketFiles(engine, table.location, files);
+  return { columns: await engine.describe(rows), rows };
 }

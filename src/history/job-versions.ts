@@ -31,13 +31,20 @@ export function jobVersions(engine: Engine, table: JobTable, loaded?: LoadedJob)
   };
 }
 
-/** Both sides in the same columns. Between two versions, only the row versions that began or ended are read. */
+/** Both in the same columns. */
+interface Sides {
+  columns: Table['columns'];
+  before: Sql;
+  after: Sql;
+}
+
+/** Between two versions, only the row versions that began or ended are read. */
 async function sidesOf(
   engine: Engine,
   table: JobTable,
   from: VersionStamp | undefined,
   to: VersionStamp,
-): Promise<{ columns: Table['columns']; before: Sql; after: Sql }> {
+): Promise<Sides> {
   if ((from?.knownAt ?? to.knownAt) === undefined) {
     const [one, other] = [from?.version ?? -1, to.version];
     const columns = columnsAt(table, await recordAt(table, Math.max(one, other)));
@@ -62,13 +69,18 @@ async function netChanges(
   const last = await recordAt(table, Math.max(...versions));
   const first = await recordAt(table, Math.min(Math.min(...versions) + 1, last.version));
   const { columns, before, after } = await sidesOf(engine, table, from, to);
-  const settings = {
-    key: table.latest.key,
-    overwrite: last.overwrite.filter((name) => hasName(first.overwrite, name)),
-    compare: loaded?.job.compare ?? {},
-    comparators: loaded?.extensions.comparators,
-  };
-  // Any stored difference makes a `U`, so that the changes always lead from the one snapshot to the other.
+  const overwrite = last.overwrite.filter((name) => hasName(first.overwrite, name));
+  return exactChanges(engine, { columns, before, after }, { key: table.latest.key, overwrite }, loaded);
+}
+
+/** Any stored difference makes a `U`, so that the changes always lead from the one side to the other. */
+export async function exactChanges(
+  engine: Engine,
+  { columns, before, after }: Sides,
+  { key, overwrite }: { key: string[]; overwrite: string[] },
+  loaded?: LoadedJob,
+): Promise<Table> {
+  const settings = { key, overwrite, compare: loaded?.job.compare ?? {}, comparators: loaded?.extensions.comparators };
   const exact = await bindChangeRules(engine, columns, columns, { ...settings, compare: {}, comparators: [] });
   const changes = changeSet(before, after, exact, { absent: sql`true` });
   const byJob = changedColumns(

@@ -43,6 +43,11 @@ export async function openSubject(
   return isJobTable(snapshot) ? { table: await jobTableOf(engine, snapshot) } : { foreign: snapshot };
 }
 
+export function requireOwnTable(subject: Subject): JobTable {
+  if ('table' in subject) return subject.table;
+  throw new InputError('No job wrote this Delta table, so it has no row versions. Use "changes" with --key.');
+}
+
 /** `key` is for a table that no job wrote, and a question that is `keyed` cannot do without it. */
 export async function versionsOf(
   engine: Engine,

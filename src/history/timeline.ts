@@ -1,6 +1,5 @@
-import { convert } from '../datasets/convert';
-import { findColumn, quoteNames } from '../model/columns';
-import { type Column, TEXT, TIMESTAMPTZ, typeName } from '../model/data-type';
+import { hasName, requireColumn } from '../model/columns';
+import { type Column, TEXT, TIMESTAMPTZ } from '../model/data-type';
 import { InputError } from '../model/errors';
 import { parseTime } from '../model/time';
 import { type Key, namesOf, sameKey } from '../table/key';
@@ -12,25 +11,24 @@ import { type JobTable, keyOfTable, recordAt } from '../table/job-table';
 import { FILE, readRowVersions } from '../table/read-rows';
 import { refuseReservedNames, SCD_COLUMNS } from '../table/table-columns';
 import { asKnownAt, IS_WITHDRAWN } from '../table/valid-time';
-import type { Subject } from './subject';
+import { changedCells } from './changed-cells';
+import { keyRow, type RecordKey } from './record-key';
+import { requireOwnTable, type Subject } from './subject';
 import type { View } from './versioned';
 
-type KeyValue = string | number | bigint | boolean | null;
-
 export interface TimelineQuery {
-  /** One record: its key's value, the values in the key's order, or the values by column. Default: all records. */
-  key?: KeyValue | KeyValue[] | Record<string, KeyValue>;
+  /** Default: all records. */
+  key?: RecordKey;
   /** Answers as while this version was the latest. */
   knownAt?: number;
   /** Stands in for the null `_valid_to` of a current row, such as `9999-12-31`. */
   openEnd?: string | Date;
   /** `dbt` gives the columns of a dbt snapshot in place of the SCD2 columns. */
   names?: 'dbt';
-}
-
-export function requireOwnTable(subject: Subject): JobTable {
-  if ('table' in subject) return subject.table;
-  throw new InputError('No job wrote this Delta table, so it has no row versions. Use "changes" with --key.');
+  /** A row for each changed cell, in place of one for each row version. */
+  long?: boolean;
+  /** With `long`: only the cells of these. */
+  columns?: string[];
 }
 
 export async function timelineView(engine: Engine, subject: Subject, query: TimelineQuery): Promise<View<object>> {
@@ -45,6 +43,13 @@ export async function timelineView(engine: Engine, subject: Subject, query: Time
   const believed = await asKnownAt(engine, table, stored, known.version);
   // In format 1, each row version was current at some version, and the timeline has always shown them all.
   const rows = known.format ? sql`(FROM ${believed} WHERE NOT ${IS_WITHDRAWN})` : believed;
+  if (query.long) {
+    if ((query.names ?? query.openEnd) !== undefined)
+      throw new InputError('"long" goes with neither "names" nor "open-end".');
+    const named = query.columns?.map((name) => requireColumn(columns, name, 'columns', 'the table')) ?? columns;
+    const cells = named.filter(({ name }) => !hasName(table.latest.key, name));
+    return changedCells({ columns: cells, rows }, key, query.key === undefined);
+  }
   const end = query.openEnd === undefined ? null : parseTime(query.openEnd, 'open-end');
   if (end !== null && end <= newestAt(table.latest).asOf) {
     throw new InputError(`open-end ${end} is not after the latest version. Give a far date, such as 9999-12-31.`);
@@ -58,39 +63,6 @@ export async function timelineView(engine: Engine, subject: Subject, query: Time
         : { columns: [...columns, ...SCD_COLUMNS], rows: ended },
     orderBy: sql`${namesOf(key.columns)}, _valid_from, _from_version`,
   };
-}
-
-function valuesInOrder({ columns }: Key, given: TimelineQuery['key']): (KeyValue | undefined)[] {
-  if (given === null || typeof given !== 'object') return [given];
-  if (Array.isArray(given)) return given;
-  const named = Object.entries(given).map(([name, value]) => ({ name, value }));
-  return named.length === columns.length ? columns.map(({ name }) => findColumn(named, name)?.value) : [];
-}
-
-/** A relation with the one key, in the key's own types. */
-async function keyRow(engine: Engine, key: Key, given: TimelineQuery['key']): Promise<Sql> {
-  const values = valuesInOrder(key, given);
-  if (values.length !== key.columns.length || values.includes(undefined)) {
-    throw new InputError(
-      `The key is ${quoteNames(key.columns.map(({ name }) => name))}. Give one value for each of its columns.`,
-    );
-  }
-  const texts = values.map((value) => String(value ?? '') || null);
-  const typed = key.columns.map(({ name, type }, at) => {
-    const { value } = convert(sql`(${texts[at] ?? null}::VARCHAR)`, TEXT, type.kind === 'null' ? TEXT : type);
-    return sql`${value} AS ${id(name)}`;
-  });
-  const row = await engine.materialize(sql`SELECT ${typed}`);
-  const { nulls } = await engine.one<{ nulls: boolean[] }>(
-    sql`SELECT [${key.columns.map(({ name }) => sql`${id(name)} IS NULL`)}] AS "nulls" FROM ${row}`,
-  );
-  for (const [at, { name, type }] of key.columns.entries()) {
-    if (!nulls[at] || texts[at] === null) continue;
-    throw new InputError(
-      `${JSON.stringify(texts[at])} cannot be a value of the key column "${name}", which is ${typeName(type)}.`,
-    );
-  }
-  return row;
 }
 
 /** Reads only the files of the key's bucket. */

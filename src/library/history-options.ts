@@ -14,13 +14,22 @@ const COMMON = {
   ...{ checks: unchecked, comparators: unchecked, datasets: unchecked },
 };
 
+const span = { from: point, to: point, knownAt: version };
 const SHAPES = {
-  history: { key: names, last: z.int().min(1) },
-  snapshot: { version, asOf: time, knownAt: version },
-  changes: { from: point, to: point, knownAt: version, key: names },
-  timeline: { key: unchecked, knownAt: version, openEnd: time, names: z.literal('dbt') },
-  clusters: { from: point, to: point, knownAt: version, key: names, only: names, cluster: unchecked },
-  quarantine: { run: z.string(), version, check: z.string(), released: z.boolean() },
+  history: { key: names, last: z.int().min(1), columns: names },
+  snapshot: { version, asOf: time, knownAt: version, columns: names },
+  changes: { ...span, key: unchecked, againstTarget: z.boolean(), columns: names },
+  feed: { after: version, through: version, columns: names },
+  timeline: {
+    key: unchecked,
+    knownAt: version,
+    openEnd: time,
+    names: z.literal('dbt'),
+    long: z.boolean(),
+    columns: names,
+  },
+  clusters: { ...span, key: names, only: names, cluster: unchecked },
+  quarantine: { run: z.string(), version, check: z.string(), released: z.boolean(), columns: names },
 };
 
 export type Question = keyof typeof SHAPES;

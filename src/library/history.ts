@@ -1,7 +1,9 @@
 import type { Table as ArrowTable } from 'apache-arrow';
 import { toArrow } from '../datasets/arrow';
-import { changesView, type SpanQuery } from '../history/changes';
+import { type ChangesQuery, changesView } from '../history/changes';
 import { type ClustersQuery, type ClustersSummary, clusterViews } from '../history/clusters';
+import { type FeedQuery, feedView } from '../history/feed';
+import { narrowed } from '../history/narrow';
 import { type QuarantineQuery, quarantineView } from '../history/quarantine';
 import { type SnapshotQuery, snapshotView } from '../history/snapshot';
 import { type JobOrTable, openSubject, type Subject } from '../history/subject';
@@ -17,17 +19,22 @@ import { checkedOptions, type Question } from './history-options';
 /** What a question may use of the machine, and what the job needs from code. */
 export type ReadOptions = EngineOptions & Partial<Extensions>;
 
+type RowOptions = ReadOptions & {
+  /** Only these of your columns. */
+  columns?: string[];
+};
+
 /** The counts that `reconcile clusters --json` prints, and the rows behind them. */
 export interface ClusterReport extends ClustersSummary {
   /** A row for each changed cluster; the records that moved; all the later rows of every changed cluster. */
   tables: Record<'clusters' | 'moves' | 'rows', ArrowTable>;
 }
 
-function arrowOf(engine: Engine, { table, orderBy }: View<unknown>): Promise<ArrowTable> {
-  return toArrow(engine, table, orderBy);
+function arrowOf(engine: Engine, { table, orderBy }: View<unknown>, columns?: string[]): Promise<ArrowTable> {
+  return toArrow(engine, narrowed(table, columns), orderBy);
 }
 
-async function ask<Query extends ReadOptions>(
+async function ask<Query extends RowOptions & { long?: boolean }>(
   question: Question,
   job: JobOrTable,
   options: Query,
@@ -35,14 +42,18 @@ async function ask<Query extends ReadOptions>(
 ): Promise<ArrowTable> {
   const query = checkedOptions(question, options);
   return withEngine(query, async (engine) =>
-    arrowOf(engine, await answer(engine, await openSubject(engine, job, query), query)),
+    arrowOf(
+      engine,
+      await answer(engine, await openSubject(engine, job, query), query),
+      query.long ? undefined : query.columns,
+    ),
   );
 }
 
 /** A row for each version, oldest first. For a Delta table that no job wrote, `key` adds the counts of changes. */
 export function history(
   job: JobOrTable,
-  options: { key?: string[]; last?: number } & ReadOptions = {},
+  options: { key?: string[]; last?: number } & RowOptions = {},
 ): Promise<ArrowTable> {
   return ask('history', job, options, async (engine, subject, query) =>
     versionsView(await listVersions(engine, subject, query)),
@@ -50,17 +61,22 @@ export function history(
 }
 
 /** The rows that were current at a version or a time. */
-export function snapshot(job: JobOrTable, options: SnapshotQuery & ReadOptions = {}): Promise<ArrowTable> {
+export function snapshot(job: JobOrTable, options: SnapshotQuery & RowOptions = {}): Promise<ArrowTable> {
   return ask('snapshot', job, options, snapshotView);
 }
 
 /** The net change set between two versions or times, with `_etl_flag`, `_changed_columns` and `_before`. */
-export function changes(job: JobOrTable, options: SpanQuery & ReadOptions = {}): Promise<ArrowTable> {
+export function changes(job: JobOrTable, options: ChangesQuery & RowOptions = {}): Promise<ArrowTable> {
   return ask('changes', job, options, changesView);
 }
 
+/** Every change of every version, in order, with `_version`, `_as_of` and a stable `_change_id`. */
+export function feed(job: JobOrTable, options: FeedQuery & RowOptions = {}): Promise<ArrowTable> {
+  return ask('feed', job, options, feedView);
+}
+
 /** Row versions with their SCD2 columns: those of one record, or all. */
-export function timeline(job: JobOrTable, options: TimelineQuery & ReadOptions = {}): Promise<ArrowTable> {
+export function timeline(job: JobOrTable, options: TimelineQuery & RowOptions = {}): Promise<ArrowTable> {
   return ask('timeline', job, options, timelineView);
 }
 
@@ -81,9 +97,11 @@ export async function clusters(job: JobOrTable, options: ClustersQuery & ReadOpt
 /** The rows that a run set aside, with `_dq_errors` and `_withheld_nights`. */
 export async function quarantine(
   job: string | JobDefinition,
-  options: QuarantineQuery & ReadOptions = {},
+  options: QuarantineQuery & RowOptions = {},
 ): Promise<ArrowTable> {
   const query = checkedOptions('quarantine', options);
   const { table } = (await loadJob(job, options)).job;
-  return withEngine(options, async (engine) => arrowOf(engine, await quarantineView(engine, table, query)));
+  return withEngine(options, async (engine) =>
+    arrowOf(engine, await quarantineView(engine, table, query), query.columns),
+  );
 }

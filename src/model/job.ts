@@ -35,7 +35,8 @@ export interface Job {
   references: Record<string, Reference>;
   compare: CompareRules;
   overwrite: string[];
-  extract: 'full' | 'partial';
+  /** `excerpt` is some rows of a full export, as a mended quarantine is. They delete nothing, and are no events. */
+  extract: 'full' | 'partial' | 'excerpt';
   scope: string[];
   keepLatest?: string;
   /** A row whose `column` holds one of `values`, in any letter case, deletes its key. */

@@ -25,6 +25,8 @@ export interface RunRequest {
   driven?: boolean;
   /** Makes this version's snapshot current, in place of reading an export. */
   restore?: number;
+  /** A file that `quarantine --out` wrote and a person has edited. It is read in place of an export. */
+  mend?: string;
   /** The run whose staged export is read: a partial one that was not applied. */
   replay?: string;
   /** Makes this SCD2 table the first version, in place of reading an export. */
@@ -147,6 +149,8 @@ export interface Version {
   past?: PastCounts;
   schemaChanges: string[];
   restoredFrom?: number;
+  /** Its rows are from a mended quarantine. */
+  mended?: true;
   adopted?: AdoptedCounts;
   decision?: Decision;
 }
@@ -155,6 +159,8 @@ export interface VacuumRequest {
   job: string;
   /** Files that fell out of use more recently than this are kept. */
   retainMs: number;
+  /** The same for quarantined rows, which are in no version. Default: 90 days, or `retainMs` if that is longer. */
+  retainQuarantineMs?: number;
   dryRun?: boolean;
   /** Runs that are running, queued or held. */
   activeRuns?: string[];
@@ -162,6 +168,6 @@ export interface VacuumRequest {
 
 export interface VacuumResult {
   dryRun: boolean;
-  /** Data files that a later version replaced, staging that no run needs, and old runs' files. */
-  removed: Record<'replaced' | 'abandoned' | 'runFiles', { files: number; bytes: number }>;
+  /** Data files that a later version replaced, staging that no run needs, old runs' files, and their quarantined rows. */
+  removed: Record<'replaced' | 'abandoned' | 'runFiles' | 'quarantine', { files: number; bytes: number }>;
 }

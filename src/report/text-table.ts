@@ -4,18 +4,21 @@ import { formatCount, harmless } from '../model/text';
 export type Cell = string | number | boolean | null | undefined;
 
 const MAX_CELL_LENGTH = 60;
+/** A time still fits. */
+const MIN_CELL_LENGTH = 27;
+const GAP = '  ';
 
-function cellText(cell: Cell): string {
+function cellText(cell: Cell, limit = MAX_CELL_LENGTH): string {
   if (typeof cell === 'number' && Number.isInteger(cell)) return formatCount(cell);
   const characters = [...harmless(String(cell ?? ''))];
-  return characters.length > MAX_CELL_LENGTH
-    ? `${characters.slice(0, MAX_CELL_LENGTH - 1).join('')}…`
-    : characters.join('');
+  return characters.length > limit ? `${characters.slice(0, limit - 1).join('')}…` : characters.join('');
 }
 
 /** Aligned columns under a ruled header. Columns of numbers are set to the right. */
-export function textTable(header: readonly string[], rows: readonly (readonly Cell[])[]): string {
-  const [titles = [], ...body] = [header.map((title) => title.trimEnd()), ...rows].map((row) => row.map(cellText));
+export function textTable(header: readonly string[], rows: readonly (readonly Cell[])[], limit?: number): string {
+  const [titles = [], ...body] = [header.map((title) => title.trimEnd()), ...rows].map((row) =>
+    row.map((cell) => cellText(cell, limit)),
+  );
   const columns = titles.map((title, at) => {
     const cells = body.map((row) => row[at] ?? '');
     return {
@@ -30,7 +33,33 @@ export function textTable(header: readonly string[], rows: readonly (readonly Ce
         const padding = ' '.repeat(width - stringWidth(cell));
         return numeric ? padding + cell : cell + padding;
       })
-      .join('  ')
+      .join(GAP)
       .trimEnd();
   return [titles, columns.map(({ width }) => '-'.repeat(width)), ...body].map(line).join('\n');
+}
+
+/** The table within a width: first with shorter cells, then without its last columns, of which changed ones go last. */
+export function fittedTable(
+  header: readonly string[],
+  rows: readonly (readonly string[])[],
+  width: number,
+): { text: string; leftOut: string[] } {
+  const columns = header.map((title, at) => ({ title, cells: rows.map((row) => row[at] ?? '') }));
+  const widthOf = ({ title, cells }: (typeof columns)[number], limit: number): number =>
+    Math.max(...[title.trimEnd(), ...cells].map((cell) => stringWidth(cellText(cell, limit)))) + GAP.length;
+  const fits = (limit: number): boolean =>
+    columns.reduce((sum, each) => sum + widthOf(each, limit), 0) <= width + GAP.length;
+  const limit = [MAX_CELL_LENGTH, 40].find(fits) ?? MIN_CELL_LENGTH;
+
+  const isChanged = ({ cells }: (typeof columns)[number]): boolean => cells.some((cell) => cell.includes(' → '));
+  const kept = new Set<(typeof columns)[number]>();
+  let room = width + GAP.length;
+  for (const column of new Set([...columns.slice(0, 2), ...columns.filter(isChanged), ...columns])) {
+    if ((room -= widthOf(column, limit)) < 0 && kept.size > 0) break;
+    kept.add(column);
+  }
+  const pick = (cells: readonly string[]): string[] =>
+    columns.flatMap((each, at) => (kept.has(each) ? (cells[at] ?? '') : []));
+  const leftOut = columns.filter((each) => !kept.has(each)).map(({ title }) => title.trimEnd());
+  return { text: textTable(pick(header), rows.map(pick), limit), leftOut };
 }

@@ -71,3 +71,9 @@ export async function readBucketFiles(engine: Engine, table: string, files: read
   if (gone) throw new InputError(`The run's file ${gone} is gone. "vacuum" removes the files of old runs.`);
   return readParquet(paths);
 }
+
+/** Someone may have deleted old runs' folders by hand, and the first release's vacuum did. */
+export async function stillStored(table: string, files: readonly BucketFile[]): Promise<BucketFile[]> {
+  const found = await mapRequests(files, ({ path }) => storageFor(table).stat(joinLocation(table, path)));
+  return files.filter((_, at) => found[at]);
+}

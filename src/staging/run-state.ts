@@ -15,6 +15,7 @@ import type { BucketFile, Origin, VersionRecord } from '../table/version-record'
 /** What the run is about. `contentDiffers` is undefined where it cannot be known. */
 export type Subject =
   | { kind: 'export' | 'replay'; origin: Origin }
+  | { kind: 'mend'; file: string }
   | { kind: 'restore'; version: number }
   | { kind: 'upkeep'; found: Partial<Pick<RunResult, 'rows' | 'changes' | 'adopted'>> }
   | { kind: 'duplicate'; contentDiffers: boolean | undefined };

@@ -15,7 +15,7 @@ import { loadState, type StepContext } from './context';
 
 /** Whether no later export makes up for this one, so that it must stay staged if it is not applied. */
 export function awaitsReplay({ job, request, subject }: PlannedRun): boolean {
-  return !isComplete(job) && !request.dryRun && subject.kind !== 'upkeep';
+  return !isComplete(job) && !request.dryRun && subject.kind !== 'upkeep' && subject.kind !== 'mend';
 }
 
 /** Writes the report, the ledger and the result, and removes what only the run's own steps needed. */

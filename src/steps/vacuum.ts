@@ -24,6 +24,7 @@ type Unused = { file: TableFile; kind: Kind; since: number };
 
 /** A run without a result may be one that another Temporal server is still driving. */
 const SILENCE_MS = 24 * 3600_000;
+const QUARANTINE_MS = 90 * 24 * 3600_000;
 
 /**
  * Removes the files that fell out of use before the retention period. It touches only folders that runs write.
@@ -64,14 +65,18 @@ export async function vacuum(
   // The latest run answers for the report and the quarantine. One that failed needs no staging for that.
   const isSpared = ({ path }: TableFile, runId: string): boolean =>
     needed.has(runId) || withheld.has(path) || (runId === latest?.runId && !(failed.has(runId) && isStaging(path)));
-  const spentFiles = [...runs].flatMap(([runId, own]) =>
-    unusedRunFiles(own).filter(({ file }) => !isSpared(file, runId)),
+  const quarantining = new Set(
+    results.flatMap(({ result }) => ('rows' in result && result.rows.quarantined > 0 ? result.runId : [])),
   );
+  const spentFiles = [...runs].flatMap(([runId, own]) =>
+    unusedRunFiles(own, quarantining.has(runId)).filter(({ file }) => !isSpared(file, runId)),
+  );
+  const { retainMs, retainQuarantineMs = Math.max(retainMs, QUARANTINE_MS) } = request;
   const doomed = [
     ...[...unusedTableFiles(table, files, now), ...unusedPastFiles(records, files)].filter(
       ({ since }) => since <= cutoff,
     ),
-    ...spentFiles.filter(({ since }) => since <= now - request.retainMs),
+    ...spentFiles.filter(({ kind, since }) => since <= now - (kind === 'quarantine' ? retainQuarantineMs : retainMs)),
   ];
 
   if (!request.dryRun) {
@@ -86,7 +91,12 @@ export async function vacuum(
   };
   return {
     dryRun: request.dryRun ?? false,
-    removed: { replaced: sum('replaced'), abandoned: sum('abandoned'), runFiles: sum('runFiles') },
+    removed: {
+      replaced: sum('replaced'),
+      abandoned: sum('abandoned'),
+      runFiles: sum('runFiles'),
+      quarantine: sum('quarantine'),
+    },
   };
 }
 
@@ -128,9 +138,12 @@ function isStaging(path: string): boolean {
   return path.split('/')[2] === STAGING;
 }
 
-function unusedRunFiles(files: readonly TableFile[]): Unused[] {
+function unusedRunFiles(files: readonly TableFile[], hasQuarantine: boolean): Unused[] {
   const since = lastWrite(files);
-  return files.map((file) => ({ file, since, kind: isStaging(file.path) ? 'abandoned' : 'runFiles' }));
+  // The quarantine is read by way of the run's last state.
+  const kindOf = (path: string): Kind =>
+    hasQuarantine && /^(quarantine$|state-|released-)/.test(path.split('/')[2] ?? '') ? 'quarantine' : 'runFiles';
+  return files.map((file) => ({ file, since, kind: isStaging(file.path) ? 'abandoned' : kindOf(file.path) }));
 }
 
 /** A file was in use until the version after the last one that lists it. */

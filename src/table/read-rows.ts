@@ -50,11 +50,24 @@ export function isAliveAt(version: number): Sql {
   return sql`(_from_version <= ${version} AND coalesce(_to_version > ${version}, true))`;
 }
 
+function statsOf(file: AddFile): Partial<Record<string, Record<string, unknown>>> {
+  return JSON.parse(file.stats ?? '{}') as Partial<Record<string, Record<string, unknown>>>;
+}
+
 /** Whether the file's statistics allow that it holds a row version that was current at `version`. */
 function mayBeAliveAt(file: AddFile, version: number): boolean {
-  const { minValues, maxValues } = JSON.parse(file.stats ?? '{}') as Partial<Record<string, Record<string, unknown>>>;
+  const { minValues, maxValues } = statsOf(file);
   if (Number(minValues?._from_version) > version) return false;
   return isCurrentFile(file) || !(Number(maxValues?._to_version ?? Infinity) <= version);
+}
+
+/** The row versions of those files that can hold one that began or ended after a version. */
+export function readChangedAfter(engine: Engine, { snapshot, latest }: JobTable, version: number): Promise<Sql> {
+  const files = snapshot.files.filter((file) => {
+    const { maxValues } = statsOf(file);
+    return !(Number(maxValues?.[isCurrentFile(file) ? '_from_version' : '_to_version'] ?? Infinity) <= version);
+  });
+  return readRowVersions(engine, snapshot, latest.columns, files);
 }
 
 /** The columns that the table had at a version, in the types that it has now. */

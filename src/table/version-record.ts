@@ -127,7 +127,7 @@ export async function outlivesItsLog(table: string): Promise<boolean> {
 /** The part of a record that users see. */
 export function versionOf(record: VersionRecord): Version {
   const { version, asOf, exportId, runId, workflowId, committedAt, rows, changes, schemaChanges } = record;
-  const { restoredFrom, decision, outOfOrder, past, adopted } = record;
+  const { restoredFrom, mended, decision, outOfOrder, past, adopted } = record;
   const shown = { version, asOf, exportId, runId, workflowId, committedAt, rows, changes, schemaChanges };
-  return { ...shown, restoredFrom, decision, outOfOrder, past, adopted };
+  return { ...shown, restoredFrom, mended, decision, outOfOrder, past, adopted };
 }

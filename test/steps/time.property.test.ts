@@ -96,6 +96,16 @@ async function playSeries(options, deliveries) {
     const lasting = ranges.filter((name) => !overwritten.includes(name));
     expect(sorted((await job.timeline({ knownAt })).map(plain), lasting)).toEqual(sorted(known, lasting));
   }
+  const replayed = new Map();
+  const feed = await job.feed();
+  for (const [version, known] of histories.entries()) {
+    for (const change of feed.filter((each) => each._version === version)) {
+      expect(replayed.has(keyOf(change))).toBe(change._etl_flag !== 'I');
+      if (change._etl_flag === 'D') replayed.delete(keyOf(change));
+      else replayed.set(keyOf(change), plain(change));
+    }
+    expect(sorted([...replayed.values()], values)).toEqual(sorted(validAt(known, Infinity), values));
+  }
   const [knownAt, { day }] = [2, deliveries[1]];
   const then = await job.snapshot({ asOf: timeOf(day), knownAt });
   expect(sorted(then.map(plain), values)).toEqual(sorted(validAt(histories[knownAt], day), values));

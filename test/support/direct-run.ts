@@ -7,6 +7,7 @@ import { reconcile } from '../../workflows/reconcile-steps';
 import { folderWith, writeFiles } from './folder';
 import { randomUUID } from 'node:crypto';
 import { changesView } from '../../src/history/changes';
+import { feedView } from '../../src/history/feed';
 import { quarantineView } from '../../src/history/quarantine';
 import { snapshotView } from '../../src/history/snapshot';
 import { openSubject } from '../../src/history/subject';
@@ -62,6 +63,7 @@ export function jobWith(settings = {}, files = {}, extensions = {}) {
     ...{ folder, file, table, edit, run, withSteps },
     snapshot: ofTable(snapshotView),
     changes: ofTable(changesView),
+    feed: ofTable(feedView),
     timeline: ofTable(timelineView),
     quarantine: rowsOf((engine, query) => quarantineView(engine, table, query)),
   };

@@ -55,7 +55,7 @@ export interface ReconcileClient {
   restore(version: number, options?: { runId?: string; dryRun?: boolean }): Promise<RunOutcome>;
   /** Makes an existing SCD2 table the job's first version. */
   adopt(dataset: string | DatasetSpec, options?: AdoptOptions): Promise<RunOutcome>;
-  vacuum(options: { retainMs: number; dryRun?: boolean }): Promise<VacuumResult>;
+  vacuum(options: { retainMs: number; retainQuarantineMs?: number; dryRun?: boolean }): Promise<VacuumResult>;
   compare(options?: Omit<CompareInput, 'job'>): Promise<CompareSummary>;
   check(options?: Omit<CheckInput, 'job'>): Promise<CheckSummary>;
   /** What is running, queued, held or late. This needs no worker. */
@@ -144,9 +144,9 @@ export function adoptionRequest(given: string | DatasetSpec, options: AdoptOptio
 }
 
 /** What a payload may hold of an export: an absolute location without secrets, and a time in one spelling. */
-export function checked<Options extends { source?: string; asOf?: string }>(options: Options): Options {
+export function checked<Options extends { source?: string; mend?: string; asOf?: string }>(options: Options): Options {
   const asOf = options.asOf === undefined ? undefined : parseTime(options.asOf, 'as-of');
-  return { ...options, source: payloadPath(options.source), asOf };
+  return { ...options, source: payloadPath(options.source), mend: payloadPath(options.mend), asOf };
 }
 
 function payloadPath(path: string | undefined): string | undefined {

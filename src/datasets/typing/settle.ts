@@ -19,6 +19,8 @@ export interface Request<Kept> {
   spec: DatasetSpec;
   /** The table's types so far. Values are read as these, but numbers may widen. `spec.types` wins over them. */
   established?: readonly Column[];
+  /** Columns that the options may name, though this dataset lacks them. */
+  foreseen?: readonly Column[];
   /** Unless `as-read`, the default, columns come as `storableType()`. A value that would be lost is a misfit. */
   keeping?: Keeping;
   /** Its columns stay text if a type would make one key of two. */
@@ -77,7 +79,11 @@ export async function settle<Kept>(
   const pairs = pairByName(sides[0]?.columns ?? [], sides[1]?.columns ?? [], map);
   const partners = new Map([...pairs, ...pairs.map(([first, second]) => [second, first] as const)]);
   for (const side of sides) {
-    checkOptionNames(side.spec, [...side.columns, ...sides.flatMap(({ columns }) => columns)], side.established);
+    checkOptionNames(
+      side.spec,
+      [...side.columns, ...sides.flatMap(({ columns }) => columns)],
+      [...(side.established ?? []), ...(side.foreseen ?? [])],
+    );
     for (const column of side.columns) {
       const partner = partners.get(column);
       aim(column, declaredType(column, side.spec) ?? (partner && declaredType(partner, side.spec)), side.established);

@@ -75,7 +75,9 @@ function quarantineOf(run: LoadedRun, from: { failing: Sql; suspects?: Suspects;
     sql`SELECT ${kept}, true AS ${KEYED} FROM ${failing}`,
     ...(suspects ? [sql`SELECT ${kept}, ${KEYED} FROM ${suspects.rows} WHERE ${FATE} = 'quarantined'`] : []),
   ]);
-  const nights = previous ? sql`coalesce(earlier._withheld_nights, 0) + 1` : sql`1`;
+  const nights = previous
+    ? sql`coalesce(earlier._withheld_nights + ${Number(run.subject.kind !== 'mend')}, 1)`
+    : sql`1`;
   return sql`(
     SELECT ${namesOf(exported, 'bad')}, bad._dq_errors,
            (CASE WHEN bad.${KEYED} THEN ${nights} END)::INTEGER AS _withheld_nights, ${id('bad', UNREAD)}

@@ -48,7 +48,7 @@ export async function readKeyedRows(engine: Engine, run: LoadedRun, bucket: Buck
 /** What `keep-latest` holds the export's rows against. */
 async function storedRivals(engine: Engine, run: LoadedRun, bucket: Bucket, rows: Sql): Promise<Sql | undefined> {
   const { job, key } = run;
-  if (job.extract === 'full') return undefined;
+  if (job.extract !== 'partial') return undefined;
   const table = tableOf(engine, run);
   const logged = await table.loggedEvents(bucket);
   return hasEvents(job)

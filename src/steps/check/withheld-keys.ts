@@ -2,20 +2,11 @@ import { isComplete } from '../../model/job';
 import { retyped } from '../../scd2/retype';
 import type { Engine } from '../../sql/engine';
 import { sql, type Sql, unionAll } from '../../sql/sql';
-import { readBucketFiles } from '../../staging/bucket-files';
+import { readBucketFiles, stillStored } from '../../staging/bucket-files';
 import type { LoadedRun } from '../../staging/run-state';
-import { joinLocation } from '../../storage/location';
-import { mapRequests } from '../../storage/requests';
-import { storageFor } from '../../storage/storage-for';
 import { type Bucket, inBucket } from '../../table/bucket';
 import { keyColumns, namesOf, withKeysIn, withoutKeysIn } from '../../table/key';
 import type { BucketFile } from '../../table/version-record';
-
-/** Someone may have deleted old runs' folders by hand, and the first release's vacuum did. */
-export async function stillStored(table: string, files: readonly BucketFile[]): Promise<BucketFile[]> {
-  const found = await mapRequests(files, ({ path }) => storageFor(table).stat(joinLocation(table, path)));
-  return files.filter((_, at) => found[at]);
-}
 
 /** The bucket's keys that the previous export left in quarantine, with `_withheld_nights`. */
 export async function previouslyWithheld(engine: Engine, run: LoadedRun, bucket: Bucket): Promise<Sql | undefined> {

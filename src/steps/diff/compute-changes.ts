@@ -181,7 +181,7 @@ async function changesAgainst(
 /** Which of the target's rows, known as `earlier`, this export speaks for. */
 function deletedIfAbsent(run: LoadedRun, rules: readonly ColumnRule[], values: Sql | undefined): Sql | undefined {
   const { job } = run;
-  if (job.extract === 'partial') return undefined;
+  if (job.extract !== 'full') return undefined;
   if (!values) return sql`true`;
   const lacking = job.scope.filter((name) => run.target?.columns.every((column) => !sameName(column.name, name)));
   if (lacking.length > 0) {

@@ -25,6 +25,7 @@ import { comparedRows, readChanges } from '../../staging/staged-rows';
 import { ALL_KEYS } from '../../table/bucket';
 import { namesOf, withoutKeysIn } from '../../table/key';
 import { loadState, saveState, type StepContext } from '../context';
+import { unquarantinedKeys } from '../mend';
 
 const LISTED_CLUSTERS = 50;
 
@@ -49,6 +50,7 @@ export async function judgeGuards(context: StepContext, input: JoinInput): Promi
     ...outdatedRows(run),
     ...passedOverTimes(run),
     ...(await respelledKeys(engine, run)),
+    ...(await unquarantinedKeys(engine, run)),
   ];
   return {
     run: await saveState({ ...run, warnings: request.approve ? [...warnings, ...tripped] : warnings }),

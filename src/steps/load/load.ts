@@ -9,16 +9,19 @@ import { InputError, present } from '../../model/errors';
 import type { Manifest, PartInput, RunRef, Settled } from '../../model/steps';
 import { targetName } from '../../scd2/change-rules';
 import { retyped } from '../../scd2/retype';
+import type { Table } from '../../sql/engine';
 import { id, sql, type Sql } from '../../sql/sql';
 import { rowsIn, writeBuckets } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
-import type { Inputs, PlannedRun } from '../../staging/run-state';
+import type { Inputs, PlannedRun, RunState } from '../../staging/run-state';
 import { withoutSecrets } from '../../storage/location';
 import { type FileListing, listCurrent } from '../../table/bucket-rows';
 import { recordAt, requireJobTable } from '../../table/job-table';
 import { readSnapshotRows } from '../../table/read-rows';
 import { refuseReservedNames } from '../../table/table-columns';
 import { loadState, saveManifest, type StepContext } from '../context';
+import { mendedDataset, WAS_UNREAD, withoutMarks } from '../mend';
+import { foreseenColumns } from './foreseen-columns';
 
 export type LoadManifest =
   | { side: 'source' | 'target'; part: number; staged: LoadedPart | null }
@@ -35,25 +38,31 @@ interface Load {
   spec: DatasetSpec;
   pin: Pin;
   established?: Column[];
+  foreseen?: Column[];
   /** The names of the key's columns in this dataset. A reference has none, and is not split. */
   key?: string[];
   /** Only the export can have rows set aside. */
   whole: boolean;
+  /** What to make of the rows, once they are typed. */
+  refine?(loaded: Table): Table;
 }
 
 async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Load): Promise<LoadedPart> {
   const name = withoutSecrets(load.spec.path);
+  const { refine = (table: Table): Table => table } = load;
   const { kept, plain, gaps, ...found } = await loadDataset(engine, load.spec, load.pin, {
     kinds: loaded.extensions.datasets,
     established: load.established,
+    foreseen: load.foreseen,
     keeping: load.whole ? 'storable' : 'stored',
     key: load.key,
-    async keep(query, columns) {
+    async keep(query, typed) {
+      const { columns, rows } = refine({ columns: typed, rows: sql`(${query})` });
       if (load.key) refuseReservedNames(columns, name);
       const key = load.key?.map((column) => requireColumn(columns, column, 'The key', name)) ?? [];
       const split = { key, buckets: load.key ? run.buckets : 1 };
-      const written = await writeBuckets(engine, folderOf(run), `${STAGING}/${load.stem}`, split, sql`(${query})`);
-      return { kept: written, rows: written.rows };
+      const written = await writeBuckets(engine, folderOf(run), `${STAGING}/${load.stem}`, split, rows);
+      return { kept: { ...written, columns }, rows: written.rows };
     },
   });
   const keyless = gaps.find(({ column }) => hasName(load.key ?? [], column));
@@ -63,7 +72,7 @@ async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Loa
     );
   }
   if (load.whole) await refuseUnread(engine, name, kept.rows);
-  return { ...found, files: kept.files };
+  return { ...found, columns: kept.columns, files: kept.files };
 }
 
 /** Null for one of several parts that makes no sense alone, such as an empty file. The dataset is then read whole. */
@@ -76,23 +85,35 @@ function stagePart(context: StepContext, run: PlannedRun, { pins }: Parts, load:
 
 export async function loadSource(context: StepContext, { run: ref, part }: PartInput): Promise<Manifest> {
   const run = await loadState(context, ref);
-  const { job, request, subject, base } = run;
-  const { source } = run.inputs;
-  const fixed = base?.record.columns.filter(({ type }) => type.kind !== 'null') ?? [];
+  const { subject, inputs } = run;
   const staged =
-    subject.kind !== 'restore'
-      ? await stagePart(context, run, source, {
-          stem: `source-${part}`,
-          spec: resolveDataset(job, job.source, request.source),
-          pin: present(source.pins[part], 'a part of the source'),
-          established: [...fixed, ...source.imposed.filter(({ name }) => !findColumn(fixed, name))],
-          key: job.key,
-          whole: false,
-        })
-      : await stageSnapshot(context, run, subject.version);
+    subject.kind === 'restore'
+      ? await stageSnapshot(context, run, subject.version)
+      : await stagePart(context, run, inputs.source, await sourceLoad(context, run, part));
   return saveManifest(run, { side: 'source', part, staged } satisfies LoadManifest, {
     rows: rowsIn(staged?.files ?? []),
   });
+}
+
+async function sourceLoad(context: StepContext, run: RunState, part: number): Promise<Load> {
+  const { job, request, subject, base } = run;
+  const { pins, imposed } = run.inputs.source;
+  const stored = base?.record.columns ?? [];
+  const fixed = stored.filter(({ type }) => type.kind !== 'null');
+  const established = [...fixed, ...imposed.filter(({ name }) => !findColumn(fixed, name))];
+  const load = { stem: `source-${part}`, pin: present(pins[part], 'a part of the source'), key: job.key, whole: false };
+  if (subject.kind !== 'mend') {
+    const spec = resolveDataset(job, job.source, request.source);
+    return { ...load, spec, established, foreseen: await foreseenColumns(context, run) };
+  }
+  const known = [...stored.map(({ name }) => name), job.deleteMarker?.column ?? ''];
+  return {
+    ...load,
+    spec: mendedDataset(job, subject.file),
+    established: [...established, WAS_UNREAD],
+    foreseen: await foreseenColumns(context, run),
+    refine: (loaded) => withoutMarks(loaded, known, subject.file),
+  };
 }
 
 async function stageSnapshot({ engine }: StepContext, run: PlannedRun, version: number): Promise<LoadedPart> {

@@ -18,6 +18,7 @@ import { ALL_KEYS } from '../../table/bucket';
 import { listCurrent } from '../../table/bucket-rows';
 import { loadState, saveState, type StepContext } from '../context';
 import { columnWarnings } from './column-warnings';
+import { foreseenColumns } from './foreseen-columns';
 import { type LoadManifest, partsToLoad } from './load';
 
 /** Joins the loads, and decides the columns of the run and of the table after it. Or asks for some parts again. */
@@ -34,7 +35,8 @@ export async function settleColumns(context: StepContext, input: JoinInput): Pro
   let run: RunState = { ...given, inputs: { ...inputs, ...parts } };
   if (columns) {
     const { current } = manifests.find((manifest) => manifest.side === 'table') ?? (await listCurrent(engine, run));
-    const loaded = asLoaded(run, { ...schemaFor(run, columns.source, columns.target), current });
+    const foreseen = await foreseenColumns(context, run);
+    const loaded = asLoaded(run, { ...schemaFor(run, columns.source, columns.target, foreseen), current });
     run = { ...loaded, warnings: columnWarnings(loaded, columns.source, columns.target) };
     await refuseLossyChanges(engine, loaded);
   }
@@ -46,6 +48,7 @@ function schemaFor(
   run: RunState,
   source: Column[],
   target: Column[] | undefined,
+  foreseen: Column[],
 ): { schema: Evolution; exported: Column[]; matched: Column[] | undefined } {
   const { job, base } = run;
   const isMarker = ({ name }: Column): boolean =>
@@ -57,7 +60,7 @@ function schemaFor(
     const { name, type } = (isMarker(column) ? undefined : findColumn(schema.columns, column.name)) ?? column;
     return { name, type };
   });
-  refuseUnknownColumns(run, exported, schema.columns, target);
+  refuseUnknownColumns(run, exported, [...schema.columns, ...foreseen], target);
   return { schema, exported, matched: target && underSourceNames(job, target, schema.columns) };
 }
 

@@ -30,8 +30,9 @@ export async function chooseBuckets(
     if (!pin || !spec) return 0;
     return sizeOf(engine, { spec: resolveDataset(job, spec, path), pin, kinds: loaded.extensions.datasets });
   }
-  // A restore reads the table, whatever the job's source is by now.
-  const exported = request.restore === undefined ? await bytesOf(inputs.source, job.source, request.source) : 0;
+  // A restore or a mend is no larger than the table, whatever the job's source is by now.
+  const exported =
+    (request.restore ?? request.mend) === undefined ? await bytesOf(inputs.source, job.source, request.source) : 0;
   const bytes = Math.max(exported, await bytesOf(target, job.target), table ? currentBytes(table) * EXPANSION : 0);
   return Math.max(table?.latest.buckets ?? 1, bucketsFor(engine, bytes));
 }

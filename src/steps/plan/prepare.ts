@@ -30,6 +30,7 @@ import {
 } from '../../table/version-record';
 import { loadState, saveState, type StepContext } from '../context';
 import { partsToLoad } from '../load/load';
+import { mendedDataset, mendingJob } from '../mend';
 import { chooseBuckets, splitIntoParts } from './partitioning';
 import { judgeRepeat, type Repeat } from './repeated-export';
 import { timingOf } from './timing';
@@ -47,7 +48,10 @@ export async function prepare(context: StepContext, input: PrepareInput): Promis
   const { engine, loaded } = context;
   const { request } = input;
   checkRunId(request.runId);
-  const table = await (request.restore === undefined ? openJobTable : requireJobTable)(engine, loaded.job.table);
+  const table = await ((request.restore ?? request.mend) === undefined ? openJobTable : requireJobTable)(
+    engine,
+    loaded.job.table,
+  );
   if (request.adopt) return prepared(planUpkeep(loaded.job, request, table));
   const base = table && baseOf(table);
   const earlier = input.again && (await loadState(context, input.again));
@@ -115,7 +119,7 @@ async function asDuplicate(
   const record = await readRecord(table.location, entry);
   const exported = { source: run.request.source, pin: wholePin(run.inputs.source) };
   const { contentDiffers, warnings }: Repeat =
-    run.subject.kind === 'restore'
+    (run.request.restore ?? run.request.mend) !== undefined
       ? { warnings: run.warnings }
       : await judgeRepeat(context.engine, context.loaded, { table, record }, exported);
   const committed = { version: record.version, asOf: record.asOf };
@@ -160,6 +164,7 @@ async function findExport(
     const subject = { kind: 'duplicate', contentDiffers: undefined } as const;
     return { job, subject, asOf: now(table), exportId: request.exportId, source: unloaded([]), references: {} };
   }
+  if (table && request.mend !== undefined) return mendedExport(context, table, request, request.mend);
   const source = await pin(context, job, job.source, request.source);
   const spec = resolveDataset(job, job.source, request.source);
   const identity = request.triggered ? identityOf(source) : {};
@@ -220,6 +225,24 @@ async function unappliedRun(context: StepContext, runId: string): Promise<RunSta
   const stored = await readResult(context.loaded.job.table, runId);
   if (stored?.gap && stored.state) return loadState(context, { runId, state: stored.state });
   throw new InputError(`Run ${runId} left no partial export to replay. "reconcile status" lists those that did.`);
+}
+
+async function mendedExport(context: StepContext, table: JobTable, request: RunRequest, file: string): Promise<Export> {
+  if ((request.source ?? request.asOf) !== undefined) {
+    throw new InputError(
+      'A mend is read from its own file, and is as of the latest export. Give no source and no as-of.',
+    );
+  }
+  const job = mendingJob(context.loaded);
+  const { asOf } = newestAt(table.latest);
+  return {
+    job,
+    asOf,
+    exportId: request.exportId ?? request.runId,
+    subject: { kind: 'mend', file },
+    source: unloaded([await pinDataset(mendedDataset(job, file))]),
+    references: await pinReferences(context, job, asOf),
+  };
 }
 
 /** A restore is a run whose export is an old snapshot, taken exactly as it was. */

@@ -1,12 +1,12 @@
 // Where an export belongs among those that the table has.
 import { hasEvents, whyUnplaceable } from '../../model/job';
 import type { Engine } from '../../sql/engine';
+import { stillStored } from '../../staging/bucket-files';
 import type { PlannedRun, Timing } from '../../staging/run-state';
 import { exportsAround, newestAt } from '../../table/export-order';
 import type { JobTable } from '../../table/job-table';
 import { readAliveAt } from '../../table/read-rows';
 import type { VersionRecord } from '../../table/version-record';
-import { stillStored } from '../check/withheld-keys';
 
 const IN_ORDER: Timing = { kind: 'in-order' };
 
@@ -18,7 +18,7 @@ export async function timingOf(
   const { job, request, subject, asOf } = run;
   const newest = table && newestAt(table.latest);
   if (!table || !newest || asOf > newest.asOf) return { asOf, timing: IN_ORDER };
-  if (subject.kind === 'restore') return { asOf: newest.asOf, timing: IN_ORDER };
+  if (subject.kind === 'restore' || subject.kind === 'mend') return { asOf: newest.asOf, timing: IN_ORDER };
 
   const accepts = request.outOfOrder || job.outOfOrder === 'accept';
   const obstacle = whyUnplaceable(job) ?? amongOwnTimes(table.latest, asOf);

@@ -12,7 +12,7 @@ import { tableOf } from '../../staging/staged-rows';
 import { newestAt } from '../../table/export-order';
 import { nextVersion, recordAt, requireJobTable } from '../../table/job-table';
 import type { StagedFiles } from '../../table/stage';
-import type { VersionRecord } from '../../table/version-record';
+import type { Origin, VersionRecord } from '../../table/version-record';
 import { loadState, saveState, type StepContext } from '../context';
 
 /** Makes the written files the table's next version, unless this run or another has taken it already. */
@@ -31,6 +31,7 @@ export async function commit(context: StepContext, input: JoinInput & { decision
 
 async function recordOf(engine: Engine, run: DiffedRun, decision?: Decision): Promise<VersionRecord> {
   const { job, request, asOf, exportId, subject, base, previous, schema, source, rows, buckets, baseline } = run;
+  const dateOf = async (of: VersionRecord): Promise<Origin> => ({ date: (await originOfVersion(job.table, of)).date });
   const exported = source.columns.map(({ name }) => name);
   const record: VersionRecord = {
     ...{ version: nextVersion(base), asOf, exportId, runId: request.runId, workflowId: request.workflowId },
@@ -52,14 +53,18 @@ async function recordOf(engine: Engine, run: DiffedRun, decision?: Decision): Pr
     origin: originOfSubject(subject),
     withheldKeys: run.checked.flatMap(({ withheldKeys }) => withheldKeys),
   };
+  // A mend or a restore is no export: the next one is held against the columns and the figures of a real one.
+  if (subject.kind === 'mend' && previous) {
+    const { exportColumns, habits, baseline } = previous;
+    return { ...record, exportColumns, habits, baseline, origin: await dateOf(previous), mended: true };
+  }
   if (subject.kind !== 'restore' || !previous) return record;
-  // A restore is no export: the next one is held against the columns and the figures of a real one.
   const restored = await recordAt(await requireJobTable(engine, job.table), subject.version);
   const { version: restoredFrom, exportColumns, habits, trimmedKeys } = restored;
   return {
     ...{ ...record, restoredFrom, exportColumns, habits, trimmedKeys, baseline: restored.baseline },
     withheldKeys: previous.withheldKeys,
-    origin: { date: (await originOfVersion(job.table, previous)).date },
+    origin: await dateOf(previous),
   };
 }
 

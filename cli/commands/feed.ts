@@ -1,0 +1,28 @@
+import type { Command } from 'commander';
+import { type FeedQuery, feedView } from '../../src/history/feed';
+import { wholeNumber } from '../flag-values';
+import { examples, note } from '../terminal';
+import { addViewFlags, outputView, type ViewFlags, withSubject } from '../view-output';
+
+export function register(program: Command): void {
+  const command = program
+    .command('feed')
+    .description('Give every change of every version once, in order, for a system downstream')
+    .argument('<job>', 'the job file')
+    .option('--after <version>', 'the last version that you have (default: from the first load)', wholeNumber())
+    .option('--through <version>', 'the last version to give (default: the latest)', wholeNumber());
+  addViewFlags(command)
+    .addHelpText(
+      'after',
+      examples('feed customers.yaml --format jsonl', 'feed customers.yaml --after 41 --out changes.parquet --json'),
+    )
+    .action((job: string, flags: ViewFlags & FeedQuery) =>
+      withSubject(job, flags, async (engine, subject, sensitive) => {
+        const view = await feedView(engine, subject, flags);
+        const { through, corrections } = view.summary;
+        await outputView(engine, view, flags, { heading: `Changes through version ${through}`, sensitive });
+        if (corrections.length > 0)
+          note(`The past was corrected in version ${corrections.join(', ')}. "timeline" shows it.`);
+      }),
+    );
+}

@@ -1,0 +1,95 @@
+// Every change of every version. It follows from the SCD2 columns alone, so a vacuum loses none.
+import { findColumn } from '../model/columns';
+import { BIGINT, type Column, TEXT, TIMESTAMPTZ } from '../model/data-type';
+import { InputError } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { canonicalText } from '../table/bucket';
+import { type JobTable, keyOfTable, recordAt } from '../table/job-table';
+import { namesOf } from '../table/key';
+import { readChangedAfter } from '../table/read-rows';
+import { refuseReservedNames, workingName } from '../table/table-columns';
+import { readRecord, type VersionRecord } from '../table/version-record';
+import { mapRequests } from '../storage/requests';
+import { structOf } from './narrow';
+import { exactChanges } from './job-versions';
+import { requireOwnTable, type Subject } from './subject';
+import type { View } from './versioned';
+
+export interface FeedQuery {
+  /** The last version that the reader has. Default: none. */
+  after?: number;
+  /** The last version to give. Default: the latest. */
+  through?: number;
+}
+
+export interface FeedSummary {
+  after: number | null;
+  /** What to give as `after` the next time. */
+  through: number;
+  /** The versions among these that corrected the past, which no change shows. */
+  corrections: number[];
+}
+
+const VERSION: Column = { name: workingName('changed_in'), type: BIGINT };
+const OWN: Column[] = [
+  { name: '_version', type: BIGINT },
+  { name: '_as_of', type: TIMESTAMPTZ },
+  { name: '_change_id', type: TEXT },
+];
+
+export async function feedView(engine: Engine, subject: Subject, query: FeedQuery): Promise<View<FeedSummary>> {
+  const table = requireOwnTable(subject);
+  const { after = -1 } = query;
+  const { version: through } = await recordAt(table, query.through);
+  if (after > through) {
+    throw new InputError(
+      `There is nothing after version ${after}: the feed ends at version ${through}. Is this the same table?`,
+    );
+  }
+  const columns = table.latest.columns.map(({ name, type }) => ({ name, type }));
+  refuseReservedNames(
+    columns,
+    'The table',
+    OWN.map(({ name }) => name),
+  );
+  const records = await recordsBetween(table, after, through);
+
+  // A row that was placed in the past was never current, so no version changed it.
+  const stored = sql`(FROM ${await readChangedAfter(engine, table, after)} WHERE _from_version IS DISTINCT FROM _to_version)`;
+  const side = (version: Sql): Sql =>
+    sql`(SELECT ${namesOf(columns)}, ${version} AS ${id(VERSION.name)} FROM ${stored} WHERE ${version} > ${after} AND ${version} <= ${through})`;
+  const changes = await exactChanges(
+    engine,
+    { columns: [...columns, VERSION], before: side(sql`_to_version`), after: side(sql`_from_version`) },
+    { key: [...table.latest.key, VERSION.name], overwrite: [] },
+    'loaded' in subject ? subject.loaded : undefined,
+  );
+
+  const key = keyOfTable(table).columns;
+  const identity = key.map(({ name, type }) => canonicalText(id(name), type));
+  const times = sql`(SELECT unnest([${records.map(({ version }) => version)}]::BIGINT[]) AS _version,
+    unnest([${records.map(({ asOf }) => asOf)}]::TIMESTAMPTZ[]) AS _as_of)`;
+  const shown = changes.columns.map((column): Column =>
+    column.name === '_before' ? { ...column, type: { kind: 'struct', fields: columns } } : column,
+  );
+  return {
+    summary: {
+      after: query.after ?? null,
+      through,
+      corrections: records.filter(({ past }) => past && past.placed + past.revised > 0).map(({ version }) => version),
+    },
+    table: {
+      columns: [...OWN, ...shown.filter(({ name }) => !findColumn([VERSION], name))],
+      rows: sql`(SELECT * REPLACE (${structOf(sql`_before`, columns)} AS _before),
+        _version || '-' || md5(to_json([${identity}])) AS _change_id
+        FROM ${changes.rows} JOIN ${times} ON _version = ${id(VERSION.name)})`,
+    },
+    orderBy: sql`_version, ${namesOf(key)}`,
+  };
+}
+
+function recordsBetween({ entries, location }: JobTable, after: number, through: number): Promise<VersionRecord[]> {
+  const wanted = entries.filter(({ version }) => version > after && version <= through);
+  return mapRequests(wanted, (entry) => readRecord(location, entry));
+}

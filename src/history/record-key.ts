@@ -1,0 +1,45 @@
+import { convert } from '../datasets/convert';
+import { findColumn, quoteNames } from '../model/columns';
+import { TEXT, typeName } from '../model/data-type';
+import { InputError } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import type { Key } from '../table/key';
+
+type KeyValue = string | number | bigint | boolean | null;
+
+/** One record: its key's value, the values in the key's order, or the values by column. */
+export type RecordKey = KeyValue | KeyValue[] | Record<string, KeyValue>;
+
+function valuesInOrder({ columns }: Key, given: RecordKey): (KeyValue | undefined)[] {
+  if (given === null || typeof given !== 'object') return [given];
+  if (Array.isArray(given)) return given;
+  const named = Object.entries(given).map(([name, value]) => ({ name, value }));
+  return named.length === columns.length ? columns.map(({ name }) => findColumn(named, name)?.value) : [];
+}
+
+/** A relation with the one key, in the key's own types. */
+export async function keyRow(engine: Engine, key: Key, given: RecordKey): Promise<Sql> {
+  const values = valuesInOrder(key, given);
+  if (values.length !== key.columns.length || values.includes(undefined)) {
+    throw new InputError(
+      `The key is ${quoteNames(key.columns.map(({ name }) => name))}. Give one value for each of its columns.`,
+    );
+  }
+  const texts = values.map((value) => String(value ?? '') || null);
+  const typed = key.columns.map(({ name, type }, at) => {
+    const { value } = convert(sql`(${texts[at] ?? null}::VARCHAR)`, TEXT, type.kind === 'null' ? TEXT : type);
+    return sql`${value} AS ${id(name)}`;
+  });
+  const row = await engine.materialize(sql`SELECT ${typed}`);
+  const { nulls } = await engine.one<{ nulls: boolean[] }>(
+    sql`SELECT [${key.columns.map(({ name }) => sql`${id(name)} IS NULL`)}] AS "nulls" FROM ${row}`,
+  );
+  for (const [at, { name, type }] of key.columns.entries()) {
+    if (!nulls[at] || texts[at] === null) continue;
+    throw new InputError(
+      `${JSON.stringify(texts[at])} cannot be a value of the key column "${name}", which is ${typeName(type)}.`,
+    );
+  }
+  return row;
+}

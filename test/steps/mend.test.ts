@@ -1,0 +1,102 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROW_FORMATS, writeRows } from '../../src/datasets/write-rows';
+import { quarantineView } from '../../src/history/quarantine';
+import { withEngine } from '../../src/sql/engine';
+import { jobWith } from '../support/direct-run';
+
+const CHECKS = [
+  { check: 'null-check', 'check-id': 'named', columns: ['name'] },
+  { check: 'row-count-min-check', 'check-id': 'whole', 'min-count': 3 },
+];
+// As a German exporter writes it. One row is good, one fails a check, one has no number, and one is ragged.
+const EXPORT =
+  'Title\nNr;name;price;day;phone\n001;a;1,50;14.03.2025;+1\n002;;1.200,25;02.03.2025;+2\n003;c;n/a;03.03.2025;+3\n004;d\n';
+const SOURCE = {
+  path: 'in.csv',
+  skip: 1,
+  rename: { Nr: 'id' },
+  types: { Nr: 'string', price: 'decimal(8,2)', phone: 'string' },
+};
+
+async function quarantined(name, options) {
+  const source = { ...SOURCE, 'decimal-separator': ',', 'date-format': 'dd.MM.yyyy' };
+  const job = jobWith({ source, checks: CHECKS });
+  await job.run(EXPORT, { approve: true });
+  const out = join(job.folder, name);
+  await withEngine({}, async (engine) => {
+    const { table } = await quarantineView(engine, job.table, {});
+    await writeRows(engine, table, { format: name.split('.')[1], out, ...options });
+  });
+  return { job, out, mend: () => job.run(undefined, { mend: out, asOf: undefined }) };
+}
+
+test('mended rows are committed, outlast the next night, and the rest stays in quarantine', async () => {
+  const { job, out, mend } = await quarantined('fix.csv', { escapeFormulas: true });
+  const text = readFileSync(out, 'utf8');
+  writeFileSync(out, text.replace('002,,', '002,b,').replace('004,,,,', '004,d,4,2025-03-04,+4'));
+  expect(await mend()).toMatchObject({
+    ...{ status: 'committed', asOf: '2025-01-01T00:00:00.000Z', released: 2, warnings: [] },
+    changes: { inserted: 2, deleted: 0 },
+  });
+  expect(await job.quarantine()).toMatchObject([
+    { id: '003', _withheld_nights: 1, _unread: expect.stringContaining('n/a') },
+  ]);
+
+  writeFileSync(out, text.replace('003,c,,', '003,c,3,'));
+  expect(await mend()).toMatchObject({ changes: { inserted: 1, withheld: 2 } });
+  expect(await job.run(EXPORT, { approve: true })).toMatchObject({ changes: { withheld: 3, deleted: 0 } });
+  expect((await job.snapshot()).map((row) => Object.values(row).join(' '))).toEqual([
+    '001 a 1.50 2025-03-14 +1',
+    '002 b 1200.25 2025-03-02 +2',
+    '003 c 3.00 2025-03-03 +3',
+    '004 d 4.00 2025-03-04 +4',
+  ]);
+});
+
+test.each(ROW_FORMATS)('a %s file that nobody edited commits no row', async (format) => {
+  const { job, mend } = await quarantined(`fix.${format}`);
+  const cells = async () => (await job.quarantine()).map(({ _unread, ...row }) => row);
+  const before = await cells();
+  expect(await mend()).toMatchObject({ rows: { accepted: 0, quarantined: 3 } });
+  expect(await cells()).toEqual(before);
+});
+
+test("a spreadsheet's own spelling is read, and a key that it has changed is warned of", async () => {
+  const { job, out, mend } = await quarantined('fix.csv');
+  writeFileSync(out, '\ufeffID;name;price;day;phone\r\n2;b;1200,25;22.03.2025;+2\r\n;;;;\r\n');
+  expect((await mend()).warnings).toEqual([
+    expect.stringContaining('1 changed row has a key that was not in quarantine'),
+  ]);
+  expect((await job.snapshot()).at(-1)).toMatchObject({ price: '1200.25', day: '2025-03-22' });
+});
+
+test('a column that a person added is refused, and one that they removed is held', async () => {
+  const { out, mend } = await quarantined('fix.csv');
+  writeFileSync(out, 'id,name,price,day,phone,comment\n002,b,1,2025-03-02,+2,asked\n');
+  await expect(mend()).rejects.toThrow('"comment", which the table lacks');
+  writeFileSync(out, 'id,name\n002,b\n');
+  expect((await mend()).reasons.join()).toContain('missing-column');
+});
+
+test('quarantined rows outlast the other files of their run', async () => {
+  const job = jobWith({ checks: [CHECKS[0]] });
+  for (const content of ['id,name\n1,\n2,b\n', 'id,name\n1,a\n2,b\n']) await job.run(content, { approve: true });
+  const vacuum = (more) => job.withSteps((steps) => steps.vacuum({ job: 't', retainMs: 0, ...more }));
+  expect((await vacuum()).removed).toMatchObject({ quarantine: { files: 0 } });
+  expect(await job.quarantine({ version: 0 })).toMatchObject([{ id: 1 }]);
+  expect((await vacuum({ retainQuarantineMs: 0 })).removed.quarantine.files).toBeGreaterThan(0);
+  await expect(job.quarantine({ version: 0 })).rejects.toThrow('gone');
+});
+
+test('a job that names a new column reads an old export without it, and still refuses a typo', async () => {
+  const settings = { source: { path: 'in.csv', types: { mail: 'string' } }, sensitive: ['mail'], overwrite: ['mail'] };
+  const job = jobWith(settings, { 'in.csv': 'id,mail\n1,a@x\n', 'old.csv': 'id\n1\n' });
+  const old = () => job.run(undefined, { source: join(job.folder, 'old.csv') });
+  job.edit({ sensitive: ['male'] });
+  await expect(old()).rejects.toThrow('"male"');
+  job.edit({});
+  expect(await old()).toMatchObject({ status: 'committed' });
+  await job.run();
+  expect(await job.snapshot()).toEqual([{ id: 1, mail: 'a@x' }]);
+});
