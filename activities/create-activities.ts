@@ -59,6 +59,7 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
     writeFiles: onEngine(steps.writeFiles),
     commit: onEngine(steps.commit),
     adopt: onEngine(steps.adopt),
+    erase: onEngine(steps.erase),
     report: onEngine(steps.report),
     abandon: onEngine(steps.abandon),
     listVersions: onEngine(steps.listVersions, 'load'),

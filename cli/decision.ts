@@ -33,7 +33,7 @@ export function decides(command: Command, approved: boolean): Command {
   });
 }
 
-function userName(): string {
+export function userName(): string {
   try {
     return userInfo().username;
   } catch {

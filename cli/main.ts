@@ -12,7 +12,7 @@ const COMMANDS = [
   ...['worker', 'schedule', 'notify'],
   ...['compare', 'check'],
   ...['history', 'snapshot', 'changes', 'feed', 'timeline', 'clusters', 'quarantine', 'restore', 'vacuum'],
-  ...['adopt'],
+  ...['adopt', 'erase'],
 ];
 
 async function main(): Promise<void> {

@@ -34,11 +34,27 @@ function fromNpm(folder) {
   return { wanted: readFileSync(join(folder, 'package-lock.json')), install, programs: 'node_modules/.bin' };
 }
 
+function fromPyPI(...packages) {
+  function install(prefix) {
+    execFileSync('python3', ['-m', 'venv', prefix]);
+    execFileSync(join(prefix, 'bin/pip'), [
+      'install',
+      '-q',
+      '--only-binary=:all:',
+      '--disable-pip-version-check',
+      ...packages,
+    ]);
+  }
+  return { wanted: packages.join(), install, programs: 'bin' };
+}
+
 const TOOLS = {
   python: fromConda('python=3.12', 'deltalake', 'datacompy', 'polars', 'pyarrow'),
   minio: fromConda('minio-server'),
   postgres: fromConda('postgresql'),
   azurite: fromNpm(join(__dirname, 'azurite')),
+  // Later releases of dbt-core download a part of themselves from GitHub.
+  dbt: fromPyPI('dbt-core==1.11.*', 'dbt-duckdb', 'dlt[duckdb]'),
 };
 
 /** Installs the tool unless it is in the cache, and returns the folder of its programs. */

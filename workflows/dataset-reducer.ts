@@ -157,7 +157,7 @@ function report(state: DatasetState, entry: Entry, outcome: WorkOutcome, notify:
   const news = notify ? announcementOf(entry.work, outcome) : undefined;
   if (!news) return [state, ...replies, PUBLISH];
   const [noted, ...reads] = news.event === 'committed' ? addVersion(state, outcome as RunResult) : [state];
-  const arrived = news.event === 'committed' || news.event === 'held';
+  const arrived = (news.event === 'committed' || news.event === 'held') && !('erasure' in outcome);
   const next = arrived ? { ...supersede(noted, entry.id), late: undefined } : noted;
   return [next, ...replies, { kind: 'notify', ...news }, ...reads, PUBLISH];
 }

@@ -86,7 +86,7 @@ export async function commit(attempt: Attempt, diffed: Judged, decision?: Decisi
 }
 
 /** A run that changes the history on purpose does so in one step. No guard and no hold stands in its way. */
-export async function upkeep({ steps }: Attempt, planned: Prepared, step: 'adopt'): Promise<AttemptEnd> {
+export async function upkeep({ steps }: Attempt, planned: Prepared, step: 'adopt' | 'erase'): Promise<AttemptEnd> {
   const { run, outcome } = await steps[step]({ run: planned.run });
   return outcome ? { kind: 'ended', run, outcome } : { kind: 'outdated', run };
 }

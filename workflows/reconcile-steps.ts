@@ -10,6 +10,7 @@ const MAX_TRIES = 5;
 async function runPhases(attempt: Attempt): Promise<AttemptEnd> {
   const planned = await plan(attempt);
   if (attempt.request.adopt) return upkeep(attempt, planned, 'adopt');
+  if (attempt.request.erase) return upkeep(attempt, planned, 'erase');
   const loaded = await load(attempt, planned);
   const checked = await check(attempt, loaded);
   const diffed = await diff(attempt, checked);

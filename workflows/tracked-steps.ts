@@ -22,6 +22,7 @@ const TITLES: Record<keyof RunSteps, string> = {
   writeFiles: 'Write the version',
   commit: 'Commit',
   adopt: 'Adopt the history',
+  erase: 'Erase',
   report: 'Report',
 };
 

@@ -19,10 +19,11 @@ export function register(program: Command): void {
     .action((job: string, flags: ViewFlags & FeedQuery) =>
       withSubject(job, flags, async (engine, subject, sensitive) => {
         const view = await feedView(engine, subject, flags);
-        const { through, corrections } = view.summary;
+        const { through, corrections, erasures } = view.summary;
         await outputView(engine, view, flags, { heading: `Changes through version ${through}`, sensitive });
         if (corrections.length > 0)
           note(`The past was corrected in version ${corrections.join(', ')}. "timeline" shows it.`);
+        if (erasures.length > 0) note(`Keys were erased in version ${erasures.join(', ')}. No change names them.`);
       }),
     );
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type DeltaVersion, listVersions, versionsView } from '../../src/history/versions';
 import type { Version } from '../../src/model/run';
-import { adoptedText, pastText } from '../../src/report/run-text';
+import { adoptedText, erasureText, pastText } from '../../src/report/run-text';
 import { textTable } from '../../src/report/text-table';
 import { wholeNumber } from '../flag-values';
 import { addKeyFlag } from '../span-flags';
@@ -16,6 +16,7 @@ function notesOn(version: Partial<Version & DeltaVersion>): string {
     restored,
     version.mended && 'mends the quarantine',
     version.adopted && `adopts ${adoptedText(version.adopted)}`,
+    version.erasure && erasureText(version.erasure),
   ];
   return [operation, uncounted, ...upkeep, ...placed, decision && `approved by ${decision.by}`, ...schemaChanges]
     .filter(Boolean)

@@ -11,6 +11,22 @@ const [TEXT, COUNT, TIME, FLAG] = ['UTF8', 'INT64', 'TIMESTAMP_MILLIS', 'BOOLEAN
 
 type Fields = Record<string, [type: string, value: unknown]>;
 
+const time = (text: string | undefined): Date | undefined => (text ? new Date(text) : undefined);
+
+function sharedFields(result: RunResult | RunFailure): Fields {
+  return {
+    job: [TEXT, result.job],
+    run_id: [TEXT, result.runId],
+    status: [TEXT, result.status],
+    version: [COUNT, 'version' in result ? result.version : undefined],
+    as_of: [TIME, time(result.asOf)],
+  };
+}
+
+function fileOf(table: string, folder: string, runId: string): string {
+  return joinLocation(table, LEDGER_FOLDER, folder, `${checkRunId(runId)}.parquet`);
+}
+
 /** Records a run and its checks for BI tools, without the engine, which may be what failed. A repeat replaces them. */
 export async function writeLedger(
   table: string,
@@ -18,19 +34,9 @@ export async function writeLedger(
   { startedAt, checks = [] }: { startedAt?: string; checks?: readonly CheckResult[] },
 ): Promise<void> {
   const run: Partial<RunResult> = 'rows' in result ? result : {};
-  const time = (text: string | undefined): Date | undefined => (text ? new Date(text) : undefined);
-  const shared: Fields = {
-    job: [TEXT, result.job],
-    run_id: [TEXT, result.runId],
-    status: [TEXT, result.status],
-    version: [COUNT, run.version],
-    as_of: [TIME, time(result.asOf)],
-  };
-  const file = (folder: string): string =>
-    joinLocation(table, LEDGER_FOLDER, folder, `${checkRunId(result.runId)}.parquet`);
-  await writeRows(file('runs'), [
+  await writeRows(fileOf(table, 'runs', result.runId), [
     {
-      ...shared,
+      ...sharedFields(result),
       export_id: [TEXT, result.exportId],
       started_at: [TIME, time(startedAt)],
       finished_at: [TIME, new Date()],
@@ -50,10 +56,18 @@ export async function writeLedger(
       decision_reason: [TEXT, run.decision?.reason],
     },
   ]);
-  await writeRows(
-    file('checks'),
+  await writeCheckRows(table, result, checks);
+}
+
+export function writeCheckRows(
+  table: string,
+  result: RunResult | RunFailure,
+  checks: readonly CheckResult[],
+): Promise<void> {
+  return writeRows(
+    fileOf(table, 'checks', result.runId),
     checks.map((check) => ({
-      ...shared,
+      ...sharedFields(result),
       check_id: [TEXT, check.id],
       check: [TEXT, check.check],
       level: [TEXT, check.level],

@@ -65,7 +65,7 @@ export async function fetchDataFiles(engine: Engine, table: string, files: reado
   return local;
 }
 
-export function loggedRows({ stats }: AddFile): number | undefined {
+export function loggedRows({ stats }: Pick<AddFile, 'stats'>): number | undefined {
   const rows = /"numRecords":\s*(\d+)/.exec(stats ?? '')?.[1];
   return rows === undefined ? undefined : Number(rows);
 }

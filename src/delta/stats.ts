@@ -1,6 +1,7 @@
 // https://github.com/delta-io/delta/blob/master/PROTOCOL.md#per-file-statistics
 import type { Column, DataType } from '../model/data-type';
 import { id } from '../sql/sql';
+import { loggedRows } from './data-files';
 
 type Entries<T> = { key: string; value: T }[];
 
@@ -51,6 +52,11 @@ export function fileStats(file: WrittenFile, columns: readonly Column[]): string
     maxValues: Object.fromEntries(maxValues),
     nullCount: Object.fromEntries(nullCount),
   });
+}
+
+/** The file with no statistics but its number of rows. */
+export function withoutBounds<File extends { stats?: string }>(file: File): File {
+  return { ...file, stats: JSON.stringify({ numRecords: loggedRows(file) }) };
 }
 
 function bound(text: string, type: DataType, side: 'low' | 'high'): string | number | undefined {

@@ -1,6 +1,7 @@
 // Every change of every version. It follows from the SCD2 columns alone, so a vacuum loses none.
 import { findColumn } from '../model/columns';
 import { BIGINT, type Column, TEXT, TIMESTAMPTZ } from '../model/data-type';
+import { removesRows } from '../model/erasure';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
@@ -29,6 +30,8 @@ export interface FeedSummary {
   through: number;
   /** The versions among these that corrected the past, which no change shows. */
   corrections: number[];
+  /** The versions among these that erased keys. No change names those, so the reader must be told otherwise. */
+  erasures: number[];
 }
 
 const VERSION: Column = { name: workingName('changed_in'), type: BIGINT };
@@ -78,6 +81,7 @@ export async function feedView(engine: Engine, subject: Subject, query: FeedQuer
       after: query.after ?? null,
       through,
       corrections: records.filter(({ past }) => past && past.placed + past.revised > 0).map(({ version }) => version),
+      erasures: records.filter(({ erasure }) => removesRows(erasure)).map(({ version }) => version),
     },
     table: {
       columns: [...OWN, ...shown.filter(({ name }) => !findColumn([VERSION], name))],

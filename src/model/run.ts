@@ -1,4 +1,5 @@
 import type { AdoptedCounts, Adoption } from './adoption';
+import type { Erasure, ErasureRequest } from './erasure';
 
 /** One export, to be reconciled once. */
 export interface RunRequest {
@@ -31,6 +32,7 @@ export interface RunRequest {
   replay?: string;
   /** Makes this SCD2 table the first version, in place of reading an export. */
   adopt?: Adoption;
+  erase?: ErasureRequest;
 }
 
 /** Run ids sort by time. `unique` is a UUID. */
@@ -40,13 +42,15 @@ export function runIdAt(time: Date, unique: string): string {
 
 export type RunStatus = 'committed' | 'duplicate' | 'planned' | 'awaiting-approval' | 'rejected' | 'superseded';
 
-/** `loaded = accepted + quarantined + duplicates`, plus `deleteMarkers` in a job that has them. */
+/** `loaded = accepted + quarantined + duplicates`, plus `deleteMarkers` and `suppressed` in a job that has them. */
 export interface RowCounts {
   loaded: number;
   accepted: number;
   quarantined: number;
   duplicates: number;
   deleteMarkers?: number;
+  /** Rows of erased keys. */
+  suppressed?: number;
 }
 
 /** `inserted + updated + unchanged = accepted`, plus `backdated` for events. */
@@ -116,6 +120,9 @@ export interface RunResult {
   schemaChanges: string[];
   clusters?: ClusterCounts;
   adopted?: AdoptedCounts;
+  erasure?: Erasure;
+  /** The files that an erasure rewrote or removed, relative to the table. In a dry run: those that it would. */
+  touched?: string[];
   decision?: Decision;
   /** When a held run is rejected unless someone decides. */
   expiresAt?: string;
@@ -152,6 +159,7 @@ export interface Version {
   /** Its rows are from a mended quarantine. */
   mended?: true;
   adopted?: AdoptedCounts;
+  erasure?: Erasure;
   decision?: Decision;
 }
 

@@ -131,6 +131,8 @@ export interface RunSteps {
   commit(input: JoinInput & { decision?: Decision }): Promise<Stage>;
   /** In place of all steps between `prepare` and `report`. Without an `outcome`, another writer took the version. */
   adopt(input: { run: RunRef }): Promise<Stage>;
+  /** As `adopt`. It is done only when no file holds the keys. */
+  erase(input: { run: RunRef }): Promise<Stage>;
   /** Writes the result, the report and the ledger, and removes staging unless the run may still need it. */
   report(input: { run: RunRef; outcome: Outcome }): Promise<RunResult>;
 }

@@ -1,9 +1,11 @@
 import type { AdoptedCounts } from '../model/adoption';
+import type { Erasure } from '../model/erasure';
 import type { ChangeCounts, PastCounts, RunResult } from '../model/run';
 import { formatCount, harmless, plural } from '../model/text';
 
 /** What came of the run, in a few words. */
-export function runVerdict({ status, version, contentDiffers, outOfOrder }: RunResult): string {
+export function runVerdict({ status, version, contentDiffers, outOfOrder, erasure }: RunResult): string {
+  if (erasure && status === 'duplicate') return 'these keys were erased already, and no file holds them';
   return {
     committed: `committed version ${version}${outOfOrder ? ', out of order' : ''}`,
     duplicate: contentDiffers
@@ -41,6 +43,19 @@ export function adoptedText({ rowVersions, current }: AdoptedCounts): string {
   return `${plural(rowVersions, 'row version')}, ${formatCount(current)} of them current`;
 }
 
+export function erasureText({ keys, rowVersions, lift, by, reason }: Erasure): string {
+  const what = lift
+    ? `lifts ${plural(keys, 'key')}`
+    : `erases ${plural(keys, 'key')} and ${plural(rowVersions, 'row version')}`;
+  return `${what}, by ${by}${reason ? `: ${reason}` : ''}`;
+}
+
+function touchedText({ touched = [], status }: RunResult): string[] {
+  return status === 'planned' || touched.length === 0
+    ? touched
+    : [`${plural(touched.length, 'file')} rewritten or removed`];
+}
+
 function checksText({ checks }: RunResult): string[] {
   const failed = checks.filter(({ passed }) => !passed);
   if (checks.length === 0) return [];
@@ -62,11 +77,13 @@ export function runText(result: RunResult): string {
     ['Why', result.reasons],
     ['Expires', some(expiresAt)],
     ['Approved', some(decision?.approved && `by ${[decision.by, ...some(decision.reason)].join(': ')}`)],
-    ['Rows', some(files.quarantine && countsText(rows, ['duplicates', 'deleteMarkers']))],
+    ['Rows', some(files.quarantine && countsText(rows, ['duplicates', 'deleteMarkers', 'suppressed']))],
     [recorded ? 'Target' : 'Changes', some(compared && changesText(changes))],
     ['Recorded', some(compared && recorded && changesText(recorded))],
     ['Past', some(past && pastText(past))],
     ['Adopted', some(result.adopted && adoptedText(result.adopted))],
+    ['Erasure', some(result.erasure && erasureText(result.erasure))],
+    ['Files', touchedText(result)],
     ['Checks', checksText(result)],
     ['Released', some(released > 0 && `${plural(released, 'key')} from quarantine`)],
     ['Columns', result.schemaChanges],

@@ -5,6 +5,7 @@ import { hasName } from '../model/columns';
 import type { Column } from '../model/data-type';
 import { present } from '../model/errors';
 import type { ChangeCounts, RowCounts } from '../model/run';
+import { erasedListOf } from '../table/erased-keys';
 import { keyIn } from '../table/key';
 import type { BucketChanges, CheckedRun, DiffedBucket, LoadedRun, RunState, StagedDataset } from './run-state';
 
@@ -53,10 +54,14 @@ export function asLoaded(
   });
   // A column that is new while a sensitive one is missing may be that column, renamed.
   const renamed = schema.missing.some((name) => hasName(job.sensitive, name)) ? schema.added : [];
+  const [parts, erased] = [loadedParts(inputs.source), erasedListOf(run.base?.record)];
   return {
     ...{ ...run, schema, current },
     phase: 'loaded',
-    source: stagedDataset(loadedParts(inputs.source), exported),
+    source: {
+      ...stagedDataset(parts, exported),
+      unsifted: erased && parts.some(({ siftedBy }) => siftedBy !== erased.path),
+    },
     target: matched && stagedDataset(loadedParts(inputs.target), matched),
     references: Object.fromEntries(references),
     key: keyIn(job, schema.columns),

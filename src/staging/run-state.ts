@@ -17,7 +17,7 @@ export type Subject =
   | { kind: 'export' | 'replay'; origin: Origin }
   | { kind: 'mend'; file: string }
   | { kind: 'restore'; version: number }
-  | { kind: 'upkeep'; found: Partial<Pick<RunResult, 'rows' | 'changes' | 'adopted'>> }
+  | { kind: 'upkeep'; found: Partial<Pick<RunResult, 'rows' | 'changes' | 'adopted' | 'erasure' | 'touched'>> }
   | { kind: 'duplicate'; contentDiffers: boolean | undefined };
 
 export function originOfSubject(subject: Subject): Origin {
@@ -51,6 +51,8 @@ export interface PlannedRun {
   warnings: string[];
   /** The version that holds the export, once one does. */
   committed: { version: number; asOf: string } | undefined;
+  /** An erasure has removed files that its commit would need, so it must compute again. */
+  outdated?: true;
 }
 
 /** A dataset in the run's folder. */
@@ -59,6 +61,8 @@ export interface StagedDataset extends Pick<LoadedPart, 'untyped' | 'habits' | '
   columns: Column[];
   /** The files, by the columns that they have. */
   layouts: Pick<LoadedPart, 'columns' | 'files'>[];
+  /** It was staged before the latest erasure, and may hold keys that are suppressed by now. */
+  unsifted?: boolean;
 }
 
 export interface LoadedRun extends PlannedRun, TableView {

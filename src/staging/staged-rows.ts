@@ -10,11 +10,13 @@ import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { cast, noRows, nullOf } from '../sql/types';
 import { type Bucket, contains } from '../table/bucket';
 import type { TableView } from '../table/bucket-rows';
+import { erasedListOf } from '../table/erased-keys';
 import { type HistoryTable, historyTable } from '../table/history-table';
 import { namesOf, withoutKeysIn } from '../table/key';
 import type { BucketFile } from '../table/version-record';
 import { readBucketFiles } from './bucket-files';
 import type { BucketChanges, CheckedBucket, LoadedRun, StagedDataset } from './run-state';
+import { isErased, SUPPRESSED } from './suppression';
 
 export function tableOf(engine: Engine, run: TableView): HistoryTable {
   return historyTable(engine, run, (stored, columns) => retyped(stored, columns, run.job.source));
@@ -36,10 +38,11 @@ export function ofBucket(dataset: StagedDataset, bucket: Bucket): StagedDataset 
 /** The dataset's rows, with `UNREAD`. `nameIn` gives a column's name in its files. */
 export async function readStaged(
   engine: Engine,
-  { job }: LoadedRun,
-  { columns, layouts }: StagedDataset,
+  run: LoadedRun,
+  { columns, layouts, unsifted }: StagedDataset,
   nameIn = (name: string): string => name,
 ): Promise<Table> {
+  const { job, base, key } = run;
   const queries: Sql[] = [];
   for (const layout of layouts.filter(({ files }) => files.length > 0)) {
     const values = columns.map(({ name, type }) => {
@@ -50,7 +53,10 @@ export async function readStaged(
       sql`SELECT ${values}, ${id(UNREAD)} FROM ${await readBucketFiles(engine, job.table, layout.files)} part`,
     );
   }
-  return { columns, rows: queries.length > 0 ? unionAll(queries) : noRows([...columns, { name: UNREAD, type: TEXT }]) };
+  const rows = queries.length > 0 ? unionAll(queries) : noRows([...columns, { name: UNREAD, type: TEXT }]);
+  if (!erasedListOf(base?.record)) return { columns, rows };
+  const erased = (unsifted && (await isErased(engine, run, key.columns))) ?? false;
+  return { columns, rows: sql`(FROM ${rows} WHERE ${id(UNREAD)} IS DISTINCT FROM ${SUPPRESSED} AND NOT ${erased})` };
 }
 
 /** The job's `target`, under the source's names. */

@@ -1,6 +1,7 @@
 import { writeLedger } from '../catalogue/ledger';
 import { readResult } from '../catalogue/result-files';
 import { writeResult } from '../catalogue/results';
+import { removesRows } from '../model/erasure';
 import { unlessRefused } from '../model/errors';
 import type { RunFailure, RunResult } from '../model/run';
 import type { RunRef } from '../model/steps';
@@ -37,14 +38,22 @@ export async function abandon(
   const state = run && (await loadState(context, run).catch(unlessRefused));
 
   const cannotCommit = await claimRun(folder, 'abandon');
-  if (!cannotCommit && state) {
+  // An erasure is not done with its commit.
+  const erases = removesRows(state?.request.erase) && !state?.request.dryRun;
+  if (!cannotCommit && state && !erases) {
     const table = await openJobTable(context.engine, folder.table);
     const committed = await ownVersion(table, { runId: folder.runId, exportId: state.exportId });
     const outcome = { status: 'committed', decision: committed?.decision } as const;
     if (committed) return report(context, { run: await saveState({ ...state, committed }), outcome });
   }
 
-  const result = { ...failure, asOf: failure.asOf ?? state?.asOf, exportId: failure.exportId ?? state?.exportId };
+  const reasons = [...failure.reasons, ...(erases ? ['The erasure is not finished. Run it again.'] : [])];
+  const result = {
+    ...failure,
+    reasons,
+    asOf: failure.asOf ?? state?.asOf,
+    exportId: failure.exportId ?? state?.exportId,
+  };
   const gap = state !== undefined && awaitsReplay(state);
   await storageFor(folder.table).write(runLocation(folder, REPORT_FILE), failurePage(result));
   await writeLedger(folder.table, result, {

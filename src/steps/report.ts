@@ -10,6 +10,7 @@ import { CLAIM } from '../staging/claim';
 import { folderOf, pruneFolder, runLocation, runPath } from '../staging/run-folder';
 import { outputsOf, REPORT_FILE, resultOf } from '../staging/run-result';
 import { type PlannedRun, reached, type RunState } from '../staging/run-state';
+import { erasureWarnings } from '../staging/suppression';
 import { storageFor } from '../storage/storage-for';
 import { loadState, type StepContext } from './context';
 
@@ -26,6 +27,7 @@ export async function report(
   const state = await loadState(context, run);
   const { table } = state.job;
   const result = resultOf(state, outcome);
+  result.warnings.push(...(await erasureWarnings(state)));
   const gap = awaitsReplay(state) && (result.status === 'rejected' || result.status === 'superseded');
 
   const ledger = { startedAt: state.startedAt, checks: reached(state, 'checked')?.checks };

@@ -9,6 +9,7 @@ import { check } from './check/check';
 import { commit } from './write/commit';
 import { computeChanges } from './diff/compute-changes';
 import type { StepContext } from './context';
+import { erase } from './erase/erase';
 import { judgeChecks } from './check/judge-checks';
 import { judgeGuards } from './diff/judge-guards';
 import { loadReferences, loadSource, loadTarget } from './load/load';
@@ -32,5 +33,5 @@ export const steps: {
   ...{ prepare, loadSource, loadTarget, loadReferences, settleColumns },
   ...{ check, judgeChecks, computeChanges, judgeGuards },
   ...{ applyToTarget, writeFiles, commit, report },
-  ...{ adopt, abandon, listVersions, vacuum },
+  ...{ adopt, erase, abandon, listVersions, vacuum },
 };

@@ -77,7 +77,7 @@ export async function exportsUpTo(table: JobTable, time: string, count: number):
   for (let end = table.entries.length; end > 0 && count > 0; end -= count) {
     const entries = table.entries.slice(Math.max(0, end - count), end);
     const records = await mapRequests(entries, (entry) => readRecord(table.location, entry));
-    found.push(...records.filter(({ asOf }) => asOf <= time));
+    found.push(...records.filter(({ asOf, erasure }) => asOf <= time && !erasure));
     found.sort((a, b) => b.asOf.localeCompare(a.asOf) || b.version - a.version);
     const last = found[count - 1];
     if (last && last.asOf >= newestAt(present(records[0], 'a version')).asOf) break;

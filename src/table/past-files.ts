@@ -19,7 +19,7 @@ export const LOGGED_IN = workingName('version');
 
 const MAX_FILES = 16;
 
-type Kind = PastFile['kind'];
+type Kind = Exclude<PastFile['kind'], 'erased'>;
 
 /** Beside these, an event has all of the user's columns, and a revision those of the key. */
 const OWN_COLUMNS: Record<Kind, readonly Column[]> = {

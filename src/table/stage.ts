@@ -117,12 +117,12 @@ function filesToReplace(view: TableView, bucket: Bucket, files: AddFile[], touch
   return files.filter((file) => touched.includes(file.path) || !owns(view, bucket, file) || (folds && isSmall(file)));
 }
 
-function placeOf(isCurrent: boolean): { prefix: string; partitionValues: AddFile['partitionValues'] } {
+export function placeOf(isCurrent: boolean): { prefix: string; partitionValues: AddFile['partitionValues'] } {
   return { prefix: `_is_current=${isCurrent}`, partitionValues: { _is_current: String(isCurrent) } };
 }
 
 /** `rows` has the user's columns, under the user's names, the SCD2 columns, and `more`. */
-function asStored({ schema }: TableView, rows: Sql, ...more: string[]): Sql {
+export function asStored({ schema }: Pick<TableView, 'schema'>, rows: Sql, ...more: string[]): Sql {
   const own = schema.columns.map(
     (column) => sql`${renameFields(id(column.name), column.type, storedType(column))} AS ${id(column.stored)}`,
   );

@@ -3,6 +3,7 @@ import type { Action, Metadata } from '../delta/actions';
 import { parseSchema, schemaString } from '../delta/schema';
 import { findColumn } from '../model/columns';
 import type { Job } from '../model/job';
+import { erasedListOf } from './erased-keys';
 import { STATS_PROPERTY, statsColumns } from './statistics';
 import { originalName, SCD_COLUMNS, storedType, type TableColumn } from './table-columns';
 import type { VersionRecord } from './version-record';
@@ -31,14 +32,17 @@ function schemaOf(columns: readonly TableColumn[], previous?: Metadata): string 
 }
 
 /** The actions that create the table, or that change its schema. None when it is as it should be. */
-export function metadataActions(job: Job, { columns, format }: VersionRecord, previous?: Metadata): Action[] {
+export function metadataActions(job: Job, record: VersionRecord, previous?: Metadata): Action[] {
+  const { columns } = record;
+  // The first release would bring an erased key back.
+  const format = erasedListOf(record)?.rows ? 2 : (record.format ?? 1);
   const schema = schemaOf(columns, previous);
   const configuration = {
     ...previous?.configuration,
     'delta.enableChangeDataFeed': 'true',
     'delta.enableExpiredLogCleanup': 'false',
     [STATS_PROPERTY]: statsColumns(job, columns, previous).join(','),
-    [FORMAT_PROPERTY]: String(format ?? 1),
+    [FORMAT_PROPERTY]: String(format),
   };
   if (previous) {
     const metaData = { ...previous, schemaString: schema, configuration };

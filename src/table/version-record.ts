@@ -18,8 +18,15 @@ export interface BucketFile {
 }
 
 /** A file of what the table remembers beside its rows. */
-export interface PastFile extends BucketFile {
-  kind: 'revisions' | 'events';
+export type PastFile = (BucketFile & { kind: 'revisions' | 'events' }) | ErasedList;
+
+/** The hashes of the keys that are suppressed. */
+export interface ErasedList extends BucketFile {
+  kind: 'erased';
+  /** The key of the hash. */
+  secret: string;
+  /** The last version that erased any. */
+  erasedIn: number;
 }
 
 /** What is known of the files that an export was read from. */
@@ -127,7 +134,7 @@ export async function outlivesItsLog(table: string): Promise<boolean> {
 /** The part of a record that users see. */
 export function versionOf(record: VersionRecord): Version {
   const { version, asOf, exportId, runId, workflowId, committedAt, rows, changes, schemaChanges } = record;
-  const { restoredFrom, mended, decision, outOfOrder, past, adopted } = record;
+  const { restoredFrom, mended, decision, outOfOrder, past, adopted, erasure } = record;
   const shown = { version, asOf, exportId, runId, workflowId, committedAt, rows, changes, schemaChanges };
-  return { ...shown, restoredFrom, mended, decision, outOfOrder, past, adopted };
+  return { ...shown, restoredFrom, mended, decision, outOfOrder, past, adopted, erasure };
 }

@@ -52,7 +52,7 @@ test.each([
   ],
   ['inclusive ends', INCLUSIVE, { ...NAMED, endStep: 'day', drop: ['sk'] }],
 ])('%s gives the same history, and the next night only real changes', async (_, text, options) => {
-  const job = jobWith({ partitions: 4 });
+  const job = jobWith({ partitions: 2 });
   expect(await adopt(job, text, options)).toMatchObject({
     ...{ status: 'committed', version: 0, asOf: '2024-03-07T00:00:00.000Z', warnings: [] },
     adopted: { rowVersions: 5, current: 2 },

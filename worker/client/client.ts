@@ -12,6 +12,8 @@ import { type RunRequest, runIdAt, type VacuumResult } from '../../src/model/run
 import { parseTime } from '../../src/model/time';
 import type { BackfillInput, DatasetStatus, ExportInput, RunOutcome, VersionSummary } from '../../src/model/work';
 import { isFailure } from '../../src/model/work';
+import { withEngine } from '../../src/sql/engine';
+import { type EraseOptions, stageKeys } from '../../src/steps/erase/request';
 import { resolveLocation, withoutSecrets } from '../../src/storage/location';
 import type * as workflows from '../../workflows/index';
 import { cancelSignal, versionsQuery } from '../../workflows/messages';
@@ -22,7 +24,9 @@ import { type JobSchedule, scheduleOf } from './schedules';
 type Workflows = Omit<typeof workflows, 'reconcileActivities' | 'reconcileWith'>;
 
 /** The options of `reconcile run`. */
-export type RunOptions = Partial<Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'driven' | 'restore' | 'adopt'>>;
+export type RunOptions = Partial<
+  Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'driven' | 'restore' | 'adopt' | 'erase'>
+>;
 
 /** The options of `reconcile adopt`. */
 export type AdoptOptions = Omit<Adoption, 'dataset'> & { dryRun?: boolean };
@@ -55,6 +59,8 @@ export interface ReconcileClient {
   restore(version: number, options?: { runId?: string; dryRun?: boolean }): Promise<RunOutcome>;
   /** Makes an existing SCD2 table the job's first version. */
   adopt(dataset: string | DatasetSpec, options?: AdoptOptions): Promise<RunOutcome>;
+  /** Removes keys from every file under the table, and suppresses them. It needs access to the store. */
+  erase(options: EraseOptions): Promise<RunOutcome>;
   vacuum(options: { retainMs: number; retainQuarantineMs?: number; dryRun?: boolean }): Promise<VacuumResult>;
   compare(options?: Omit<CompareInput, 'job'>): Promise<CompareSummary>;
   check(options?: Omit<CheckInput, 'job'>): Promise<CheckSummary>;
@@ -102,6 +108,12 @@ export async function reconcileClient(
     run: async (options = {}) => run(options),
     restore: (version, options) => run({ ...options, restore: version }),
     adopt: async (dataset, options = {}) => run(adoptionRequest(dataset, options)),
+    async erase(options) {
+      const { by, reason, lift, dryRun } = options;
+      const runId = newRunId();
+      await withEngine({}, (engine) => stageKeys(engine, loaded, runId, options));
+      return run({ ...UPKEEP, runId, erase: { by, reason, lift }, dryRun });
+    },
     notify: async (options = {}) => start('reconcileExport', `export-${newRunId()}`, { ...checked(options), job }),
     async backfill({ exports, outOfOrder, approve }) {
       const input = { job, exports: exports.map(checked), outOfOrder, approve };

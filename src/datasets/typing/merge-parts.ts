@@ -24,6 +24,8 @@ import type { Settled } from './settle';
 /** One part of a dataset as Parquet: its columns and `UNREAD`. */
 export interface LoadedPart extends Omit<Settled<unknown>, 'kept' | 'plain' | 'gaps'> {
   files: BucketFile[];
+  /** The path of the list of erased keys that were kept out of it. */
+  siftedBy?: string;
 }
 
 /** A dataset that is loaded in parts, side by side. */

@@ -1,7 +1,7 @@
 import type { RunFailure, RunResult, RunStatus } from '../../model/run';
 import { formatCount, plural, shellWord } from '../../model/text';
 import type { Evidence } from '../evidence';
-import { adoptedText, changesText, countsText, pastText, runVerdict } from '../run-text';
+import { adoptedText, changesText, countsText, erasureText, pastText, runVerdict } from '../run-text';
 import { checkSamples, checkTable, failureText } from './checks-page';
 import { type Content, html } from './html';
 import { breakdown, facts, list, page, type Part, section, subsection, type Tone } from './layout';
@@ -28,6 +28,7 @@ function reasonsOf(run: RunResult, { checks = [] }: Evidence): string[] {
   const counts = countsText({ inserted, updated, deleted, quarantined: rows.quarantined }, ['quarantined']);
   return [
     ...run.reasons,
+    ...(run.erasure ? [capitalized(erasureText(run.erasure))] : []),
     ...(run.adopted ? [`Adopted ${adoptedText(run.adopted)}.`] : []),
     ...(files.changes && run.reasons.length === 0 ? [`${counts}.`] : []),
     ...(past ? [`${capitalized(pastText(past))}.`] : []),
@@ -60,6 +61,7 @@ function flowSection({ rows, changes, recorded, released, outOfOrder, files }: R
       ['quarantined', rows.quarantined, 'warn'],
       ...unlessZero(['duplicates', rows.duplicates, 'change']),
       ...unlessZero(['marked as deleted', rows.deleteMarkers ?? 0, 'bad']),
+      ...unlessZero(['suppressed', rows.suppressed ?? 0, 'plain']),
     ],
     unlessZero(['keys released from quarantine', released, 'good']),
   );

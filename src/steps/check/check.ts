@@ -9,8 +9,9 @@ import { id, sql, type Sql, unionAll } from '../../sql/sql';
 import { rowsIn, writeBucketFile } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
 import type { CheckedBucket, LoadedRun } from '../../staging/run-state';
-import { isDeleteMarker, withheldRows } from '../../staging/staged-rows';
+import { isDeleteMarker, readStaged, withheldRows } from '../../staging/staged-rows';
 import { ALL_KEYS } from '../../table/bucket';
+import { erasedListOf } from '../../table/erased-keys';
 import { namesOf, sameKey } from '../../table/key';
 import type { BucketFile } from '../../table/version-record';
 import { loadShare, loadState, saveManifest, type StepContext } from '../context';
@@ -96,7 +97,10 @@ async function countRows(
   const loaded = rowsIn(run.source.layouts.flatMap(({ files }) => files));
   const duplicates = await among(sql`${FATE} = 'duplicate'`);
   const deleteMarkers = marker ? await engine.count(sql`(FROM ${exported} WHERE ${STANDS} AND ${marker})`) : 0;
-  const accepted = loaded - quarantine.rows - duplicates - deleteMarkers;
+  const suppressed = erasedListOf(run.base?.record)
+    ? loaded - (await engine.count((await readStaged(engine, run, run.source)).rows))
+    : 0;
+  const accepted = loaded - quarantine.rows - duplicates - deleteMarkers - suppressed;
   return {
     rows: {
       loaded,
@@ -104,6 +108,7 @@ async function countRows(
       quarantined: quarantine.rows,
       duplicates,
       ...(run.job.deleteMarker && { deleteMarkers }),
+      ...(erasedListOf(run.base?.record) && { suppressed }),
     },
     unreadableKeys: await among(KEY_UNREADABLE),
     outdated: await among(OUTDATED),

@@ -68,10 +68,10 @@ async function failEveryRow(
   ]);
   const rows = sql`(SELECT * REPLACE (list_concat(${id(DQ_ERRORS)}, [${errors}]) AS ${id(DQ_ERRORS)}) FROM ${all})`;
   const { file } = await writeBucketFile(engine, folderOf(run), 'quarantine/part', checked.quarantine.bucket, rows);
-  const { loaded, duplicates } = checked.rows;
+  const { loaded, duplicates, suppressed } = checked.rows;
   return {
     ...checked,
-    rows: { loaded, accepted: 0, quarantined: file.rows, duplicates },
+    rows: { loaded, accepted: 0, quarantined: file.rows, duplicates, ...(suppressed !== undefined && { suppressed }) },
     quarantine: file,
     released: undefined,
   };

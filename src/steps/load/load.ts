@@ -9,13 +9,15 @@ import { InputError, present } from '../../model/errors';
 import type { Manifest, PartInput, RunRef, Settled } from '../../model/steps';
 import { targetName } from '../../scd2/change-rules';
 import { retyped } from '../../scd2/retype';
-import type { Table } from '../../sql/engine';
+import type { Engine, Table } from '../../sql/engine';
 import { id, sql, type Sql } from '../../sql/sql';
 import { rowsIn, writeBuckets } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
 import type { Inputs, PlannedRun, RunState } from '../../staging/run-state';
+import { isErased, suppressed } from '../../staging/suppression';
 import { withoutSecrets } from '../../storage/location';
 import { type FileListing, listCurrent } from '../../table/bucket-rows';
+import { erasedListOf } from '../../table/erased-keys';
 import { recordAt, requireJobTable } from '../../table/job-table';
 import { readSnapshotRows } from '../../table/read-rows';
 import { refuseReservedNames } from '../../table/table-columns';
@@ -61,7 +63,8 @@ async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Loa
       if (load.key) refuseReservedNames(columns, name);
       const key = load.key?.map((column) => requireColumn(columns, column, 'The key', name)) ?? [];
       const split = { key, buckets: load.key ? run.buckets : 1 };
-      const written = await writeBuckets(engine, folderOf(run), `${STAGING}/${load.stem}`, split, rows);
+      const left = await sifted(engine, run, load, { columns, rows }, key);
+      const written = await writeBuckets(engine, folderOf(run), `${STAGING}/${load.stem}`, split, left);
       return { kept: { ...written, columns }, rows: written.rows };
     },
   });
@@ -72,7 +75,14 @@ async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Loa
     );
   }
   if (load.whole) await refuseUnread(engine, name, kept.rows);
-  return { ...found, columns: kept.columns, files: kept.files };
+  return { ...found, columns: kept.columns, files: kept.files, siftedBy: erasedListOf(run.base?.record)?.path };
+}
+
+/** An erased key is left out of the target too, where it would else count as a delete. */
+async function sifted(engine: Engine, run: PlannedRun, load: Load, table: Table, key: Column[]): Promise<Sql> {
+  if (!load.whole) return suppressed(engine, run, table, key);
+  const erased = load.key && (await isErased(engine, run, key));
+  return erased ? sql`(FROM ${table.rows} WHERE NOT ${erased})` : table.rows;
 }
 
 /** Null for one of several parts that makes no sense alone, such as an empty file. The dataset is then read whole. */

@@ -52,7 +52,7 @@ export async function prepare(context: StepContext, input: PrepareInput): Promis
     engine,
     loaded.job.table,
   );
-  if (request.adopt) return prepared(planUpkeep(loaded.job, request, table));
+  if (request.adopt ?? request.erase) return prepared(planUpkeep(loaded.job, request, table));
   const base = table && baseOf(table);
   const earlier = input.again && (await loadState(context, input.again));
   const { source, references, buckets, ...exported } = await findExport(context, request, table, earlier);

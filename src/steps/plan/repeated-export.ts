@@ -23,6 +23,7 @@ import { spool } from '../../sql/spool';
 import { and, id, sql, type Sql, unionAll } from '../../sql/sql';
 import { readQuarantine } from '../../staging/quarantine';
 import { finalState } from '../../staging/state-file';
+import { erasedListOf } from '../../table/erased-keys';
 import { type JobTable, readRecords } from '../../table/job-table';
 import { type Key, keyIn, namesOf, withoutKeysIn } from '../../table/key';
 import { LOGGED_IN, readPastFiles } from '../../table/past-files';
@@ -98,6 +99,7 @@ async function hasOtherRows(
   const typed = columns.map(({ name, type }) => ({ name, type: findColumn(evolved, name)?.type ?? type }));
   const exported = { columns: typed, rows: retyped({ columns, rows: kept }, typed) };
   if (!(await departsFromVersion(engine, loaded, committed, exported))) return false;
+  if (erasedListOf(table.latest)) throw new InputError('Keys have been erased from the table.');
   const respelled = record.columns.find((was) => {
     const { type } = findColumn(typed, was.name) ?? was;
     return !sameType(widerType(was.type, type) ?? was.type, type);

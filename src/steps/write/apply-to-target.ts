@@ -19,6 +19,7 @@ export async function applyToTarget(context: StepContext, input: { run: RunRef }
   const run = await loadState(context, input.run, 'diffed');
   const { job, exportId } = run;
   if (!job.target || !run.target) throw new InputError(`The job "${job.name}" has no target to apply changes to.`);
+  if (run.outdated) return { conflict: true };
   const changes = await readChanges(engine, run, reportedChanges(run.diffed));
   const target = await readTarget(engine, run, run.target);
   const changed = (await engine.describe(changes)).filter(({ name }) => findColumn(target.columns, name));

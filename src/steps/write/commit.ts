@@ -20,6 +20,7 @@ export async function commit(context: StepContext, input: JoinInput & { decision
   const { engine } = context;
   const { decision } = input;
   const run = await loadState(context, input.run, 'diffed');
+  if (run.outdated) return { run: input.run };
   const written = await readManifests<StagedFiles>(folderOf(run), input.manifests);
   const record = await recordOf(engine, run, decision);
   const result = await tableOf(engine, run).commit(written, record, () => claimCommit(folderOf(run)));

@@ -18,6 +18,7 @@ export const WRITTEN = 'written';
 export async function writeFiles(context: StepContext, input: BucketInput): Promise<Manifest> {
   const { engine } = context;
   const run = await loadShare(context, input, 'diffed');
+  if (run.outdated) return { name: '', counts: {} };
   const { staged, ...counts } = await tableOf(engine, run).stage(run.bucket, await bucketWrite(engine, run));
   return saveManifest(run, staged, counts, WRITTEN);
 }

@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import { loadJob } from '../../src/jobs/load-job';
+import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
+import { userName } from '../decision';
+import { attend, withJobSession } from '../job-session';
+import { keyFrom, repeated } from '../record-flag';
+import { showOutcome } from '../run-outcome';
+import { addWorkFlags, type WorkFlags } from '../temporal-flags';
+import { examples } from '../terminal';
+
+interface Flags extends WorkFlags, DatasetFlags {
+  key?: string[];
+  keys?: string;
+  by?: string;
+  reason?: string;
+  lift?: boolean;
+  dryRun?: boolean;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('erase')
+    .description('Remove keys from every file under the table, for good, and keep them out of later versions')
+    .argument('<job>', 'the job file')
+    .option('-k, --key <value>', 'one record; for a composite key, a,b or column=value (repeatable)', repeated)
+    .option('--keys <dataset>', "many records: a file with the key's columns")
+    .option('--reason <text>', 'why, for the record')
+    .option('--by <name>', 'who erases (default: your user name)')
+    .option('--dry-run', 'list the files that would change, and change none')
+    .option('--lift', 'let later exports bring these keys in again');
+  addWorkFlags(addDatasetFlags(command))
+    .addHelpText(
+      'after',
+      examples(
+        'erase customers.yaml --key 1002 --reason request-88',
+        'erase customers.yaml --keys leavers.csv --dry-run',
+      ),
+    )
+    .action(async (file: string, flags: Flags) => {
+      const loaded = await loadJob(file);
+      const { reason, lift, dryRun } = flags;
+      const key = flags.key && keyFrom(flags.key, loaded.job.key);
+      const keys = flags.keys === undefined ? undefined : datasetFromFlags(flags.keys, flags);
+      await withJobSession(loaded, flags, (session) =>
+        // Ctrl-C does not cancel, since half an erasure is of no use. It goes on with the next command.
+        attend(session, flags, {
+          work: () => session.job.erase({ key, keys, by: flags.by || userName(), reason, lift, dryRun }),
+          show: (outcome) => showOutcome(loaded, outcome, flags),
+        }),
+      );
+    });
+}

@@ -1,0 +1,66 @@
+// Keeps erased keys out of what later runs stage.
+import { RUNS_FOLDER } from '../catalogue/layout';
+import { findColumn, quoteNames } from '../model/columns';
+import type { Column } from '../model/data-type';
+import { UNREAD } from '../model/dataset';
+import { InputError } from '../model/errors';
+import type { Engine, Table } from '../sql/engine';
+import { id, sql, type Sql } from '../sql/sql';
+import { joinLocation } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import { erasedListOf, isAmong, readErased } from '../table/erased-keys';
+import { namesOf } from '../table/key';
+import { workingName } from '../table/table-columns';
+import type { PlannedRun } from './run-state';
+
+/** The `UNREAD` of a staged row that only counts for a suppressed one. */
+export const SUPPRESSED = '{"erased":true}';
+
+/** The hashes of the keys that a run is to erase or lift, in its folder. */
+export const KEYS_FILE = 'erasure.parquet';
+
+/** This file is there from before an erasure's commit until no file holds its keys. */
+export function erasingMark(table: string): string {
+  return joinLocation(table, RUNS_FOLDER, 'erasing.txt');
+}
+
+export async function erasureWarnings({ job, base }: PlannedRun): Promise<string[]> {
+  const isOpen = erasedListOf(base?.record) && (await storageFor(job.table).stat(erasingMark(job.table)));
+  return isOpen
+    ? ['An erasure was not finished, so some files may still hold its keys. Run "reconcile erase" again.']
+    : [];
+}
+
+/** Whether a row with these key columns is of an erased key. Undefined while no key is. */
+export async function isErased(engine: Engine, { job, base }: PlannedRun, key: Column[]): Promise<Sql | undefined> {
+  if (!base || !erasedListOf(base.record)?.rows) return undefined;
+  return isAmong(await readErased(engine, job.table, base), {
+    columns: key,
+    trimmed: job.compare.ignoreSpaces ?? false,
+  });
+}
+
+/** The export's rows, of which those of erased keys have lost all their values. `rows` has `UNREAD`. */
+export async function suppressed(
+  engine: Engine,
+  run: PlannedRun,
+  { columns, rows }: Table,
+  key: Column[],
+): Promise<Sql> {
+  const erased = await isErased(engine, run, key);
+  if (!erased) return rows;
+  const respelled = key.filter(
+    ({ name, type }) =>
+      findColumn(run.base?.record.columns ?? [], name)?.type.kind === 'text' && !['text', 'null'].includes(type.kind),
+  );
+  if (respelled.length > 0) {
+    throw new InputError(
+      `${quoteNames(respelled.map(({ name }) => name))} must stay text while keys are erased, since those are known by ` +
+        'their spelling. Lift them with "reconcile erase --lift", change the type, and erase them again.',
+    );
+  }
+  const hit = id(workingName('erased'));
+  const values = namesOf(columns).map((name) => sql`CASE WHEN NOT ${hit} THEN ${name} END AS ${name}`);
+  return sql`(SELECT ${values}, CASE WHEN ${hit} THEN ${SUPPRESSED} ELSE ${id(UNREAD)} END AS ${id(UNREAD)}
+    FROM (SELECT *, ${erased} AS ${hit} FROM ${rows}))`;
+}

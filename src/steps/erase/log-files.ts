@@ -1,0 +1,90 @@
+// The log's bounds are cell values, and its sizes must match the files that were cleared, or other engines fail on them.
+import type { Action, AddFile, CdcFile, RemoveFile } from '../../delta/actions';
+import { readCheckpoint, writeCheckpoint } from '../../delta/checkpoint';
+import { fileLocation, loggedRows } from '../../delta/data-files';
+import { commitLocation, listLog, logLocation, logName, parseActions } from '../../delta/log';
+import { advanceSnapshot } from '../../delta/snapshot';
+import { withoutBounds } from '../../delta/stats';
+import { unlessRefused } from '../../model/errors';
+import { mapRequests } from '../../storage/requests';
+import type { StoredFile } from '../../storage/storage';
+import { storageFor } from '../../storage/storage-for';
+import { type Change, removal, type Scope } from './scope';
+
+/** What each data file holds after the erasure, by its location. `untouched` is for those that need no look. */
+export type DataFacts = Map<string, { size: number; rows: number } | 'untouched'>;
+
+/** `files` are those in the log's folder. The checksums of versions before `since` no longer hold. */
+export async function logChanges(
+  scope: Scope,
+  files: StoredFile[],
+  facts: DataFacts,
+  since: number,
+): Promise<Change[]> {
+  const { engine, job } = scope;
+  const storage = storageFor(job.table);
+  const log = await listLog(job.table);
+  const patch = (action: Action): Action => patched(job.table, action, facts);
+
+  const commits = await mapRequests(log.commits, async (version): Promise<Change[]> => {
+    const location = commitLocation(job.table, version);
+    const text = (await storage.read(location))?.toString() ?? '';
+    // Other lines keep their bytes, since JSON.parse rounds long numbers.
+    const next = text.replace(/[^\n]*\S[^\n]*/g, (line) => {
+      const [action = {}] = parseActions(line, location);
+      return isSame(action, patch(action)) ? line : JSON.stringify(patch(action));
+    });
+    return next === text ? [] : [{ location, apply: () => storage.write(location, next) }];
+  });
+
+  const checkpoints: Change[] = [];
+  const kept = new Set([
+    '_last_checkpoint',
+    ...log.commits.map((version) => logName(version, 'json')),
+    ...log.checksums.filter((version) => version >= since).map((version) => logName(version, 'crc')),
+  ]);
+  for (const checkpoint of log.checkpoints.toReversed()) {
+    const { version, names } = checkpoint;
+    const read = (): Promise<Action[]> => readCheckpoint(engine, job.table, checkpoint);
+    const actions = await read().catch(unlessRefused);
+    if (actions?.every((action) => isSame(action, patch(action)))) names.forEach((name) => kept.add(name));
+    else if (actions) {
+      const name = logName(version, 'checkpoint.parquet');
+      const apply = async (): Promise<void> =>
+        writeCheckpoint(engine, { ...advanceSnapshot(job.table, undefined, (await read()).map(patch)), version });
+      checkpoints.push({ location: logLocation(job.table, name), apply });
+      kept.add(name);
+    }
+  }
+  // All else only repeats the log: compacted commits, checkpoints in parts, checksums and drafts.
+  const needed = new Set([...kept].map((name) => logLocation(job.table, name)));
+  const others = files.filter(({ location }) => !needed.has(location));
+  return [...commits.flat(), ...checkpoints, ...others.map(removal)];
+}
+
+const isSame = (a: Action, b: Action): boolean => JSON.stringify(a) === JSON.stringify(b);
+
+function patched(table: string, action: Action, facts: DataFacts): Action {
+  function fitted<File extends (AddFile | RemoveFile | CdcFile) & Pick<AddFile, 'stats'>>(file: File): File {
+    const fact = facts.get(fileLocation(table, file.path));
+    if (fact === 'untouched') return file;
+    // Nothing tells any more whose the bounds of a vacuumed file are.
+    if (!fact) return action.add || file.stats ? withoutBounds(file) : file;
+    const stats = file.stats ?? (action.add && '');
+    if (fact.size === (file.size ?? fact.size) && (stats === undefined || loggedRows({ stats }) === fact.rows))
+      return file;
+    return {
+      ...file,
+      size: fact.size,
+      stats: stats === undefined ? undefined : JSON.stringify({ numRecords: fact.rows }),
+    };
+  }
+  const { add, remove, cdc, commitInfo } = action;
+  if (add ?? remove ?? cdc)
+    return { ...action, add: add && fitted(add), remove: remove && fitted(remove), cdc: cdc && fitted(cdc) };
+  // Someone may have tried to delete the key with another engine first, which records its condition.
+  const hasCondition = /predicate/i.test(Object.keys(commitInfo?.operationParameters ?? {}).join());
+  return hasCondition && commitInfo?.operation !== 'OPTIMIZE'
+    ? { commitInfo: { ...commitInfo, operationParameters: {} } }
+    : action;
+}

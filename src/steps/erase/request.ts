@@ -1,0 +1,100 @@
+// Runs where the erasure is asked for, so that the keys themselves go nowhere else.
+import { convert, type Reading } from '../../datasets/convert';
+import { jsonRows } from '../../datasets/json-rows';
+import { type DatasetInput, openDataset } from '../../datasets/open';
+import { keyRow, type RecordKey } from '../../history/record-key';
+import type { LoadedJob } from '../../jobs/load-job';
+import { findColumn, foldName, quoteNames } from '../../model/columns';
+import { typeName } from '../../model/data-type';
+import type { DatasetSpec } from '../../model/dataset';
+import type { ErasureRequest } from '../../model/erasure';
+import { InputError } from '../../model/errors';
+import { plural } from '../../model/text';
+import { unchangedKey } from '../../scd2/evolve-columns';
+import type { Engine } from '../../sql/engine';
+import { and, id, sql, type Sql } from '../../sql/sql';
+import { runLocation } from '../../staging/run-folder';
+import { KEYS_FILE } from '../../staging/suppression';
+import { writeParquetFile } from '../../storage/files';
+import { withoutSecrets } from '../../storage/location';
+import { hashKeys, secretOf } from '../../table/erased-keys';
+import { baseOf, openJobTable } from '../../table/job-table';
+import { isNullKey, type Key, namesOf } from '../../table/key';
+import { keyToErase } from './scope';
+
+/** The options of `reconcile erase`. */
+export interface EraseOptions extends ErasureRequest {
+  key?: RecordKey;
+  /** A dataset with the key's columns. */
+  keys?: DatasetInput;
+  dryRun?: boolean;
+}
+
+/** Leaves the hashes of the keys in the folder of the run that is to erase them. */
+export async function stageKeys(
+  engine: Engine,
+  loaded: LoadedJob,
+  runId: string,
+  options: EraseOptions,
+): Promise<void> {
+  const { job } = loaded;
+  if ((options.key === undefined) === (options.keys === undefined))
+    throw new InputError('Give either --key or --keys.');
+  if (!options.by) throw new InputError('An erasure needs `by` to say who made it.');
+  const table = await openJobTable(engine, job.table);
+  if (!table) {
+    throw new InputError(
+      `There is no version yet in ${withoutSecrets(job.table)}. Remove that folder to erase its runs.`,
+    );
+  }
+  const order = unchangedKey(table.latest, job.key);
+  if (Array.isArray(options.key) && foldName(order.join()) !== foldName(job.key.join())) {
+    throw new InputError('The job and its table have the key in different orders. Give each value as column=value.');
+  }
+  const key = keyToErase(job, table);
+  const rows = await (options.keys ? readKeys(engine, loaded, key, options.keys) : oneKey(engine, key, options));
+  if ((await engine.count(sql`(FROM ${rows} WHERE ${isNullKey(key)})`)) > 0) {
+    throw new InputError('A key to erase is empty. Give its value, or take its row out.');
+  }
+  const location = runLocation({ table: job.table, runId }, KEYS_FILE);
+  await writeParquetFile(engine, hashKeys(secretOf(baseOf(table)), key, rows), location);
+}
+
+function oneKey(engine: Engine, key: Key, { key: given = null, reason = '', by }: EraseOptions): Promise<Sql> {
+  const words = (text: unknown): string =>
+    ` ${String(text)
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}]+/gu, ' ')
+      .trim()} `;
+  const values: unknown[] = typeof given === 'object' && given ? Object.values(given) : [given];
+  if (values.every((value) => words(`${reason} ${by}`).includes(words(value)))) {
+    throw new InputError(
+      'The reason and the name are kept for good, and one of them holds the key. Leave it out there.',
+    );
+  }
+  return keyRow(engine, key, given);
+}
+
+/** Files are read as text, so that no guess at a type can make one key of another. */
+async function readKeys(engine: Engine, { job, extensions }: LoadedJob, key: Key, given: DatasetInput): Promise<Sql> {
+  const spec = typeof given === 'string' ? { path: given } : 'path' in given ? (given as DatasetSpec) : undefined;
+  const keys = await openDataset(engine, spec ? { types: 'string', ...spec } : given, { kinds: extensions.datasets });
+  const name = spec ? withoutSecrets(spec.path) : 'The list of keys';
+  if ((await engine.count(keys.rows)) === 0) throw new InputError(`${name} has no keys under its header.`);
+  const reading: Reading = { ...job.source, ...spec };
+  const parts = key.columns.map(({ name: wanted, type }) => {
+    const column = findColumn(keys.columns, wanted);
+    if (column) return { column, wanted, ...convert(id(column.name), column.type, type, reading) };
+    throw new InputError(`${name} lacks the key column "${wanted}". Its first line must name it, or use --rename.`);
+  });
+  const misfits = sql`(FROM ${keys.rows} WHERE NOT ${and(parts.map(({ fits }) => fits))})`;
+  const columns = parts.map(({ column }) => column);
+  const first = await jsonRows(engine, { columns, rows: misfits }, { limit: 3, orderBy: sql`${namesOf(columns)}` });
+  if (first.length > 0) {
+    throw new InputError(
+      `${name} has ${plural(await engine.count(misfits), 'row')} that cannot be a key, such as ${JSON.stringify(first)}. ` +
+        `The key is ${key.columns.map((column) => `${quoteNames([column.name])} (${typeName(column.type)})`).join(', ')}.`,
+    );
+  }
+  return sql`(SELECT ${parts.map(({ value, wanted }) => sql`${value} AS ${id(wanted)}`)} FROM ${keys.rows})`;
+}

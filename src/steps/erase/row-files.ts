@@ -1,0 +1,164 @@
+// Takes erased keys out of Parquet files, under the names that logs and states know them by.
+import { randomUUID } from 'node:crypto';
+import { rename, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { DQ_ERRORS } from '../../checks/dq-errors';
+import { convert } from '../../datasets/convert';
+import { findColumn } from '../../model/columns';
+import { type Column, isNested, TEXT, widerType } from '../../model/data-type';
+import { UNREAD } from '../../model/dataset';
+import { EngineError, InputError, present } from '../../model/errors';
+import { hasMisfit, IS_RAGGED } from '../../scd2/judge-keys';
+import type { Engine, Table } from '../../sql/engine';
+import { parquetOptions, readParquet } from '../../sql/parquet';
+import { id, sql, type Sql } from '../../sql/sql';
+import { SUPPRESSED } from '../../staging/suppression';
+import { schemeOf, withoutSecrets } from '../../storage/location';
+import { storageFor } from '../../storage/storage-for';
+import { hashColumn, hashKeys, isAmong, keyHash } from '../../table/erased-keys';
+import { isNullKey, type Key, namesOf, sameKey } from '../../table/key';
+import { readRowVersions } from '../../table/read-rows';
+import { workingName } from '../../table/table-columns';
+import { comparable, type Quotes } from './quotes';
+import type { Scope } from './scope';
+
+const BLANKED = 'An erasure removed what this line held, since it could have been of an erased key.';
+const FIELD_BREAK = '[,;|\\t\\r\\n"]';
+
+/** `gone`, `anonymous` for a row that loses its values, `unquoted` for one that loses its line's text, or null. */
+const FATE = id(workingName('erasure'));
+
+export interface RowFile {
+  location: string;
+  /** A `data` file has the columns' stored names. One with `keys` lists those in quarantine. */
+  kind: 'data' | 'rows' | 'keys';
+}
+
+/** What the files that were surveyed so far have shown. */
+export interface Findings {
+  quotes: Quotes;
+  /** The hashes of first fields of ragged lines that were taken for keys, and may be any part of a broken record. */
+  strays: Sql;
+}
+
+/** Undefined for a file that cannot be read, or has no key to tell its rows by. */
+export function surveyFile(
+  scope: Scope,
+  file: RowFile,
+  findings: Findings,
+): Promise<{ rowsLeft: number; isAffected: boolean } | undefined> {
+  const { engine } = scope;
+  return withRows(scope, file, findings, async ({ columns, rows }, key) => {
+    const hits = await engine.materialize(sql`FROM ${rows} WHERE ${FATE} IS NOT NULL`);
+    const isAffected = (await engine.count(hits)) > 0;
+    const gone = isAffected ? await engine.count(sql`(FROM ${hits} WHERE ${FATE} = 'gone')`) : 0;
+    if (isAffected) await noteFindings(scope, findings, { columns, rows: hits }, key);
+    await engine.run(sql`DROP TABLE ${hits}`);
+    return { rowsLeft: (await engine.count(sql`(SELECT 1 FROM ${rows})`)) - gone, isAffected };
+  });
+}
+
+async function noteFindings({ engine, erased }: Scope, findings: Findings, hits: Table, key: Key): Promise<void> {
+  const { quotes, strays } = findings;
+  const plain = hits.columns.filter(({ name, type }) => !isNested(type) && type.kind !== 'boolean' && !name.match(OWN));
+  const texts = sql`(SELECT DISTINCT unnest([${namesOf(plain).map((name) => sql`${name}::VARCHAR`)}]) AS text
+    FROM ${hits.rows} WHERE ${FATE} <> 'unquoted')`;
+  await quotes.noteErased(sql`(SELECT ${comparable(sql`text`)} AS value FROM ${texts})`);
+  if (key.columns.length > 1 || !findColumn(hits.columns, UNREAD)) return;
+  const ragged = sql`(FROM ${hits.rows} WHERE ${FATE} = 'anonymous' AND NOT ${isNullKey(key)})`;
+  await engine.run(sql`INSERT INTO ${strays} ${hashKeys(erased.secret, key, ragged)}`);
+}
+
+const OWN = /^_(from_version|to_version|etl_flag|change_type|withheld_nights|reconcile_.*)$/;
+
+/** Gives the file's new size. Readers see the old content or the new. */
+export async function clearFile(scope: Scope, file: RowFile, findings: Findings): Promise<number> {
+  const { engine } = scope;
+  const { location } = file;
+  const isLocal = !schemeOf(location);
+  const draft = isLocal ? join(dirname(location), `.${randomUUID()}.tmp`) : engine.scratchPath('.parquet');
+  await withRows(scope, file, findings, ({ columns, rows }) =>
+    engine.run(sql`COPY (SELECT ${columns.map((column) => cleared(column, columns))} FROM ${rows}
+      WHERE ${FATE} IS DISTINCT FROM 'gone') TO ${draft} (${parquetOptions(engine)})`),
+  );
+  const { size } = await stat(draft);
+  const storage = storageFor(location);
+  if (isLocal) await storage.publish(draft, draft).then(() => rename(draft, location));
+  await storage.publish(draft, location, engine.signal);
+  await rm(draft, { force: true });
+  return size;
+}
+
+function cleared({ name }: Column, all: readonly Column[]): Sql {
+  if (name === DQ_ERRORS || !findColumn(all, UNREAD)) return id(name);
+  if (name !== UNREAD) return sql`CASE WHEN ${FATE} IS DISTINCT FROM 'anonymous' THEN ${id(name)} END AS ${id(name)}`;
+  const [file, line] = [sql`${id(name)} ->> '$.ragged.file'`, sql`(${id(name)} ->> '$.ragged.line')::BIGINT`];
+  const ragged = sql`{file: coalesce(${file}, ''), line: coalesce(${line}, 0), text: '', message: ${BLANKED}}`;
+  return sql`CASE WHEN ${FATE} IS NULL THEN ${id(name)} ELSE to_json({ragged: ${ragged}})::VARCHAR END AS ${id(name)}`;
+}
+
+/** `work` gets the file's columns, its rows with `FATE`, and the columns of those rows that hold the key. */
+async function withRows<T>(
+  scope: Scope,
+  { location, kind }: RowFile,
+  { strays }: Findings,
+  work: (table: Table, key: Key) => Promise<T>,
+): Promise<T | undefined> {
+  const { engine, job, table, erased } = scope;
+  // Not `fetchOnce`, whose copy would outlive the change.
+  const path = await storageFor(location).fetch(location, engine.scratchPath(), engine.signal);
+  engine.nameFile(path, withoutSecrets(location));
+  try {
+    const stored = readParquet([path]);
+    const columns = await columnsIn(engine, stored);
+    const parts = scope.key.columns.flatMap(({ name, type }, at) => {
+      const own = findColumn(
+        columns,
+        kind === 'data' ? present(findColumn(table.latest.columns, name), name).stored : name,
+      );
+      if (!own) return [];
+      // A file from before the key's type changed spells it otherwise, unless the type has only widened.
+      const wider = widerType(own.type, type);
+      const value = wider ? id(own.name) : convert(id(own.name), own.type, type, job.source).value;
+      return { own, value, name: workingName(`key${at}`), type: wider ? own.type : type };
+    });
+    if (parts.length < scope.key.columns.length) return undefined;
+    const key = { ...scope.key, columns: parts };
+    const keyed = sql`(SELECT *, ${parts.map(({ name, value }) => sql`${value} AS ${id(name)}`)} FROM ${stored})`;
+    const doomed = kind === 'keys' ? sql`(FROM ${erased.rows} UNION ALL FROM ${strays})` : erased.rows;
+    const given = { ...key, columns: parts.map(({ own }) => own) };
+    const doubtful = findColumn(columns, UNREAD) ? await doubtfulFate(scope, keyed, given, key) : null;
+    const fate = sql`CASE WHEN ${isAmong({ ...erased, rows: doomed }, key)} THEN 'gone' ELSE ${doubtful} END`;
+    return await work({ columns, rows: sql`(SELECT *, ${fate} AS ${FATE} FROM ${keyed} r)` }, key);
+  } finally {
+    if (path !== location) await rm(path, { force: true });
+  }
+}
+
+function columnsIn(engine: Engine, rows: Sql): Promise<Column[]> {
+  return engine.describe(rows).catch((error: unknown) => {
+    if (error instanceof InputError || (error instanceof EngineError && !error.transient)) return [];
+    throw error;
+  });
+}
+
+/** A line may be anyone's unless its key was read. A ragged one must also be of a stored key, and name no erased one. */
+async function doubtfulFate(scope: Scope, rows: Sql, given: Key, key: Key): Promise<Sql> {
+  const { engine, table, erased } = scope;
+  const unread = id(UNREAD);
+  const isBlank = sql`coalesce(${unread} = ${SUPPRESSED} OR (${unread} ->> '$.ragged.message') = ${BLANKED}, false)`;
+  const keyless = sql`${isNullKey(given)} OR ${hasMisfit(given.columns)} OR (${IS_RAGGED} AND ${key.columns.length > 1})`;
+  const plain = sql`WHEN ${isBlank} THEN NULL WHEN ${keyless} THEN 'anonymous'`;
+  const ragged = sql`(FROM ${rows} WHERE ${IS_RAGGED} AND NOT ${isBlank} AND NOT (${keyless}))`;
+  if ((await engine.count(ragged)) === 0) return sql`CASE ${plain} END`;
+
+  const stored = await readRowVersions(engine, table.snapshot, table.latest.columns, table.snapshot.files);
+  const known = sql`(SELECT ${namesOf(scope.key.columns)} AS ${namesOf(key.columns)} FROM ${stored})`;
+  const text = sql`(${unread} ->> '$.ragged.text')`;
+  const fields = sql`(SELECT ${text} AS line, trim(unnest(regexp_split_to_array(${text}, ${FIELD_BREAK}))) AS field FROM ${ragged})`;
+  const hash = keyHash(erased.secret, { trimmed: true, columns: [{ name: 'field', type: TEXT }] });
+  const naming = sql`(SELECT line FROM ${fields} WHERE ${hash} IN (SELECT ${hashColumn({ ...key, trimmed: true })} FROM ${erased.rows}))`;
+  return sql`CASE ${plain} WHEN NOT ${IS_RAGGED} THEN NULL
+    WHEN NOT EXISTS (FROM ${known} k WHERE ${sameKey(key, 'r', 'k')}) THEN 'anonymous'
+    WHEN ${text} IN ${naming} THEN 'unquoted' END`;
+}

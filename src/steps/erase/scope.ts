@@ -1,0 +1,31 @@
+import type { Job } from '../../model/job';
+import type { Engine } from '../../sql/engine';
+import { storageFor } from '../../storage/storage-for';
+import type { HashedKeys } from '../../table/erased-keys';
+import { type JobTable, keyOfTable } from '../../table/job-table';
+import type { Key } from '../../table/key';
+
+/** What is to go, and from where. */
+export interface Scope {
+  engine: Engine;
+  job: Job;
+  table: JobTable;
+  key: Key;
+  /** Those of earlier erasures too, so that any erasure finishes one that was cut short. */
+  erased: HashedKeys;
+}
+
+/** One step of clearing a file. Its `location` is also what a dry run lists. */
+export interface Change {
+  location: string;
+  apply(): Promise<void>;
+}
+
+export function keyToErase(job: Job, table: JobTable): Key {
+  const key = keyOfTable(table);
+  return { ...key, trimmed: key.trimmed || (job.compare.ignoreSpaces ?? false) };
+}
+
+export function removal({ location }: { location: string }): Change {
+  return { location, apply: () => storageFor(location).remove(location) };
+}
