@@ -4,7 +4,6 @@ import { type Activities, ACTIVITY_PREFIX, type LocalActivities } from '../src/m
 import { withEngine } from '../src/sql/engine';
 import { compareRepeats, findNewerReferences, findUncommitted } from '../src/steps/backfill';
 import type { StepContext } from '../src/steps/context';
-import { readHeldRun } from '../src/steps/held-run';
 import { checkDataset, compareDatasets } from '../src/steps/inspect';
 import { steps } from '../src/steps/steps';
 import { vacuum } from '../src/steps/vacuum';
@@ -45,7 +44,7 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
       const prepared = await onEngine(prepareIfUnchanged)(loaded, input);
       return { ...prepared, onCommit: loaded.operations.onCommit && true, searchAttributes: await searchAttributes };
     },
-    readHeldRun: onEngine(readHeldRun, 'load'),
+    readHeldRun: onEngine(steps.readHeldRun, 'load'),
     startOnCommit: onEngine((context) => startOnCommit(context, Context.current().client), 'load'),
     loadSource: onEngine(steps.loadSource, 'load'),
     loadTarget: onEngine(steps.loadTarget, 'load'),
@@ -58,6 +57,7 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
     applyToTarget: onEngine(steps.applyToTarget),
     writeFiles: onEngine(steps.writeFiles),
     commit: onEngine(steps.commit),
+    commitGroup: onEngine(steps.commitGroup),
     adopt: onEngine(steps.adopt),
     erase: onEngine(steps.erase),
     report: onEngine(steps.report),

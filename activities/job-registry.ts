@@ -1,7 +1,8 @@
 import { stat } from 'node:fs/promises';
 import type { Extensions } from '../src/jobs/extensions';
 import type { JobDefinition } from '../src/jobs/job-schema';
-import { findJobFiles, type LoadedJob, loadJob } from '../src/jobs/load-job';
+import { loadJobOrGroup, withMembers } from '../src/jobs/load-group';
+import { findJobFiles, type LoadedJob } from '../src/jobs/load-job';
 import { InputError } from '../src/model/errors';
 import { addressOf } from './job-address';
 
@@ -26,7 +27,7 @@ export async function loadJobs(sources: readonly JobSource[], extensions?: Parti
     if (isLoaded(source)) jobs.push(source);
     else {
       const each = typeof source === 'string' ? await findJobFiles([source]) : [source];
-      for (const one of each) jobs.push(await loadJob(one, extensions));
+      for (const one of each) jobs.push(...withMembers(await loadJobOrGroup(one, extensions)));
     }
   }
   return jobs.filter(({ file }, at) => !file || jobs.findIndex((other) => other.file === file) === at);
@@ -54,9 +55,12 @@ export function createRegistry(jobs: readonly LoadedJob[], extensions?: Partial<
     const { file } = known.loaded;
     if (!file) return known.loaded;
     const readAt = Date.now();
-    const loaded = await loadJob(file, extensions);
-    if (addressOf(loaded).datasetId !== addressOf(known.loaded).datasetId) {
-      throw new InputError(`${file} has a new name, store or task queue. Restart the worker to serve it.`);
+    const loaded = await loadJobOrGroup(file, extensions);
+    const served = withMembers(known.loaded).map((each) => addressOf(each).datasetId);
+    if (withMembers(loaded).some((each) => !served.includes(addressOf(each).datasetId))) {
+      throw new InputError(
+        `${file} has a new name, store${loaded.members ? ', job' : ''} or task queue. Restart the worker to serve it.`,
+      );
     }
     byName.set(name, { loaded, readAt });
     return loaded;

@@ -9,7 +9,10 @@ import type { Pin } from '../src/model/dataset';
 import { InputError } from '../src/model/errors';
 import { DEFAULT_QUIET_MS } from '../src/model/operations';
 import type { Prepared } from '../src/model/steps';
-import { type ExportIdentity, identifyExport } from '../src/exports/identify-export';
+import { type ExportIdentity, identifyExport, identityOf } from '../src/exports/identify-export';
+import { findMemberExports } from '../src/exports/member-exports';
+import { withEngine } from '../src/sql/engine';
+import { openGroupTable, readGroupRecords } from '../src/table/group-table';
 import type { StepContext } from '../src/steps/context';
 import { steps } from '../src/steps/steps';
 import { joinLocation, resolveLocation, withoutSecrets } from '../src/storage/location';
@@ -55,6 +58,7 @@ export async function lookAtSource(
   const lack =
     (marker && (await markerLack(loaded, marker, resolveDataset(job, job.source, source).path, found.pin))) ||
     (fingerprint && (await noveltyLack(job.table, found))) ||
+    (!marker && (await unchangedMembers(loaded, source))) ||
     undefined;
   if (marker && !lack && found.pin.files.length > 0) {
     // The last files and the marker may have come after the listing.
@@ -67,6 +71,21 @@ export async function lookAtSource(
     lack,
     quietMs: marker || found.pin.version !== undefined || !fingerprint ? 0 : quietMs,
   };
+}
+
+/** Without a marker, only this tells a group's whole export from one of which the first files have come. */
+async function unchangedMembers({ job, members }: LoadedJob, source: string | undefined): Promise<string | undefined> {
+  if (!members) return undefined;
+  const [latest] = await withEngine({ threads: 1 }, async (engine) =>
+    readGroupRecords(await openGroupTable(engine, job.table), 1),
+  );
+  const old = (await findMemberExports(members, source)).flatMap(({ member: { loaded, optional }, pin }) => {
+    const { exportId } = identityOf(pin);
+    return !optional && exportId !== undefined && exportId === latest?.fingerprints[loaded.job.name]
+      ? loaded.job.name
+      : [];
+  });
+  return old.length > 0 ? `There is no new export of ${old.join(', ')}.` : undefined;
 }
 
 async function markerLack(loaded: LoadedJob, marker: string, source: string, pin: Pin): Promise<string | undefined> {

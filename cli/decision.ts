@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os';
 import type { Command } from 'commander';
-import { loadJob } from '../src/jobs/load-job';
+import { loadJobOrGroup } from '../src/jobs/load-group';
 import { attend, withJobSession } from './job-session';
 import { showOutcome } from './run-outcome';
 import { addWorkFlags, type WorkFlags } from './temporal-flags';
@@ -14,12 +14,12 @@ interface Flags extends WorkFlags {
 /** Makes `command` one that approves or rejects the held run. */
 export function decides(command: Command, approved: boolean): Command {
   command
-    .argument('<job>', 'the job file')
+    .argument('<job>', 'the file of a job or a group')
     .option('--run <id>', 'refuse unless this is the run that is held')
     .option('--by <name>', 'who decides (default: your user name)')
     .option('--reason <text>', 'why, for the record');
   return addWorkFlags(command).action(async (file: string, flags: Flags) => {
-    await withJobSession(await loadJob(file), flags, async (session) => {
+    await withJobSession(await loadJobOrGroup(file), flags, async (session) => {
       const { decide, findHeldRun } = await import('../worker/client/decisions.js');
       const { client, job, loaded } = session;
       // Settled before any wait, so that the decision cannot fall on a run that was held in the meantime.

@@ -109,7 +109,8 @@ function submit(state: DatasetState, work: Work, now: string): Transition {
   const repeated = repeatedEntry(state, work);
   const last = outcomeOf(state, repeated?.id ?? idOfWork(work));
   // A held run whose workflow was terminated is still in the store, and can be decided.
-  const known = last && 'decision' in work && isFailure(last) ? undefined : last;
+  const isRevived = last && 'decision' in work && isFailure(last);
+  const known = isRevived || ('request' in work && work.request.member?.again) ? undefined : last;
   const replies = known ? repliesTo(listeners, known) : [];
   if (repeated) return [listeners[0] ? addListener(state, repeated, listeners[0]) : state, ...replies];
   if (known) return [state, ...replies];
@@ -159,11 +160,18 @@ function report(state: DatasetState, entry: Entry, outcome: WorkOutcome, notify:
   const [noted, ...reads] = news.event === 'committed' ? addVersion(state, outcome as RunResult) : [state];
   const arrived = (news.event === 'committed' || news.event === 'held') && !('erasure' in outcome);
   const next = arrived ? { ...supersede(noted, entry.id), late: undefined } : noted;
-  return [next, ...replies, { kind: 'notify', ...news }, ...reads, PUBLISH];
+  const told: Effect[] = isMember(entry.work) ? [] : [{ kind: 'notify', ...news }];
+  return [next, ...replies, ...told, ...reads, PUBLISH];
+}
+
+/** Its group tells people, once for all of its jobs. */
+function isMember(work: Work): boolean {
+  return 'request' in work && work.request.member !== undefined;
 }
 
 function announcementOf(work: Work, outcome: WorkOutcome): Announcement | undefined {
   if (!('status' in outcome) || !('request' in work) || work.request.dryRun) return undefined;
+  if (isMember(work) && outcome.status !== 'committed') return undefined;
   // Nobody waits for a trigger's result, and its other rows were not applied.
   const event = 'contentDiffers' in outcome && outcome.contentDiffers ? 'rejected' : EVENT_OF[outcome.status];
   return event && { event, outcome };

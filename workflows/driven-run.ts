@@ -15,9 +15,9 @@ const rejected = (reason: string): Outcome => ({ status: 'rejected', reasons: [r
 /** The run's side of `reconcileWith`: it reports each phase to the driver, and waits to be told to go on. */
 export function followDriver(
   driver: Driver,
-  { job, runId }: RunRequest,
+  { job, runId, member }: RunRequest,
 ): (end: PhaseEnd, timeoutMs: number) => Promise<Outcome | undefined> {
-  const name = `The workflow ${driver.workflowId}`;
+  const name = member ? `The group ${member.group}` : `The workflow ${driver.workflowId}`;
   let attempt = 0;
   let allowed = 0;
   let stop: Exclude<Instruction, { kind: 'proceed' }> | undefined;
@@ -38,9 +38,10 @@ export function followDriver(
 
   return async (end, timeoutMs) => {
     if (end.phase === 'plan') [attempt, allowed] = [attempt + 1, 0];
-    await tell(end);
+    // A group of hundreds of jobs hears only of what it waits for.
+    if (!member || (end.phase !== 'load' && end.phase !== 'check')) await tell(end);
     const isTold = (): boolean => stop !== undefined || allowed > PHASES.indexOf(end.phase);
-    const deadline = Date.now() + timeoutMs;
+    const deadline = member ? Infinity : Date.now() + timeoutMs;
     for (let pause = LOOK_MS.first; !isTold(); pause = Math.min(2 * pause, LOOK_MS.longest)) {
       if (Date.now() >= deadline) return rejected(`${name} did not go on within the job's approval-timeout.`);
       if (await condition(isTold, Math.min(pause, deadline - Date.now()))) break;
@@ -48,6 +49,7 @@ export function followDriver(
     }
     if (!stop) return undefined;
     if (stop.kind === 'fail') throw refusal(`${name} failed before it committed.`);
+    if (stop.kind === 'hold') return { status: 'awaiting-approval', reasons: stop.reasons, expiresAt: stop.expiresAt };
     if (stop.kind === 'reject') return rejected(stop.reason);
     return rejected(attempt > 1 ? `${name} had left when the changes were computed again.` : `${name} did not commit.`);
   };

@@ -24,6 +24,7 @@ export interface DecideInput {
 export type Instruction =
   | { kind: 'proceed'; attempt: number; through: Phase }
   | { kind: 'reject'; reason: string }
+  | { kind: 'hold'; reasons: string[]; expiresAt: string | undefined }
   | { kind: 'fail' }
   | { kind: 'leave' };
 

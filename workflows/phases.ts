@@ -62,7 +62,10 @@ export async function diff(attempt: Attempt, { run }: Checked): Promise<Judged> 
 }
 
 /** Waits behind a held run that this one may not pass, and then for a person's decision if a guard has tripped. */
-export async function awaitApproval({ steps, control }: Attempt, diffed: Judged): Promise<Decision | undefined> {
+export async function awaitApproval(
+  { steps, request, control }: Attempt,
+  diffed: Judged,
+): Promise<Decision | undefined> {
   const { run, holdReasons } = diffed;
   const announce = (reasons: string[], expiresAt?: string): Promise<RunResult> =>
     steps.report({ run, outcome: { status: 'awaiting-approval', reasons, expiresAt } });
@@ -70,7 +73,8 @@ export async function awaitApproval({ steps, control }: Attempt, diffed: Judged)
   const turn = await control.awaitTurn?.((reason) => announce([reason]));
   if (turn?.kind === 'resumed') throw new EarlyEnd({ kind: 'outdated', run });
   if (turn) endWith(diffed, refused(turn));
-  if (holdReasons.length === 0) return undefined;
+  // A group is held as a whole.
+  if (holdReasons.length === 0 || request.member) return undefined;
 
   const verdict = await control.hold((expiresAt) => announce(holdReasons, expiresAt), diffed);
   return verdict.kind === 'approved' ? verdict.decision : endWith(diffed, refused(verdict, holdReasons));
@@ -81,7 +85,10 @@ export async function commit(attempt: Attempt, diffed: Judged, decision?: Decisi
   const { steps } = attempt;
   if (diffed.appliesToTarget && (await steps.applyToTarget({ run: diffed.run })).conflict)
     return { kind: 'outdated', run: diffed.run };
-  const { run, outcome } = await steps.commit({ ...(await inBuckets(attempt, 'writeFiles', diffed.run)), decision });
+  const written = await inBuckets(attempt, 'writeFiles', diffed.run);
+  // Whatever the group's workflow answers, the step goes by the decision in the store.
+  if (attempt.request.member) await attempt.control.after?.({ phase: 'write', result: written });
+  const { run, outcome } = await steps.commit({ ...written, decision });
   return outcome ? { kind: 'ended', run, outcome } : { kind: 'outdated', run };
 }
 

@@ -1,6 +1,7 @@
 import type { RunRequest, RunResult } from '../src/model/run';
 import type { RunRef, RunSteps } from '../src/model/steps';
 import { type Attempt, type AttemptEnd, EarlyEnd, type RunControl } from './attempt';
+import { runGroup } from './group';
 import { awaitApproval, check, commit, diff, load, plan, upkeep } from './phases';
 
 /** A run that keeps losing the race for the next version gives up after this many tries. */
@@ -11,6 +12,7 @@ async function runPhases(attempt: Attempt): Promise<AttemptEnd> {
   const planned = await plan(attempt);
   if (attempt.request.adopt) return upkeep(attempt, planned, 'adopt');
   if (attempt.request.erase) return upkeep(attempt, planned, 'erase');
+  if (planned.group) return runGroup(attempt);
   const loaded = await load(attempt, planned);
   const checked = await check(attempt, loaded);
   const diffed = await diff(attempt, checked);

@@ -10,7 +10,7 @@ import type { Phase, PhaseResults, ReconcileWithInput, Run } from '../src/model/
 import type { RunResult } from '../src/model/run';
 import { isFailure, type RunOutcome } from '../src/model/work';
 import { runFailed } from './failures';
-import { submitRun } from './submit-run';
+import { type NewRequest, submitRun } from './submit-run';
 import { type Instruction, instructionSignal } from './messages';
 
 /** One computation of the run, against one base version. */
@@ -37,24 +37,36 @@ const INTERRUPTED = 'ReconcileInterrupted';
  * calls `commit`. It is not called for an export that is a repeat or stale, and is called again if the table changes
  * before the commit, so that it has always seen the changes that are committed.
  */
-export async function reconcileWith(
-  input: ReconcileWithInput,
-  use: (run: Run) => Promise<unknown>,
-): Promise<RunResult> {
+export function reconcileWith(input: ReconcileWithInput, use: (run: Run) => Promise<unknown>): Promise<RunResult> {
   const { job, source, asOf, exportId, outOfOrder, approve, dryRun, returnWhenHeld } = input;
+  const request = { job, source, asOf, exportId, outOfOrder, approve, dryRun, triggered: true, driven: true };
+  return drive(request, returnWhenHeld, ({ write, hold, isOver, ...run }) => use(run));
+}
+
+/** With what only a group asks of a run. */
+export interface DrivenRun extends Run {
+  isOver(): boolean;
+  /** Writes the version's files, and stops before the commit. */
+  write(): Promise<PhaseResults['write']>;
+  /** Ends the run as held, with its export staged. */
+  hold(reasons: string[], expiresAt: string | undefined): Promise<RunResult>;
+}
+
+export async function drive(
+  request: NewRequest,
+  returnWhenHeld: boolean | undefined,
+  use: (run: DrivenRun) => Promise<unknown>,
+): Promise<RunResult> {
   const remote: Remote = {};
   const scope = new CancellationScope();
   const outcome = scope.run(() =>
-    submitRun(
-      { job, source, asOf, exportId, outOfOrder, approve, dryRun, triggered: true, driven: true },
-      {
-        returnWhenHeld,
-        onPhase({ phase, result, from, attempt }) {
-          if (phase === 'plan') remote.attempt = { number: attempt, from, results: {}, ending: false };
-          Object.assign(remote.attempt?.results ?? {}, { [phase]: result });
-        },
+    submitRun(request, {
+      returnWhenHeld,
+      onPhase({ phase, result, from, attempt }) {
+        if (phase === 'plan') remote.attempt = { number: attempt, from, results: {}, ending: false };
+        Object.assign(remote.attempt?.results ?? {}, { [phase]: result });
       },
-    ),
+    }),
   );
   const ended = outcome.catch(() => undefined).then(() => void (remote.outcome = outcome));
 
@@ -79,7 +91,8 @@ export async function reconcileWith(
   } finally {
     // A held run goes on without this workflow.
     const last = await remote.outcome?.catch(() => undefined);
-    if (remote.attempt && last?.status === 'awaiting-approval') await tell(remote.attempt, { kind: 'leave' });
+    if (remote.attempt && last?.status === 'awaiting-approval' && !request.member)
+      await tell(remote.attempt, { kind: 'leave' });
   }
 }
 
@@ -96,7 +109,7 @@ function tell({ from }: Attempt, instruction: Instruction): Promise<void> {
   return sent.catch(() => undefined);
 }
 
-function runOf(remote: Remote, attempt: Attempt): Run {
+function runOf(remote: Remote, attempt: Attempt): DrivenRun {
   const isOver = (): boolean => remote.outcome !== undefined || remote.attempt !== attempt;
   // A callback that swallows its cancellation must not commit.
   const mayGoOn = (): boolean => !isOver() && !CancellationScope.current().consideredCancelled;
@@ -123,6 +136,9 @@ function runOf(remote: Remote, attempt: Attempt): Run {
     load: () => phase('load'),
     check: () => phase('check'),
     diff: () => phase('diff'),
+    isOver,
+    write: () => phase('write'),
+    hold: (reasons, expiresAt) => end({ kind: 'hold', reasons, expiresAt }),
     commit: () => end(proceed('commit')),
     reject: (reason) => end({ kind: 'reject', reason: String(reason ?? 'Rejected by a workflow.').slice(0, 2000) }),
   };

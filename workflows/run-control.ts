@@ -44,6 +44,9 @@ export function controlRun(input: RunInput): RunControl {
     async awaitTurn(announce) {
       const { complete, asOf } = latest();
       if (!ahead || (complete && asOf >= ahead.asOf)) return undefined;
+      // It cannot give up its turn while the group's other jobs keep theirs.
+      if (input.request.member)
+        return { kind: 'expired', reasons: [`Run ${ahead.runId} is held. Decide on it first.`] };
       const result = await announce(`It is staged, and waits until run ${ahead.runId} is approved or rejected.`);
       ahead = undefined;
       return (await park('waiting', result)) as TurnVerdict;

@@ -20,6 +20,7 @@ export async function reconcileRun(input: RunInput): Promise<RunResult> {
   // If this fails, the stored run is not ours to give up.
   const held = 'decision' in input ? await callActivity('readHeldRun', { job, runId }, 'Read the held run') : undefined;
 
+  const state = request.member?.again?.state;
   const scope = new CancellationScope();
   let outcome: RunOutcome;
   let cancellation: unknown;
@@ -27,7 +28,7 @@ export async function reconcileRun(input: RunInput): Promise<RunResult> {
     outcome = await scope.run(() =>
       held && 'decision' in input
         ? decideStored(tracked.steps, held, input.decision, control)
-        : reconcile(tracked.steps, request, control),
+        : reconcile(tracked.steps, request, control, state === undefined ? undefined : { job, runId, state }),
     );
   } catch (error) {
     // Any other error is a bug in this code. It fails the task only, so that a mended worker can go on.

@@ -24,6 +24,8 @@ interface Inbox {
 /** By ticket. A workflow has one handler for each signal, and may wait for several runs at once. */
 const inboxes = new Map<string, Inbox>();
 
+export type NewRequest = Omit<RunRequest, 'runId'> & { runId?: string };
+
 export interface SubmitOptions {
   expect?: string;
   returnWhenHeld?: boolean;
@@ -32,9 +34,9 @@ export interface SubmitOptions {
 }
 
 /** Queues a run in its job's dataset workflow and waits for the outcome. Cancelling the wait cancels the run. */
-export async function submitRun(given: Omit<RunRequest, 'runId'>, options: SubmitOptions): Promise<RunOutcome> {
+export async function submitRun(given: NewRequest, options: SubmitOptions): Promise<RunOutcome> {
   const { workflowId, runId: executionId } = workflowInfo();
-  const request = { ...given, runId: runIdAt(new Date(), uuid4()) };
+  const request = { ...given, runId: given.runId ?? runIdAt(new Date(), uuid4()) };
   const listener = { workflowId, ticket: request.runId };
   const driver: Driver | undefined = options.onPhase && { workflowId, executionId };
   const work = { request, expect: options.expect, listener, driver };

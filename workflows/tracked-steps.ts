@@ -21,6 +21,7 @@ const TITLES: Record<keyof RunSteps, string> = {
   applyToTarget: 'Apply to the target',
   writeFiles: 'Write the version',
   commit: 'Commit',
+  commitGroup: 'Commit the group',
   adopt: 'Adopt the history',
   erase: 'Erase',
   report: 'Report',

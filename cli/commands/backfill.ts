@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { loadJob } from '../../src/jobs/load-job';
+import { loadJobOrGroup } from '../../src/jobs/load-group';
 import { harmless, plural } from '../../src/model/text';
 import { type BackfillResult, isFailure } from '../../src/model/work';
 import { findDatedExports } from '../../worker/client/dated-exports';
@@ -12,7 +12,7 @@ export function register(program: Command): void {
   const command = program
     .command('backfill')
     .description('Turn dated exports into history, oldest first. Run it again to resume')
-    .argument('<job>', 'the job file')
+    .argument('<job>', 'the file of a job or a group')
     .argument('<exports...>', 'files or folders with a date such as 2025-03-14 in their names, or a folder of them')
     .option('--out-of-order', 'fill gaps: place exports that are older than the latest version in the past')
     .option('--approve', 'guards only warn');
@@ -20,7 +20,7 @@ export function register(program: Command): void {
     .addHelpText('after', examples('backfill customers.yaml exports/', 'backfill customers.yaml exports/2025-*.csv'))
     .action(async (file: string, paths: string[], flags: WorkFlags & { outOfOrder?: boolean; approve?: boolean }) => {
       const { outOfOrder, approve } = flags;
-      const loaded = await loadJob(file);
+      const loaded = await loadJobOrGroup(file);
       const exports = await findDatedExports(paths, (text) => note(`warning: ${text}`));
       await withJobSession(loaded, flags, async (session) => {
         const { resultOf } = await import('../../worker/client/dataset-client.js');

@@ -1,14 +1,17 @@
 import type { Command } from 'commander';
 import { type DeltaVersion, listVersions, versionsView } from '../../src/history/versions';
+import type { GroupVersion } from '../../src/model/group';
 import type { Version } from '../../src/model/run';
 import { adoptedText, erasureText, pastText } from '../../src/report/run-text';
 import { textTable } from '../../src/report/text-table';
+import { withEngine } from '../../src/sql/engine';
+import { engineOptions } from '../engine-flags';
 import { wholeNumber } from '../flag-values';
 import { addKeyFlag } from '../span-flags';
 import { examples, print, printJson } from '../terminal';
-import { addViewFlags, isForPeople, outputView, SUBJECT, type ViewFlags, withSubject } from '../view-output';
+import { addViewFlags, isForPeople, outputView, SUBJECT, type ViewFlags } from '../view-output';
 
-function notesOn(version: Partial<Version & DeltaVersion>): string {
+function notesOn(version: Partial<GroupVersion & DeltaVersion>): string {
   const { operation, uncounted, restoredFrom, decision, outOfOrder, past, schemaChanges = [] } = version;
   const restored = restoredFrom === undefined ? undefined : `restores version ${restoredFrom}`;
   const placed = [outOfOrder && 'out of order', past && pastText(past)];
@@ -18,7 +21,15 @@ function notesOn(version: Partial<Version & DeltaVersion>): string {
     version.adopted && `adopts ${adoptedText(version.adopted)}`,
     version.erasure && erasureText(version.erasure),
   ];
-  return [operation, uncounted, ...upkeep, ...placed, decision && `approved by ${decision.by}`, ...schemaChanges]
+  return [
+    operation,
+    uncounted,
+    ...upkeep,
+    ...placed,
+    version.jobs?.map((each) => `${each.job} ${each.version}`).join(', '),
+    decision && `approved by ${decision.by}`,
+    ...schemaChanges,
+  ]
     .filter(Boolean)
     .join('; ');
 }
@@ -43,8 +54,8 @@ export function register(program: Command): void {
   addViewFlags(addKeyFlag(command))
     .addHelpText('after', examples('history customers.yaml', 'history s3://lake/customers --key id --last 7'))
     .action((job: string, flags: ViewFlags & { key?: string[]; last?: number }) =>
-      withSubject(job, flags, async (engine, subject) => {
-        const versions = await listVersions(engine, subject, flags);
+      withEngine(engineOptions(flags), async (engine) => {
+        const versions = await listVersions(engine, job, flags);
         if (isForPeople(flags) && !flags.columns) print(historyText(versions as Partial<Version & DeltaVersion>[]));
         else if (flags.json && flags.out === undefined && !flags.columns) printJson({ versions });
         else await outputView(engine, { ...versionsView(versions), summary: { versions } }, flags, {});

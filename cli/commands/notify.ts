@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { loadJob } from '../../src/jobs/load-job';
+import { loadJobOrGroup } from '../../src/jobs/load-group';
 import { parseTime } from '../../src/model/time';
 import type { ExportInput, LateExport, RunOutcome } from '../../src/model/work';
 import { EXIT } from '../exit';
@@ -22,7 +22,7 @@ export function register(program: Command): void {
   const command = program
     .command('notify')
     .description('Say that an export is complete. Repeats give one version')
-    .argument('<job>', 'the job file')
+    .argument('<job>', 'the file of a job or a group')
     .option('--source <path>', "read this in place of the job's source")
     .option('--as-of <time>', "the time that it describes (default: its files')", (text) => parseTime(text, '--as-of'))
     .option('--export-id <id>', "its id (default: from its files' paths, sizes and times)")
@@ -32,7 +32,7 @@ export function register(program: Command): void {
   addWorkFlags(command)
     .addHelpText('after', examples('notify customers.yaml', 'notify customers.yaml --when-ready --wait'))
     .action(async (file: string, flags: Flags) => {
-      await withJobSession(await loadJob(file), flags, (session) => notify(session, flags));
+      await withJobSession(await loadJobOrGroup(file), flags, (session) => notify(session, flags));
     });
 }
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { findRun, type RunQuery } from '../../src/history/find-run';
-import { loadJob } from '../../src/jobs/load-job';
+import { loadJobOrGroup } from '../../src/jobs/load-group';
 import { InputError } from '../../src/model/errors';
 import { harmless } from '../../src/model/text';
 import { runLocation } from '../../src/staging/run-folder';
@@ -13,7 +13,7 @@ import { pageWriter } from '../page-output';
 import { examples, note, print, printJson } from '../terminal';
 
 async function run(file: string, flags: RunQuery & { out?: string; json?: boolean }): Promise<void> {
-  const { table } = (await loadJob(file)).job;
+  const { table } = (await loadJobOrGroup(file)).job;
   const savePage = pageWriter(flags.out, [file]);
   // A repeated trigger did nothing, and must not hide the run that did.
   const { result } = await withEngine({}, (engine) =>
@@ -34,7 +34,7 @@ export function register(program: Command): void {
   program
     .command('report')
     .description("Print where the latest run's HTML report is")
-    .argument('<job>', 'the job file')
+    .argument('<job>', 'the file of a job or a group')
     .option('--run <id>', 'the report of this run')
     .option('--version <n>', 'the report of the run that committed this version', wholeNumber())
     .option('--out <file>', 'copy the report there, as from an object store')

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { loadJob } from '../../src/jobs/load-job';
+import { loadJobOrGroup } from '../../src/jobs/load-group';
 import { wholeNumber } from '../flag-values';
 import { runOnce } from '../run-once';
 import { addWorkFlags, type WorkFlags } from '../temporal-flags';
@@ -9,12 +9,12 @@ export function register(program: Command): void {
   const command = program
     .command('restore')
     .description('Make an old snapshot current, as a new version')
-    .argument('<job>', 'the job file')
+    .argument('<job>', 'the file of a job or a group')
     .requiredOption('--version <n>', 'the version whose rows become current', wholeNumber())
     .option('--dry-run', 'show what would change, and commit nothing');
   addWorkFlags(command)
     .addHelpText('after', examples('restore customers.yaml --version 3'))
     .action(async (file: string, flags: WorkFlags & { version: number; dryRun?: boolean }) => {
-      await runOnce(await loadJob(file), { restore: flags.version, dryRun: flags.dryRun }, flags);
+      await runOnce(await loadJobOrGroup(file), { restore: flags.version, dryRun: flags.dryRun }, flags);
     });
 }

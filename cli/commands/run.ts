@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { loadJob } from '../../src/jobs/load-job';
+import { loadJobOrGroup } from '../../src/jobs/load-group';
 import { InputError } from '../../src/model/errors';
 import { parseTime } from '../../src/model/time';
 import { runOnce } from '../run-once';
@@ -23,7 +23,7 @@ export function register(program: Command): void {
   const command = program
     .command('run')
     .description('Reconcile one export: check it, work out what changed, and commit one version')
-    .argument('<job>', 'the job file')
+    .argument('<job>', 'the file of a job or a group')
     .option('--source <path>', "read this in place of the job's source")
     .option('--as-of <time>', 'the time that the export describes (default: now)', (text) => parseTime(text, '--as-of'))
     .option('--export-id <id>', 'an id that was committed is not applied again')
@@ -45,6 +45,10 @@ export function register(program: Command): void {
       const { source, asOf, exportId, outOfOrder, approve, dryRun, replay, mend } = flags;
       // A script whose variable was not set would otherwise give every night the same id.
       if (exportId?.trim() === '') throw new InputError('--export-id is empty. Give an id, or leave the option out.');
-      await runOnce(await loadJob(file), { source, asOf, exportId, outOfOrder, approve, dryRun, replay, mend }, flags);
+      await runOnce(
+        await loadJobOrGroup(file),
+        { source, asOf, exportId, outOfOrder, approve, dryRun, replay, mend },
+        flags,
+      );
     });
 }

@@ -18,6 +18,7 @@ export function register(program: Command): void {
     .description('Show the rows as they were at a version or a time')
     .argument('<job>', SUBJECT)
     .option('--version <n>', 'the version (default: the latest)', wholeNumber())
+    .option('--group <file>', "read the job at this group's latest version, or at --version of the group")
     .option('--as-of <time>', 'the rows that were valid at this time; a time without a zone is UTC');
   addViewFlags(addKnownAtFlag(command))
     .addHelpText(

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { fitSource } from '../../src/jobs/fit-source';
-import { findJobFiles, type LoadedJob, loadJob } from '../../src/jobs/load-job';
+import { loadJobOrGroup } from '../../src/jobs/load-group';
+import { findJobFiles, type LoadedJob, type Member } from '../../src/jobs/load-job';
 import { InputError, messageOf } from '../../src/model/errors';
 import { harmless } from '../../src/model/text';
 import { unchangedKey } from '../../src/scd2/evolve-columns';
@@ -22,6 +23,11 @@ interface Finding {
 }
 
 async function fit(engine: Engine, loaded: LoadedJob): Promise<string[]> {
+  if (loaded.members) {
+    const named = ({ loaded: member }: Member): Promise<string[]> =>
+      fit(engine, member).then((warnings) => warnings.map((warning) => `${member.job.name}: ${warning}`));
+    return (await engine.map(loaded.members, named)).flat();
+  }
   const warnings = await fitSource(engine, loaded);
   // The store may be out of reach from here, which is no fault of the job.
   const table = await openJobTable(engine, loaded.job.table).catch((error: unknown) => {
@@ -33,7 +39,7 @@ async function fit(engine: Engine, loaded: LoadedJob): Promise<string[]> {
 
 async function examine(file: string, { columns }: Flags): Promise<Finding> {
   try {
-    const loaded = await loadJob(file);
+    const loaded = await loadJobOrGroup(file);
     const warnings = columns ? await withEngine({ signal: interruption }, (engine) => fit(engine, loaded)) : [];
     return { file, valid: true, problems: [], warnings };
   } catch (error) {

@@ -52,7 +52,7 @@ export interface Figure<Value> {
 
 type Operand = Pick<CheckedColumn, 'value' | 'type'>;
 
-/** Orders figures. They cover the rows that the check's `where` keeps, and all but the last two share one scan. */
+/** Orders figures. They cover the rows that the check's `where` keeps, and all but the last three share one scan. */
 export interface Measurer {
   count(condition?: Sql): Figure<number>;
   /** Sums and extremes are exact text, and null when there is no value. */
@@ -63,6 +63,8 @@ export interface Measurer {
   distinct(column: CheckedColumn, condition?: Sql): Figure<number>;
   /** The combinations of values that occur more than once. Null equals null. */
   repeatedGroups(columns: CheckedColumn[]): Figure<number>;
+  /** The one value that a query of your own on all the rows gives, as text. */
+  query(select: (rows: Sql) => Sql): Figure<string | null>;
 }
 
 export interface AggregateCheckContext extends CheckContext {

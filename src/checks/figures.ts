@@ -100,6 +100,12 @@ export function measurer(plans: FigurePlans, scope?: Sql): Measurer {
         false,
       ),
     repeatedGroups: (columns) => grouped(columns, (rows) => repeatedGroups(columns, rows, within()), true),
+    query: (select) =>
+      add({
+        aggregates: [],
+        grouping: { by: [], query: (rows) => select(sql`(FROM ${rows} WHERE ${within()})`), countsRepeats: false },
+        merge: ([[text = null] = []]) => text,
+      }),
   };
 }
 
@@ -129,8 +135,10 @@ export async function mergeFigures(
   for (const [slot, { grouping, merge }] of plans.entries()) {
     const parts = buckets.map((bucket) => bucket[slot]);
     if (grouping && parts.includes(null)) {
-      const { n } = await engine.one<{ n: string }>(sql`SELECT (${grouping.query(await wholeRows())}) AS n`);
-      values.push(Number(n));
+      const { n } = await engine.one<{ n: string | null }>(
+        sql`SELECT (${grouping.query(await wholeRows())})::VARCHAR AS n`,
+      );
+      values.push(merge([[n]]));
     } else values.push(merge(parts.map((part) => present(part, "a bucket's figure"))));
   }
   return <Value>({ slot }: Figure<Value>) => values[slot] as Value;

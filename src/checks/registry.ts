@@ -13,6 +13,7 @@ import { references } from './catalogue/references';
 import { rowCounts } from './catalogue/row-counts';
 import { schemas } from './catalogue/schemas';
 import { texts } from './catalogue/texts';
+import { totals } from './catalogue/totals';
 import { uniqueness } from './catalogue/uniqueness';
 import type { CheckDefinition } from './definition';
 import { expressionText, hint } from './parameters';
@@ -31,6 +32,7 @@ export const BUILT_IN_CHECKS = [
   freshness,
   ...columnBounds,
   ...drift,
+  ...totals,
 ] as const;
 
 const SEVERITY = hint('write critical or warning.');

@@ -6,6 +6,7 @@ import type { Pin } from '../model/dataset';
 import { withoutSecrets } from '../storage/location';
 import type { Origin } from '../table/version-record';
 import { dateInPath } from './dated-names';
+import { findMemberExports, jointPin } from './member-exports';
 
 export interface ExportIdentity {
   /** Undefined for a source that cannot tell one export from the next, such as a database. */
@@ -40,9 +41,11 @@ export function originOf(path: string, pin: Pin): Origin {
 
 /** What a triggered run would read now. `source` takes the place of the job's own. */
 export async function identifyExport(
-  { job, extensions }: LoadedJob,
+  { job, extensions, members }: LoadedJob,
   source?: string,
 ): Promise<ExportIdentity & { pin: Pin }> {
-  const pin = await pinDataset(resolveDataset(job, job.source, source), extensions.datasets);
+  const pin = members
+    ? jointPin(await findMemberExports(members, source))
+    : await pinDataset(resolveDataset(job, job.source, source), extensions.datasets);
   return { ...identityOf(pin), pin };
 }

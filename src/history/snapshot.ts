@@ -1,9 +1,10 @@
 import { InputError } from '../model/errors';
 import { parseTime } from '../model/time';
+import { groupRecordAt } from '../table/group-table';
 import { namesOf } from '../table/key';
 import type { Engine } from '../sql/engine';
 import { sql } from '../sql/sql';
-import { type Subject, versionsOf } from './subject';
+import { openGroup, type Subject, versionsOf } from './subject';
 import type { VersionStamp, View } from './versioned';
 
 export interface SnapshotQuery {
@@ -13,6 +14,8 @@ export interface SnapshotQuery {
   asOf?: string | Date;
   /** Answers as while this version was the latest. */
   knownAt?: number;
+  /** A group's file. `version` and `knownAt` are then the group's. */
+  group?: string;
 }
 
 export async function snapshotView(
@@ -24,8 +27,30 @@ export async function snapshotView(
     throw new InputError('Give a version or a time, not both.');
   const versioned = await versionsOf(engine, subject, [], false);
   const point = query.asOf === undefined ? query.version : parseTime(query.asOf, 'as-of');
-  const summary = await versioned.find(point, query.knownAt);
+  const own = await ownVersions(engine, subject, query.group);
+  const summary = await (typeof point === 'string'
+    ? versioned.find(point, await own(query.knownAt))
+    : versioned.find(await own(point ?? query.knownAt), await own(query.knownAt)));
   const table = await versioned.rowsAt(summary);
   const key = versioned.keyIn(table).columns;
   return { summary, table, orderBy: key.length > 0 ? sql`${namesOf(key)}` : sql`ALL` };
+}
+
+/** Gives the job's version for a version of the group, by default its latest. Without a group, numbers stay as they are. */
+async function ownVersions(
+  engine: Engine,
+  subject: Subject,
+  file: string | undefined,
+): Promise<(version?: number) => Promise<number | undefined>> {
+  if (file === undefined) return async (version) => version;
+  const group = await openGroup(engine, file);
+  const name = 'table' in subject ? subject.loaded?.job.name : undefined;
+  if (!group || !name)
+    throw new InputError(`Name a job's file, and its group's file with "group". ${file} must be a group's.`);
+  return async (version) => {
+    const record = await groupRecordAt(group, version);
+    const found = record.jobs.find(({ job }) => job === name);
+    if (found) return found.version;
+    throw new InputError(`Version ${record.version} of the group has no version of ${name}.`);
+  };
 }

@@ -1,14 +1,20 @@
+import { dirname, resolve } from 'node:path';
+import { readConfigFile } from '../config/config-file';
+import { validate } from '../config/validate';
 import { parseSchema } from '../delta/schema';
 import { readSnapshot } from '../delta/snapshot';
 import type { Extensions } from '../jobs/extensions';
 import type { JobDefinition } from '../jobs/job-schema';
-import { type LoadedJob, loadJob } from '../jobs/load-job';
+import { groupSchema } from '../jobs/load-group';
+import { isGroup, type LoadedJob, loadJob } from '../jobs/load-job';
 import { quoteNames } from '../model/columns';
 import { InputError } from '../model/errors';
 import { parseTime } from '../model/time';
 import type { Engine } from '../sql/engine';
 import { resolveLocation, withoutSecrets } from '../storage/location';
 import { storageFor } from '../storage/storage-for';
+import { type GroupTable, openGroupTable } from '../table/group-table';
+import { tableLocation } from '../table/locate';
 import { isJobTable, type JobTable, jobTableOf, requireJobTable } from '../table/job-table';
 import type { Snapshot } from '../delta/actions';
 import { unchangedKey } from '../scd2/evolve-columns';
@@ -26,6 +32,15 @@ async function isJobFile(given: string): Promise<boolean> {
   if (/\.(ya?ml|json)$/i.test(given)) return true;
   const location = resolveLocation(process.cwd(), given);
   return (await storageFor(location).stat(location)) !== undefined;
+}
+
+/** Undefined for anything but a group's file. */
+export async function openGroup(engine: Engine, given: JobOrTable): Promise<GroupTable | undefined> {
+  if (typeof given !== 'string' || !(await isJobFile(given))) return undefined;
+  const config = await readConfigFile(given, 'job file');
+  if (!isGroup(config)) return undefined;
+  const { group: name, store } = validate(groupSchema, config);
+  return openGroupTable(engine, tableLocation(dirname(resolve(given)), { name, store }));
 }
 
 export async function openSubject(

@@ -5,10 +5,12 @@ import { countChanges } from '../scd2/change-set';
 import type { Engine } from '../sql/engine';
 import { id, sql } from '../sql/sql';
 import { typeSql } from '../sql/types';
+import type { Extensions } from '../jobs/extensions';
+import { groupVersionOf, readGroupRecords } from '../table/group-table';
 import { readRecords } from '../table/job-table';
 import { versionOf } from '../table/version-record';
 import { type DeltaCommit, readDeltaCommits } from './delta-versions';
-import { type Subject, versionsOf } from './subject';
+import { type JobOrTable, openGroup, openSubject, versionsOf } from './subject';
 import type { Versioned, VersionStamp, View } from './versioned';
 
 /** A version of a Delta table that no job wrote. It has counts if a key is given. */
@@ -21,9 +23,12 @@ export interface DeltaVersion extends DeltaCommit {
 /** Oldest first. */
 export async function listVersions(
   engine: Engine,
-  subject: Subject,
-  { key, last }: { key?: string[]; last?: number },
+  given: JobOrTable,
+  { key, last, ...extensions }: { key?: string[]; last?: number } & Partial<Extensions>,
 ): Promise<Version[] | DeltaVersion[]> {
+  const group = await openGroup(engine, given);
+  if (group) return (await readGroupRecords(group, last)).map(groupVersionOf);
+  const subject = await openSubject(engine, given, extensions);
   const versioned = await versionsOf(engine, subject, key, false);
   if ('table' in subject) return (await readRecords(subject.table, last)).map(versionOf);
   const commits = (await readDeltaCommits(subject.foreign.table)).slice(-(last ?? Infinity));
@@ -72,6 +77,19 @@ const FIELDS: [name: string, type: DataType, path?: string][] = [
   ['backdated', BIGINT, 'changes.backdated'],
   ['placed', BIGINT, 'past.placed'],
   ['revised', BIGINT, 'past.revised'],
+  [
+    'jobs',
+    {
+      kind: 'list',
+      item: {
+        kind: 'struct',
+        fields: [
+          { name: 'job', type: TEXT },
+          { name: 'version', type: BIGINT },
+        ],
+      },
+    },
+  ],
 ];
 
 /** The versions as flat rows. */

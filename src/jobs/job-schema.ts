@@ -19,6 +19,7 @@ const guards = z
   .strictObject({
     'max-deleted': limit.optional(),
     'max-quarantined': limit.optional(),
+    'max-orphans': limit.optional(),
     'empty-export': onOrOff.default(true),
     'missing-column': onOrOff.default(true),
     'unreadable-key': onOrOff.default(true),
@@ -28,6 +29,7 @@ const guards = z
   .transform((given): Guards => ({
     maxDeleted: given['max-deleted'],
     maxQuarantined: given['max-quarantined'],
+    maxOrphans: given['max-orphans'],
     emptyExport: given['empty-export'],
     missingColumn: given['missing-column'],
     unreadableKey: given['unreadable-key'],

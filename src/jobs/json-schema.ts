@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { BUILT_IN_CHECKS, checkSchema } from '../checks/registry';
 import { type JobDefinition, jobSchema } from './job-schema';
+import { groupSchema } from './load-group';
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
@@ -58,7 +59,7 @@ function checkList(): JsonSchema {
   };
 }
 
-/** The JSON Schemas of job files and check files, by the names that they have in `schemas/`. */
+/** The JSON Schemas of job, group and check files, by the names that they have in `schemas/`. */
 export function jsonSchemas(): Record<string, JsonSchema> {
   const $schema = 'http://json-schema.org/draft-07/schema#';
   const job = fromValidator(jobSchema);
@@ -69,6 +70,7 @@ export function jsonSchemas(): Record<string, JsonSchema> {
   ]);
   return {
     'job.json': { $schema, title: 'A temporal-reconcile job', ...job, properties: Object.fromEntries(properties) },
+    'group.json': { $schema, title: 'A group of temporal-reconcile jobs', ...fromValidator(groupSchema) },
     'checks.json': { $schema, title: 'A list of temporal-reconcile checks', ...checkList() },
   };
 }

@@ -19,6 +19,16 @@ export interface LoadedJob {
   file?: string;
   operations: Operations;
   extensions: Extensions;
+  /** For a group, whose `job` has only a name, a table and the folder of its exports. Parents come first. */
+  members?: Member[];
+}
+
+export interface Member {
+  loaded: LoadedJob;
+  /** The group runs without it when its export is not there. */
+  optional: boolean;
+  /** For each reference to a job of the group, that job's name. */
+  parents: Record<string, string>;
 }
 
 /** Reads and validates a job with its checks and modules. It reads no data. */
@@ -27,6 +37,7 @@ export async function loadJob(source: string | JobDefinition, given: Partial<Ext
   const folder = file ? dirname(file) : process.cwd();
   const config = typeof source === 'string' ? await readConfigFile(source, 'job file') : inlineConfig(source, 'job');
 
+  if (isGroup(config)) throw new InputError(`${file ?? 'This'} is a group. Name one of its jobs here.`);
   const { value, problems } = examine(jobSchema, config);
   refuseProblems(problems);
   const settings = present(value, 'the job');
@@ -65,6 +76,10 @@ export async function loadJob(source: string | JobDefinition, given: Partial<Ext
   return { job, file, operations: toOperations(settings), extensions };
 }
 
+export function isGroup({ value }: Config): boolean {
+  return value instanceof Object && 'group' in value;
+}
+
 async function checksConfig(job: Config, checks: unknown, folder: string): Promise<Config> {
   if (typeof checks === 'string') return readConfigFile(resolve(folder, checks), 'checks file');
   return checks ? configAt(job, 'checks') : inlineConfig([], 'checks');
@@ -82,7 +97,7 @@ async function jobFilesIn(folder: string): Promise<string[]> {
   const files: string[] = [];
   for (const name of (await readdir(folder)).sort().filter((name) => /^[^.].*\.(ya?ml|json)$/i.test(name))) {
     const isJob = await readConfigFile(join(folder, name), 'job file').then(
-      ({ value }) => value instanceof Object && ('source' in value || 'key' in value),
+      ({ value }) => value instanceof Object && ('source' in value || 'key' in value || 'group' in value),
       // It may be one, and loading it says what is wrong.
       () => true,
     );

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import { findJobFiles, type LoadedJob, loadJob } from './load-job';
+import { loadJobOrGroup, withMembers } from './load-group';
+import { findJobFiles, type LoadedJob } from './load-job';
 import { InputError, messageOf } from '../model/errors';
 
 export interface UsableJobs {
@@ -14,8 +15,8 @@ export async function loadUsableJobs(paths: readonly string[]): Promise<UsableJo
   const faults: string[] = [];
   for (const file of await findJobFiles(paths)) {
     if (loaded.some((other) => other.file === resolve(file))) continue;
-    await loadJob(file).then(
-      (job) => loaded.push(job),
+    await loadJobOrGroup(file).then(
+      (job) => loaded.push(...withMembers(job).filter((each) => !loaded.some((other) => other.file === each.file))),
       (error: unknown) => faults.push(messageOf(error)),
     );
   }

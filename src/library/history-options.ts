@@ -17,7 +17,7 @@ const COMMON = {
 const span = { from: point, to: point, knownAt: version };
 const SHAPES = {
   history: { key: names, last: z.int().min(1), columns: names },
-  snapshot: { version, asOf: time, knownAt: version, columns: names },
+  snapshot: { version, asOf: time, knownAt: version, group: z.string(), columns: names },
   changes: { ...span, key: unchecked, againstTarget: z.boolean(), columns: names },
   feed: { after: version, through: version, columns: names },
   timeline: {

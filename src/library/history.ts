@@ -51,12 +51,13 @@ async function ask<Query extends RowOptions & { long?: boolean }>(
 }
 
 /** A row for each version, oldest first. For a Delta table that no job wrote, `key` adds the counts of changes. */
-export function history(
+export async function history(
   job: JobOrTable,
   options: { key?: string[]; last?: number } & RowOptions = {},
 ): Promise<ArrowTable> {
-  return ask('history', job, options, async (engine, subject, query) =>
-    versionsView(await listVersions(engine, subject, query)),
+  const query = checkedOptions('history', options);
+  return withEngine(query, async (engine) =>
+    arrowOf(engine, versionsView(await listVersions(engine, job, query)), query.columns),
   );
 }
 

@@ -1,6 +1,6 @@
 import type { CheckInput, CheckSummary, CompareInput, CompareSummary } from './inspection';
 import type { EventName } from './operations';
-import type { HeldRun, Prepared, PrepareInput, RunSteps, UpkeepSteps } from './steps';
+import type { Prepared, PrepareInput, RunSteps, UpkeepSteps } from './steps';
 import type { BackfillResult, DatedExport, Driver, LateExport, RunOutcome, Work } from './work';
 
 /** Before the name of every activity, so that none can replace one of a host's. */
@@ -45,7 +45,6 @@ export interface RunSetup {
 export interface Activities extends RunSteps, UpkeepSteps {
   /** With `expect`, the run is superseded unless the export's files still have that fingerprint. */
   prepare(input: PrepareInput & { expect?: string }): Promise<Prepared & RunSetup>;
-  readHeldRun(input: { job: string; runId: string }): Promise<HeldRun>;
   /** Starts the job's `on-commit` workflow for each version that has not had it. */
   startOnCommit(input: { job: string }): Promise<void>;
   /** The places of those export ids that the table does not hold. */

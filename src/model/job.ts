@@ -9,6 +9,7 @@ export type RowLimit = { rows: number } | { percent: number };
 export interface Guards {
   maxDeleted?: RowLimit | false;
   maxQuarantined?: RowLimit | false;
+  maxOrphans?: RowLimit | false;
   emptyExport: boolean;
   missingColumn: boolean;
   unreadableKey: boolean;

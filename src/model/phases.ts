@@ -1,6 +1,6 @@
 // What a workflow sees of a run that it takes through its phases with `reconcileWith`.
 import type { ChangeCounts, RowCounts, RunResult } from './run';
-import type { RowsRef } from './steps';
+import type { JoinInput, RowsRef } from './steps';
 import type { ExportInput } from './work';
 
 /** The export that a run has pinned. */
@@ -35,10 +35,12 @@ export interface PhaseResults {
   load: LoadResult;
   check: CheckPhaseResult;
   diff: DiffResult;
+  /** Only a group's job stops here, with its files written and not committed. */
+  write: JoinInput;
 }
 
 /** In their order. */
-export const PHASES = ['plan', 'load', 'check', 'diff', 'commit'] as const;
+export const PHASES = ['plan', 'load', 'check', 'diff', 'write', 'commit'] as const;
 
 export type Phase = (typeof PHASES)[number];
 

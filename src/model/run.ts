@@ -1,3 +1,4 @@
+import type { Membership } from './group';
 import type { AdoptedCounts, Adoption } from './adoption';
 import type { Erasure, ErasureRequest } from './erasure';
 
@@ -22,6 +23,8 @@ export interface RunRequest {
   approve?: boolean;
   /** Computes the changes and commits nothing. */
   dryRun?: boolean;
+  /** It is part of a group's run. */
+  member?: Membership;
   /** A workflow takes it through its phases with `reconcileWith`, and must have seen what is committed. */
   driven?: boolean;
   /** Makes this version's snapshot current, in place of reading an export. */
@@ -119,6 +122,12 @@ export interface RunResult {
   checks: { id: string; severity: string; passed: boolean; failedRows?: number; ran?: false }[];
   schemaChanges: string[];
   clusters?: ClusterCounts;
+  /** The group whose run this is, or is part of. */
+  group?: string;
+  /** For a group: each job's result, parents first. `rows` and `changes` are their sums. */
+  jobs?: (RunResult | RunFailure)[];
+  /** In a group: the rows that stay current, and whose parent this run deletes. */
+  orphans?: number;
   adopted?: AdoptedCounts;
   erasure?: Erasure;
   /** The files that an erasure rewrote or removed, relative to the table. In a dry run: those that it would. */

@@ -1,3 +1,4 @@
+import type { GroupCommit, GroupPlan } from './group';
 import type {
   ChangeCounts,
   Decision,
@@ -59,6 +60,8 @@ export interface Prepared extends Stage {
   hasReferences: boolean;
   buckets: number;
   approvalTimeoutMs: number;
+  /** For a group, whose jobs do the work. */
+  group?: GroupPlan;
 }
 
 export interface Settled extends Stage {
@@ -133,6 +136,8 @@ export interface RunSteps {
   adopt(input: { run: RunRef }): Promise<Stage>;
   /** As `adopt`. It is done only when no file holds the keys. */
   erase(input: { run: RunRef }): Promise<Stage>;
+  /** Decides that a group is committed, and commits its jobs and then its own version. */
+  commitGroup(input: GroupCommit): Promise<Stage>;
   /** Writes the result, the report and the ledger, and removes staging unless the run may still need it. */
   report(input: { run: RunRef; outcome: Outcome }): Promise<RunResult>;
 }
@@ -141,6 +146,7 @@ export interface RunSteps {
 export interface UpkeepSteps {
   /** Records a failed or cancelled run and removes its files. If its commit had landed, returns that result instead. */
   abandon(input: { failure: RunFailure; run?: RunRef }): Promise<RunResult | RunFailure>;
+  readHeldRun(input: { job: string; runId: string }): Promise<HeldRun>;
   /** The latest versions, oldest first, from the table itself. */
   listVersions(input: { job: string; last: number }): Promise<Version[]>;
   vacuum(input: VacuumRequest): Promise<VacuumResult>;

@@ -1,7 +1,8 @@
 import type { AdoptedCounts } from '../model/adoption';
 import type { Erasure } from '../model/erasure';
-import type { ChangeCounts, PastCounts, RunResult } from '../model/run';
+import type { ChangeCounts, PastCounts, RunFailure, RunResult } from '../model/run';
 import { formatCount, harmless, plural } from '../model/text';
+import { isFailure } from '../model/work';
 
 /** What came of the run, in a few words. */
 export function runVerdict({ status, version, contentDiffers, outOfOrder, erasure }: RunResult): string {
@@ -69,6 +70,13 @@ function checksText({ checks }: RunResult): string[] {
   ];
 }
 
+function memberText(result: RunResult | RunFailure): string {
+  if (isFailure(result) || !result.files.changes) return `${result.job}: ${result.status}`;
+  const { job, version, changes, rows } = result;
+  const counts = `${changesText(changes)}${rows.quarantined > 0 ? `; ${formatCount(rows.quarantined)} quarantined` : ''}`;
+  return `${job}${version === null ? '' : `, version ${version}`}: ${counts}`;
+}
+
 export function runText(result: RunResult): string {
   const { rows, changes, past, recorded, released, clusters, decision, expiresAt, files } = result;
   const compared = files.changes !== undefined;
@@ -84,6 +92,7 @@ export function runText(result: RunResult): string {
     ['Adopted', some(result.adopted && adoptedText(result.adopted))],
     ['Erasure', some(result.erasure && erasureText(result.erasure))],
     ['Files', touchedText(result)],
+    ['Jobs', (result.jobs ?? []).map(memberText)],
     ['Checks', checksText(result)],
     ['Released', some(released > 0 && `${plural(released, 'key')} from quarantine`)],
     ['Columns', result.schemaChanges],

@@ -2,28 +2,12 @@
 import { formatsOf, type LoadedPart, loadedParts, spellingsOf } from '../datasets/typing/merge-parts';
 import type { ClusterSummary } from '../model/clusters';
 import { hasName } from '../model/columns';
+import { addCounts, NO_CHANGES, NO_ROWS } from '../model/counts';
 import type { Column } from '../model/data-type';
 import { present } from '../model/errors';
-import type { ChangeCounts, RowCounts } from '../model/run';
 import { erasedListOf } from '../table/erased-keys';
 import { keyIn } from '../table/key';
 import type { BucketChanges, CheckedRun, DiffedBucket, LoadedRun, RunState, StagedDataset } from './run-state';
-
-export const NO_ROWS: RowCounts = { loaded: 0, accepted: 0, quarantined: 0, duplicates: 0 };
-export const NO_CHANGES: ChangeCounts = {
-  inserted: 0,
-  updated: 0,
-  deleted: 0,
-  unchanged: 0,
-  withheld: 0,
-  overwritten: 0,
-};
-
-function total<Counts extends object>(zero: Counts, all: readonly Counts[]): Counts {
-  const sum = { ...zero } as Record<string, number>;
-  for (const [name, count] of all.flatMap((counts) => Object.entries(counts))) sum[name] = (sum[name] ?? 0) + count;
-  return sum as Counts;
-}
 
 function stagedDataset(parts: readonly LoadedPart[], columns: Column[]): StagedDataset {
   const layouts = new Map<string, StagedDataset['layouts'][number]>();
@@ -74,7 +58,7 @@ export function asChecked(
   found: Pick<CheckedRun, 'checked' | 'checks' | 'baseline' | 'scope'>,
 ): RunState<'checked'> {
   const counts = found.checked.map(({ rows }) => rows);
-  return { ...run, ...found, phase: 'checked', rows: total(NO_ROWS, counts) };
+  return { ...run, ...found, phase: 'checked', rows: addCounts(NO_ROWS, counts) };
 }
 
 /** The changes that a run reports: against the target, or else against the job's own table. */
@@ -88,10 +72,10 @@ export function asDiffed(
   clusters: ClusterSummary | undefined,
 ): RunState<'diffed'> {
   const [reported, own] = [reportedChanges(diffed).map(({ counts }) => counts), diffed.map(({ own }) => own.counts)];
-  const counts = { changes: total(NO_CHANGES, reported), recorded: total(NO_CHANGES, own) };
+  const counts = { changes: addCounts(NO_CHANGES, reported), recorded: addCounts(NO_CHANGES, own) };
   const edits = diffed.flatMap(({ recording }) =>
     recording?.kind === 'edits' ? { ...recording.past, edits: recording.edits.rows } : [],
   );
-  const edited = edits.length > 0 ? total({ placed: 0, revised: 0, currentRows: 0, edits: 0 }, edits) : undefined;
+  const edited = edits.length > 0 ? addCounts({ placed: 0, revised: 0, currentRows: 0, edits: 0 }, edits) : undefined;
   return { ...run, ...counts, phase: 'diffed', diffed, clusters, edited };
 }

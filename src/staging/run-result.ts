@@ -1,9 +1,10 @@
+import { NO_CHANGES, NO_ROWS } from '../model/counts';
 import type { RunResult } from '../model/run';
 import type { Outcome } from '../model/steps';
 import { joinLocation, withoutSecrets } from '../storage/location';
 import type { BucketFile } from '../table/version-record';
 import { rowsIn } from './bucket-files';
-import { NO_CHANGES, NO_ROWS, reportedChanges } from './next-phase';
+import { reportedChanges } from './next-phase';
 import { runPath } from './run-folder';
 import { isOutOfOrder, type PlannedRun, reached, type RunState } from './run-state';
 
@@ -62,6 +63,8 @@ export function resultOf(run: RunState, { status, reasons = [], decision, expire
     schemaChanges: reached(run, 'loaded')?.schema.changes ?? [],
     clusters: diffed?.clusters && { clusters: diffed.clusters.clusters, records: diffed.clusters.records },
     ...(subject.kind === 'upkeep' && subject.found),
+    group: request.member?.group,
+    orphans: diffed?.orphans,
     decision,
     expiresAt,
     files: {

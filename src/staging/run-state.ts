@@ -128,6 +128,8 @@ export interface DiffedRun extends CheckedRun {
   /** Against the job's own table. */
   recorded: ChangeCounts;
   clusters: ClusterSummary | undefined;
+  /** For a job in a group. */
+  orphans?: number;
   /** For a run that edits row versions. */
   edited: (PastCounts & { edits: number }) | undefined;
 }

@@ -8,7 +8,7 @@ import { retyped } from '../scd2/retype';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { cast, noRows, nullOf } from '../sql/types';
-import { type Bucket, contains } from '../table/bucket';
+import { ALL_KEYS, type Bucket, contains } from '../table/bucket';
 import type { TableView } from '../table/bucket-rows';
 import { erasedListOf } from '../table/erased-keys';
 import { type HistoryTable, historyTable } from '../table/history-table';
@@ -92,6 +92,14 @@ export async function readChecked(
   const quarantined = quarantine.rows > 0 ? withheldRows(await read(quarantine)) : undefined;
   const accepted = withoutKeysIn(identified(standing), quarantined && identified(quarantined), identity);
   return { exported: { columns, rows: sql`(SELECT ${namesOf(columns)} FROM ${accepted})` }, quarantined };
+}
+
+/** The compared rows once these changes are made. */
+export async function rowsAfter(engine: Engine, run: LoadedRun, changed: readonly BucketChanges[]): Promise<Table> {
+  const { columns, rows } = await comparedRows(engine, run, ALL_KEYS);
+  const changes = await readChanges(engine, run, changed);
+  const parts = [withoutKeysIn(rows, changes, run.key), sql`(FROM ${changes} WHERE _etl_flag <> 'D')`];
+  return { columns, rows: unionAll(parts.map((part) => sql`SELECT ${namesOf(columns)} FROM ${part}`)) };
 }
 
 /** A change set, with its overwritten rows. */

@@ -23,6 +23,7 @@ import { ownVersion, removeStaged } from '../table/commit';
 import { openJobTable } from '../table/job-table';
 import type { StagedFiles } from '../table/stage';
 import { loadState, saveState, type StepContext } from './context';
+import { settleDoubt } from './group/in-doubt';
 import { awaitsReplay, report } from './report';
 import { WRITTEN } from './write/write-files';
 
@@ -32,10 +33,11 @@ export async function abandon(
   { failure, run }: { failure: RunFailure; run?: RunRef },
 ): Promise<RunResult | RunFailure> {
   const folder: RunFolder = { table: context.loaded.job.table, runId: failure.runId };
+  const state = run && (await loadState(context, run).catch(unlessRefused));
+  if (state?.request.member && !(await claimRun(state.request.member, 'abandon'))) await settleDoubt(context);
   const stored = await readResult(folder.table, folder.runId);
   // Written again, since the attempt that stored it may have ended before the catalogue had it.
   if (stored?.result.status === 'committed') return writeResult(folder.table, stored).then(() => stored.result);
-  const state = run && (await loadState(context, run).catch(unlessRefused));
 
   const cannotCommit = await claimRun(folder, 'abandon');
   // An erasure is not done with its commit.

@@ -1,11 +1,13 @@
 import { pinDataset } from '../datasets/pin';
 import { identityOf } from '../exports/identify-export';
+import { liesBesideSource } from '../exports/member-exports';
 import { resolveDataset } from '../jobs/resolve';
 import { plural } from '../model/text';
 import type { DatedExport } from '../model/work';
 import { judgeRepeat, type Repeat } from './plan/repeated-export';
 import { withEngine } from '../sql/engine';
 import { newestAt } from '../table/export-order';
+import { openGroupTable } from '../table/group-table';
 import { openJobTable, requireJobTable } from '../table/job-table';
 import { tableOfJobFile } from '../table/locate';
 import { entryOfExport, readRecord } from '../table/version-record';
@@ -17,14 +19,18 @@ export async function findUncommitted(
   { engine, loaded }: StepContext,
   input: { exportIds: string[] },
 ): Promise<number[]> {
-  const entries = (await openJobTable(engine, loaded.job.table))?.entries ?? [];
+  const entries = (await (loaded.members ? openGroupTable : openJobTable)(engine, loaded.job.table))?.entries ?? [];
   return input.exportIds.flatMap((exportId, place) => (entryOfExport(entries, exportId) ? [] : [place]));
 }
 
 export async function findNewerReferences({ engine, loaded }: StepContext, input: { asOf: string }): Promise<string[]> {
-  const { job, extensions } = loaded;
-  const latest = Object.entries(job.references).filter(([, spec]) => !spec['as-of'] && spec.version === undefined);
-  const warnings = await engine.map(latest, async ([name, given]) => {
+  const latest = (loaded.members ?? [{ loaded, parents: {} }]).flatMap((member) =>
+    Object.entries(member.loaded.job.references)
+      .filter(([name, spec]) => !spec['as-of'] && spec.version === undefined && !Object.hasOwn(member.parents, name))
+      .filter(([, spec]) => !loaded.members || !liesBesideSource(member.loaded.job, spec))
+      .map(([name, given]) => ({ name, given, ...member.loaded })),
+  );
+  const warnings = await engine.map(latest, async ({ name, given, job, extensions }) => {
     const spec = resolveDataset(job, given);
     // A reference that cannot be read has failed the run, which says why.
     const pin = await pinDataset(spec, extensions.datasets).catch(() => undefined);
@@ -44,6 +50,7 @@ export async function compareRepeats(
   { engine, loaded }: StepContext,
   input: { exports: DatedExport[] },
 ): Promise<Repeat> {
+  if (loaded.members) return { warnings: [] };
   const table = await openJobTable(engine, loaded.job.table);
   // An engine for each export, so that its scratch files go before the next is read.
   const limits = { memory: engine.memory, threads: 1, scratch: engine.scratchPath(), signal: engine.signal };

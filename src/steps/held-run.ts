@@ -11,6 +11,8 @@ export async function readHeldRun(context: StepContext, { runId }: { runId: stri
   if (result?.status !== 'awaiting-approval' || !name) throw new InputError(`Run ${runId} is not held any more.`);
   const run = { job: job.name, runId, state: name };
   const { request, base } = await loadState(context, run);
+  if (request.member)
+    throw new InputError(`Run ${runId} is held with the group ${request.member.group}. Decide on that.`);
   const table = await openJobTable(context.engine, job.table);
   const { reasons, changes, expiresAt } = result;
   return { run, request, reasons, changes, expiresAt, sameBase: table?.latest.runId === base?.record.runId };

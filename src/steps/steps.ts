@@ -1,12 +1,11 @@
 import type { Version } from '../model/run';
-import type { RunSteps, UpkeepSteps } from '../model/steps';
+import type { Prepared, PrepareInput, RunSteps, UpkeepSteps } from '../model/steps';
 import { openJobTable, readRecords } from '../table/job-table';
 import { versionOf } from '../table/version-record';
 import { abandon } from './abandon';
 import { adopt } from './adopt/adopt';
 import { applyToTarget } from './write/apply-to-target';
 import { check } from './check/check';
-import { commit } from './write/commit';
 import { computeChanges } from './diff/compute-changes';
 import type { StepContext } from './context';
 import { erase } from './erase/erase';
@@ -14,7 +13,11 @@ import { judgeChecks } from './check/judge-checks';
 import { judgeGuards } from './diff/judge-guards';
 import { loadReferences, loadSource, loadTarget } from './load/load';
 import { prepare } from './plan/prepare';
-import { report } from './report';
+import { commitGroup } from './group/commit-group';
+import { commitInTurn, reportMember, settleDoubt } from './group/in-doubt';
+import { reportGroup } from './group/report-group';
+import { abandonGroup, listGroupVersions, prepareGroup, readHeldGroup } from './group/steps';
+import { readHeldRun } from './held-run';
 import { settleColumns } from './load/settle-columns';
 import { vacuum } from './vacuum';
 import { writeFiles } from './write/write-files';
@@ -26,12 +29,29 @@ async function listVersions({ engine, loaded }: StepContext, { last }: { last: n
   return table ? (await readRecords(table, last)).map(versionOf) : [];
 }
 
+type Step<Input, Result> = (context: StepContext, input: Input) => Promise<Result>;
+
+/** A group has its own way to do this step. */
+function either<Input, Result>(ofJob: Step<Input, Result>, ofGroup: Step<Input, Result>): Step<Input, Result> {
+  return (context, input) => (context.loaded.members ? ofGroup : ofJob)(context, input);
+}
+
+async function prepareJob(context: StepContext, input: PrepareInput): Promise<Prepared> {
+  if (!input.request.dryRun) await settleDoubt(context);
+  return prepare(context, input);
+}
+
 /** Every step, in the order of a run. */
 export const steps: {
   [Name in keyof Steps]: (context: StepContext, input: Parameters<Steps[Name]>[0]) => ReturnType<Steps[Name]>;
 } = {
-  ...{ prepare, loadSource, loadTarget, loadReferences, settleColumns },
+  prepare: either(prepareJob, prepareGroup),
+  ...{ loadSource, loadTarget, loadReferences, settleColumns },
   ...{ check, judgeChecks, computeChanges, judgeGuards },
-  ...{ applyToTarget, writeFiles, commit, report },
-  ...{ adopt, erase, abandon, listVersions, vacuum },
+  ...{ applyToTarget, writeFiles, commit: commitInTurn, commitGroup },
+  report: either(reportMember, reportGroup),
+  abandon: either(abandon, abandonGroup),
+  readHeldRun: either(readHeldRun, readHeldGroup),
+  listVersions: either(listVersions, listGroupVersions),
+  ...{ adopt, erase, vacuum },
 };

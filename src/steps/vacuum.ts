@@ -2,6 +2,7 @@ import { isRunId, RUNS_FOLDER } from '../catalogue/layout';
 import { gapsIn, isHeld, readAllResults, type StoredResult } from '../catalogue/result-files';
 import { latestResults } from '../catalogue/results';
 import { decodePath } from '../delta/data-files';
+import { InputError } from '../model/errors';
 import type { RunResult, VacuumRequest, VacuumResult } from '../model/run';
 import { isFailure } from '../model/work';
 import { removeFolder, runLocation, STAGING } from '../staging/run-folder';
@@ -15,6 +16,7 @@ import { FEED_FOLDER } from '../table/stage';
 import { TOMBSTONE_LIFE_MS } from '../table/table-metadata';
 import { RECORDS_FOLDER, type VersionRecord } from '../table/version-record';
 import type { StepContext } from './context';
+import { settleDoubt } from './group/in-doubt';
 
 type Kind = keyof VacuumResult['removed'];
 /** `path` is relative to the table. */
@@ -31,10 +33,13 @@ const QUARANTINE_MS = 90 * 24 * 3600_000;
  * `hasFailed` knows of runs that could not store their failure, as when the store is full.
  */
 export async function vacuum(
-  { engine, loaded }: StepContext,
+  context: StepContext,
   request: VacuumRequest,
   hasFailed: (runId: string) => Promise<boolean> = async () => false,
 ): Promise<VacuumResult> {
+  const { engine, loaded } = context;
+  if (loaded.members) throw new InputError(`${loaded.job.name} is a group. Vacuum each of its jobs.`);
+  if (!request.dryRun) await settleDoubt(context);
   const location = loaded.job.table;
   const storage = storageFor(location);
   const now = Date.now();

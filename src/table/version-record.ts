@@ -108,14 +108,17 @@ function recordLocation(table: string, name: string): string {
 }
 
 /** Writes the record under a new name. It counts once a commit holds the transaction that is returned. */
-export async function writeRecord(table: string, record: VersionRecord): Promise<Transaction> {
+export async function writeRecord(table: string, record: Version): Promise<Transaction> {
   const name = `${digestOf(record.exportId)}-${randomUUID().slice(0, 8)}`;
   await writeJson(recordLocation(table, name), record);
   return transactionOf({ name, version: record.version });
 }
 
-export async function readRecord(table: string, { version, name }: VersionEntry): Promise<VersionRecord> {
-  const record = await readJson<VersionRecord>(recordLocation(table, name));
+export async function readRecord<Stored extends Version = VersionRecord>(
+  table: string,
+  { version, name }: VersionEntry,
+): Promise<NoInfer<Stored>> {
+  const record = await readJson<Stored>(recordLocation(table, name));
   if (record?.version === version) return record;
   throw new InputError(
     `The record of version ${version}, ${recordLocation(table, name)}, is missing or damaged. Restore it from a backup.`,

@@ -3,7 +3,7 @@ import { type Client, type WorkflowHandle, WorkflowNotFoundError } from '@tempor
 import { addressOf, type JobAddress, shortHash } from '../../activities/job-address';
 import { isLoaded, type JobSource } from '../../activities/job-registry';
 import type { Extensions } from '../../src/jobs/extensions';
-import { loadJob } from '../../src/jobs/load-job';
+import { loadJobOrGroup } from '../../src/jobs/load-group';
 import type { Adoption } from '../../src/model/adoption';
 import type { DatasetSpec } from '../../src/model/dataset';
 import { InputError, present } from '../../src/model/errors';
@@ -25,7 +25,7 @@ type Workflows = Omit<typeof workflows, 'reconcileActivities' | 'reconcileWith'>
 
 /** The options of `reconcile run`. */
 export type RunOptions = Partial<
-  Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'driven' | 'restore' | 'adopt' | 'erase'>
+  Omit<RunRequest, 'job' | 'workflowId' | 'triggered' | 'driven' | 'member' | 'restore' | 'adopt' | 'erase'>
 >;
 
 /** The options of `reconcile adopt`. */
@@ -80,7 +80,7 @@ export async function reconcileClient(
   source: JobSource,
   extensions?: Partial<Extensions>,
 ): Promise<ReconcileClient> {
-  const loaded = isLoaded(source) ? source : await loadJob(source, extensions);
+  const loaded = isLoaded(source) ? source : await loadJobOrGroup(source, extensions);
   const address = addressOf(loaded);
   const { job, datasetId, taskQueue } = address;
   const dataset = client.workflow.getHandle(datasetId);

@@ -27,6 +27,7 @@ async function listUndecided(client: Client, loaded: LoadedJob): Promise<Undecid
   });
   const lost = results.flatMap(({ result }): Undecided[] => {
     if (result.status !== 'awaiting-approval' || runs.some(({ runId }) => runId === result.runId)) return [];
+    if (result.group && !loaded.members) return [];
     return [{ runId: result.runId, state: result.expiresAt ? 'held' : 'waiting', stored: true }];
   });
   return [...known, ...lost];
@@ -40,6 +41,9 @@ export async function findHeldRun(client: Client, loaded: LoadedJob, runId?: str
   const held = undecided.find(({ state }) => state === 'held') ?? undecided.find(({ stored }) => stored);
   const found = runId === undefined ? held : undecided.find((run) => run.runId === runId);
   if (found) return found;
+  const [{ result: grouped } = {}] = loaded.members ? [] : await findHeld(loaded.job.table);
+  if (grouped && 'group' in grouped)
+    throw new InputError(`${name} is held with the group ${grouped.group}. Decide on that.`);
   const instead = held ? `Run ${held.runId} is.` : 'See `reconcile status` for what became of it.';
   if (runId !== undefined) throw new InputError(`Run ${runId} of ${name} is not held. ${instead}`);
   throw new InputError(`No run of ${name} is held for approval. See \`reconcile status\` for its last result.`);

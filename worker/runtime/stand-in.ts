@@ -5,6 +5,7 @@ import { DATASET_WORKFLOW, datasetOptions } from '../../activities/signal-datase
 import { addressOf, type JobAddress } from '../../activities/job-address';
 import type { LoadedJob } from '../../src/jobs/load-job';
 import { InputError } from '../../src/model/errors';
+import { mapRequests } from '../../src/storage/requests';
 import { restUpdate, versionsQuery } from '../../workflows/messages';
 import type { Temporal } from './connect';
 import { createWorker } from './create-worker';
@@ -60,16 +61,17 @@ export async function withJobServed<T>(
     const identity = `${COMMAND_IDENTITY}${process.pid}@${hostname()}`;
     // `debugMode` runs workflows on the main thread. A thread of their own would add 0.4 s to every command.
     const settings = { identity, shutdownGraceTime: 0, debugMode: true };
-    const worker = await createWorker(temporal, { ...options, jobs: [loaded] }, settings);
+    const worker = await createWorker(
+      temporal,
+      { ...options, jobs: [loaded, ...(await unservedMembers(client, loaded))] },
+      settings,
+    );
     return worker.runUntil(() => working().finally(() => finishUp(client, address, options.signal)));
   }
 
   if (!(await serviceAnswers(client, address))) {
     if (!shared) return standIn(() => work(true));
-    throw new InputError(
-      `No worker answers on the task queue "${address.taskQueue}". Start one with \`reconcile worker\`. ` +
-        'A command does not serve a queue that other jobs may share.',
-    );
+    throw sharedQueueUnserved(address);
   }
   const done = new AbortController();
   const working = work(false).finally(() => done.abort());
@@ -79,6 +81,23 @@ export async function withJobServed<T>(
       return standIn(() => working);
   }
   return working;
+}
+
+function sharedQueueUnserved({ taskQueue }: JobAddress): InputError {
+  return new InputError(
+    `No worker answers on the task queue "${taskQueue}". Start one with \`reconcile worker\`. ` +
+      'A command does not serve a queue that other jobs may share.',
+  );
+}
+
+/** The jobs of a group that no lasting worker serves. */
+async function unservedMembers(client: Client, { members = [] }: LoadedJob): Promise<LoadedJob[]> {
+  const found = await mapRequests(members, async ({ loaded }) => {
+    if (await serviceAnswers(client, addressOf(loaded))) return [];
+    if (loaded.operations.taskQueue === undefined) return [loaded];
+    throw sharedQueueUnserved(addressOf(loaded));
+  });
+  return found.flat();
 }
 
 /** Stays for what the work set going: a superseded run's report, runs that waited their turn, notifications. */

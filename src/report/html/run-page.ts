@@ -8,7 +8,7 @@ import { breakdown, facts, list, page, type Part, section, subsection, type Tone
 import { changeSections, clusterSection, quarantineSection } from './run-details';
 import { versionChart } from './version-chart';
 
-const TONES: Record<RunStatus, Tone> = {
+export const TONES: Record<RunStatus, Tone> = {
   committed: 'good',
   duplicate: 'plain',
   planned: 'change',
@@ -17,9 +17,10 @@ const TONES: Record<RunStatus, Tone> = {
   superseded: 'plain',
 };
 
-const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 const timeText = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
-const subjectOf = ({ job, asOf }: RunResult | RunFailure): string => (asOf ? `${job}, as of ${timeText(asOf)}` : job);
+export const subjectOf = ({ job, asOf }: RunResult | RunFailure): string =>
+  asOf ? `${job}, as of ${timeText(asOf)}` : job;
 const unlessZero = (part: Part): Part[] => (part[1] > 0 ? [part] : []);
 
 function reasonsOf(run: RunResult, { checks = [] }: Evidence): string[] {
@@ -37,8 +38,9 @@ function reasonsOf(run: RunResult, { checks = [] }: Evidence): string[] {
   ];
 }
 
-function decisionSection(run: RunResult, jobFile = 'job.yaml'): Content {
+export function decisionSection(run: RunResult, jobFile = 'job.yaml'): Content {
   if (run.status !== 'awaiting-approval' || !run.expiresAt) return false;
+  if (run.group && !run.jobs) return section('Your decision', html`<p>Approve or reject the group ${run.group}.</p>`);
   const { inserted, updated, deleted } = run.changes;
   const effect = `insert ${plural(inserted, 'row')}, update ${formatCount(updated)} and delete ${formatCount(deleted)}`;
   const command = (verb: string): Content =>

@@ -44,6 +44,10 @@ del,mark{--tone:var(--bad)}ins{--tone:var(--good);text-decoration:none}
 .chart .own{background:color-mix(in srgb,var(--plain) 14%,transparent)}
 .axis{display:flex;justify-content:space-between;gap:12px;margin-top:4px}
 .legend span{margin-right:14px;white-space:nowrap}
+a{color:var(--change)}
+.graph path{fill:none;stroke:var(--plain);stroke-width:1.5}
+.graph rect{fill:color-mix(in srgb,var(--tone) 9%,var(--card));stroke:var(--tone)}
+.graph text{fill:var(--text);font-weight:600}.graph .soft{fill:var(--soft);font-weight:400}
 dl{display:grid;grid-template-columns:max-content 1fr;gap:4px 16px;margin:0;font-size:14px}
 dt{color:var(--soft)}dd{margin:0;min-width:0}
 summary{cursor:pointer;color:var(--soft);font-size:13px;margin-top:8px}

@@ -5,7 +5,7 @@ import { overwrittenColumns } from '../../scd2/change-rules';
 import type { Engine } from '../../sql/engine';
 import { sql, type Sql } from '../../sql/sql';
 import { claimCommit } from '../../staging/claim';
-import { NO_CHANGES, NO_ROWS } from '../../staging/next-phase';
+import { NO_CHANGES, NO_ROWS } from '../../model/counts';
 import { folderOf } from '../../staging/run-folder';
 import type { PlannedRun, RunState } from '../../staging/run-state';
 import { tableOf } from '../../staging/staged-rows';

@@ -15,6 +15,7 @@ import { erasedListOf } from '../../table/erased-keys';
 import { namesOf, sameKey } from '../../table/key';
 import type { BucketFile } from '../../table/version-record';
 import { loadShare, loadState, saveManifest, type StepContext } from '../context';
+import { withFirstCauses } from '../group/orphans';
 import { bindRunChecks, type KeyedRows, readKeyedRows, STANDS } from './run-checks';
 import { nowReleased, nowWithheld, previouslyWithheld } from './withheld-keys';
 
@@ -44,7 +45,8 @@ export async function check(context: StepContext, input: BucketInput): Promise<M
 
   const previous = await previouslyWithheld(engine, run, bucket);
   const failing = checks.failing(measures.failedRows > 0 ? exported : sql`(FROM ${exported} LIMIT 0)`);
-  const quarantine = await write('quarantine/part', quarantineOf(run, { failing, suspects, previous }));
+  const bad = quarantineOf(run, { failing, suspects, previous });
+  const quarantine = await write('quarantine/part', await withFirstCauses(engine, run, bad));
   const quarantined = withheldRows(quarantine.rows);
   // A row that is older than the stored one mends nothing.
   const mentions = { quarantined, standing: sql`(FROM ${exported} WHERE ${STANDS})` };

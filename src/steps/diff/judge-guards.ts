@@ -8,7 +8,7 @@ import { plural } from '../../model/text';
 import { compareClusters, revealingColumns } from '../../scd2/clusters';
 import { type ExportFacts, type TargetFacts, trippedGuards } from '../../scd2/guards';
 import type { Engine } from '../../sql/engine';
-import { sql, unionAll } from '../../sql/sql';
+import { sql } from '../../sql/sql';
 import { readBucketFiles } from '../../staging/bucket-files';
 import { asDiffed, reportedChanges } from '../../staging/next-phase';
 import { folderOf, readManifests } from '../../staging/run-folder';
@@ -21,10 +21,12 @@ import {
   type LoadedRun,
   originOfSubject,
 } from '../../staging/run-state';
-import { comparedRows, readChanges } from '../../staging/staged-rows';
+import { comparedRows, rowsAfter } from '../../staging/staged-rows';
 import { ALL_KEYS } from '../../table/bucket';
-import { namesOf, withoutKeysIn } from '../../table/key';
+import { namesOf } from '../../table/key';
 import { loadState, saveState, type StepContext } from '../context';
+import { judgeOrphans } from '../group/orphans';
+import { offerToChildren } from '../group/tonight';
 import { unquarantinedKeys } from '../mend';
 
 const LISTED_CLUSTERS = 50;
@@ -45,15 +47,20 @@ export async function judgeGuards(context: StepContext, input: JoinInput): Promi
   const tripped = trippedGuards(job.guards, await exportFacts(run), targets);
   if (timing.kind === 'late') tripped.push(timing.reason);
   if (timing.kind === 'past') tripped.push(...timing.doubts);
+  const { orphans, ...orphaned } = await judgeOrphans(engine, run);
+  tripped.push(...orphaned.tripped);
   const warnings = [
     ...run.warnings,
+    ...orphaned.warnings,
     ...outdatedRows(run),
     ...passedOverTimes(run),
     ...(await respelledKeys(engine, run)),
     ...(await unquarantinedKeys(engine, run)),
   ];
+  const saved = await saveState({ ...run, orphans, warnings: request.approve ? [...warnings, ...tripped] : warnings });
+  if (request.member) await offerToChildren(run, saved);
   return {
-    run: await saveState({ ...run, warnings: request.approve ? [...warnings, ...tripped] : warnings }),
+    run: saved,
     changes,
     holdReasons: request.approve ? [] : tripped,
     appliesToTarget: job.apply,
@@ -132,9 +139,7 @@ async function summarizeClusters(
   const { key } = run;
   const own = diffed.map((bucket) => bucket.own);
   const before = await comparedRows(engine, run, ALL_KEYS);
-  const changes = await readChanges(engine, run, own);
-  const parts = [withoutKeysIn(before.rows, changes, key), sql`(FROM ${changes} WHERE _etl_flag <> 'D')`];
-  const after = { ...before, rows: unionAll(parts.map((rows) => sql`SELECT ${namesOf(before.columns)} FROM ${rows}`)) };
+  const after = await rowsAfter(engine, run, own);
   const { counts, clusters } = await compareClusters(engine, { before, after }, key, cluster);
   const mask = revealingColumns(cluster, run.sensitive);
   return {

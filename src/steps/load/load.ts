@@ -22,6 +22,7 @@ import { recordAt, requireJobTable } from '../../table/job-table';
 import { readSnapshotRows } from '../../table/read-rows';
 import { refuseReservedNames } from '../../table/table-columns';
 import { loadState, saveManifest, type StepContext } from '../context';
+import { tonightKind } from '../group/tonight';
 import { mendedDataset, WAS_UNREAD, withoutMarks } from '../mend';
 import { foreseenColumns } from './foreseen-columns';
 
@@ -53,7 +54,7 @@ async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Loa
   const name = withoutSecrets(load.spec.path);
   const { refine = (table: Table): Table => table } = load;
   const { kept, plain, gaps, ...found } = await loadDataset(engine, load.spec, load.pin, {
-    kinds: loaded.extensions.datasets,
+    kinds: [tonightKind, ...loaded.extensions.datasets],
     established: load.established,
     foreseen: load.foreseen,
     keeping: load.whole ? 'storable' : 'stored',
@@ -162,7 +163,11 @@ export async function loadReferences(context: StepContext, input: { run: RunRef 
   const run = await loadState(context, input.run);
   const staged: [string, Inputs['references'][string]][] = [];
   for (const [name, { pin }] of Object.entries(run.inputs.references)) {
-    const spec = resolveDataset(run.job, present(run.job.references[name], `the reference ${name}`));
+    const spec = resolveDataset(
+      run.job,
+      present(run.job.references[name], `the reference ${name}`),
+      run.request.member?.references[name],
+    );
     staged.push([name, { pin, staged: await stage(context, run, { stem: 'reference', spec, pin, whole: true }) }]);
   }
   const rows = rowsIn(staged.flatMap(([, reference]) => reference.staged?.files ?? []));

@@ -10,10 +10,10 @@ import { resolveDataset } from '../../jobs/resolve';
 import { findColumn } from '../../model/columns';
 import type { DatasetSpec, Pin } from '../../model/dataset';
 import { InputError } from '../../model/errors';
+import type { Membership } from '../../model/group';
 import { hasEvents, isComplete, type Job } from '../../model/job';
 import type { RunRequest } from '../../model/run';
 import type { Outcome, Prepared, PrepareInput } from '../../model/steps';
-import { parseTime } from '../../model/time';
 import { evolvedType, unchangedKey } from '../../scd2/evolve-columns';
 import { type Inputs, isOutOfOrder, originOfSubject, type PlannedRun, type RunState } from '../../staging/run-state';
 import { originOfRun } from '../../staging/state-file';
@@ -21,23 +21,16 @@ import { withoutSecrets } from '../../storage/location';
 import { exportsUpTo, newestAt } from '../../table/export-order';
 import { baseOf, type JobTable, openJobTable, readRecords, recordAt, requireJobTable } from '../../table/job-table';
 import { summarizeLatest } from '../../table/summarize';
-import {
-  entryOfExport,
-  type Origin,
-  readRecord,
-  type VersionEntry,
-  type VersionRecord,
-} from '../../table/version-record';
+import { entryOfExport, readRecord, type VersionEntry, type VersionRecord } from '../../table/version-record';
 import { loadState, saveState, type StepContext } from '../context';
 import { partsToLoad } from '../load/load';
+import { asMember, tonightsPin, withoutTonights } from '../group/tonight';
 import { mendedDataset, mendingJob } from '../mend';
+import { timeInThePast, timeOfName } from './as-of';
 import { chooseBuckets, splitIntoParts } from './partitioning';
 import { judgeRepeat, type Repeat } from './repeated-export';
 import { timingOf } from './timing';
 import { planUpkeep } from './upkeep';
-
-/** How far another machine's clock may run ahead before its "now" counts as the future. */
-const CLOCK_SKEW_MS = 5000;
 
 interface Export extends Pick<PlannedRun, 'job' | 'asOf' | 'exportId' | 'subject'>, Omit<Inputs, 'target'> {
   /** Set when some parts are split into these already. */
@@ -146,8 +139,8 @@ async function findExport(
   table?: JobTable,
   earlier?: RunState,
 ): Promise<Export> {
-  if (earlier) return stagedExport(earlier);
-  const { job } = context.loaded;
+  if (earlier) return { ...stagedExport(earlier), references: withoutTonights(earlier.inputs.references) };
+  const job = request.member ? asMember(context.loaded.job, request.member) : context.loaded.job;
   const repeated = request.exportId !== undefined && table && entryOfExport(table.entries, request.exportId);
   const asOf = request.asOf === undefined || repeated ? undefined : timeInThePast(request.asOf);
   if (table && request.restore !== undefined) return restoredExport(job, table, request);
@@ -176,16 +169,8 @@ async function findExport(
     exportId: request.exportId ?? identity.exportId ?? request.runId,
     subject: { kind: 'export', origin },
     source: unloaded(await splitIntoParts(context, job, spec, source)),
-    references: await pinReferences(context, job, time),
+    references: await pinReferences(context, job, time, request.member),
   };
-}
-
-function timeOfName(path: string, { date }: Origin): string {
-  if (date) return timeInThePast(date);
-  throw new InputError(
-    `The job has "as-of-from: name", and ${withoutSecrets(path)} has no date such as 2025-03-14 in its name. ` +
-      'Rename it, or give --as-of.',
-  );
 }
 
 /** Never before the latest version, which a machine with a faster clock may have stamped. */
@@ -193,17 +178,16 @@ function now(table: JobTable | undefined): string {
   return new Date(Math.max(Date.now(), table ? Date.parse(newestAt(table.latest).asOf) : 0)).toISOString();
 }
 
-function timeInThePast(text: string): string {
-  const time = parseTime(text, 'as-of');
-  if (Date.parse(time) <= Date.now() + CLOCK_SKEW_MS) return time;
-  throw new InputError(
-    `as-of ${time} is in the future. Give the time that the export describes; a time without a zone is UTC.`,
-  );
-}
-
-async function pinReferences(context: StepContext, job: Job, asOf: string): Promise<Inputs['references']> {
+async function pinReferences(
+  context: StepContext,
+  job: Job,
+  asOf: string,
+  member?: Membership,
+): Promise<Inputs['references']> {
   const pinned = Object.entries(job.references).map(async ([name, spec]) => {
-    const latest = await pin(context, job, spec);
+    const parent = member?.parents[name];
+    if (parent) return [name, { pin: tonightsPin(parent) }] as const;
+    const latest = await pin(context, job, spec, member?.references[name]);
     return [name, { pin: spec['as-of'] ? pinAsOf(latest, asOf) : latest }] as const;
   });
   return Object.fromEntries(await Promise.all(pinned));

@@ -1,0 +1,128 @@
+// Totals that another table states.
+import { z } from 'zod';
+import { columnName } from '../../config/schemas';
+import { requireColumn } from '../../model/columns';
+import { id, sql, type Sql } from '../../sql/sql';
+import { type CheckContext, type CheckedColumn, defineAggregateCheck } from '../definition';
+import { columnList } from '../parameters';
+import { asOne, inOneType } from '../values/matching';
+import { Exact, numberOrText, requireNumber } from '../values/numbers';
+
+const dataset = z.string().min(1);
+const tolerance = z.number().min(0).default(0);
+
+function theirColumn(context: CheckContext, reference: string, name: string): CheckedColumn {
+  const column = requireColumn(context.reference(reference).columns, name, 'It', `the reference "${reference}"`);
+  return { ...column, value: id(column.name), sensitive: false, inferred: false };
+}
+
+/** Floats are added as decimals, since their sum would depend on the order of the rows. */
+function exactly(column: CheckedColumn): Sql {
+  const { value, type } = requireNumber(column);
+  return type.kind === 'float' || type.kind === 'null' ? sql`TRY_CAST(${value}::VARCHAR AS DECIMAL(38, 10))` : value;
+}
+
+export const totals = [
+  defineAggregateCheck({
+    name: 'sum-check',
+    parameters: z
+      .object({
+        column: columnName,
+        by: columnList,
+        'reference-dataset': dataset,
+        'reference-columns': columnList.optional(),
+        'reference-total': columnName,
+        tolerance,
+        'only-present': z.boolean().default(false),
+      })
+      .refine((given) => (given['reference-columns'] ?? given.by).length === given.by.length, {
+        path: ['reference-columns'],
+        error: 'name one for each of "by".',
+      }),
+    describe: (given) =>
+      `the sum of ${given.column} by ${given.by.join(', ')} must be ${given['reference-total']} in ${given['reference-dataset']}`,
+    bind(given, context) {
+      const reference = given['reference-dataset'];
+      const pairs = given.by.map((name, at) =>
+        inOneType(context.column(name), theirColumn(context, reference, given['reference-columns']?.[at] ?? name)),
+      );
+      const amount = exactly(context.column(given.column));
+      const total = exactly(theirColumn(context, reference, given['reference-total']));
+      const unequal = context.measure.query(
+        (rows) => sql`SELECT count(*)
+          FROM (SELECT ${asOne(pairs.map(([, value]) => value))} AS "by", ${total} AS total FROM ${context.reference(reference).rows})
+          ${given['only-present'] ? sql`INNER` : sql`LEFT`}
+          JOIN (SELECT ${asOne(pairs.map(([value]) => value))} AS "by", sum(${amount}) AS amount FROM ${rows} GROUP BY ALL) USING ("by")
+          WHERE abs(coalesce(total, 0) - coalesce(amount, 0)) > ${new Exact(given.tolerance).toFixed()}::DECIMAL(38, 10)`,
+      );
+      return {
+        judge: (read) => ({ passed: read(unequal) === '0', metrics: { unequal_totals: Number(read(unequal)) } }),
+      };
+    },
+  }),
+  defineAggregateCheck({
+    name: 'control-total-check',
+    parameters: z
+      .object({
+        'reference-dataset': dataset,
+        count: columnName.optional(),
+        sums: z.record(z.string(), columnName).default({}),
+        tolerance,
+      })
+      .refine(
+        ({ count, sums }) => count !== undefined || Object.keys(sums).length > 0,
+        'give "count", "sums" or both.',
+      ),
+    describe: (given) => `the totals must be those in ${given['reference-dataset']}`,
+    bind(given, context) {
+      const { measure } = context;
+      const reference = given['reference-dataset'];
+      const { rows } = context.reference(reference);
+      const controlRows = measure.query(() => sql`SELECT count(*) FROM ${rows}`);
+      const stated = (name: string): ReturnType<typeof measure.query> => {
+        const { value } = requireNumber(theirColumn(context, reference, name));
+        return measure.query(() => sql`SELECT min(${value}) FROM ${rows}`);
+      };
+      const counts = given.count === undefined ? [] : [given.count];
+      const figures = [
+        ...counts.map((theirs) => ({
+          name: 'rows',
+          actual: measure.count(),
+          expected: stated(theirs),
+          within: 0,
+          hidden: false,
+        })),
+        ...Object.entries(given.sums).map(([ours, theirs]) => {
+          const column = requireNumber(context.column(ours));
+          const actual = measure.sum(column);
+          return {
+            name: `sum_of_${column.name}`,
+            actual,
+            expected: stated(theirs),
+            within: given.tolerance,
+            hidden: column.sensitive,
+          };
+        }),
+      ];
+      return {
+        judge(read) {
+          const found = figures.map((figure) => {
+            const [actual, expected] = [read<string | number | null>(figure.actual) ?? 0, read(figure.expected)];
+            const agrees = expected !== null && new Exact(actual).minus(expected).abs().lte(figure.within);
+            const shown = figure.hidden
+              ? { agrees }
+              : { actual: numberOrText(actual), expected: numberOrText(expected) };
+            return { name: figure.name, agrees, shown };
+          });
+          return {
+            passed: read(controlRows) === '1' && found.every(({ agrees }) => agrees),
+            metrics: {
+              control_rows: Number(read(controlRows)),
+              ...Object.fromEntries(found.map(({ name, shown }) => [name, shown])),
+            },
+          };
+        },
+      };
+    },
+  }),
+] as const;

@@ -1,0 +1,83 @@
+// The exports of a group's jobs.
+import { dirname } from 'node:path';
+import { pinDataset } from '../datasets/pin';
+import { nameInFolder } from '../jobs/load-group';
+import type { Member } from '../jobs/load-job';
+import { resolveDataset } from '../jobs/resolve';
+import type { DatasetSpec, Pin } from '../model/dataset';
+import { InputError } from '../model/errors';
+import type { Job } from '../model/job';
+import { joinLocation, withoutSecrets } from '../storage/location';
+import { mapRequests } from '../storage/requests';
+import { storageFor } from '../storage/storage-for';
+
+export interface MemberExport {
+  member: Member;
+  /** Undefined for the job's own source. */
+  source: string | undefined;
+  pin: Pin;
+}
+
+/** Those that are there. Only an optional job's may be missing. `folder` takes the place of the jobs' own sources. */
+export async function findMemberExports(
+  members: readonly Member[],
+  folder: string | undefined,
+): Promise<MemberExport[]> {
+  const found = await mapRequests(members, async (member): Promise<MemberExport[] | InputError> => {
+    const { job, extensions } = member.loaded;
+    const own = resolveDataset(job, job.source);
+    if (folder !== undefined && (own.table ?? own.query) !== undefined) {
+      return new InputError(`${job.name}: it reads a database, so its export cannot come from a folder.`);
+    }
+    const source = folder && joinLocation(folder, nameInFolder(withoutSecrets(own.path)));
+    try {
+      return [{ member, source, pin: await pinDataset({ ...own, path: source ?? own.path }, extensions.datasets) }];
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      return member.optional ? [] : new InputError(`${job.name}: ${error.safeMessage}`);
+    }
+  });
+  const faults = found.filter((each) => each instanceof InputError);
+  if (faults.length > 0)
+    throw new InputError(
+      faults
+        .slice(0, 20)
+        .map(({ message }) => message)
+        .join('\n'),
+    );
+  const exports = (found as MemberExport[][]).flat();
+  if (exports.length === 0) throw new InputError('None of the jobs of the group has an export.');
+  return exports;
+}
+
+/** One pin that changes whenever any of theirs does. It is empty if one of them cannot tell, as a database cannot. */
+export function jointPin(exports: readonly MemberExport[]): Pin {
+  const pins = exports.map(({ pin }) => pin);
+  if (pins.some(({ files, version }) => files.length === 0 && version === undefined))
+    return { format: 'group', files: [] };
+  const detail = pins.map(({ version, detail }) => version ?? detail ?? null);
+  const files = pins.flatMap((pin) => pin.files);
+  return {
+    format: 'group',
+    files,
+    detail,
+    version: files.length > 0 ? undefined : pins.reduce((sum, { version = 0 }) => sum + version, 0),
+  };
+}
+
+export function liesBesideSource({ source }: Job, { path, format }: DatasetSpec): boolean {
+  return format !== 'job' && dirname(path) === dirname(source.path);
+}
+
+/** A reference that lies beside a job's source, such as a control file, comes from the folder too if it is there. */
+export async function referencesIn(
+  { loaded: { job } }: Member,
+  folder: string | undefined,
+): Promise<Record<string, string>> {
+  const beside = Object.entries(job.references).filter(([, spec]) => liesBesideSource(job, spec));
+  const found = await mapRequests(folder === undefined ? [] : beside, async ([name, { path }]) => {
+    const location = joinLocation(folder ?? '', nameInFolder(path));
+    return (await storageFor(location).stat(location)) ? [[name, location] as const] : [];
+  });
+  return Object.fromEntries(found.flat());
+}

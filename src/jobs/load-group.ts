@@ -1,0 +1,130 @@
+import { dirname, resolve } from 'node:path';
+import { z } from 'zod';
+import { readConfigFile } from '../config/config-file';
+import { problemAt, refuseProblems, validate } from '../config/validate';
+import type { DatasetSpec } from '../model/dataset';
+import { InputError } from '../model/errors';
+import { type Job, whyUnplaceable } from '../model/job';
+import { resolveLocation } from '../storage/location';
+import { locationShape, tableLocation } from '../table/locate';
+import type { Extensions } from './extensions';
+import { type JobDefinition, jobSchema } from './job-schema';
+import { isGroup, type LoadedJob, loadJob, type Member } from './load-job';
+import { operationsShape, toOperations } from './operations';
+import { resolveDataset } from './resolve';
+
+/** One run of more would come near Temporal's limit on a workflow's events. */
+const MAX_JOBS = 500;
+
+const path = z.string().min(1);
+const member = z.union(
+  [
+    path.transform((job) => ({ job, optional: false })),
+    z.strictObject({ job: path, optional: z.boolean().default(false) }),
+  ],
+  { error: "write a job's file, or a mapping with job and optional." },
+);
+
+/** The keys of a group's file. */
+export const groupSchema = z.strictObject({
+  $schema: z.string().optional(),
+  group: locationShape.name,
+  jobs: z.array(member).min(1, 'name at least one job.').max(MAX_JOBS, `name at most ${MAX_JOBS} jobs.`),
+  store: locationShape.store,
+  'out-of-order': jobSchema.shape['out-of-order'],
+  'as-of-from': jobSchema.shape['as-of-from'],
+  ...operationsShape,
+});
+
+/** A group is run as a job is, and so is loaded as one, with its `members`. */
+export async function loadJobOrGroup(
+  source: string | JobDefinition,
+  extensions?: Partial<Extensions>,
+): Promise<LoadedJob> {
+  const config = typeof source === 'string' && (await readConfigFile(source, 'job file'));
+  if (!config || !isGroup(config)) return loadJob(source, extensions);
+  const file = resolve(source);
+  const settings = validate(groupSchema, config);
+  const jobs: Omit<Member, 'parents'>[] = [];
+  for (const { job, optional } of settings.jobs) {
+    jobs.push({ loaded: await loadJob(resolve(dirname(file), job), extensions), optional });
+  }
+  refuseProblems(
+    jobs.flatMap(({ loaded: { job } }, at) => {
+      const isTwin = job.name === settings.group || jobs.findIndex(({ loaded }) => loaded.job.name === job.name) < at;
+      const unplaceable = settings['out-of-order'] === 'accept' && whyUnplaceable(job);
+      const problem =
+        (isTwin && `the name "${job.name}" is taken. Give the group and each job its own.`) ||
+        (job.apply &&
+          'this job applies its changes to a database, which cannot be done all or none with the others.') ||
+        (unplaceable && `a late export of this job cannot be placed rightly: ${unplaceable}`);
+      return problem ? [problemAt(config, ['jobs', at], problem)] : [];
+    }),
+  );
+  const members = parentsFirst(jobs.map((each) => ({ ...each, parents: parentsOf(each.loaded.job, jobs) })));
+  const { guards } = jobSchema.parse({ name: settings.group, source: '.', key: 'job' });
+  const job: Job = {
+    ...{ name: settings.group, folder: dirname(file), source: { path: exportFolder(members) } },
+    table: tableLocation(dirname(file), { name: settings.group, store: settings.store }),
+    ...{ key: [], apply: false, checks: [], references: {}, compare: {}, overwrite: [], scope: [], sensitive: [] },
+    ...{ extract: 'full', outOfOrder: settings['out-of-order'] },
+    asOfFrom: settings['as-of-from'] ?? members.find(({ loaded }) => loaded.job.asOfFrom)?.loaded.job.asOfFrom,
+    guards: {
+      ...guards,
+      approvalTimeoutMs: Math.min(...members.map(({ loaded }) => loaded.job.guards.approvalTimeoutMs)),
+    },
+  };
+  return {
+    job,
+    file,
+    members,
+    operations: toOperations(settings),
+    extensions: { checks: [], comparators: [], datasets: [] },
+  };
+}
+
+/** A group, and the jobs that a worker must serve with it. */
+export function withMembers(loaded: LoadedJob): LoadedJob[] {
+  return [loaded, ...(loaded.members ?? []).map((each) => each.loaded)];
+}
+
+/** Where a marker lies, and what the webhook's `source` must lie under: the folder of the first job's export. */
+function exportFolder([first]: Member[]): string {
+  const { folder = '', source } = first?.loaded.job ?? {};
+  const path = source?.path ?? '';
+  const above = path.slice(0, -nameInFolder(path).length).replace(/(?<=.)[\\/]$/, '');
+  return above.startsWith('${') ? above : resolveLocation(folder, above);
+}
+
+/** What a job's export is called in a folder that holds the group's: `orders.csv`, or `orders/*.csv`. */
+export function nameInFolder(path: string): string {
+  return /([^\\/]+[\\/](?=[*?[{]|part-))?[^\\/]+[\\/]?$/.exec(path)?.[0] ?? path;
+}
+
+function parentsOf(job: Job, jobs: readonly { loaded: LoadedJob }[]): Member['parents'] {
+  const nameOf = (spec: DatasetSpec): string | undefined => {
+    if (spec.version !== undefined || !(spec.format === 'job' || /\.ya?ml$/i.test(spec.path))) return undefined;
+    const { path } = resolveDataset(job, spec);
+    return jobs.find(({ loaded }) => loaded.file === path)?.loaded.job.name;
+  };
+  const named = Object.entries(job.references).map(([reference, spec]) => [reference, nameOf(spec)]);
+  // A job that refers to itself means its stored rows, as it does alone.
+  return Object.fromEntries(named.filter(([, name]) => name !== undefined && name !== job.name)) as Member['parents'];
+}
+
+function parentsFirst(members: readonly Member[]): Member[] {
+  const byName = new Map(members.map((each) => [each.loaded.job.name, each]));
+  const ordered = new Set<Member>();
+  function visit(name: string, path: string[]): void {
+    const found = byName.get(name);
+    if (!found || ordered.has(found)) return;
+    if (path.includes(name)) {
+      const circle = [...path.slice(path.indexOf(name)), name].join(' → ');
+      throw new InputError(`The jobs refer to each other in a circle: ${circle}. Take one of these references out.`);
+    }
+    for (const parent of Object.values(found.parents)) visit(parent, [...path, name]);
+    ordered.add(found);
+  }
+  for (const name of byName.keys()) visit(name, []);
+  return [...ordered];
+}

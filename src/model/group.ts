@@ -1,0 +1,43 @@
+// A group's run is made of a run of each of its jobs.
+import type { Decision, RunRequest, Version } from './run';
+import type { JoinInput, RunRef } from './steps';
+
+/** What a job's run knows of the group's run that it is part of. */
+export interface Membership {
+  group: string;
+  /** The location of the group's table. */
+  table: string;
+  /** The id of the group's run. */
+  runId: string;
+  /** For each reference to a job that runs along, the id of that job's run. */
+  parents: Record<string, string>;
+  /** For each reference that came with the export, where it is. */
+  references: Record<string, string>;
+  /** Set when the group was held and is computed again, with the state that has this job's export, if one has. */
+  again?: { state: string | undefined };
+}
+
+export interface PlannedMember {
+  request: RunRequest;
+  /** The jobs whose changes it needs first. */
+  after: string[];
+}
+
+export interface GroupPlan {
+  /** In the order in which every group takes its jobs' turns, so that no two wait for each other. */
+  members: PlannedMember[];
+  /** Whether every job is at the version at which it was when the run was held. */
+  sameBase: boolean;
+}
+
+export interface GroupCommit {
+  run: RunRef;
+  /** What each job has written, and is yet to commit. */
+  written: JoinInput[];
+  decision?: Decision;
+}
+
+/** `rows` and `changes` are the sums over the jobs that ran. */
+export interface GroupVersion extends Version {
+  jobs: { job: string; version: number }[];
+}

@@ -1,0 +1,90 @@
+import { dirname, relative, sep } from 'node:path';
+import type { RunResult } from '../../model/run';
+import { isFailure, type RunOutcome } from '../../model/work';
+import { schemeOf } from '../../storage/location';
+import { changesText, runVerdict } from '../run-text';
+import { type Content, type Html, html } from './html';
+import { badge, facts, list, page, section, table, type Tone } from './layout';
+import { capitalized, decisionSection, subjectOf, TONES } from './run-page';
+
+/** Parents come first. */
+export type Graph = readonly { job: string; parents: readonly string[] }[];
+
+const BOX = { width: 190, height: 48, across: 250, down: 62 };
+
+function toneOf(result: RunOutcome | undefined): Tone {
+  if (!result || isFailure(result)) return result ? 'bad' : 'plain';
+  return result.status === 'committed' && result.rows.quarantined > 0 ? 'warn' : TONES[result.status];
+}
+
+/** Each table is a box, to the right of those that it refers to. */
+export function groupDrawing(
+  graph: Graph,
+  results: readonly RunOutcome[],
+  linkOf: (job: string) => string | undefined,
+): Html {
+  const places = new Map<string, { x: number; y: number }>();
+  for (const { job, parents } of graph) {
+    const x = Math.max(0, ...parents.map((parent) => (places.get(parent)?.x ?? 0) + BOX.across));
+    places.set(job, { x, y: [...places.values()].filter((place) => place.x === x).length * BOX.down });
+  }
+  const at = (job: string): { x: number; y: number } => places.get(job) ?? { x: 0, y: 0 };
+  const lines = graph.flatMap(({ job, parents }) =>
+    parents.map((parent) => {
+      const [from, to] = [at(job), at(parent)];
+      const [y1, y2, end] = [from.y + BOX.height / 2, to.y + BOX.height / 2, to.x + BOX.width];
+      return html`<path d="${`M${from.x} ${y1}C${from.x - 40} ${y1} ${end + 40} ${y2} ${end} ${y2}m8 -5l-8 5l8 5`}"/>`;
+    }),
+  );
+  const boxes = graph.map(({ job }) => {
+    const result = results.find((each) => each.job === job);
+    const box = html`<g class="${toneOf(result)}" transform="${`translate(${at(job).x} ${at(job).y})`}"><title>${job}</title>
+      <rect width="${BOX.width}" height="${BOX.height}" rx="6"/><text x="12" y="20">${job.slice(0, 22)}</text>
+      <text x="12" y="38" class="soft">${result?.status ?? 'did not run'}</text></g>`;
+    const link = linkOf(job);
+    return link ? html`<a href="${link}">${box}</a>` : box;
+  });
+  const [width, height] = (['x', 'y'] as const).map((axis) =>
+    Math.max(...[...places.values()].map((place) => place[axis])),
+  );
+  const size = [String((width ?? 0) + BOX.width + 2), String((height ?? 0) + BOX.height + 2)];
+  return html`<div class="scroll" tabindex="0"><svg class="graph" width="${size[0]}" height="${size[1]}" viewBox="-1 -1 ${size.join(' ')}"
+    aria-label="The tables, with an arrow to each that one refers to">${lines}${boxes}</svg></div>`;
+}
+
+/** The report of a group's run. `groupFile` goes into the commands that decide a hold. */
+export function groupPage(run: RunResult, graph: Graph, groupFile?: string): string {
+  const { jobs = [], files } = run;
+  function linkOf(job: string): string | undefined {
+    const result = jobs.find((each) => each.job === job);
+    const target = result && !isFailure(result) ? result.files.report : undefined;
+    if (!target || !files.report || schemeOf(target) !== schemeOf(files.report)) return undefined;
+    return relative(dirname(files.report), target).split(sep).map(encodeURIComponent).join('/');
+  }
+  const rowOf = (result: RunOutcome): Content[] => {
+    const link = linkOf(result.job);
+    const head = [link ? html`<a href="${link}">${result.job}</a>` : result.job, badge(toneOf(result), result.status)];
+    if (isFailure(result)) return head;
+    const { version, changes, rows, orphans } = result;
+    return [...head, version, changes.inserted, changes.updated, changes.deleted, rows.quarantined, orphans];
+  };
+  return page(
+    {
+      subject: subjectOf(run),
+      verdict: capitalized(runVerdict(run)),
+      tone: toneOf(run),
+      reasons: run.reasons.length > 0 ? run.reasons : [`${changesText(run.changes)}.`],
+    },
+    decisionSection(run, groupFile),
+    section('Warnings', list(run.warnings)),
+    section('Tables', groupDrawing(graph, jobs, linkOf)),
+    section(
+      'Jobs',
+      table(['Job', 'Result', 'Version', 'Inserted', 'Updated', 'Deleted', 'Quarantined', 'Orphans'], jobs.map(rowOf)),
+    ),
+    section(
+      'This run',
+      facts({ Run: run.runId, Export: run.exportId !== run.runId && run.exportId, Table: files.table }),
+    ),
+  );
+}

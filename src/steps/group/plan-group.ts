@@ -1,0 +1,144 @@
+import { checkRunId } from '../../catalogue/layout';
+import { identityOf, originOf } from '../../exports/identify-export';
+import { findMemberExports, jointPin, referencesIn } from '../../exports/member-exports';
+import { InputError, unlessRefused } from '../../model/errors';
+import type { PlannedMember } from '../../model/group';
+import { isComplete } from '../../model/job';
+import type { RunRequest } from '../../model/run';
+import type { Outcome, Prepared, PrepareInput } from '../../model/steps';
+import { withoutSecrets } from '../../storage/location';
+import { mapRequests } from '../../storage/requests';
+import {
+  type GroupRecord,
+  groupRecordAt,
+  groupRecordOf,
+  type GroupTable,
+  openGroupTable,
+  readGroupRecords,
+} from '../../table/group-table';
+import type { StepContext } from '../context';
+import { timeInThePast, timeOfName } from '../plan/as-of';
+import {
+  type GroupRun,
+  jobsOf,
+  latestVersions,
+  loadGroupRun,
+  memberContext,
+  type Part,
+  resultOfPart,
+  saveGroupRun,
+} from './group-run';
+
+type Found = Pick<GroupRun, 'asOf' | 'exportId' | 'parts' | 'warnings'>;
+
+/** Finds the export of every job, so that a missing one stops the run before any job has begun. */
+export async function planGroup(context: StepContext, { request, again }: PrepareInput): Promise<Prepared> {
+  const { engine, loaded } = context;
+  checkRunId(request.runId);
+  const table = await openGroupTable(engine, loaded.job.table);
+  const [latest] = await readGroupRecords(table, 1);
+  const earlier = again && (await loadGroupRun(context, again));
+  const repeated = request.exportId === undefined ? undefined : await groupRecordOf(table, request.exportId);
+  const finding = earlier ?? findExport(context, repeated ? { ...request, asOf: undefined } : request, table, latest);
+  // The files of an export that was committed may be gone by now.
+  const found = repeated
+    ? ((await Promise.resolve(finding).catch(unlessRefused)) ?? { ...repeated, parts: [], warnings: [] })
+    : await finding;
+  const { asOf, exportId, parts, warnings } = found;
+  const run: GroupRun = {
+    ...{ request, asOf, exportId, parts, warnings, heldAt: undefined, committed: undefined },
+    startedAt: earlier?.startedAt ?? new Date().toISOString(),
+  };
+
+  async function prepared(final: GroupRun, members: PlannedMember[], outcome?: Outcome): Promise<Prepared> {
+    const isWhole = parts.length === jobsOf(context).length && jobsOf(context).every(({ job }) => isComplete(job));
+    return {
+      ...{ run: await saveGroupRun(context, final), outcome, table: withoutSecrets(loaded.job.table), asOf, exportId },
+      complete: isWhole && request.restore === undefined && asOf >= (latest?.newestAsOf ?? ''),
+      ...{ sourceParts: [], targetParts: [], hasReferences: false, buckets: 0 },
+      approvalTimeoutMs: loaded.job.guards.approvalTimeoutMs,
+      group: { members, sameBase: earlier !== undefined && (await isAsHeld(context, earlier)) },
+    };
+  }
+  const known = repeated ?? (await groupRecordOf(table, exportId));
+  if (known) return prepared(asDuplicate(run, known), [], { status: 'duplicate' });
+  return prepared(run, await plannedMembers(context, run, earlier !== undefined));
+}
+
+export async function isAsHeld(context: StepContext, { heldAt }: GroupRun): Promise<boolean> {
+  return JSON.stringify(heldAt) === JSON.stringify(await latestVersions(context, jobsOf(context)));
+}
+
+function asDuplicate(run: GroupRun, { version, asOf, fingerprints }: GroupRecord): GroupRun {
+  const same =
+    run.parts.length > 0 && run.parts.every(({ job, fingerprint }) => fingerprint && fingerprint === fingerprints[job]);
+  const warnings = same
+    ? []
+    : [`These are not the files of version ${version}. If their rows differ, run them under a new id.`];
+  return { ...run, asOf, parts: [], warnings, committed: { version, contentDiffers: same ? false : undefined } };
+}
+
+async function findExport(
+  context: StepContext,
+  request: RunRequest,
+  table: GroupTable,
+  latest?: GroupRecord,
+): Promise<Found> {
+  const { job, members = [] } = context.loaded;
+  if ((request.mend ?? request.replay ?? request.adopt) !== undefined) {
+    throw new InputError(`${job.name} is a group. Name one of its jobs for this.`);
+  }
+  const part = (name: string, at: number): Part => ({
+    ...{ job: name, runId: `${request.runId.slice(0, 95)}-${at}` },
+    ...{ source: undefined, references: {}, restore: undefined, fingerprint: undefined },
+  });
+  const now = new Date(Math.max(Date.now(), Date.parse(latest?.newestAsOf ?? '') || 0)).toISOString();
+  if (request.restore !== undefined) {
+    const { jobs } = await groupRecordAt(table, request.restore);
+    const parts = jobs.map(({ job, version }, at) => ({ ...part(job, at), restore: version }));
+    return { asOf: latest?.newestAsOf ?? now, exportId: request.exportId ?? request.runId, parts, warnings: [] };
+  }
+
+  const exports = await findMemberExports(members, request.source);
+  const pin = jointPin(exports);
+  const identity = request.triggered ? identityOf(pin) : {};
+  const path = request.source ?? job.source.path;
+  const given = request.asOf === undefined ? undefined : timeInThePast(request.asOf);
+  const absent = members.filter((member) => !exports.some((each) => each.member === member));
+  return {
+    asOf: given ?? (job.asOfFrom ? timeOfName(path, originOf(path, pin)) : identity.asOf) ?? now,
+    exportId: request.exportId ?? identity.exportId ?? request.runId,
+    parts: await mapRequests([...exports.entries()], async ([at, { member, source, pin }]) => ({
+      ...part(member.loaded.job.name, at),
+      ...{ source, references: await referencesIn(member, request.source), fingerprint: identityOf(pin).exportId },
+    })),
+    warnings: absent.map(({ loaded }) => `${loaded.job.name} is optional and has no export, so it stays as it is.`),
+  };
+}
+
+async function plannedMembers(context: StepContext, run: GroupRun, isAgain: boolean): Promise<PlannedMember[]> {
+  const { job: group, members = [] } = context.loaded;
+  const { request, asOf, exportId, parts } = run;
+  const { runId, approve, dryRun, triggered } = request;
+  const tableOf = ({ job }: Part): string => memberContext(context, job).loaded.job.table;
+  return mapRequests(
+    parts.toSorted((a, b) => (tableOf(a) < tableOf(b) ? -1 : 1)),
+    async ({ fingerprint, references, ...part }) => {
+      const named = Object.entries(members.find(({ loaded }) => loaded.job.name === part.job)?.parents ?? {});
+      const parents = named.flatMap(([reference, name]) =>
+        parts.filter(({ job }) => job === name).map((parent) => ({ reference, parent })),
+      );
+      const held = isAgain ? await resultOfPart(context, part) : undefined;
+      const member = {
+        ...{ group: group.name, table: withoutSecrets(group.table), runId, references },
+        parents: Object.fromEntries(parents.map(({ reference, parent }) => [reference, parent.runId])),
+        again: isAgain ? { state: held?.result.status === 'awaiting-approval' ? held.state : undefined } : undefined,
+      };
+      const outOfOrder = request.outOfOrder || group.outOfOrder === 'accept';
+      return {
+        request: { ...part, asOf, exportId, approve, dryRun, triggered, outOfOrder, member },
+        after: [...new Set(parents.map(({ parent }) => parent.job))],
+      };
+    },
+  );
+}

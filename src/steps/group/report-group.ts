@@ -1,0 +1,102 @@
+import { writeLedger } from '../../catalogue/ledger';
+import { writeResult } from '../../catalogue/results';
+import type { GroupCommit } from '../../model/group';
+import { addCounts, NO_CHANGES, NO_ROWS } from '../../model/counts';
+import type { RunResult } from '../../model/run';
+import type { Outcome, RunRef } from '../../model/steps';
+import { isFailure } from '../../model/work';
+import { groupPage } from '../../report/html/group-page';
+import { runLocation } from '../../staging/run-folder';
+import { REPORT_FILE } from '../../staging/run-result';
+import { readJson } from '../../storage/files';
+import { withoutSecrets } from '../../storage/location';
+import { mapRequests } from '../../storage/requests';
+import { storageFor } from '../../storage/storage-for';
+import type { StepContext } from '../context';
+import { report } from '../report';
+import {
+  groupFolder,
+  type GroupRun,
+  jobsOf,
+  latestVersions,
+  loadGroupRun,
+  memberContext,
+  resultOfPart,
+  saveGroupRun,
+} from './group-run';
+import { doubtLocation } from './in-doubt';
+
+type Counts = Pick<RunResult, 'rows' | 'changes'>;
+
+export function sumOf(results: readonly Counts[]): Counts {
+  return {
+    rows: addCounts(
+      NO_ROWS,
+      results.map(({ rows }) => rows),
+    ),
+    changes: addCounts(
+      NO_CHANGES,
+      results.map(({ changes }) => changes),
+    ),
+  };
+}
+
+/** The jobs of a held group have no workflow, so their runs are ended here when the group's is. */
+export async function endHeldParts(context: StepContext, { parts }: GroupRun, outcome: Outcome): Promise<void> {
+  await context.engine.map(parts, async (part) => {
+    const { result, state } = (await resultOfPart(context, part)) ?? {};
+    if (result?.status !== 'awaiting-approval' || !state) return;
+    await report(memberContext(context, part.job), { run: { job: part.job, runId: part.runId, state }, outcome });
+  });
+}
+
+export async function reportGroup(
+  context: StepContext,
+  { run: ref, outcome }: { run: RunRef; outcome: Outcome },
+): Promise<RunResult> {
+  const { job, file, members = [] } = context.loaded;
+  const { status, reasons = [], decision, expiresAt } = outcome;
+  const run = await loadGroupRun(context, ref);
+  const isHeld = status === 'awaiting-approval';
+  if (!isHeld)
+    await endHeldParts(context, run, {
+      status: status === 'superseded' ? status : 'rejected',
+      reasons: reasons.slice(0, 1),
+      decision,
+    });
+  const { state } = isHeld
+    ? await saveGroupRun(context, { ...run, heldAt: await latestVersions(context, jobsOf(context)) })
+    : ref;
+
+  const jobs = (await mapRequests(run.parts, (part) => resultOfPart(context, part))).flatMap(
+    (stored) => stored?.result ?? [],
+  );
+  const results = jobs.filter((each): each is RunResult => !isFailure(each));
+  const page = runLocation(groupFolder(context, ref), REPORT_FILE);
+  const result: RunResult = {
+    ...{
+      status,
+      job: job.name,
+      group: job.name,
+      runId: ref.runId,
+      version: null,
+      asOf: run.asOf,
+      exportId: run.exportId,
+    },
+    ...run.committed,
+    ...{ reasons, ...sumOf(results), released: results.reduce((sum, { released }) => sum + released, 0) },
+    warnings: [
+      ...run.warnings,
+      ...results.flatMap((each) => each.warnings.map((warning) => `${each.job}: ${warning}`)),
+    ],
+    ...{ checks: [], schemaChanges: [], jobs, decision, expiresAt },
+    files: { table: withoutSecrets(job.table), report: withoutSecrets(page) },
+  };
+  const graph = members.map(({ loaded, parents }) => ({ job: loaded.job.name, parents: Object.values(parents) }));
+  await storageFor(page).write(page, groupPage(result, graph, file));
+  await writeLedger(job.table, result, { startedAt: run.startedAt });
+  await writeResult(job.table, { result, at: new Date().toISOString(), state });
+  const doubt = doubtLocation(context);
+  if ((await readJson<GroupCommit>(doubt))?.run.runId === ref.runId) await storageFor(doubt).remove(doubt);
+  return result;
+}

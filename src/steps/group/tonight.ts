@@ -1,0 +1,107 @@
+// In a group, a reference to another of its jobs means the rows that this run would leave current there.
+import type { DatasetKind } from '../../datasets/kind';
+import { jobKind } from '../../datasets/kinds/job';
+import { resolveDataset } from '../../jobs/resolve';
+import type { CheckSpec } from '../../model/check-result';
+import type { Pin } from '../../model/dataset';
+import type { Membership } from '../../model/group';
+import type { Job } from '../../model/job';
+import type { RunRef } from '../../model/steps';
+import { findRunFile, folderOf, STAGING, writeRunFile } from '../../staging/run-folder';
+import type { DiffedRun, Inputs, PlannedRun } from '../../staging/run-state';
+import { rowsAfter } from '../../staging/staged-rows';
+import { readState } from '../../staging/state-file';
+import { tableOfJobFile } from '../../table/locate';
+
+/** Names the state of a job's run that has its changes. */
+const OFFER = `${STAGING}/tonight.json`;
+const FORMAT = 'tonight';
+
+export async function offerToChildren(run: PlannedRun, { state }: RunRef): Promise<void> {
+  await writeRunFile(folderOf(run), OFFER, { state });
+}
+
+/** Undefined for a run that changes nothing, since its job had the export already. */
+async function offeredRun(jobFile: string, runId: string): Promise<DiffedRun | undefined> {
+  const folder = { table: await tableOfJobFile(jobFile), runId };
+  const offer = await findRunFile<{ state: string }>(folder, OFFER);
+  return offer && readState(folder, offer.state, 'diffed');
+}
+
+export const tonightsPin = (runId: string): Pin => ({ format: FORMAT, files: [], detail: runId });
+
+export const tonightKind: DatasetKind = {
+  ...jobKind,
+  format: FORMAT,
+  claims: () => false,
+  async open(engine, spec, { detail }) {
+    const run = await offeredRun(spec.path, detail as string);
+    return run
+      ? rowsAfter(
+          engine,
+          run,
+          run.diffed.map(({ own }) => own),
+        )
+      : jobKind.open(engine, spec, await jobKind.pin(spec));
+  },
+};
+
+/** When a run is computed again, so are its parents. */
+export function withoutTonights(references: Inputs['references']): Inputs['references'] {
+  return Object.fromEntries(
+    Object.entries(references).map(([name, { pin, staged }]) => [
+      name,
+      pin.format === FORMAT ? { pin } : { pin, staged },
+    ]),
+  );
+}
+
+/** One quarantined parent must not reject the whole group, so a foreign key within it is judged row by row. */
+export function asMember(job: Job, { parents }: Membership): Job {
+  function byRow(spec: CheckSpec): CheckSpec {
+    if (spec.check !== 'foreign-key-check' || !Object.hasOwn(parents, String(spec['reference-dataset']))) return spec;
+    const { column, 'reference-column': theirs, ...rest } = spec;
+    return {
+      ...rest,
+      check: 'reference-check',
+      columns: [column],
+      'reference-columns': [theirs],
+      'treat-null-as-failure': true,
+    };
+  }
+  return { ...job, checks: job.checks.map(byRow) };
+}
+
+/** A reference check on a job that runs along. */
+export interface Link {
+  checkId: string;
+  isCritical: boolean;
+  reference: string;
+  parent: DiffedRun;
+  /** This job's columns, each with the parent's. */
+  pairs: [ours: string, theirs: string][];
+}
+
+export async function linksOf({ job, request }: PlannedRun): Promise<Link[]> {
+  const links: Link[] = [];
+  for (const spec of job.checks.filter(({ check }) => check === 'reference-check')) {
+    const reference = String(spec['reference-dataset']);
+    const [dataset, runId] = [job.references[reference], request.member?.parents[reference]];
+    const parent = dataset && runId && (await offeredRun(resolveDataset(job, dataset).path, runId));
+    if (!parent) continue;
+    const [ours, theirs] = [spec.columns, spec['reference-columns'] ?? spec.columns].map((names) =>
+      [names].flat().map(String),
+    );
+    const stored = (name: string): string =>
+      Object.entries(dataset.rename ?? {}).find(([, to]) => to === name)?.[0] ?? name;
+    const pairs = (ours ?? []).map((name, at): [string, string] => [name, stored(theirs?.[at] ?? name)]);
+    links.push({
+      checkId: spec['check-id'],
+      isCritical: !/warning/i.test(String(spec.severity)),
+      reference,
+      parent,
+      pairs,
+    });
+  }
+  return links;
+}

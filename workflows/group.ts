@@ -1,0 +1,99 @@
+import { CancellationScope, condition } from '@temporalio/workflow';
+import { present } from '../src/model/errors';
+import { addCounts, NO_CHANGES } from '../src/model/counts';
+import type { Decision } from '../src/model/run';
+import type { Judged, Outcome, RunSteps } from '../src/model/steps';
+import { isFailure } from '../src/model/work';
+import type { Attempt, AttemptEnd } from './attempt';
+import { refusal } from './failures';
+import { type Round, withMembers } from './group-members';
+import { awaitApproval } from './phases';
+
+/** What a person has approved. */
+interface Approval {
+  decision: Decision | undefined;
+  shown: string;
+}
+
+/** Every job's changes are worked out, one decision is taken on them all, and all are committed or none. */
+export async function runGroup(attempt: Attempt, earlier?: Approval): Promise<AttemptEnd> {
+  const { steps, request, control, prepared } = attempt;
+  const { members, sameBase } = present(prepared.group, "the group's plan");
+  const ended = (outcome: Outcome): AttemptEnd => ({ kind: 'ended', run: prepared.run, outcome });
+
+  const end = await withMembers(members, async (round): Promise<AttemptEnd | Approval> => {
+    const refused = await refusalIn(round);
+    if (refused) return ended(refused);
+    const judged = judge(attempt, round);
+    if (request.dryRun) {
+      await round.end((run) => run.commit());
+      return ended({ status: 'planned', reasons: judged.holdReasons });
+    }
+    const shown = JSON.stringify(round.ready().map(({ diff }) => [diff.changes, diff.holdReasons]));
+    if (sameBase && earlier?.shown === shown) return commitAll(attempt, round, earlier.decision);
+    const decision = await awaitApproval({ ...attempt, steps: releasing(steps, round) }, judged);
+    const wasHeld = round.members.some(({ outcome }) => outcome?.status === 'awaiting-approval');
+    return wasHeld ? { decision, shown } : commitAll(attempt, round, decision);
+  });
+  if ('kind' in end) return end;
+
+  // The jobs gave up their turns for the hold, so their staged exports are computed again.
+  const again = await steps.prepare({ request, again: prepared.run });
+  await control.prepared(again);
+  if (again.outcome) return { kind: 'ended', run: again.run, outcome: again.outcome };
+  return runGroup({ ...attempt, prepared: again }, end);
+}
+
+/** Why the group cannot go on, if one of its jobs has ended without its export being in the history. */
+async function refusalIn({ members }: Round): Promise<Outcome | undefined> {
+  await condition(() => members.every(({ run, outcome }) => outcome ?? !run?.isOver()));
+  const outcomes = members.flatMap(({ outcome }) => (outcome && outcome.status !== 'duplicate' ? outcome : []));
+  const reasons = outcomes.flatMap(({ job, reasons }) => reasons.map((reason) => `${job}: ${reason}`)).slice(0, 100);
+  if (outcomes.some(isFailure)) throw refusal(reasons.join('\n'));
+  return outcomes.length > 0 ? { status: 'rejected', reasons } : undefined;
+}
+
+function judge({ prepared }: Attempt, { members }: Round): Judged {
+  const diffs = members.flatMap(({ job, diff }) => (diff ? { job, ...diff } : []));
+  return {
+    run: prepared.run,
+    changes: addCounts(
+      NO_CHANGES,
+      diffs.map(({ changes }) => changes),
+    ),
+    holdReasons: diffs.flatMap(({ job, holdReasons }) => holdReasons.map((reason) => `${job}: ${reason}`)),
+    appliesToTarget: false,
+  };
+}
+
+/** Before the group reports that it is held, its jobs do, and so become free for other runs. */
+function releasing(steps: RunSteps, round: Round): RunSteps {
+  return {
+    ...steps,
+    async report(input) {
+      const others = ['Another job of its group is held.'];
+      await round.end((run, { diff }) =>
+        run.hold(diff?.holdReasons.length ? diff.holdReasons : others, input.outcome.expiresAt),
+      );
+      return steps.report(input);
+    },
+  };
+}
+
+async function commitAll(
+  { steps, prepared }: Attempt,
+  round: Round,
+  decision: Decision | undefined,
+): Promise<AttemptEnd> {
+  const writes = await Promise.allSettled(round.ready().map(({ run }) => run.write()));
+  const refused = await refusalIn(round);
+  if (refused) return { kind: 'ended', run: prepared.run, outcome: refused };
+  const written = writes.flatMap((write) => (write.status === 'fulfilled' ? write.value : []));
+  // A write that was cancelled has no outcome yet.
+  for (const write of writes) if (write.status === 'rejected') throw write.reason;
+  const { run, outcome } = await CancellationScope.nonCancellable(() =>
+    steps.commitGroup({ run: prepared.run, written, decision }),
+  );
+  await round.end((member) => member.commit());
+  return { kind: 'ended', run, outcome: present(outcome, "the group's outcome") };
+}
