@@ -14,7 +14,8 @@ function reconcile(...args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-for (const made of ['warehouse/customers', '.reconcile']) rmSync(here(made), { recursive: true, force: true });
+for (const made of ['warehouse/customers', '.reconcile', 'shop/warehouse', 'shop/.reconcile'])
+  rmSync(here(made), { recursive: true, force: true });
 
 for (const file of readdirSync(here('data')).sort()) {
   const day = /^customers-(.*)\.csv$/.exec(file)?.[1];
@@ -24,3 +25,7 @@ reconcile('history', 'customers.yaml');
 reconcile('changes', 'customers.yaml', '--from', '0');
 reconcile('quarantine', 'customers.yaml', '--version', '2');
 reconcile('report', 'customers.yaml', '--version', '2');
+
+reconcile('run', 'shop/shop.yaml', '--source', 'shop/2025-03-01');
+reconcile('run', 'shop/shop.yaml', '--source', 'shop/2025-03-02');
+reconcile('quarantine', 'shop/order-lines.yaml');

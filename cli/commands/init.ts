@@ -1,15 +1,20 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import type { Command } from 'commander';
+import { existsSync } from 'node:fs';
+import { mkdir, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { type Command, Option } from 'commander';
 import { inlineConfig } from '../../src/config/config-file';
 import { validate } from '../../src/config/validate';
 import { substitute } from '../../src/config/variables';
-import { codeOf, InputError } from '../../src/model/errors';
+import type { DatasetSpec } from '../../src/model/dataset';
+import { InputError, unlessRefused } from '../../src/model/errors';
 import { harmless, plural, shellWord } from '../../src/model/text';
-import { draftJob } from '../../src/profile/draft-job';
-import { jobText, proposedLines } from '../../src/profile/job-text';
-import { withEngine } from '../../src/sql/engine';
-import { schemeOf, withoutSecrets } from '../../src/storage/location';
+import { areSeveralTables, draftGroup, type FoundTable, tablesIn } from '../../src/profile/draft-group';
+import { draftJob, type JobDraft } from '../../src/profile/draft-job';
+import { nameFrom } from '../../src/profile/job-name';
+import { groupText, jobText, proposedLines } from '../../src/profile/job-text';
+import { textTable } from '../../src/report/text-table';
+import { type Engine, withEngine } from '../../src/sql/engine';
+import { resolveLocation, schemeOf, withoutSecrets } from '../../src/storage/location';
 import { locationShape } from '../../src/table/locate';
 import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
 import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags';
@@ -21,23 +26,12 @@ interface Flags extends DatasetFlags, EngineFlags {
   key?: string[];
   name?: string;
   out?: string;
+  group?: boolean;
   force?: boolean;
   json?: boolean;
 }
 
-const SCHEMA = join(__dirname, '../../../schemas/job.json');
-
-/** The last part of the path that says something once dates, part numbers and extensions are gone. */
-function nameFrom(path: string): string {
-  const stems = path.split(/[\\/]/).map((part) =>
-    part
-      .replace(/\..*|^part-.*|^\w+=.*|(19|20)\d\d[-_]?\d\d[-_]?\d\d.*/gs, '')
-      .replace(/[^\p{L}\p{N}_]+/gu, '-')
-      .slice(0, 60)
-      .replace(/^[-_]+|[-_]+$/g, ''),
-  );
-  return stems.findLast(Boolean) ?? 'job';
-}
+const SCHEMAS = join(__dirname, '../../../schemas');
 
 const pathFrom = (folder: string, path: string): string => relative(folder, path).split(sep).join('/') || '.';
 
@@ -59,20 +53,110 @@ async function run(path: string, flags: Flags): Promise<void> {
   }
   const folder = dirname(resolve(file));
 
-  const draft = await withQueryProgress('Profiling', (onProgress) =>
-    withEngine({ ...engineOptions(flags), onProgress }, (engine) =>
-      draftJob(engine, { ...spec, path: read }, flags.key),
-    ),
-  );
   const asGiven = schemeOf(path) || isAbsolute(path) || path.startsWith('${');
   const source = { ...spec, path: asGiven ? path : pathFrom(folder, resolve(path)) };
-  const text = jobText({ name, source, schema: pathFrom(folder, SCHEMA) }, draft);
-  await mkdir(folder, { recursive: true });
-  await writeFile(file, text, { flag: flags.force ? 'w' : 'wx' }).catch((error: unknown) => {
-    if (codeOf(error) !== 'EEXIST') throw error;
-    throw new InputError(`${file} exists already. Name another file with --out, or replace it with --force.`);
-  });
+  const place = { name, file, source };
+  const found = { ...spec, path: resolveLocation('.', read) };
 
+  const draft = await withQueryProgress('Profiling', (onProgress) =>
+    withEngine({ ...engineOptions(flags), onProgress }, async (engine) => {
+      const tables = await groupTables(engine, found, flags);
+      return tables ? draftGroup(engine, found, tables) : draftJob(engine, { ...spec, path: read }, flags.key);
+    }),
+  );
+  await ('members' in draft ? writeGroup(place, draft, flags) : writeJob(place, draft, flags));
+}
+
+/** Undefined if the path is one table's. */
+async function groupTables(
+  engine: Engine,
+  spec: DatasetSpec,
+  { group, key }: Flags,
+): Promise<FoundTable[] | undefined> {
+  if (group !== undefined) return group ? tablesIn(spec.path) : undefined;
+  const isFolder = !key && (await stat(spec.path).catch(() => undefined))?.isDirectory();
+  const tables = (isFolder && (await tablesIn(spec.path).catch(unlessRefused))) || [];
+  return (await areSeveralTables(engine, spec, tables)) ? tables : undefined;
+}
+
+interface Place {
+  name: string;
+  file: string;
+  source: DatasetSpec;
+}
+
+const schemaFrom = (file: string, name: string): string => pathFrom(dirname(resolve(file)), join(SCHEMAS, name));
+
+/** Writes all of the files, or none. */
+async function writeNew(files: [file: string, text: string][], { force }: Flags): Promise<void> {
+  const taken = files.find(([file]) => !force && existsSync(file));
+  if (taken)
+    throw new InputError(`${taken[0]} exists already. Name another file with --out, or replace it with --force.`);
+  for (const [file, text] of files) {
+    await mkdir(dirname(resolve(file)), { recursive: true });
+    await writeFile(file, text);
+  }
+}
+
+async function writeGroup(
+  { name: given, file: named, source }: Place,
+  { members, warnings }: Awaited<ReturnType<typeof draftGroup>>,
+  flags: Flags,
+): Promise<void> {
+  const name = members.some((member) => member.name === given) ? `${given}-group` : given;
+  const file = flags.out ?? `${name}.yaml`;
+  const jobs = members.map((member) => ({ ...member, file: join(dirname(named), `${member.name}.yaml`) }));
+  const texts = jobs.map(({ file, name, entry, parents, draft }): [string, string] => [
+    file,
+    jobText(
+      {
+        name,
+        source: { ...source, path: `${source.path.replace(/[\\/]$/, '')}/${entry}` },
+        schema: schemaFrom(file, 'job.json'),
+        parents,
+      },
+      draft,
+    ),
+  ]);
+  await writeNew(
+    [
+      ...texts,
+      [
+        file,
+        groupText(
+          name,
+          jobs.map((job) => basename(job.file)),
+          schemaFrom(file, 'group.json'),
+        ),
+      ],
+    ],
+    flags,
+  );
+
+  for (const warning of [
+    ...warnings,
+    ...jobs.flatMap((job) => job.draft.warnings.map((text) => `${job.name}: ${text}`)),
+  ])
+    note(`warning: ${warning}`);
+  if (flags.json)
+    return printJson({
+      file,
+      group: name,
+      jobs: jobs.map(({ file, name, parents, draft }) => ({ file, name, parents, ...draft })),
+      warnings,
+    });
+  print(harmless(`Wrote ${file}, a group of ${plural(jobs.length, 'job')}.`));
+  print(
+    textTable(
+      ['Job file', 'Rows', 'Key', 'Refers to'],
+      jobs.map(({ file, draft, parents }) => [file, draft.rows, draft.key.join(', '), parents.join(', ')]),
+    ),
+  );
+  print(harmless(`Look them over, above all the keys. Then: reconcile run ${shellWord(file)}`));
+}
+
+async function writeJob({ name, file, source }: Place, draft: JobDraft, flags: Flags): Promise<void> {
+  await writeNew([[file, jobText({ name, source, schema: schemaFrom(file, 'job.json') }, draft)]], flags);
   for (const warning of draft.warnings) note(`warning: ${warning}`);
   if (flags.json) return printJson({ file, name, ...draft });
   const lines = [
@@ -91,10 +175,14 @@ export function register(program: Command): void {
   const command = program
     .command('init')
     .description('Write a job file from a sample export: its key, its types and checks that it passes')
-    .argument('<export>', 'a file, glob, folder or URL that holds one export')
+    .argument('<export>', 'a file, glob, folder or URL that holds one export, or a folder of related tables')
     .option('-k, --key <columns>', 'what identifies a row (default: found in the export)', names)
     .option('--name <name>', "the job's name (default: from the export's)")
     .option('--out <file>', 'the job file to write (default: <name>.yaml)')
+    .addOption(
+      new Option('--group', 'each file or folder in it is a table (default: if their columns differ)').conflicts('key'),
+    )
+    .option('--no-group', 'all of its files are one table')
     .option('--force', 'replace that file if it exists')
     .option('--json', 'print what was found as JSON');
   addEngineFlags(addDatasetFlags(command))

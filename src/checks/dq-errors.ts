@@ -5,6 +5,8 @@ import { typeSql } from '../sql/types';
 
 export const DQ_ERRORS = '_dq_errors';
 export const DQ_PASSED = '_dq_passed';
+/** Begins the message of a row that is in quarantine because its parent in a group is. */
+export const FIRST_CAUSE = 'First cause: ';
 
 /** One entry of `_dq_errors`. The first three fields are SparkDQ's. */
 const DQ_ERROR: DataType = {

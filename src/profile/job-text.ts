@@ -9,6 +9,8 @@ export interface JobPlace {
   source: DatasetSpec;
   /** The path from the job file to its JSON Schema. */
   schema: string;
+  /** The jobs beside it that its checks refer to. */
+  parents?: string[];
 }
 
 /** Lists of plain values go on one line. Text is quoted wherever an older YAML reader would take it for something else. */
@@ -33,7 +35,7 @@ export function proposedLines({ proposals }: JobDraft): { why: string; line: str
 }
 
 /** The job as a file that runs as it is, with comments that say what to look at. */
-export function jobText({ name, source, schema }: JobPlace, draft: JobDraft): string {
+export function jobText({ name, source, schema, parents = [] }: JobPlace, draft: JobDraft): string {
   const { key, types, notation, checks, sensitive, warnings } = draft;
   const unstated = Object.fromEntries(
     Object.entries(notation).filter(([option]) => !source[option as keyof DatasetSpec]),
@@ -47,6 +49,9 @@ export function jobText({ name, source, schema }: JobPlace, draft: JobDraft): st
       yamlOf({ source: { ...source, ...unstated, types } }),
     ],
     [comment('What identifies a row. Check this now: it cannot change once there is a version.'), yamlOf({ key })],
+    parents.length > 0
+      ? [yamlOf({ references: Object.fromEntries(parents.map((job) => [job, { job: `${job}.yaml` }])) })]
+      : [],
     ...proposedLines(draft).map(({ why, line }) => [comment(why), comment(line)]),
     [
       comment('This export passes all of these. They only warn: remove a "severity" line to quarantine what fails.'),
@@ -66,4 +71,14 @@ export function jobText({ name, source, schema }: JobPlace, draft: JobDraft): st
   ];
   const texts = blocks.filter((lines) => lines.length > 0).map((lines) => lines.join('\n'));
   return `${texts.join('\n\n')}\n`;
+}
+
+export function groupText(group: string, jobs: readonly string[], schema: string): string {
+  const lines = [
+    comment(`yaml-language-server: $schema=${schema}`),
+    yamlOf({ group, jobs }),
+    '',
+    comment("schedule: { cron: '0 4 * * *', timezone: UTC }  # when `reconcile worker` looks for a new export"),
+  ];
+  return `${lines.join('\n')}\n`;
 }

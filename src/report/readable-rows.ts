@@ -1,3 +1,4 @@
+import { FIRST_CAUSE } from '../checks/dq-errors';
 import { masked, textOf } from '../datasets/output/spelling';
 import { findColumn, hasName } from '../model/columns';
 import { type Column, TEXT } from '../model/data-type';
@@ -22,7 +23,8 @@ export function readableRows(table: Table, sensitive: readonly string[]): Table 
   function cell(column: Column): Sql {
     const value = id(column.name);
     if (column.name === '_dq_errors')
-      return sql`array_to_string(list_transform(${value}, lambda entry: entry."check-id"), ', ')`;
+      return sql`array_to_string(list_transform(${value}, lambda entry:
+        entry."check-id" || CASE WHEN starts_with(entry.message, ${FIRST_CAUSE}) THEN '. ' || entry.message ELSE '' END), ', ')`;
     if (column.name === UNREAD) return unreadText(sensitive.length > 0);
     if (column.type.kind === 'list' && column.type.item.kind === 'text')
       return spell(sql`array_to_string(${value}, ', ')`, { ...column, type: TEXT });

@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { parseChecks } from '../../src/checks/parse';
 import { BUILT_IN_CHECKS } from '../../src/checks/registry';
 import { inlineConfig } from '../../src/config/config-file';
-import { loadJob } from '../../src/jobs/load-job';
+import { loadJobOrGroup } from '../../src/jobs/load-group';
 import { isolatedEnv, reconcile, ROOT } from '../support/cli';
 import { folderWith } from '../support/folder';
 
@@ -60,7 +60,7 @@ const RUNNERS = {
     if (Array.isArray(parse(text)))
       return expect((await parseChecks(inlineConfig(parse(text), 'block'))).problems).toEqual([]);
     writeFileSync(join(examples, 'block.yaml'), text);
-    await expect(loadJob(join(examples, 'block.yaml'))).resolves.toHaveProperty('job.name');
+    await expect(loadJobOrGroup(join(examples, 'block.yaml'))).resolves.toHaveProperty('job.name');
   },
 };
 

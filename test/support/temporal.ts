@@ -93,7 +93,7 @@ const ask = (folder, file, question) =>
   withEngine({}, async (engine) => question(engine, await openSubject(engine, join(folder, file))));
 
 export function versionsOf(folder, file) {
-  return ask(folder, file, (engine, subject) => listVersions(engine, subject, {}));
+  return withEngine({}, (engine) => listVersions(engine, join(folder, file), {}));
 }
 
 /** Every row version of the job's table, in a fixed order. */

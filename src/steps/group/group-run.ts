@@ -4,7 +4,7 @@ import type { LoadedJob } from '../../jobs/load-job';
 import { InputError } from '../../model/errors';
 import type { RunRequest } from '../../model/run';
 import type { RunRef } from '../../model/steps';
-import { freshName, readRunFile, type RunFolder, writeRunFile } from '../../staging/run-folder';
+import { findRunFile, freshName, readRunFile, type RunFolder, writeRunFile } from '../../staging/run-folder';
 import { openJobTable } from '../../table/job-table';
 import type { StepContext } from '../context';
 
@@ -26,8 +26,6 @@ export interface GroupRun {
   /** Parents first. */
   parts: Part[];
   warnings: string[];
-  /** Each job's latest version, once the run is held. */
-  heldAt: Record<string, number> | undefined;
   /** The version that holds the export, once one does. */
   committed: { version: number; outOfOrder?: true; contentDiffers?: false } | undefined;
 }
@@ -71,6 +69,18 @@ export async function latestVersions(
     return table ? [[job.name, table.latest.version] as const] : [];
   });
   return Object.fromEntries(found.flat());
+}
+
+const HELD_AT = 'held-at.json';
+
+export async function noteHold(context: StepContext, run: { runId: string }): Promise<void> {
+  await writeRunFile(groupFolder(context, run), HELD_AT, { versions: await latestVersions(context, jobsOf(context)) });
+}
+
+/** Whether every job is at the version at which it was when the run was last held. */
+export async function isAsHeld(context: StepContext, run: { runId: string }): Promise<boolean> {
+  const held = await findRunFile<{ versions: object }>(groupFolder(context, run), HELD_AT);
+  return JSON.stringify(held?.versions) === JSON.stringify(await latestVersions(context, jobsOf(context)));
 }
 
 export function jobsOf({ loaded }: StepContext): LoadedJob[] {

@@ -1,5 +1,5 @@
 // What a parent's run does to the rows that refer to it.
-import { DQ_ERRORS } from '../../checks/dq-errors';
+import { DQ_ERRORS, FIRST_CAUSE } from '../../checks/dq-errors';
 import { asOne, inOneType } from '../../checks/values/matching';
 import { exceeds } from '../../config/schemas';
 import { findColumn } from '../../model/columns';
@@ -11,8 +11,6 @@ import { readQuarantine } from '../../staging/quarantine';
 import type { DiffedRun, LoadedRun } from '../../staging/run-state';
 import { readChanges, rowsAfter } from '../../staging/staged-rows';
 import { type Link, linksOf } from './tonight';
-
-const FIRST_CAUSE = 'First cause: ';
 
 /** The linked values of a row known as `child` and of one known as `parent`. Undefined if a column is missing. */
 function linked(
@@ -41,8 +39,8 @@ export async function withFirstCauses(engine: Engine, run: LoadedRun, quarantine
     if (!values || link.parent.rows.quarantined === 0) continue;
     const errors = id('parent', DQ_ERRORS);
     const inherited = sql`list_filter(${errors}, lambda entry: starts_with(entry.message, ${FIRST_CAUSE}))[1].message`;
-    const own = sql`${`${FIRST_CAUSE}a row of ${link.parent.job.name} failed `} || ${errors}[1]."check-id" || '.'`;
-    const causes = sql`(SELECT ${values.theirs} AS value, min(coalesce(${inherited}, ${own})) AS cause
+    const own = sql`${errors}[1]."check-id" || ${` in ${link.parent.job.name}`}`;
+    const causes = sql`(SELECT ${values.theirs} AS value, min(coalesce(${inherited}, ${FIRST_CAUSE} || ${own})) AS cause
       FROM ${(await readQuarantine(engine, link.parent)).rows} parent WHERE ${values.filled} GROUP BY ALL)`;
     const explained = sql`list_transform(${id('child', DQ_ERRORS)}, lambda entry: CASE
       WHEN entry."check-id" = ${link.checkId} AND found.cause IS NOT NULL THEN struct_update(entry, message := found.cause) ELSE entry END)`;

@@ -20,8 +20,8 @@ import type { StepContext } from '../context';
 import { timeInThePast, timeOfName } from '../plan/as-of';
 import {
   type GroupRun,
+  isAsHeld,
   jobsOf,
-  latestVersions,
   loadGroupRun,
   memberContext,
   type Part,
@@ -46,7 +46,7 @@ export async function planGroup(context: StepContext, { request, again }: Prepar
     : await finding;
   const { asOf, exportId, parts, warnings } = found;
   const run: GroupRun = {
-    ...{ request, asOf, exportId, parts, warnings, heldAt: undefined, committed: undefined },
+    ...{ request, asOf, exportId, parts, warnings, committed: undefined },
     startedAt: earlier?.startedAt ?? new Date().toISOString(),
   };
 
@@ -57,16 +57,12 @@ export async function planGroup(context: StepContext, { request, again }: Prepar
       complete: isWhole && request.restore === undefined && asOf >= (latest?.newestAsOf ?? ''),
       ...{ sourceParts: [], targetParts: [], hasReferences: false, buckets: 0 },
       approvalTimeoutMs: loaded.job.guards.approvalTimeoutMs,
-      group: { members, sameBase: earlier !== undefined && (await isAsHeld(context, earlier)) },
+      group: { members, sameBase: earlier !== undefined && (await isAsHeld(context, request)) },
     };
   }
   const known = repeated ?? (await groupRecordOf(table, exportId));
   if (known) return prepared(asDuplicate(run, known), [], { status: 'duplicate' });
   return prepared(run, await plannedMembers(context, run, earlier !== undefined));
-}
-
-export async function isAsHeld(context: StepContext, { heldAt }: GroupRun): Promise<boolean> {
-  return JSON.stringify(heldAt) === JSON.stringify(await latestVersions(context, jobsOf(context)));
 }
 
 function asDuplicate(run: GroupRun, { version, asOf, fingerprints }: GroupRecord): GroupRun {

@@ -14,16 +14,7 @@ import { mapRequests } from '../../storage/requests';
 import { storageFor } from '../../storage/storage-for';
 import type { StepContext } from '../context';
 import { report } from '../report';
-import {
-  groupFolder,
-  type GroupRun,
-  jobsOf,
-  latestVersions,
-  loadGroupRun,
-  memberContext,
-  resultOfPart,
-  saveGroupRun,
-} from './group-run';
+import { groupFolder, type GroupRun, loadGroupRun, memberContext, resultOfPart, noteHold } from './group-run';
 import { doubtLocation } from './in-doubt';
 
 type Counts = Pick<RunResult, 'rows' | 'changes'>;
@@ -64,9 +55,7 @@ export async function reportGroup(
       reasons: reasons.slice(0, 1),
       decision,
     });
-  const { state } = isHeld
-    ? await saveGroupRun(context, { ...run, heldAt: await latestVersions(context, jobsOf(context)) })
-    : ref;
+  else await noteHold(context, ref);
 
   const jobs = (await mapRequests(run.parts, (part) => resultOfPart(context, part))).flatMap(
     (stored) => stored?.result ?? [],
@@ -95,7 +84,7 @@ export async function reportGroup(
   const graph = members.map(({ loaded, parents }) => ({ job: loaded.job.name, parents: Object.values(parents) }));
   await storageFor(page).write(page, groupPage(result, graph, file));
   await writeLedger(job.table, result, { startedAt: run.startedAt });
-  await writeResult(job.table, { result, at: new Date().toISOString(), state });
+  await writeResult(job.table, { result, at: new Date().toISOString(), state: ref.state });
   const doubt = doubtLocation(context);
   if ((await readJson<GroupCommit>(doubt))?.run.runId === ref.runId) await storageFor(doubt).remove(doubt);
   return result;

@@ -13,8 +13,8 @@ import { storageFor } from '../../storage/storage-for';
 import { groupVersionOf, openGroupTable, readGroupRecords } from '../../table/group-table';
 import type { StepContext } from '../context';
 import { settleGroup } from './commit-group';
-import { groupFolder, loadGroupRun } from './group-run';
-import { isAsHeld, planGroup } from './plan-group';
+import { groupFolder, isAsHeld, loadGroupRun } from './group-run';
+import { planGroup } from './plan-group';
 import { endHeldParts } from './report-group';
 
 export async function prepareGroup(context: StepContext, input: PrepareInput): Promise<Prepared> {
@@ -45,7 +45,7 @@ export async function readHeldGroup(context: StepContext, { runId }: { runId: st
   const run = { job: job.name, runId, state };
   const held = await loadGroupRun(context, run);
   const { reasons, changes, expiresAt } = result;
-  return { run, request: held.request, reasons, changes, expiresAt, sameBase: await isAsHeld(context, held) };
+  return { run, request: held.request, reasons, changes, expiresAt, sameBase: await isAsHeld(context, run) };
 }
 
 export async function listGroupVersions(

@@ -1,0 +1,129 @@
+// What a folder of several tables suggests for their jobs, and for the references between them.
+import { asOne, inOneType } from '../checks/values/matching';
+import { findFiles } from '../datasets/files/find';
+import { openDataset } from '../datasets/open';
+import { pinDataset, readColumnNames } from '../datasets/pin';
+import { findColumn, hasName } from '../model/columns';
+import type { DatasetSpec } from '../model/dataset';
+import { InputError, unlessRefused } from '../model/errors';
+import type { Engine, Table } from '../sql/engine';
+import { and, id, sql } from '../sql/sql';
+import { joinLocation, relativeLocation, withoutSecrets } from '../storage/location';
+import { draftJob, type JobDraft } from './draft-job';
+import { nameFrom } from './job-name';
+import { wordsOf } from './profile';
+
+/** A few rows without a parent are what the check is for. */
+const LEAST_FOUND = 0.9;
+
+export interface FoundTable {
+  name: string;
+  /** Its file or folder, within the folder. */
+  entry: string;
+}
+
+export interface MemberDraft extends FoundTable {
+  draft: JobDraft;
+  parents: string[];
+}
+
+/** The files and folders that lie directly in a folder. */
+export async function tablesIn(folder: string): Promise<FoundTable[]> {
+  const files = await findFiles(folder);
+  const entries = new Set(files.map(({ location }) => relativeLocation(folder, location).split('/')[0] ?? ''));
+  return [...entries].filter(Boolean).map((entry) => ({ name: nameFrom(entry), entry }));
+}
+
+/** The parts of one table have one name, or the same columns but for some that were added. */
+export async function areSeveralTables(
+  engine: Engine,
+  folder: DatasetSpec,
+  tables: readonly FoundTable[],
+): Promise<boolean> {
+  if (tables.length < 2 || new Set(tables.map(({ name }) => name)).size < tables.length) return false;
+  const headers = await engine.map(tables, async ({ entry }) => {
+    const spec = { ...folder, path: joinLocation(folder.path, entry) };
+    return (
+      (await pinDataset(spec)
+        .then((pin) => readColumnNames(engine, { spec, pin }))
+        .catch(unlessRefused)) ?? []
+    );
+  });
+  const [widest = [], ...others] = headers.toSorted((a, b) => b.length - a.length);
+  return others.some((names) => !names.every((name) => hasName(widest, name)));
+}
+
+export async function draftGroup(
+  engine: Engine,
+  folder: DatasetSpec,
+  tables: readonly FoundTable[],
+): Promise<{ members: MemberDraft[]; warnings: string[] }> {
+  const members: (MemberDraft & { rows: Table })[] = [];
+  const warnings: string[] = [];
+  for (const table of tables) {
+    const spec = { ...folder, path: joinLocation(folder.path, table.entry) };
+    try {
+      const draft = { ...(await draftJob(engine, spec)), proposals: {} };
+      members.push({ ...table, draft, parents: [], rows: await openDataset(engine, spec, { keepUnread: true }) });
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      warnings.push(`${table.entry} is left out. ${error.message}`);
+    }
+  }
+  if (members.length === 0)
+    throw new InputError([`${withoutSecrets(folder.path)} has no table to learn from.`, ...warnings].join('\n'));
+
+  const reaches = (from: string, to: string): boolean =>
+    from === to || (members.find(({ name }) => name === from)?.parents ?? []).some((parent) => reaches(parent, to));
+  for (const child of members) {
+    for (const parent of members) {
+      const columns = referringColumns(child, parent);
+      if (!columns || reaches(parent.name, child.name)) continue;
+      if ((await shareFound(engine, child.rows, columns, parent.rows, parent.draft.key)) < LEAST_FOUND) continue;
+      child.parents.push(parent.name);
+      child.draft.checks.push({
+        ...{ check: 'reference-check', 'check-id': `in-${parent.name}`, severity: 'warning', columns },
+        ...{ 'reference-dataset': parent.name, 'reference-columns': parent.draft.key },
+      });
+    }
+  }
+  return { members: members.map(({ rows, ...member }) => member), warnings };
+}
+
+/** Small numbers occur in every table, so only a name can say which is meant: `customer_id` for `id` in `customers`. */
+function referringColumns(child: MemberDraft & { rows: Table }, parent: MemberDraft): string[] | undefined {
+  const singular = wordsOf(parent.name)
+    .replace(/ies$/, 'y')
+    .replace(/(?<=ss|x|ch|sh|us)es$|s$/, '');
+  const found = parent.draft.key.flatMap((key) => {
+    const words = wordsOf(key);
+    const isOwnKey = child.draft.key.length === 1 && hasName(child.draft.key, key) && !words.includes(singular);
+    const names = [
+      `${singular} ${words}`,
+      ...(parent.draft.key.length === 1 ? [singular] : []),
+      ...(isOwnKey || words === 'id' ? [] : [words]),
+    ];
+    return names
+      .flatMap((name) => child.rows.columns.find((column) => wordsOf(column.name) === name)?.name ?? [])
+      .slice(0, 1);
+  });
+  return found.length === parent.draft.key.length ? found : undefined;
+}
+
+async function shareFound(
+  engine: Engine,
+  child: Table,
+  ours: string[],
+  parent: Table,
+  theirs: string[],
+): Promise<number> {
+  const pairs = ours.flatMap((name, at) => {
+    const [a, b] = [findColumn(child.columns, name), findColumn(parent.columns, theirs[at] ?? '')];
+    return a && b ? [inOneType({ ...a, value: id(a.name) }, { ...b, value: id(b.name) })] : [];
+  });
+  const isFound = sql`${asOne(pairs.map(([value]) => value))} IN (SELECT ${asOne(pairs.map(([, value]) => value))} FROM ${parent.rows})`;
+  const { share } = await engine.one<{ share: number | null }>(
+    sql`SELECT avg(coalesce(${isFound}, false)::INTEGER) AS share FROM ${child.rows} WHERE ${and(ours.map((name) => sql`${id(name)} IS NOT NULL`))}`,
+  );
+  return share ?? 0;
+}

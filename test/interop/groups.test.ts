@@ -1,0 +1,149 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import fc from 'fast-check';
+import { snapshot } from '../../src';
+import { reconcileClient } from '../../worker/client/client';
+import { reconcile, startReconcile } from '../support/cli';
+import { folderWith, writeFiles } from '../support/folder';
+import { python } from '../support/python';
+import { shopExport, shopFiles } from '../support/shop';
+import { isAlive, startService, startTemporal, until, versionsOf } from '../support/temporal';
+
+const counts = (folder) =>
+  Promise.all(
+    ['customers', 'orders', 'lines', 'shop'].map((name) =>
+      versionsOf(folder, `${name}.json`).then(({ length }) => length),
+    ),
+  );
+
+describe('on a worker', () => {
+  const heard = [];
+  let folder, temporal, service, listener, shop, twin, customers;
+  beforeAll(async () => {
+    listener = createServer(async (request, response) => (heard.push(await json(request)), response.end()));
+    await once(listener.listen(0, '127.0.0.1'), 'listening');
+    const notifications = [{ url: `http://127.0.0.1:${listener.address().port}` }];
+    folder = folderWith({
+      ...shopFiles({ shop: { notifications }, customers: { guards: { 'max-deleted': 1 }, notifications } }),
+      'twin.json': { group: 'twin', jobs: ['customers.json', 'orders.json', 'lines.json'] },
+      ...shopExport([1, 2, 3, 4], { folder: 'days/2025-01-01' }),
+      ...shopExport([1, 2, 3, 4, 5], { folder: 'days/2025-01-02' }),
+    });
+    temporal = await startTemporal(folder);
+    service = await startService(folder, ['shop.json', 'twin.json']);
+    [shop, twin, customers] = await Promise.all(
+      ['shop', 'twin', 'customers'].map((name) => reconcileClient(temporal.client, join(folder, `${name}.json`))),
+    );
+  });
+  afterAll(async () => {
+    await service?.stop();
+    await Promise.all([temporal?.stop(), listener?.close()]);
+  });
+  const run = (ids, options) => (writeFiles(folder, shopExport(ids)), shop.run(options));
+
+  test('dated folders are backfilled once, and other engines read a version of the group', async () => {
+    const backfill = async () => (await reconcile(folder, ['backfill', 'shop.json', 'days', '--json'])).json();
+    expect([await backfill(), await backfill()]).toMatchObject([{ committed: 2, warnings: [] }, { skipped: 2 }]);
+    const script = `
+import sys, json, polars as pl
+tables = {name: pl.read_delta(sys.argv[1] + '/' + name) for name in ('shop', 'orders')}
+version = tables['shop'].filter(group_version=0, job='orders')['job_version'].item()
+alive = (pl.col('_from_version') <= version) & (pl.col('_to_version').is_null() | (pl.col('_to_version') > version))
+print(json.dumps(sorted(tables['orders'].filter(alive)['no'])))`;
+    expect(await python(script, join(folder, 'warehouse'))).toEqual([10, 20, 30, 40]);
+  });
+
+  test('one hold and one notification stand for all, and only the group can be decided', async () => {
+    await until(() => heard.length === 2);
+    const held = await run([1, 6]);
+    expect(held).toMatchObject({
+      status: 'awaiting-approval',
+      reasons: [expect.stringMatching(/^customers: max-deleted/)],
+    });
+    await expect(customers.approve({ by: 'me' })).rejects.toThrow('held with the group shop');
+    expect(await counts(folder)).toEqual([2, 2, 2, 2]);
+    // What is committed is what was staged.
+    writeFiles(folder, shopExport([9]));
+    expect(await shop.approve({ by: 'me' })).toMatchObject({ version: 2, changes: { inserted: 3, deleted: 12 } });
+    await until(() => heard.length >= 4);
+    expect(heard.map(({ job, event }) => `${job} ${event}`)).toEqual([
+      'shop committed',
+      'shop committed',
+      'shop held',
+      'shop committed',
+    ]);
+  });
+
+  test('a rejection, a dry run and a newer export end the runs of all jobs', async () => {
+    expect(await run([7], { dryRun: true })).toMatchObject({
+      status: 'planned',
+      jobs: Array(3).fill({ status: 'planned' }),
+    });
+    await run([7]);
+    expect(await shop.reject({ by: 'me' })).toMatchObject({
+      status: 'rejected',
+      jobs: Array(3).fill({ status: 'rejected' }),
+    });
+    await run([7]);
+    expect(await run([1, 6, 7])).toMatchObject({ status: 'committed', version: 3 });
+    await until(async () => (await shop.status()).runs.length === 0);
+    await expect(customers.approve({ by: 'me' })).rejects.toThrow('No run of customers is held');
+  });
+
+  test('a job that fails commits none', async () => {
+    writeFiles(folder, { 'orders.csv': 'number,customer\n1,1\n' });
+    expect(await shop.run()).toMatchObject({ status: 'failed', reasons: [expect.stringMatching(/^orders: The key/)] });
+    expect(await counts(folder)).toEqual([4, 4, 4, 4]);
+  });
+
+  test('two groups and a job alone take turns', async () => {
+    writeFiles(folder, shopExport([1, 6, 7, 8]));
+    const asOf = new Date().toISOString();
+    const all = await Promise.all([shop, twin, customers, twin, shop].map((each) => each.run({ asOf })));
+    expect(all.map(({ status }) => status)).toEqual(Array(5).fill('committed'));
+    expect(await counts(folder)).toEqual([9, 8, 8, 6]);
+  });
+
+  test('an old version is restored in every job', async () => {
+    expect(await shop.restore(0)).toMatchObject({ status: 'committed', changes: { inserted: 9, deleted: 9 } });
+  });
+});
+
+test("a hold outlasts Temporal's state, and so does a command that is killed at random", async () => {
+  const folder = folderWith({ ...shopFiles({ customers: { guards: { 'max-deleted': 0 } } }), ...shopExport([1, 2]) });
+  const forget = async () => {
+    const { pid } = JSON.parse(readFileSync(join(folder, '.reconcile/server.json'), 'utf8'));
+    await until(() => !isAlive(pid));
+    rmSync(join(folder, '.reconcile'), { recursive: true });
+  };
+  const began = Date.now();
+  await reconcile(folder, ['run', 'shop.json']);
+  const length = Date.now() - began;
+
+  const ids = [1, 2];
+  for (const percent of fc.sample(fc.integer({ min: 60, max: 95 }), { seed: 1, numRuns: 3 })) {
+    writeFiles(folder, shopExport((ids.push(ids.length + 1), ids)));
+    const killed = startReconcile(folder, ['run', 'shop.json']);
+    await sleep((length * percent) / 100);
+    killed.child.kill('SIGKILL');
+    await killed.done;
+    await forget();
+    const rows = await Promise.all(
+      ['customers', 'lines'].map((job) => snapshot(join(folder, `${job}.json`), { group: join(folder, 'shop.json') })),
+    );
+    expect(rows[0].numRows).toBe(rows[1].numRows);
+  }
+
+  writeFiles(folder, shopExport([1]));
+  expect((await reconcile(folder, ['run', 'shop.json'])).status).toBe(3);
+  await forget();
+  expect((await reconcile(folder, ['approve', 'shop.json', '--json'])).json()).toMatchObject({
+    status: 'committed',
+    decision: { approved: true },
+  });
+  expect(new Set(await counts(folder)).size).toBe(1);
+});

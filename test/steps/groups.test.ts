@@ -1,0 +1,200 @@
+import { readFileSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { history, quarantine, snapshot } from '../../src';
+import { loadJobOrGroup } from '../../src/jobs/load-group';
+import { withEngine } from '../../src/sql/engine';
+import { steps } from '../../src/steps/steps';
+import { storageFor } from '../../src/storage/storage-for';
+import { reconcile } from '../../workflows/reconcile-steps';
+import { chain } from '../support/chain.cjs';
+import { reconcile as command } from '../support/cli';
+import { folderWith, writeFiles } from '../support/folder';
+import { shopExport, shopFiles } from '../support/shop';
+
+const boundTo = (context) =>
+  Object.fromEntries(
+    Object.entries(steps).map(([name, step]) => [name, (input) => step(context, JSON.parse(JSON.stringify(input)))]),
+  );
+
+function shopWith(more) {
+  const shop = { folder: folderWith(shopFiles(more)), nights: 0 };
+  const file = (name) => join(shop.folder, `${name}.json`);
+  const withSteps = async (name, work) => {
+    const loaded = await loadJobOrGroup(file(name));
+    return withEngine({ threads: 1 }, (engine) =>
+      work(
+        boundTo({ engine, loaded }),
+        (job) => boundTo({ engine, loaded: loaded.members.find((each) => each.loaded.job.name === job).loaded }),
+        loaded,
+      ),
+    );
+  };
+
+  /** A night through the steps, as the workflows call them. It stops where it is if one throws, as a crash would. */
+  function run(files, request = {}) {
+    writeFiles(shop.folder, files);
+    const night = ++shop.nights;
+    return withSteps('shop', async (group, stepsOf, { members }) => {
+      const prepared = await group.prepare({
+        request: { job: 'shop', runId: `night${night}`, asOf: `2025-01-0${night}`, ...request },
+      });
+      if (prepared.outcome) return group.report(prepared);
+      const [holdReasons, written, ends] = [[], [], []];
+      let decide;
+      const decided = new Promise((resolve) => (decide = resolve));
+      for (const { loaded } of members) {
+        const planned = prepared.group.members.find((each) => each.request.job === loaded.job.name);
+        if (!planned) continue;
+        await new Promise((resolve, reject) => {
+          async function after({ phase, result }) {
+            if (phase === 'diff') holdReasons.push(...result.holdReasons);
+            if (phase === 'write') await (written.push(result), resolve(), decided);
+          }
+          ends.push(reconcile(stepsOf(loaded.job.name), planned.request, { prepared() {}, after }).catch(reject));
+        });
+      }
+      const end = await group.commitGroup({ run: prepared.run, written });
+      decide();
+      await Promise.all(ends);
+      return { ...(await group.report(end)), holdReasons };
+    });
+  }
+  const keys = async (name, options) => [...(await snapshot(file(name), options)).getChildAt(0)].map(Number);
+  return Object.assign(shop, { file, run, withSteps, keys });
+}
+
+test("a child is checked against its parent's night, and told the first cause", async () => {
+  const shop = shopWith({ orders: { partitions: 2 }, customers: { partitions: 2 } });
+  await shop.run(shopExport([1, 2]));
+  // 2 is withheld and still counts, 3 is new, and 4 is new and bad.
+  const result = await shop.run(shopExport([1, '2,', 3, '4,']));
+  expect(result).toMatchObject({
+    version: 1,
+    holdReasons: [],
+    changes: { inserted: 3, withheld: 1 },
+    rows: { quarantined: 4 },
+  });
+  expect(await shop.keys('lines')).toEqual([100, 200, 300]);
+  const [line] = await quarantine(shop.file('lines'));
+  expect(line._dq_errors.get(0).message).toBe('First cause: named in customers');
+  expect(readFileSync(result.files.report, 'utf8')).toContain('href="../../../orders/_runs/night2-1/report.html"');
+  expect(await shop.keys('lines', { group: shop.file('shop'), version: 0 })).toEqual([100, 200]);
+  expect(
+    (await history(shop.file('shop')))
+      .get(1)
+      .jobs.toJSON()
+      .map(({ job }) => job),
+  ).toEqual(['customers', 'orders', 'lines']);
+});
+
+test('a row that outlives its parent is an orphan, and one that goes with it is not', async () => {
+  const shop = shopWith();
+  await shop.run(shopExport([1, 2, 3]));
+  const result = await shop.run(shopExport([1], { orders: [1, 2] }));
+  expect(result.jobs.map(({ orphans }) => orphans)).toEqual([undefined, 1, 0]);
+  expect(result.holdReasons).toEqual([expect.stringMatching(/^max-orphans: 1 row .* customers/)]);
+});
+
+test('a late export is checked against the parents of its own time', async () => {
+  const shop = shopWith({ shop: { 'out-of-order': 'accept' } });
+  await shop.run(shopExport([1]), { asOf: '2025-01-01' });
+  await shop.run(shopExport([3]), { asOf: '2025-01-03' });
+  expect(await shop.run(shopExport([1, 2]), { asOf: '2025-01-02' })).toMatchObject({
+    outOfOrder: true,
+    rows: { quarantined: 0 },
+  });
+  const group = shop.file('shop');
+  expect([await shop.keys('orders', { group, asOf: '2025-01-02' }), await shop.keys('orders', { group })]).toEqual([
+    [10, 20],
+    [30],
+  ]);
+});
+
+test('an optional job may have no export, and an export id is applied once', async () => {
+  const shop = shopWith({ shop: { jobs: ['customers.json', 'orders.json', { job: 'lines.json', optional: true }] } });
+  await shop.run(shopExport([1]));
+  const files = shopExport([1, 2], { folder: 'day' });
+  delete files['day/lines.csv'];
+  const request = { source: join(shop.folder, 'day'), exportId: 'day' };
+  expect(await shop.run(files, request)).toMatchObject({
+    version: 1,
+    warnings: [expect.stringContaining('lines is optional')],
+  });
+  expect(await shop.keys('lines', { group: shop.file('shop') })).toEqual([100]);
+  expect(await shop.run({}, request)).toMatchObject({ status: 'duplicate', version: 1, contentDiffers: false });
+});
+
+describe("cut off between two jobs' commits", () => {
+  async function crashed(where) {
+    const shop = shopWith();
+    await shop.run(shopExport([1]));
+    const storage = storageFor(shop.folder);
+    const create = storage.createIfAbsent;
+    const spy = jest
+      .spyOn(storage, 'createIfAbsent')
+      .mockImplementation((location, content) =>
+        location.includes(where) ? Promise.reject(new Error('crash')) : create(location, content),
+      );
+    await expect(shop.run(shopExport([1, 2]))).rejects.toThrow('crash');
+    spy.mockRestore();
+    renameSync(shop.folder, (shop.folder = join(folderWith(), 'moved')));
+    return shop;
+  }
+  const versions = (shop) =>
+    Promise.all(['customers', 'orders', 'shop'].map(async (name) => (await history(shop.file(name))).numRows));
+
+  test("no reader of the group's versions sees half a night, and its next run finishes it", async () => {
+    const shop = await crashed('orders/_delta_log');
+    expect(await versions(shop)).toEqual([2, 1, 1]);
+    expect(await shop.keys('customers', { group: shop.file('shop') })).toEqual([1]);
+    expect(await shop.run(shopExport([1, 2, 3]))).toMatchObject({ version: 2, changes: { inserted: 3 } });
+    expect(await shop.keys('orders', { group: shop.file('shop'), version: 1 })).toEqual([10, 20]);
+  });
+
+  test('a job that is run alone commits its part first', async () => {
+    const shop = await crashed('orders/_delta_log');
+    const request = { job: 'orders', runId: 'alone', asOf: '2025-01-02T12:00:00Z' };
+    expect(await shop.withSteps('orders', (own) => chain((name, input) => own[name](input), request))).toMatchObject({
+      version: 2,
+    });
+    await shop.run({});
+    expect(
+      (await history(shop.file('shop')))
+        .get(1)
+        .jobs.toJSON()
+        .map(({ version }) => Number(version)),
+    ).toEqual([1, 1, 1]);
+  });
+
+  test('before the decision, nothing of it is ever committed', async () => {
+    const shop = await crashed('shop/_runs/night2/claim');
+    expect(await shop.run(shopExport([1]))).toMatchObject({ version: 1, changes: { inserted: 0, deleted: 0 } });
+    expect(await versions(shop)).toEqual([2, 2, 2]);
+  });
+});
+
+test.each([
+  [{ customers: { references: { l: { job: 'lines.json' } } } }, 'circle: lines → orders → customers → lines'],
+  [{ shop: { group: 'orders' } }, 'the name "orders" is taken'],
+  [{ orders: { target: 'postgres://127.0.0.1/db', apply: true } }, 'all or none'],
+])('a group with %j is refused', async (more, reason) => {
+  await expect(loadJobOrGroup(shopWith(more).file('shop'))).rejects.toThrow(reason);
+});
+
+test('init finds the tables of a folder and what they refer to, and still takes parts for one table', async () => {
+  const folder = folderWith({
+    'shop/customers.csv': 'id,name\n1,a\n2,b\n',
+    'shop/orders.csv': 'id,customer_id,total\n1,2,5\n2,2,6\n',
+    'shop/lines.csv': 'order_id,line,customer\n1,1,9\n1,2,9\n2,1,9\n',
+    'parts/north.csv': 'id,v\n1,a\n',
+    'parts/south.csv': 'id,v,w\n2,a,b\n',
+  });
+  const [group, job] = await Promise.all(['shop', 'parts'].map((path) => command(folder, ['init', path, '--json'])));
+  expect(Object.fromEntries(group.json().jobs.map(({ name, parents }) => [name, parents]))).toEqual({
+    customers: [],
+    lines: ['orders'],
+    orders: ['customers'],
+  });
+  expect((await loadJobOrGroup(join(folder, 'shop.yaml'))).members).toHaveLength(3);
+  expect(job.json()).toMatchObject({ name: 'parts', rows: 2 });
+});
