@@ -3,11 +3,12 @@ import { cpus, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { comparing } from './comparing.mjs';
+import { groups } from './groups.mjs';
 import { lateData } from './late-data.mjs';
 import { history } from './long-history.mjs';
 import { nightly } from './nightly.mjs';
 
-const scenarios = { ...comparing, ...nightly, ...lateData, history };
+const scenarios = { ...comparing, ...nightly, ...lateData, ...groups, history };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
