@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
@@ -116,8 +117,9 @@ print(json.dumps(sorted(tables['orders'].filter(alive)['no'])))`;
 test("a hold outlasts Temporal's state, and so does a command that is killed at random", async () => {
   const folder = folderWith({ ...shopFiles({ customers: { guards: { 'max-deleted': 0 } } }), ...shopExport([1, 2]) });
   const forget = async () => {
-    const { pid } = JSON.parse(readFileSync(join(folder, '.reconcile/server.json'), 'utf8'));
-    await until(() => !isAlive(pid));
+    const state = join(folder, '.reconcile/server.json');
+    const keeper = await readFile(state, 'utf8').then(JSON.parse, () => undefined);
+    await until(() => !keeper || !isAlive(keeper.pid));
     rmSync(join(folder, '.reconcile'), { recursive: true });
   };
   const began = Date.now();

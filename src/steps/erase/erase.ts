@@ -8,7 +8,7 @@ import type { Outcome, RunRef, Stage } from '../../model/steps';
 import { plural } from '../../model/text';
 import { id, sql, type Sql } from '../../sql/sql';
 import { claimCommit } from '../../staging/claim';
-import { NO_CHANGES, NO_ROWS } from '../../staging/next-phase';
+import { NO_CHANGES, NO_ROWS } from '../../model/counts';
 import { folderOf, runLocation } from '../../staging/run-folder';
 import type { PlannedRun } from '../../staging/run-state';
 import { tableOf } from '../../staging/staged-rows';

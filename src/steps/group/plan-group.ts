@@ -81,7 +81,7 @@ async function findExport(
   latest?: GroupRecord,
 ): Promise<Found> {
   const { job, members = [] } = context.loaded;
-  if ((request.mend ?? request.replay ?? request.adopt) !== undefined) {
+  if ((request.mend ?? request.replay ?? request.adopt ?? request.erase) !== undefined) {
     throw new InputError(`${job.name} is a group. Name one of its jobs for this.`);
   }
   const part = (name: string, at: number): Part => ({

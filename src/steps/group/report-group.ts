@@ -72,6 +72,7 @@ export async function reportGroup(
       asOf: run.asOf,
       exportId: run.exportId,
     },
+    outOfOrder: results.find(({ outOfOrder }) => outOfOrder)?.outOfOrder,
     ...run.committed,
     ...{ reasons, ...sumOf(results), released: results.reduce((sum, { released }) => sum + released, 0) },
     warnings: [
