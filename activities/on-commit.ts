@@ -30,9 +30,9 @@ export async function startOnCommit(context: StepContext, client: Client): Promi
   const versions = await versionsBackTo(context, cursor?.workflow === workflow ? cursor.version : Infinity);
   const latest = versions.at(-1)?.version ?? -1;
   if (cursor?.workflow !== workflow || cursor.version > latest) return moveTo(latest);
-  for (const { version, asOf, exportId, runId, rows, changes } of versions) {
+  for (const { version, asOf, exportId, runId, rows, changes, outOfOrder, past } of versions) {
     if (version <= cursor.version) continue;
-    const event: CommitEvent = { job: job.name, version, asOf, exportId, runId, rows, changes };
+    const event: CommitEvent = { job: job.name, version, asOf, exportId, runId, rows, changes, outOfOrder, past };
     // The id names the commit and not its place, so a retry finds it taken also after the store has moved.
     const workflowId = `reconcile/${job.name}/on-commit/${version}-${shortHash([runId, exportId, asOf])}`;
     await client.workflow

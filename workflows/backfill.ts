@@ -11,7 +11,12 @@ import { submitRun } from './submit-run';
  */
 export async function reconcileBackfill(input: BackfillInput, committedBefore = 0): Promise<BackfillResult> {
   const { job, exports, outOfOrder, approve } = input;
-  const due = await callActivity('findUncommitted', { job, exportIds: exports.map(({ exportId }) => exportId) });
+  const due = await callActivity('findUncommitted', {
+    job,
+    exportIds: exports.map(({ exportId }) => exportId),
+    times: exports.map(({ asOf }) => asOf),
+    outOfOrder,
+  });
   let committed = committedBefore;
   let remaining = due.length;
   let last: RunOutcome | undefined;
@@ -28,7 +33,7 @@ export async function reconcileBackfill(input: BackfillInput, committedBefore = 
   const skipped = exports.length - committed - remaining;
   const result = { status, job, committed, skipped, warnings: [], remaining, last };
   if (!reviewsBackfill()) return result;
-  const repeats = skipped > 0 ? await callActivity('compareRepeats', { job, exports }) : { warnings: [] };
+  const repeats = skipped > 0 ? await callActivity('compareRepeats', { job, exports, outOfOrder }) : { warnings: [] };
   const oldest = exports[committedBefore > 0 ? 0 : (due[0] ?? -1)];
   const newer = oldest ? await callActivity('findNewerReferences', { job, asOf: oldest.asOf }) : [];
   return { ...result, ...repeats, warnings: [...newer, ...repeats.warnings] };

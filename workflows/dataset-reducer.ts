@@ -180,11 +180,15 @@ function announcementOf(work: Work, outcome: WorkOutcome): Announcement | undefi
 /** A run gets past a held one only if its export is newer and complete. */
 function supersede(state: DatasetState, winner: string): DatasetState {
   const verdict: Verdict = { kind: 'superseded', reasons: [`Run ${winner} brought a newer export.`] };
-  return state.entries
-    .filter(isParked)
-    .filter((entry) => entry.id !== winner && entry.state === 'held')
-    .filter((entry) => entry.verdict?.kind !== 'rejected' && entry.verdict?.kind !== 'expired')
-    .reduce((current, entry) => replace(current, { ...entry, lapsed: true, verdict }), state);
+  return (
+    state.entries
+      .filter(isParked)
+      .filter((entry) => entry.id !== winner && entry.state === 'held')
+      // A newer export says nothing of the day of a late one.
+      .filter((entry) => !entry.parked.outOfOrder)
+      .filter((entry) => entry.verdict?.kind !== 'rejected' && entry.verdict?.kind !== 'expired')
+      .reduce((current, entry) => replace(current, { ...entry, lapsed: true, verdict }), state)
+  );
 }
 
 function addVersion(state: DatasetState, result: RunResult): Transition {

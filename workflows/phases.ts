@@ -55,9 +55,9 @@ export async function check(attempt: Attempt, { run }: Settled): Promise<Checked
 /** Computes the inserts, updates and deletes, and judges the guards on them. A dry run ends here. */
 export async function diff(attempt: Attempt, { run }: Checked): Promise<Judged> {
   const diffed = await attempt.steps.judgeGuards(await inBuckets(attempt, 'computeChanges', run));
-  const { changes, holdReasons } = diffed;
+  const { changes, outOfOrder, past, holdReasons } = diffed;
   const changeSet = rowsOf(attempt, diffed, 'changed');
-  await finish(attempt, diffed, { phase: 'diff', result: { changes, changeSet, holdReasons } });
+  await finish(attempt, diffed, { phase: 'diff', result: { changes, outOfOrder, past, changeSet, holdReasons } });
   return attempt.request.dryRun ? endWith(diffed, { status: 'planned', reasons: holdReasons }) : diffed;
 }
 

@@ -11,6 +11,8 @@ import { addKeyFlag } from '../span-flags';
 import { examples, print, printJson } from '../terminal';
 import { addViewFlags, isForPeople, outputView, SUBJECT, type ViewFlags } from '../view-output';
 
+const MAX_NOTES_LENGTH = 160;
+
 function notesOn(version: Partial<GroupVersion & DeltaVersion>): string {
   const { operation, uncounted, restoredFrom, decision, outOfOrder, past, schemaChanges = [] } = version;
   const restored = restoredFrom === undefined ? undefined : `restores version ${restoredFrom}`;
@@ -42,6 +44,7 @@ function historyText(versions: readonly Partial<Version & DeltaVersion>[]): stri
       const counts = [changes?.inserted, changes?.updated, changes?.deleted, changes?.unchanged, rows?.quarantined];
       return [String(version), asOf, ...counts, exportId, notesOn(entry)];
     }),
+    MAX_NOTES_LENGTH,
   );
 }
 

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { isRunId } from '../../src/catalogue/layout';
 import { findGaps, findResult, readResult } from '../../src/catalogue/results';
 import { loadUsableJobs } from '../../src/jobs/usable-jobs';
 import { messageOf } from '../../src/model/errors';
@@ -68,7 +69,7 @@ async function statusOf({ client, job, loaded }: JobSession): Promise<JobStatus>
 
 /** A full store cannot take a failure. It then has nothing of the run, or only that it was held. */
 async function isStored(table: string, { runId }: RunOutcome): Promise<boolean> {
-  const stored = await readResult(table, runId);
+  const stored = isRunId(runId) ? await readResult(table, runId) : undefined;
   return stored !== undefined && stored.result.status !== 'awaiting-approval';
 }
 
@@ -116,6 +117,7 @@ function detailsOf({ last, runs, late, gaps, error }: JobStatus): string[] {
     error,
     last && last.status !== 'committed' && last.reasons.length > 0 && `run ${last.runId}: ${sentences(last.reasons)}`,
     last?.status === 'duplicate' && last.contentDiffers && `run ${last.runId}: ${sentences(last.warnings)}`,
+    last?.status === 'committed' && last.outOfOrder && `run ${last.runId} was placed in the past.`,
     ...runs.map((run) => `run ${run.runId} ${runDetail(run)}`),
     late && `the export was late at ${minuteOf(late.at)}. ${late.reasons.join(' ')}`,
     ...gaps.map(({ runId }) => `a partial export was not applied. Apply it with \`reconcile run --replay ${runId}\`.`),

@@ -57,7 +57,7 @@ export async function deltaVersions(engine: Engine, { table }: Snapshot, key: re
       }
       const version = typeof point === 'string' ? undefined : chooseVersion(table, await listLog(table), point);
       const found = commits.findLast((commit) =>
-        typeof point === 'string' ? commit.asOf <= point : commit.version === version,
+        typeof point === 'string' ? Date.parse(commit.asOf) <= Date.parse(point) : commit.version === version,
       );
       if (found) return stamp(found);
       throw new InputError(

@@ -1,5 +1,5 @@
 import { InputError } from '../model/errors';
-import { parseTime } from '../model/time';
+import { parseInstant } from '../model/time';
 import { groupRecordAt } from '../table/group-table';
 import { namesOf } from '../table/key';
 import type { Engine } from '../sql/engine';
@@ -26,7 +26,7 @@ export async function snapshotView(
   if (query.version !== undefined && query.asOf !== undefined)
     throw new InputError('Give a version or a time, not both.');
   const versioned = await versionsOf(engine, subject, [], false);
-  const point = query.asOf === undefined ? query.version : parseTime(query.asOf, 'as-of');
+  const point = query.asOf === undefined ? query.version : parseInstant(query.asOf, 'as-of');
   const own = await ownVersions(engine, subject, query.group);
   const summary = await (typeof point === 'string'
     ? versioned.find(point, await own(query.knownAt))

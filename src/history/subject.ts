@@ -9,7 +9,7 @@ import { groupSchema } from '../jobs/load-group';
 import { isGroup, type LoadedJob, loadJob } from '../jobs/load-job';
 import { quoteNames } from '../model/columns';
 import { InputError } from '../model/errors';
-import { parseTime } from '../model/time';
+import { parseInstant } from '../model/time';
 import type { Engine } from '../sql/engine';
 import { resolveLocation, withoutSecrets } from '../storage/location';
 import { storageFor } from '../storage/storage-for';
@@ -86,5 +86,5 @@ export async function versionsOf(
 export function parsePoint(point: Point | undefined, option: string): number | string | undefined {
   if (point === undefined) return undefined;
   if (typeof point === 'number' || typeof point === 'bigint') return Number(point);
-  return typeof point === 'string' && /^-?\d+$/.test(point.trim()) ? Number(point) : parseTime(point, option);
+  return typeof point === 'string' && /^-?\d+$/.test(point.trim()) ? Number(point) : parseInstant(point, option);
 }

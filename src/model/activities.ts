@@ -48,11 +48,17 @@ export interface Activities extends RunSteps, UpkeepSteps {
   /** Starts the job's `on-commit` workflow for each version that has not had it. */
   startOnCommit(input: { job: string }): Promise<void>;
   /** The places of those export ids that the table does not hold. */
-  findUncommitted(input: { job: string; exportIds: string[] }): Promise<number[]>;
+  findUncommitted(input: {
+    job: string;
+    exportIds: string[];
+    times?: string[];
+    outOfOrder?: boolean;
+  }): Promise<number[]>;
   /** Compares those of the exports whose ids the table holds with their versions. */
   compareRepeats(input: {
     job: string;
     exports: DatedExport[];
+    outOfOrder?: boolean;
   }): Promise<Pick<BackfillResult, 'contentDiffers' | 'warnings'>>;
   /** A warning for each reference that is newer than this time, and is not read as of the run. */
   findNewerReferences(input: { job: string; asOf: string }): Promise<string[]>;

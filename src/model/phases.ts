@@ -23,7 +23,7 @@ export interface CheckPhaseResult {
   reasons: string[];
 }
 
-export interface DiffResult {
+export interface DiffResult extends Pick<RunResult, 'outOfOrder' | 'past'> {
   changes: ChangeCounts;
   changeSet: RowsRef;
   /** The guards that will hold the commit for approval. */

@@ -76,7 +76,7 @@ export interface Checked extends Stage {
   rows: RowCounts;
 }
 
-export interface Judged extends Stage {
+export interface Judged extends Stage, Pick<RunResult, 'outOfOrder' | 'past'> {
   changes: ChangeCounts;
   /** Why a person must approve. Empty when no guard trips. */
   holdReasons: string[];

@@ -47,7 +47,7 @@ export interface Driver {
 }
 
 /** What an `on-commit` workflow is given. */
-export interface CommitEvent extends VersionSummary {
+export interface CommitEvent extends VersionSummary, Pick<Version, 'outOfOrder' | 'past'> {
   job: string;
 }
 

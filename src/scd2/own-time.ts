@@ -15,17 +15,30 @@ export const EVENT_TIME: Column = { name: workingName('time'), type: TIMESTAMPTZ
 export function timeColumn({ validFrom }: Job, columns: readonly Column[]): Column | undefined {
   if (validFrom === undefined) return undefined;
   const column = requireColumn(columns, validFrom, 'valid-from', 'the export');
-  if (isInstant(column.type) || ['text', 'null'].includes(column.type.kind)) return column;
+  if (isInstant(column.type) || ['text', 'integer', 'null'].includes(column.type.kind)) return column;
   throw new InputError(
     `valid-from names "${column.name}", which is ${typeName(column.type)} and not a date or a time. ` +
-      'If it spells one, as 20250314 does, declare it with "types" and "date-format". For a counter, use "keep-latest".',
+      'Declare its type with "types" and "date-format". For a counter, use "keep-latest".',
   );
 }
 
 /** Null where it cannot be read. Undefined for a job without `valid-from`. */
 export function ownTime(job: Job, columns: readonly Column[], alias?: string): Sql | undefined {
   const column = timeColumn(job, columns);
-  return column && convert(sql`${namesOf([column], alias)}`, column.type, TIMESTAMPTZ, job.source).value;
+  if (!column) return undefined;
+  const value = sql`${namesOf([column], alias)}`;
+  return column.type.kind === 'integer' ? fromEpoch(value) : convert(value, column.type, TIMESTAMPTZ, job.source).value;
+}
+
+/** In seconds since 1970. Within these years a number's size tells its unit, and no counter or 20250314 passes for a time. */
+const EPOCH_YEARS = { from: Date.UTC(2000, 0) / 1000, to: Date.UTC(2100, 0) / 1000 };
+
+function fromEpoch(number: Sql): Sql {
+  const lanes = [1, 1e3, 1e6, 1e9].map((perSecond) => {
+    const within = sql`${number} // ${perSecond} BETWEEN ${EPOCH_YEARS.from} AND ${EPOCH_YEARS.to}`;
+    return sql`CASE WHEN ${within} THEN (${number}::HUGEINT * 1000000 // ${perSecond})::BIGINT END`;
+  });
+  return sql`make_timestamptz(coalesce(${lanes}))`;
 }
 
 /** Why a row's time cannot be used, or null. A clock that is far ahead would keep every true change out. */
@@ -33,7 +46,7 @@ export function timeFault(job: Job, columns: readonly Column[], now: string): { 
   const [column, time] = [timeColumn(job, columns), ownTime(job, columns)];
   if (!column || !time) return undefined;
   const why = sql`CASE WHEN ${id(column.name)} IS NULL THEN 'The time is null.'
-    WHEN ${time} IS NULL OR ${time} = '-infinity' THEN 'The time cannot be read. If it is well formed, set "date-format".'
+    WHEN ${time} IS NULL OR ${time} = '-infinity' THEN 'The time cannot be read. If it is well formed, set "types" and "date-format".'
     WHEN ${time} > ${now}::TIMESTAMPTZ + INTERVAL 24 HOURS THEN 'The time is more than a day in the future.' END`;
   return { column, why };
 }

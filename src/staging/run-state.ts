@@ -117,6 +117,8 @@ export interface DiffedBucket {
   /** Against the job's own table. */
   own: BucketChanges;
   recording?: Recording;
+  /** Events that should be current, and fall before a row that was stored without its own time. */
+  hiddenEvents?: number;
   /** `outdated` counts the unchanged rows that are older than the target's. */
   target?: BucketChanges & { outdated: number };
 }

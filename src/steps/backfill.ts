@@ -1,7 +1,11 @@
 import { pinDataset } from '../datasets/pin';
 import { identityOf } from '../exports/identify-export';
 import { liesBesideSource } from '../exports/member-exports';
+import { withMembers } from '../jobs/load-group';
 import { resolveDataset } from '../jobs/resolve';
+import { isComplete } from '../model/job';
+import type { Version } from '../model/run';
+import { mapRequests } from '../storage/requests';
 import { plural } from '../model/text';
 import type { DatedExport } from '../model/work';
 import { judgeRepeat, type Repeat } from './plan/repeated-export';
@@ -10,17 +14,32 @@ import { newestAt } from '../table/export-order';
 import { openGroupTable } from '../table/group-table';
 import { openJobTable, requireJobTable } from '../table/job-table';
 import { tableOfJobFile } from '../table/locate';
-import { entryOfExport, readRecord } from '../table/version-record';
+import { entryOfExport, readRecord, type VersionEntry } from '../table/version-record';
 import type { StepContext } from './context';
 
 const MAX_WARNINGS = 20;
 
+/** The exports that are not in the history. Where late ones are placed, a time that has a version is no gap. */
 export async function findUncommitted(
-  { engine, loaded }: StepContext,
-  input: { exportIds: string[] },
+  context: StepContext,
+  input: { exportIds: string[]; times?: string[]; outOfOrder?: boolean },
 ): Promise<number[]> {
-  const entries = (await (loaded.members ? openGroupTable : openJobTable)(engine, loaded.job.table))?.entries ?? [];
-  return input.exportIds.flatMap((exportId, place) => (entryOfExport(entries, exportId) ? [] : [place]));
+  const { entries, taken } = await historyOf(context, input.outOfOrder);
+  return input.exportIds.flatMap((exportId, place) =>
+    entryOfExport(entries, exportId) || taken.has(input.times?.[place] ?? '') ? [] : [place],
+  );
+}
+
+async function historyOf(
+  { engine, loaded }: StepContext,
+  outOfOrder = false,
+): Promise<{ entries: VersionEntry[]; taken: Set<string> }> {
+  const { job, members } = loaded;
+  const entries = (await (members ? openGroupTable : openJobTable)(engine, job.table))?.entries ?? [];
+  const places =
+    (outOfOrder || job.outOfOrder === 'accept') && withMembers(loaded).every((each) => isComplete(each.job));
+  const records = await mapRequests(places ? entries : [], (entry) => readRecord<Version>(job.table, entry));
+  return { entries, taken: new Set(records.map(({ asOf }) => asOf)) };
 }
 
 export async function findNewerReferences({ engine, loaded }: StepContext, input: { asOf: string }): Promise<string[]> {
@@ -47,11 +66,12 @@ export async function findNewerReferences({ engine, loaded }: StepContext, input
 }
 
 export async function compareRepeats(
-  { engine, loaded }: StepContext,
-  input: { exports: DatedExport[] },
+  context: StepContext,
+  input: { exports: DatedExport[]; outOfOrder?: boolean },
 ): Promise<Repeat> {
-  if (loaded.members) return { warnings: [] };
-  const table = await openJobTable(engine, loaded.job.table);
+  const { engine, loaded } = context;
+  const { entries, taken } = await historyOf(context, input.outOfOrder);
+  const table = loaded.members ? undefined : await openJobTable(engine, loaded.job.table);
   // An engine for each export, so that its scratch files go before the next is read.
   const limits = { memory: engine.memory, threads: 1, scratch: engine.scratchPath(), signal: engine.signal };
   const repeats: Repeat[] = [];
@@ -64,8 +84,18 @@ export async function compareRepeats(
   const differing = repeats.filter(({ contentDiffers }) => contentDiffers);
   const unknown = repeats.filter(({ contentDiffers }) => contentDiffers === undefined);
   const warnings = [...differing, ...unknown].flatMap((repeat) => repeat.warnings);
+  const passed = input.exports.filter(({ exportId, asOf }) => taken.has(asOf) && !entryOfExport(entries, exportId));
+  if (passed.length > 0) {
+    warnings.unshift(
+      `${plural(passed.length, 'export was', 'exports were')} passed over, from ${passed[0]?.exportId} on, since the history ` +
+        'has a version of the same time under another id. To correct such a version, give its export to "run".',
+    );
+  }
   const more = warnings.splice(MAX_WARNINGS).length;
   if (more > 0)
     warnings.push(`${plural(more, 'more export has', 'more exports have')} other rows, or could not be compared.`);
-  return { contentDiffers: differing.length > 0 || (unknown.length > 0 ? undefined : false), warnings };
+  return {
+    contentDiffers: differing.length > 0 || (unknown.length + passed.length > 0 || !table ? undefined : false),
+    warnings,
+  };
 }

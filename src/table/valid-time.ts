@@ -56,7 +56,7 @@ export async function asKnownAt(engine: Engine, table: JobTable, rows: Sql, vers
 /** What a time stands for. While every export has come in order and without times of its own, that is a version. */
 export async function stampAsOf(table: JobTable, time: string, known: VersionRecord): Promise<VersionStamp> {
   if (known.ownTimes) return { version: known.version, asOf: time, knownAt: known.version };
-  const { version, asOf } = await requireExportAsOf(table, time, known);
+  const { version, asOf } = await requireExportAsOf(table, new Date(time).toISOString(), known);
   return known.format ? { version, asOf, knownAt: known.version } : { version, asOf };
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { commitLocation } from '../../src/delta/log';
 import { loadJob } from '../../src/jobs/load-job';
 import { runText } from '../../src/report/run-text';
-import { findNewerReferences } from '../../src/steps/backfill';
+import { compareRepeats, findNewerReferences, findUncommitted } from '../../src/steps/backfill';
 import { withEngine } from '../../src/sql/engine';
 import { jobWith } from '../support/direct-run';
 
@@ -138,4 +138,56 @@ test('a reference is read as of the run, and a backfill is warned of one that is
   expect([await warnings(3), await warnings(4)]).toEqual([[expect.stringContaining('"as-of: run"')], []]);
   orders.edit({ references: { c: { path: 'c.csv', 'as-of': 'run' } } });
   await expect(loadJob(orders.file)).rejects.toThrow('only a job has a history');
+});
+
+const EVENTS = { extract: 'partial', 'valid-from': 'at', 'delete-marker': 'op' };
+
+test("old events leave a target's newer rows alone", async () => {
+  const target = 'id,v,at\n1,new,2025-01-05\n2,new,2025-01-05\n3,old,2025-01-01\n4,old,2025-01-01\n';
+  const job = jobWith({ ...EVENTS, target: 'db.csv' }, { 'db.csv': target });
+  const result = await job.run('id,v,at,op\n1,x,2025-01-02,\n2,,2025-01-02,d\n3,x,2025-01-02,\n4,,2025-01-02,d\n');
+  expect(result.warnings).toEqual([expect.stringContaining('valid-from passed over 2 rows')]);
+  expect((await job.changes({ againstTarget: true })).map((row) => row.id + row._etl_flag)).toEqual(['3U', '4D']);
+});
+
+test('an event that a row without its own time would hide holds the run', async () => {
+  const job = jobWith();
+  await job.run('id,v,at\n1,a,2025-01-02\n', on(6));
+  job.edit(EVENTS);
+  expect((await job.run('id,v,at,op\n1,b,2025-01-03,\n', on(7))).reasons.join()).toContain('hidden-events: 1 event');
+  expect(await job.run('id,v,at,op\n1,b,2025-01-01,\n1,c,2025-01-07,\n', on(8))).toMatchObject({ status: 'committed' });
+});
+
+test('a time may be a number since 1970, and is asked for to the microsecond', async () => {
+  const job = jobWith(EVENTS);
+  const lines = ['1,s,1735776000', '1,ms,1735862400000', '1,us,1735862400000001', '2,no time,20250102'];
+  expect(await job.run(`id,v,at\n${lines.join('\n')}`)).toMatchObject({ rows: { quarantined: 1 } });
+  const at = async (asOf) => (await job.snapshot({ asOf })).map(({ v }) => v).join();
+  expect(await Promise.all(['2025-01-02', '2025-01-03', '2025-01-03T00:00:00.000001Z'].map(at))).toEqual([
+    's',
+    'ms',
+    'us',
+  ]);
+});
+
+test('a backfill that places exports passes over the times that have a version', async () => {
+  const job = jobWith();
+  for (const day of [1, 3]) await job.run('id\n1\n', on(day));
+  const exports = [1, 2, 3].map((day) => ({
+    exportId: `day${day}`,
+    asOf: `2025-01-0${day}T00:00:00.000Z`,
+    source: '',
+  }));
+  const input = {
+    exportIds: exports.map(({ exportId }) => exportId),
+    times: exports.map(({ asOf }) => asOf),
+    outOfOrder: true,
+  };
+  const loaded = await loadJob(job.file);
+  await withEngine({}, async (engine) => {
+    expect(await findUncommitted({ engine, loaded }, input)).toEqual([1]);
+    expect((await compareRepeats({ engine, loaded }, { exports, outOfOrder: true })).warnings.join()).toContain(
+      '2 exports were passed over',
+    );
+  });
 });

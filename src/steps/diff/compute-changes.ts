@@ -2,7 +2,7 @@ import { convert } from '../../datasets/convert';
 import { findColumn, quoteNames, sameName } from '../../model/columns';
 import { type Column, type ColumnSpelling, widerType, withSpellings } from '../../model/data-type';
 import { InputError } from '../../model/errors';
-import { hasEvents, sequenceColumn } from '../../model/job';
+import { hasEvents, type Job, sequenceColumn } from '../../model/job';
 import type { BucketInput, Manifest } from '../../model/steps';
 import {
   bindChangeRules,
@@ -13,6 +13,7 @@ import {
 } from '../../scd2/change-rules';
 import { changeSet, countChanges, keysMatch } from '../../scd2/change-set';
 import { isOlder } from '../../scd2/keep-latest';
+import { ownTime } from '../../scd2/own-time';
 import { retyped } from '../../scd2/retype';
 import type { Table } from '../../sql/engine';
 import { and, id, sql, type Sql } from '../../sql/sql';
@@ -24,7 +25,7 @@ import type { Share } from '../../staging/state-file';
 import { keyIn, namesOf, oneRowPerKey, withKeysIn, withoutKeysIn } from '../../table/key';
 import { OVERWRITTEN } from '../../table/table-columns';
 import { loadShare, saveManifest, type StepContext } from '../context';
-import { ENDS_DELETED, recordEvents, recordInPast, recordStarts } from './record-times';
+import { ENDS_DELETED, LAST_EVENT, recordEvents, recordInPast, recordStarts } from './record-times';
 
 /** What one bucket of the export says about a table. */
 interface Incoming {
@@ -97,7 +98,7 @@ async function diffEvents(
   stem: string,
 ): Promise<OwnChanges> {
   const { engine } = context;
-  const { recording, before, after, effective } = await recordEvents(context, run, given.exported);
+  const { recording, before, after, effective, hidden } = await recordEvents(context, run, given.exported);
   // A bad event withholds a row only if its key has no good one.
   const quarantined = given.quarantined && withoutKeysIn(given.quarantined, after.rows, run.key);
   const incoming = { exported: after, marked: id('later', ENDS_DELETED), quarantined };
@@ -107,7 +108,12 @@ async function diffEvents(
   const backdated = Math.max(0, effective - inserted - updated);
   const withheld = quarantined ? await engine.count(withKeysIn(current, quarantined, run.key)) : 0;
   const counts = { ...net.counts, unchanged: unchanged - backdated, backdated, withheld };
-  return { own: { ...net, counts, targetRows: await engine.count(current) }, incoming, recording };
+  return {
+    own: { ...net, counts, targetRows: await engine.count(current) },
+    incoming,
+    recording,
+    hiddenEvents: hidden,
+  };
 }
 
 /** A target may be ahead of the job's own table, which still records the rows that must not replace the target's. */
@@ -118,19 +124,32 @@ async function withoutOutdated(
   target: Table,
 ): Promise<{ newer: Incoming; outdated: number }> {
   const { exported } = incoming;
-  const name = sequenceColumn(run.job);
-  const [ours, theirs] = [exported, target].map(({ columns }) => name && findColumn(columns, name));
-  if (!ours || !theirs) return { newer: incoming, outdated: 0 };
+  const older = isOlderThanTarget(run.job, exported.columns, target.columns);
+  if (!older) return { newer: incoming, outdated: 0 };
   const { key } = run;
   const rules = await bindChangeRules(engine, target.columns, key.columns, run.job);
-  const type = widerType(ours.type, theirs.type) ?? (theirs.type.kind === 'text' ? ours.type : theirs.type);
-  const valueIn = (alias: string, column: Column): Sql => convert(id(alias, column.name), column.type, type).value;
   const keys = await engine.materialize(
     sql`SELECT ${namesOf(key.columns, 'later')} FROM ${exported.rows} later JOIN ${target.rows} earlier
-        ON ${keysMatch(rules)} WHERE ${isOlder(valueIn('later', ours), valueIn('earlier', theirs), type)}`,
+        ON ${keysMatch(rules)} WHERE ${older}`,
   );
   const rows = withoutKeysIn(exported.rows, keys, key);
   return { newer: { ...incoming, exported: { ...exported, rows } }, outdated: await engine.count(keys) };
+}
+
+/** Of a row of the export that is known as `later`, and the target's that is known as `earlier`. */
+function isOlderThanTarget(job: Job, exported: Column[], target: Column[]): Sql | undefined {
+  function bySequence(name: string | undefined): Sql | undefined {
+    const [ours, theirs] = [exported, target].map((columns) => name && findColumn(columns, name));
+    if (!ours || !theirs) return undefined;
+    const type = widerType(ours.type, theirs.type) ?? (theirs.type.kind === 'text' ? ours.type : theirs.type);
+    const valueIn = (alias: string, column: Column): Sql => convert(id(alias, column.name), column.type, type).value;
+    return isOlder(valueIn('later', ours), valueIn('earlier', theirs), type);
+  }
+  if (!hasEvents(job)) return bySequence(sequenceColumn(job));
+  const theirs = findColumn(target, job.validFrom ?? '') && ownTime(job, target, 'earlier');
+  const ours = id('later', LAST_EVENT);
+  const losesTie = sql`NOT ${id('later', ENDS_DELETED)} AND ${bySequence(job.keepLatest) ?? false}`;
+  return theirs ? sql`(${ours} < ${theirs} OR (${ours} = ${theirs} AND ${losesTie}))` : losesTie;
 }
 
 async function changesAgainst(

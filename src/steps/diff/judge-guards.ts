@@ -12,7 +12,7 @@ import { sql } from '../../sql/sql';
 import { readBucketFiles } from '../../staging/bucket-files';
 import { asDiffed, reportedChanges } from '../../staging/next-phase';
 import { folderOf, readManifests } from '../../staging/run-folder';
-import { outputsOf } from '../../staging/run-result';
+import { outputsOf, pastOf } from '../../staging/run-result';
 import {
   type BucketChanges,
   type CheckedRun,
@@ -45,6 +45,7 @@ export async function judgeGuards(context: StepContext, input: JoinInput): Promi
     factsOf("the job's table", own, run.recorded),
   ];
   const tripped = trippedGuards(job.guards, await exportFacts(run), targets);
+  tripped.push(...hiddenEvents(run));
   if (timing.kind === 'late') tripped.push(timing.reason);
   if (timing.kind === 'past') tripped.push(...timing.doubts);
   const { orphans, ...orphaned } = await judgeOrphans(engine, run);
@@ -62,6 +63,7 @@ export async function judgeGuards(context: StepContext, input: JoinInput): Promi
   return {
     run: saved,
     changes,
+    ...pastOf(run),
     holdReasons: request.approve ? [] : tripped,
     appliesToTarget: job.apply,
   };
@@ -85,17 +87,40 @@ async function exportFacts(run: CheckedRun): Promise<ExportFacts> {
   };
 }
 
+type Setting = [name: string, column: string | undefined];
+
 /** Redelivered rows are harmless. A counter that was reset looks the same, and would lose every change. */
 function outdatedRows({ job, checked, diffed }: DiffedRun): string[] {
-  const warn = (buckets: readonly { outdated: number }[], whose: string, fate: string): string[] => {
+  const warn = (
+    buckets: readonly { outdated: number }[],
+    [setting, column]: Setting,
+    whose: string,
+    fate: string,
+  ): string[] => {
     const count = buckets.reduce((sum, { outdated }) => sum + outdated, 0);
-    const why = `whose "${job.keepLatest}" is null or before that of ${whose}`;
-    return count > 0 ? [`keep-latest passed over ${plural(count, 'row')} ${why}. ${fate}`] : [];
+    const why = `whose "${column}" is null or before that of ${whose}`;
+    return count > 0 ? [`${setting} passed over ${plural(count, 'row')} ${why}. ${fate}`] : [];
   };
+  const sequence: Setting = ['keep-latest', job.keepLatest];
   const inTarget = diffed.flatMap(({ target }) => target ?? []);
   return [
-    ...warn(checked, 'the stored row', 'Such rows count as duplicates.'),
-    ...warn(inTarget, "the target's row", 'Such rows leave the target unchanged.'),
+    ...warn(checked, sequence, 'the stored row', 'Such rows count as duplicates.'),
+    ...warn(
+      inTarget,
+      hasEvents(job) ? ['valid-from', job.validFrom] : sequence,
+      "the target's row",
+      'Such rows leave the target unchanged.',
+    ),
+  ];
+}
+
+function hiddenEvents({ job, diffed }: DiffedRun): string[] {
+  const count = diffed.reduce((sum, { hiddenEvents = 0 }) => sum + hiddenEvents, 0);
+  if (count === 0) return [];
+  return [
+    `hidden-events: ${plural(count, 'event is', 'events are')} newer than the stored row's "${job.validFrom}", and older ` +
+      'than the as-of from which that row is valid, since it was stored without "valid-from". Once approved, they change ' +
+      'only the past. To make them count, start a new table from a "snapshot" of this one, with "valid-from" set.',
   ];
 }
 

@@ -25,6 +25,8 @@ import type { StepContext } from '../context';
 
 /** Whether the events leave a key without a current row. */
 export const ENDS_DELETED = workingName('ends_deleted');
+/** The time of a key's last event. */
+export const LAST_EVENT = workingName('last_event');
 
 type Run = Share<'checked'>;
 
@@ -95,11 +97,13 @@ export async function recordInPast(
 
 export interface RecordedEvents {
   recording: Recording;
-  /** The current rows of the events' keys, before and after. `after` has `ENDS_DELETED`. */
+  /** The current rows of the events' keys, before and after. `after` has `ENDS_DELETED` and `LAST_EVENT`. */
   before: Table;
   after: Table;
   /** How many accepted rows changed the history. */
   effective: number;
+  /** The events that are newer than a current row's own time, and older than the `as-of` at which it was stored. */
+  hidden: number;
 }
 
 export async function recordEvents(context: StepContext, run: Run, exported: Table): Promise<RecordedEvents> {
@@ -113,16 +117,22 @@ export async function recordEvents(context: StepContext, run: Run, exported: Tab
 
   const columns = columnsOf(pool);
   const open = sql`(FROM ${segments} WHERE valid_to IS NULL)`;
-  const after = unionAll([
-    segmentValues(pool, open, [sql`false AS ${id(ENDS_DELETED)}`]),
-    sql`SELECT ${namesOf(run.key.columns, 'keys')}, true AS ${id(ENDS_DELETED)}
+  const ends = unionAll([
+    segmentValues(pool, open, [sql`false AS ${id(ENDS_DELETED)}, s.k AS ${K}`]),
+    sql`SELECT ${namesOf(run.key.columns, 'keys')}, true AS ${id(ENDS_DELETED)}, keys.${K}
         FROM ${pool.keys} keys ANTI JOIN ${open} s ON s.k = keys.${K}`,
   ]);
+  const after = sql`(FROM ${ends}
+    JOIN (SELECT ${K}, max(_valid_from) AS ${id(LAST_EVENT)} FROM ${pool.rows} GROUP BY ALL) USING (${K}))`;
+  const hidden = await engine.count(sql`(
+    FROM ${pool.rows} e JOIN (FROM ${pool.rows} WHERE ${ORIGIN} = 'stored' AND _is_current) s USING (${K})
+    WHERE e.${ORIGIN} = 'incoming' AND e._valid_from < s._valid_from AND e._valid_from > ${ownTime(run.job, columns, 's') ?? null})`);
   const before = sql`(SELECT ${namesOf(columns)} FROM ${pool.rows} WHERE ${ORIGIN} = 'stored' AND _is_current)`;
   return {
     recording: await recordEdits(context, run, pool, segments, unlogged),
     before: { columns, rows: before },
     after: { columns, rows: after },
     effective,
+    hidden,
   };
 }
