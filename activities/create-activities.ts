@@ -45,7 +45,10 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
       return { ...prepared, onCommit: loaded.operations.onCommit && true, searchAttributes: await searchAttributes };
     },
     readHeldRun: onEngine(steps.readHeldRun, 'load'),
-    startOnCommit: onEngine((context) => startOnCommit(context, Context.current().client), 'load'),
+    startOnCommit: onEngine(
+      (context, { committed }) => startOnCommit(context, Context.current().client, committed),
+      'load',
+    ),
     loadSource: onEngine(steps.loadSource, 'load'),
     loadTarget: onEngine(steps.loadTarget, 'load'),
     loadReferences: onEngine(steps.loadReferences, 'load'),

@@ -19,17 +19,19 @@ const CURSOR_FILE = '_runs/on-commit.json';
  * Starts the job's workflow for each version after the cursor, in their order. A run calls it before and after its
  * commit: the first call sets the cursor of a job that has none, and makes up for a run that never made the second.
  */
-export async function startOnCommit(context: StepContext, client: Client): Promise<void> {
+export async function startOnCommit(context: StepContext, client: Client, committed?: number): Promise<void> {
   const { job, operations } = context.loaded;
   if (!operations.onCommit) return;
   const { workflow, taskQueue } = operations.onCommit;
   const location = joinLocation(job.table, CURSOR_FILE);
   const moveTo = (version: number): Promise<void> => writeJson(location, { workflow, version } satisfies Cursor);
 
-  const cursor = await readJson<Cursor>(location);
-  const versions = await versionsBackTo(context, cursor?.workflow === workflow ? cursor.version : Infinity);
+  const stored = await readJson<Cursor>(location);
+  // A workflow that was named while the run was held begins with that run's version.
+  const cursor = stored?.workflow === workflow ? stored : { version: (committed ?? Infinity) - 1 };
+  const versions = await versionsBackTo(context, cursor.version);
   const latest = versions.at(-1)?.version ?? -1;
-  if (cursor?.workflow !== workflow || cursor.version > latest) return moveTo(latest);
+  if (cursor.version > latest) return moveTo(latest);
   for (const { version, asOf, exportId, runId, rows, changes, outOfOrder, past } of versions) {
     if (version <= cursor.version) continue;
     const event: CommitEvent = { job: job.name, version, asOf, exportId, runId, rows, changes, outOfOrder, past };

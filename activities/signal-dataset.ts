@@ -1,5 +1,6 @@
 import type { Client, WorkflowStartOptions } from '@temporalio/client';
 import type { LateExport, Work } from '../src/model/work';
+import { withMark } from '../workflows/compat/first-release';
 import { lateSignal, submitSignal } from '../workflows/messages';
 import type { JobAddress } from './job-address';
 
@@ -15,7 +16,7 @@ export async function signalDataset(
   address: JobAddress,
   news: { work: Work } | { late: LateExport },
 ): Promise<void> {
-  const [signal, argument] = 'work' in news ? [submitSignal, news.work] : [lateSignal, news.late];
+  const [signal, argument] = 'work' in news ? [submitSignal, withMark(news.work)] : [lateSignal, news.late];
   await client.workflow.signalWithStart(DATASET_WORKFLOW, {
     ...datasetOptions(address),
     signal: signal.name,

@@ -40,6 +40,8 @@ const RENEW = {
   /** Children cannot be carried over. If holds never let up, new work waits until they have ended. */
   afterDraining: 20_000,
 };
+/** Half of what Temporal allows. From here on, too, new work waits. */
+const MAX_HISTORY_BYTES = 25e6;
 const MAX_TASK_BYTES = 300_000;
 
 /** One for each job. It runs exports one at a time, drops repeats, keeps the holds and lists the versions. */
@@ -55,7 +57,8 @@ export async function reconcileDataset(
   let closing = false;
 
   const olderThan = (events: number): boolean => workflowInfo().historyLength > events;
-  const next = (): Entry | undefined => nextEntry(state, !olderThan(RENEW.afterDraining));
+  const next = (): Entry | undefined =>
+    nextEntry(state, !olderThan(RENEW.afterDraining) && workflowInfo().historySize < MAX_HISTORY_BYTES);
   const idle = (): boolean => tasks.pending.size === 0;
   const overdue = (): boolean =>
     floodproof && olderThan(RENEW.whenBusy) && JSON.stringify(carriedOver(tasks.pending)).length < MAX_TASK_BYTES;

@@ -10,13 +10,19 @@ import { type Instruction, instructionSignal, phaseSignal } from './messages';
 /** A workflow that is terminated or times out cannot say so. It is looked for at these intervals, which double. */
 const LOOK_MS = { first: 2000, longest: 60_000 };
 
+/** A wait of weeks must not use up the workflow's events. */
+const longestPause = (): number => LOOK_MS.longest * (workflowInfo().historyLength > 5000 ? 60 : 1);
+
 const rejected = (reason: string): Outcome => ({ status: 'rejected', reasons: [reason] });
 
+export interface Follower {
+  after(end: PhaseEnd, timeoutMs: number): Promise<Outcome | undefined>;
+  /** Why the driver no longer wants the commit that it asked for, if it does not. */
+  veto(): string | undefined;
+}
+
 /** The run's side of `reconcileWith`: it reports each phase to the driver, and waits to be told to go on. */
-export function followDriver(
-  driver: Driver,
-  { job, runId, member }: RunRequest,
-): (end: PhaseEnd, timeoutMs: number) => Promise<Outcome | undefined> {
+export function followDriver(driver: Driver, { job, runId, member }: RunRequest): Follower {
   const name = member ? `The group ${member.group}` : `The workflow ${driver.workflowId}`;
   let attempt = 0;
   let allowed = 0;
@@ -36,13 +42,13 @@ export function followDriver(
       });
   }
 
-  return async (end, timeoutMs) => {
+  async function after(end: PhaseEnd, timeoutMs: number): Promise<Outcome | undefined> {
     if (end.phase === 'plan') [attempt, allowed] = [attempt + 1, 0];
     // A group of hundreds of jobs hears only of what it waits for.
     if (!member || (end.phase !== 'load' && end.phase !== 'check')) await tell(end);
     const isTold = (): boolean => stop !== undefined || allowed > PHASES.indexOf(end.phase);
     const deadline = member ? Infinity : Date.now() + timeoutMs;
-    for (let pause = LOOK_MS.first; !isTold(); pause = Math.min(2 * pause, LOOK_MS.longest)) {
+    for (let pause = LOOK_MS.first; !isTold(); pause = Math.min(2 * pause, longestPause())) {
       if (Date.now() >= deadline) return rejected(`${name} did not go on within the job's approval-timeout.`);
       if (await condition(isTold, Math.min(pause, deadline - Date.now()))) break;
       if (!(await callLocalActivity('isRunning', { job, ...driver }))) stop ??= { kind: 'leave' };
@@ -52,5 +58,9 @@ export function followDriver(
     if (stop.kind === 'hold') return { status: 'awaiting-approval', reasons: stop.reasons, expiresAt: stop.expiresAt };
     if (stop.kind === 'reject') return rejected(stop.reason);
     return rejected(attempt > 1 ? `${name} had left when the changes were computed again.` : `${name} did not commit.`);
-  };
+  }
+
+  const veto = (): string | undefined =>
+    stop?.kind === 'reject' ? stop.reason : stop?.kind === 'fail' ? `${name} failed before it committed.` : undefined;
+  return { after, veto };
 }

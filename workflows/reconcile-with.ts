@@ -19,7 +19,7 @@ interface Attempt {
   /** The id of the run's workflow. */
   from: string;
   results: Partial<PhaseResults>;
-  /** The callback has asked for the run's end, and nothing else may now take its place. */
+  /** The callback has asked for the run's end. */
   ending: boolean;
 }
 
@@ -124,9 +124,11 @@ function runOf(remote: Remote, attempt: Attempt): DrivenRun {
   }
 
   async function end(instruction: Instruction): Promise<RunResult> {
-    const first = !attempt.ending;
-    attempt.ending = true;
-    if (first && mayGoOn()) await tell(attempt, instruction);
+    // A rejection still counts after a commit that is held.
+    if ((!attempt.ending || instruction.kind === 'reject') && mayGoOn()) {
+      attempt.ending = true;
+      await tell(attempt, instruction);
+    }
     await condition(isOver);
     return remote.outcome ? resultOf(await remote.outcome) : Promise.reject(interrupted());
   }

@@ -1,5 +1,6 @@
 import { condition, getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
 import { present } from '../src/model/errors';
+import { LIST_BYTES, shortened } from '../src/model/payload';
 import type { RunResult } from '../src/model/run';
 import type { Prepared } from '../src/model/steps';
 import type { DecisionWork, RunWork } from '../src/model/work';
@@ -29,8 +30,12 @@ export function controlRun(input: RunInput): RunControl {
   setHandler(verdictSignal, (verdict) => void verdicts.push(upgradeVerdict(verdict)));
 
   async function park(state: 'held' | 'waiting', result: RunResult): Promise<Verdict> {
-    await getExternalWorkflowHandle(input.datasetId).signal(parkedSignal, { state, result });
-    await condition(() => verdicts.length > 0);
+    // Hundreds may wait behind one hold, and each result stays in the dataset workflow's history.
+    const told = state === 'waiting' ? shortened(result, LIST_BYTES.kept) : result;
+    await getExternalWorkflowHandle(input.datasetId).signal(parkedSignal, { state, result: told });
+    await condition(() => verdicts.length > 0 || follow?.veto() !== undefined);
+    const veto = follow?.veto();
+    if (veto !== undefined) return { kind: 'expired', reasons: [veto] };
     return present(verdicts.shift(), 'the verdict');
   }
 
@@ -40,7 +45,7 @@ export function controlRun(input: RunInput): RunControl {
       if (now.outcome || workflowInfo().historyLength < MAX_EVENTS_BEFORE_TRY) return;
       throw refusal('The run has had to compute again too often, since the table kept changing. Run it again.');
     },
-    after: follow && ((end) => follow(end, latest().approvalTimeoutMs)),
+    after: follow && ((end) => follow.after(end, latest().approvalTimeoutMs)),
     async awaitTurn(announce) {
       const { complete, asOf } = latest();
       if (!ahead || (complete && asOf >= ahead.asOf)) return undefined;

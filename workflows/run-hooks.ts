@@ -11,7 +11,7 @@ type Plan = Prepared & RunSetup;
 export interface HookedControl extends RunControl {
   /** Undefined until the run is prepared. */
   plan(): Plan | undefined;
-  ended(status: RunOutcome['status']): Promise<void>;
+  ended(outcome: RunOutcome): Promise<void>;
 }
 
 /** Adds what others see of the run: its search attributes, and the job's `on-commit` workflow. */
@@ -44,13 +44,14 @@ export function withHooks(control: RunControl, { job, dryRun }: RunRequest): Hoo
       show('running');
       return verdict;
     },
-    async ended(status) {
-      show(status);
-      if (!plan?.onCommit || status !== 'committed') return;
+    async ended(outcome) {
+      show(outcome.status);
+      if (!plan?.onCommit || outcome.status !== 'committed') return;
+      const committed = outcome.version ?? undefined;
       // The version is committed whatever happens here, and the next run makes up for a start that failed.
-      await CancellationScope.nonCancellable(() => callActivity('startOnCommit', { job }, 'Start on-commit')).catch(
-        (error: unknown) => log.warn('Could not start the on-commit workflow', { job, error: String(error) }),
-      );
+      await CancellationScope.nonCancellable(() =>
+        callActivity('startOnCommit', { job, committed }, 'Start on-commit'),
+      ).catch((error: unknown) => log.warn('Could not start the on-commit workflow', { job, error: String(error) }));
     },
   };
 }

@@ -2,6 +2,7 @@ import { CancellationScope, isCancellation, setHandler, TemporalFailure, workflo
 import type { RunResult } from '../src/model/run';
 import { isFailure, type RunOutcome } from '../src/model/work';
 import { callActivity } from './activities';
+import { withoutMark } from './compat/first-release';
 import { failureOf, runFailed } from './failures';
 import { progressQuery } from './messages';
 import { reconcile } from './reconcile-steps';
@@ -12,7 +13,7 @@ import { trackSteps } from './tracked-steps';
 
 /** One reconciliation. A job's dataset workflow starts it; others use `reconcileExport` or `reconcileWith`. */
 export async function reconcileRun(input: RunInput): Promise<RunResult> {
-  const request = { ...input.request, workflowId: workflowInfo().workflowId };
+  const request = { ...withoutMark(input.request), workflowId: workflowInfo().workflowId };
   const { job, runId } = request;
   const tracked = trackSteps({ expect: 'expect' in input ? input.expect : undefined, ahead: input.ahead?.runId });
   const control = withHooks(controlRun(input), request);
@@ -43,7 +44,7 @@ export async function reconcileRun(input: RunInput): Promise<RunResult> {
     });
   }
 
-  await control.ended(outcome.status);
+  await control.ended(outcome);
   if (isFailure(outcome)) throw cancellation ?? runFailed(outcome);
   return outcome;
 }

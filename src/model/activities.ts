@@ -46,7 +46,7 @@ export interface Activities extends RunSteps, UpkeepSteps {
   /** With `expect`, the run is superseded unless the export's files still have that fingerprint. */
   prepare(input: PrepareInput & { expect?: string }): Promise<Prepared & RunSetup>;
   /** Starts the job's `on-commit` workflow for each version that has not had it. */
-  startOnCommit(input: { job: string }): Promise<void>;
+  startOnCommit(input: { job: string; committed?: number }): Promise<void>;
   /** The places of those export ids that the table does not hold. */
   findUncommitted(input: {
     job: string;

@@ -46,7 +46,7 @@ export function timeFault(job: Job, columns: readonly Column[], now: string): { 
   const [column, time] = [timeColumn(job, columns), ownTime(job, columns)];
   if (!column || !time) return undefined;
   const why = sql`CASE WHEN ${id(column.name)} IS NULL THEN 'The time is null.'
-    WHEN ${time} IS NULL OR ${time} = '-infinity' THEN 'The time cannot be read. If it is well formed, set "types" and "date-format".'
+    WHEN ${time} IS NULL OR ${time} = '-infinity' THEN 'The time cannot be read. It may be finer than a microsecond, or need "types" and "date-format".'
     WHEN ${time} > ${now}::TIMESTAMPTZ + INTERVAL 24 HOURS THEN 'The time is more than a day in the future.' END`;
   return { column, why };
 }

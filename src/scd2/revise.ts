@@ -50,7 +50,7 @@ export async function revise(engine: Engine, pool: Pool, segments: Sql, version:
 function withFlags(pool: Pool, segments: Sql): Sql {
   return sql`
     SELECT s.k, s.ref, s.latest, s.valid_from, s.valid_to,
-           CASE WHEN s.valid_from < keys.${SINCE} THEN began.flag
+           CASE WHEN s.valid_from < keys.${SINCE} AND began.flag IS NOT NULL THEN began.flag
                 WHEN lag(s.valid_to) OVER by_time = s.valid_from THEN 'U' ELSE 'I' END AS flag,
            s.valid_to IS NOT NULL AND lead(s.valid_from) OVER by_time IS DISTINCT FROM s.valid_to AS deleted
     FROM ${segments} s JOIN ${pool.keys} keys ON keys.${K} = s.k

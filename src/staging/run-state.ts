@@ -110,7 +110,7 @@ export interface BucketChanges {
 
 /** Where the change set alone does not say what happens to the row versions. */
 export type Recording =
-  | { kind: 'starts'; starts: BucketFile; passedOver: number }
+  | { kind: 'starts'; starts: BucketFile; passedOver: number; ahead: number }
   | { kind: 'edits'; edits: BucketFile; events: BucketFile | undefined; past: PastCounts };
 
 export interface DiffedBucket {

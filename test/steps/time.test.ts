@@ -191,3 +191,19 @@ test('a backfill that places exports passes over the times that have a version',
     );
   });
 });
+
+test('a delete that keep-latest remembered still counts once the job has valid-from', async () => {
+  const job = jobWith({ extract: 'partial', 'keep-latest': 'at', 'delete-marker': 'op' });
+  await job.run('id,v,at,op\n1,a,2025-01-05,d\n2,a,2025-01-05,\n', on(6));
+  job.edit({ 'valid-from': 'at' });
+  await job.run('id,v,at,op\n1,old,2025-01-03,\n', on(7));
+  expect(await livesOf(job)).toEqual(['1old 3-5', '2a 6-']);
+});
+
+test("a row from after its export's as-of is warned of, and a time between exports gives the last one's changes", async () => {
+  const job = jobWith({ 'valid-from': 'at' });
+  await job.run('id,v,at\n1,a,2025-01-01\n', on(2));
+  const { warnings } = await job.run('id,v,at\n1,b,2025-01-03\n2,b,2025-06-01\n', on(4));
+  expect(warnings).toEqual([expect.stringContaining("a day after the export's as-of in 1 changed row")]);
+  expect(await job.changes({ to: '2025-01-04T12:00:00Z' })).toMatchObject([{ id: 1, _etl_flag: 'U' }]);
+});

@@ -1,5 +1,5 @@
 // A host's own workflows, for the tests of `reconcileWith` and `on-commit`.
-const { ApplicationFailure, condition, proxyActivities } = require('@temporalio/workflow');
+const { ApplicationFailure, condition, defineSignal, proxyActivities, setHandler } = require('@temporalio/workflow');
 const plugin = require('../../dist/workflows/index.js');
 
 const { note } = proxyActivities({ startToCloseTimeout: '1m', retry: { maximumAttempts: 1 } });
@@ -19,6 +19,10 @@ const SCRIPTS = {
   async throws(run) {
     await run.diff();
     throw ApplicationFailure.nonRetryable('Own fault');
+  },
+  async changesMind(run) {
+    await Promise.race([run.commit(), new Promise((resolve) => setHandler(defineSignal('stop'), resolve))]);
+    return run.reject('Too late');
   },
   async stall(run) {
     await note(await run.diff());

@@ -47,5 +47,11 @@ describe('reconcileWith', () => {
     await job.approve({ by: 'ops' });
     expect(await waiting.result()).toMatchObject({ version: 1, changes: { deleted: 4 }, decision: { by: 'ops' } });
     expect(notes).toMatchObject([{ holdReasons: [expect.stringContaining('max-deleted')] }]);
+
+    await job.night(csv(5), { asOf: '2025-01-03' });
+    const unsure = await job.begin('changesMind', csv(1), { asOf: '2025-01-04' });
+    await until(async () => (await job.status()).runs[0]?.state === 'held');
+    await unsure.signal('stop');
+    expect(await unsure.result()).toMatchObject({ status: 'rejected', reasons: expect.arrayContaining(['Too late']) });
   });
 });

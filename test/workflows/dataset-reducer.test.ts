@@ -80,6 +80,14 @@ test.each([
   expect(play([...held('a'), ...events]).state.entries[0].verdict?.kind).toBe(kind);
 });
 
+test('the hold of a late export outlasts a newer one', () => {
+  const late = { kind: 'parked', state: 'held', result: result('a', 'awaiting-approval', { outOfOrder: true }) };
+  expect(play([submitted('a'), turn('a'), late, ...committed('b', 0)]).state.entries).toMatchObject([
+    { state: 'held' },
+  ]);
+  expect(play([submitted('a'), turn('a'), late, ...committed('b', 0)]).next).toBeUndefined();
+});
+
 test('who comes too late is told what became of a lapsed hold, and refused after a decision', () => {
   const objection = (end) =>
     objectionTo(play([...held('a'), end, turn('a'), ended('a', 'rejected')]).state, {

@@ -112,7 +112,7 @@ export async function reconcileClient(
       const { by, reason, lift, dryRun } = options;
       const runId = newRunId();
       await withEngine({}, (engine) => stageKeys(engine, loaded, runId, options));
-      return run({ ...UPKEEP, runId, erase: { by, reason, lift }, dryRun });
+      return run({ runId, erase: { by, reason, lift }, dryRun });
     },
     notify: async (options = {}) => start('reconcileExport', `export-${newRunId()}`, { ...checked(options), job }),
     async backfill({ exports, outOfOrder, approve }) {
@@ -144,15 +144,12 @@ export async function reconcileClient(
   };
 }
 
-/** A worker of the first release would take the request for an export. This makes it refuse instead. */
-const UPKEEP = { replay: 'needs-a-newer-worker' };
-
 export function adoptionRequest(given: string | DatasetSpec, options: AdoptOptions): Partial<RunRequest> {
   const { names, validFrom, validTo, endStep, drop, dryRun } = options;
   const spec = typeof given === 'string' ? { path: given } : given;
   const dataset = { ...spec, path: present(payloadPath(spec.path), 'the path of the table') };
   const openEnd = options.openEnd === undefined ? undefined : parseTime(options.openEnd, 'open-end');
-  return { ...UPKEEP, adopt: { dataset, names, validFrom, validTo, openEnd, endStep, drop }, dryRun };
+  return { adopt: { dataset, names, validFrom, validTo, openEnd, endStep, drop }, dryRun };
 }
 
 /** What a payload may hold of an export: an absolute location without secrets, and a time in one spelling. */

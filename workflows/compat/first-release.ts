@@ -1,6 +1,8 @@
 // What it takes to go on with workflows that the first release began.
 import { patched } from '@temporalio/workflow';
+import type { RunRequest } from '../../src/model/run';
 import type { Outcome } from '../../src/model/steps';
+import type { Work } from '../../src/model/work';
 import type { Verdict } from '../verdict';
 
 /** Its verdicts were the outcomes that they led to. */
@@ -22,3 +24,16 @@ export const reviewsBackfill = (): boolean => patched('compare-repeats');
 
 /** Its histories hold one activity under another name, and a replay compares the names. */
 export const recordedName = (activity: string): string => (activity === 'signalDataset' ? 'handIn' : activity);
+
+const MARK = 'needs-a-newer-worker';
+
+/** Its workers would take such work for an ordinary export, and commit that. They refuse a replay of no run. */
+export function withMark(work: Work): Work {
+  if (!('request' in work)) return work;
+  const { driven, member, mend, adopt, erase } = work.request;
+  const isNew = 'decision' in work || (driven ?? member ?? mend ?? adopt ?? erase) !== undefined;
+  return isNew ? { ...work, request: { ...work.request, replay: MARK } } : work;
+}
+
+export const withoutMark = (request: RunRequest): RunRequest =>
+  request.replay === MARK ? { ...request, replay: undefined } : request;

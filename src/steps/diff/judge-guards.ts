@@ -54,7 +54,7 @@ export async function judgeGuards(context: StepContext, input: JoinInput): Promi
     ...run.warnings,
     ...orphaned.warnings,
     ...outdatedRows(run),
-    ...passedOverTimes(run),
+    ...doubtfulTimes(run),
     ...(await respelledKeys(engine, run)),
     ...(await unquarantinedKeys(engine, run)),
   ];
@@ -124,15 +124,23 @@ function hiddenEvents({ job, diffed }: DiffedRun): string[] {
   ];
 }
 
-function passedOverTimes({ job, diffed }: DiffedRun): string[] {
-  const count = diffed.reduce(
-    (sum, { recording }) => sum + (recording?.kind === 'starts' ? recording.passedOver : 0),
-    0,
-  );
-  if (count === 0) return [];
+function doubtfulTimes({ job, diffed }: DiffedRun): string[] {
+  const starts = diffed.flatMap(({ recording }) => (recording?.kind === 'starts' ? recording : []));
+  const warn = (kind: 'passedOver' | 'ahead', what: string, fate: string): string[] => {
+    const count = starts.reduce((sum, each) => sum + each[kind], 0);
+    return count > 0 ? [`"${job.validFrom}" is ${what} in ${plural(count, 'changed row')}. ${fate}`] : [];
+  };
   return [
-    `"${job.validFrom}" is not after the key's last change in ${plural(count, 'changed row')}. ` +
-      "Such a change is valid from the export's as-of.",
+    ...warn(
+      'passedOver',
+      "not after the key's last change",
+      "Such a change is valid from the export's as-of, or from that last change if it is later.",
+    ),
+    ...warn(
+      'ahead',
+      "more than a day after the export's as-of",
+      'No later change of such a key can be valid before that time.',
+    ),
   ];
 }
 

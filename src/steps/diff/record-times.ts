@@ -48,7 +48,14 @@ export async function recordStarts(context: StepContext, run: Run, changes: Sql,
   const rowVersions = await tableOf(engine, run).rowVersions(run.bucket);
   const unusual = await unusualStarts(engine, run.key, timesOf(run), { changes, markers, rowVersions });
   const { file, rows } = await write(context, run, 'starts', unusual);
-  return { kind: 'starts', starts: file, passedOver: await engine.count(sql`(FROM ${rows} WHERE ${PASSED_OVER})`) };
+  const own = ownTime(run.job, run.schema.columns);
+  const isAhead = sql`_etl_flag IN ('I', 'U') AND ${own ?? null} > ${run.asOf}::TIMESTAMPTZ + INTERVAL 24 HOURS`;
+  return {
+    kind: 'starts',
+    starts: file,
+    passedOver: await engine.count(sql`(FROM ${rows} WHERE ${PASSED_OVER})`),
+    ahead: await engine.count(sql`(FROM ${changes} WHERE ${isAhead})`),
+  };
 }
 
 async function poolOf({ engine, loaded }: StepContext, run: Run, incoming: Sql, logged?: Sql): Promise<Pool> {
@@ -112,7 +119,10 @@ export async function recordEvents(context: StepContext, run: Run, exported: Tab
   const timed = sql`(SELECT *, ${time} AS _valid_from, ${isDeleteMarker(run) ?? false} AS _is_deleted FROM ${exported.rows})`;
   const typed = retyped({ ...exported, rows: timed }, run.schema.columns);
   const incoming = sql`(SELECT ${namesOf(run.schema.columns)}, _valid_from, _is_deleted FROM ${typed})`;
-  const pool = await poolOf(context, run, incoming, await tableOf(engine, run).loggedEvents(run.bucket));
+  // A delete that `keep-latest` remembered before the job had `valid-from` has its time only in its row.
+  const logged = sql`(SELECT * REPLACE (coalesce(_valid_from, ${ownTime(run.job, run.schema.columns) ?? null}) AS _valid_from)
+    FROM ${await tableOf(engine, run).loggedEvents(run.bucket)})`;
+  const pool = await poolOf(context, run, incoming, logged);
   const { segments, unlogged, effective } = await replayEvents(engine, pool);
 
   const columns = columnsOf(pool);

@@ -60,8 +60,11 @@ async function recordOf(engine: Engine, run: DiffedRun, decision?: Decision): Pr
     return { ...record, exportColumns, habits, baseline, origin: await dateOf(previous), mended: true };
   }
   if (subject.kind !== 'restore' || !previous) return record;
-  const restored = await recordAt(await requireJobTable(engine, job.table), subject.version);
-  const { version: restoredFrom, exportColumns, habits, trimmedKeys } = restored;
+  const table = await requireJobTable(engine, job.table);
+  const restoredFrom = subject.version;
+  // The rows of a late export's version are still those of the newest export.
+  const restored = await recordAt(table, newestAt(await recordAt(table, restoredFrom)).version);
+  const { exportColumns, habits, trimmedKeys } = restored;
   return {
     ...{ ...record, restoredFrom, exportColumns, habits, trimmedKeys, baseline: restored.baseline },
     withheldKeys: previous.withheldKeys,
