@@ -3,6 +3,7 @@ import type { Announcement } from '../src/model/activities';
 import { codeOf, InputError } from '../src/model/errors';
 import type { Notification } from '../src/model/operations';
 import { formatCount, sentences } from '../src/model/text';
+import { differencesSentence } from '../src/report/differences-text';
 
 const TIMEOUT_MS = 10_000;
 
@@ -40,6 +41,8 @@ function sentenceOf({ event, outcome }: Announcement): string {
     committed: `version ${'version' in outcome ? outcome.version : ''} is committed`,
     held: 'a run is held for approval',
     rejected: outcome.status === 'duplicate' ? 'an export was passed over' : `a run was ${outcome.status}`,
+    differs: 'the source and the target differ',
+    matched: 'the source and the target match again',
     late: 'the export is late',
     failed: outcome.status === 'cancelled' ? 'a run was cancelled' : 'a run failed',
   }[event];
@@ -47,10 +50,13 @@ function sentenceOf({ event, outcome }: Announcement): string {
     `${outcome.job}: ${headline}.`,
     ...(outcome.status === 'duplicate' ? outcome.warnings : outcome.reasons),
   ];
-  if ('changes' in outcome && event !== 'rejected') {
+  if ('differences' in outcome && outcome.differences) {
+    parts.push(differencesSentence(outcome.differences, outcome.byColumn));
+  } else if ('changes' in outcome && event !== 'rejected') {
     const { inserted, updated, deleted } = outcome.changes;
     const counts = Object.entries({ inserted, updated, deleted, quarantined: outcome.rows.quarantined });
     parts.push(`${counts.map(([what, count]) => `${formatCount(count)} ${what}`).join(', ')}.`);
+    if (outcome.recorded) parts.push('The changes are against the target.');
   }
   if ('runId' in outcome) parts.push(`Run ${outcome.runId}.`);
   return sentences(parts);

@@ -57,6 +57,7 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
     judgeChecks: onEngine(steps.judgeChecks),
     computeChanges: onEngine(steps.computeChanges),
     judgeGuards: onEngine(steps.judgeGuards),
+    recheck: onEngine(steps.recheck),
     applyToTarget: onEngine(steps.applyToTarget),
     writeFiles: onEngine(steps.writeFiles),
     commit: onEngine(steps.commit),

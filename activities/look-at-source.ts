@@ -5,6 +5,7 @@ import { substitute } from '../src/config/variables';
 import type { LoadedJob } from '../src/jobs/load-job';
 import { resolveDataset } from '../src/jobs/resolve';
 import type { Activities, LocalActivities, SourceStatus } from '../src/model/activities';
+import { isVerdict } from '../src/model/comparison-job';
 import type { Pin } from '../src/model/dataset';
 import { InputError } from '../src/model/errors';
 import { DEFAULT_QUIET_MS } from '../src/model/operations';
@@ -55,9 +56,11 @@ export async function lookAtSource(
   if (found instanceof InputError) return { ...timing, lack: found.safeMessage };
 
   const fingerprint = found.exportId;
+  // A comparison's target may have changed, so it needs a new export only if the job says so.
+  const awaitsNew = !job.comparison || operations.waitFor !== undefined;
   const lack =
     (marker && (await markerLack(loaded, marker, resolveDataset(job, job.source, source).path, found.pin))) ||
-    (fingerprint && (await noveltyLack(job.table, found))) ||
+    (fingerprint && awaitsNew && (await noveltyLack(job.table, found))) ||
     (!marker && (await unchangedMembers(loaded, source))) ||
     undefined;
   if (marker && !lack && found.pin.files.length > 0) {
@@ -99,7 +102,9 @@ async function markerLack(loaded: LoadedJob, marker: string, source: string, pin
   if (!found) return `The marker ${withoutSecrets(location)} is not there.`;
   if (pin.files.length === 0) {
     // A database shows no sign of a new export but the marker.
-    const last = (await latestResults(loaded.job.table, RESULTS_TO_READ)).find(({ status }) => status === 'committed');
+    const last = (await latestResults(loaded.job.table, RESULTS_TO_READ)).find(
+      ({ status }) => status === 'committed' || isVerdict(status),
+    );
     const used = last?.asOf !== undefined && Date.parse(last.asOf) >= found.modified;
     return used ? `The marker ${withoutSecrets(location)} is older than the latest version.` : undefined;
   }

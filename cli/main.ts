@@ -10,7 +10,7 @@ import { examples, note } from './terminal';
 const COMMANDS = [
   ...['examples', 'init', 'validate', 'run', 'backfill', 'approve', 'reject', 'report', 'status'],
   ...['worker', 'schedule', 'notify'],
-  ...['compare', 'check'],
+  ...['compare', 'check', 'differences', 'accept'],
   ...['history', 'snapshot', 'changes', 'feed', 'timeline', 'clusters', 'quarantine', 'restore', 'vacuum'],
   ...['adopt', 'erase'],
 ];

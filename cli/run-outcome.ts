@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
 import { readFullMessage } from '../activities/full-message';
+import { withComparison } from '../src/history/differences';
 import type { LoadedJob } from '../src/jobs/load-job';
 import { shellWord } from '../src/model/text';
 import { isFailure, type RunOutcome } from '../src/model/work';
@@ -13,6 +14,8 @@ const COLOURS: Record<number, 'green' | 'yellow'> = { [EXIT.success]: 'green', [
 export function exitStatusOf(status: RunOutcome['status']): number {
   return {
     committed: EXIT.success,
+    matched: EXIT.success,
+    differs: EXIT.negative,
     duplicate: EXIT.success,
     planned: EXIT.success,
     rejected: EXIT.negative,
@@ -31,7 +34,7 @@ export async function showOutcome(loaded: LoadedJob, outcome: RunOutcome, { json
     const message = full ?? outcome.reasons.join('\n');
     return note(outcome.status === 'failed' ? `error: ${message}` : `${message} Nothing was committed.`);
   }
-  if (json) printJson(outcome);
+  if (json) printJson(await withComparison(loaded.job.table, outcome));
   else
     print(
       runText(outcome).replace(/.*/, (headline) => paint(COLOURS[exitStatusOf(outcome.status)] ?? 'red', headline)),

@@ -52,6 +52,7 @@ const TOOLS = {
   python: fromConda('python=3.12', 'deltalake', 'datacompy', 'polars', 'pyarrow'),
   minio: fromConda('minio-server'),
   postgres: fromConda('postgresql'),
+  mysql: fromConda('mysql-server'),
   azurite: fromNpm(join(__dirname, 'azurite')),
   // Later releases of dbt-core download a part of themselves from GitHub.
   dbt: fromPyPI('dbt-core==1.11.*', 'dbt-duckdb', 'dlt[duckdb]'),

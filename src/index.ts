@@ -5,6 +5,7 @@ export {
   changes,
   type ClusterReport,
   clusters,
+  differences,
   feed,
   history,
   quarantine,

@@ -17,6 +17,8 @@ export interface RunControl {
   prepared(prepared: Prepared): void | Promise<void>;
   /** Waits until the next phase may begin. An outcome ends the run. */
   after?(end: PhaseEnd): Promise<Outcome | undefined>;
+  /** Waits on a durable timer. */
+  pause(ms: number): Promise<void>;
   /** Waits if another run is held that this one may not pass. */
   awaitTurn?(announce: (reason: string) => Promise<RunResult>): Promise<TurnVerdict | undefined>;
   /** Publishes the hold through `announce`, and waits. */

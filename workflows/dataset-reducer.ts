@@ -1,5 +1,6 @@
 // The rules of a job's queue and holds. Nothing here touches Temporal or a clock.
 import type { Announcement } from '../src/model/activities';
+import { isVerdict } from '../src/model/comparison-job';
 import { present } from '../src/model/errors';
 import type { EventName } from '../src/model/operations';
 import type { Decision, RunFailure, RunResult } from '../src/model/run';
@@ -46,6 +47,8 @@ const PUBLISH: Effect = { kind: 'publishStatus' };
 
 const EVENT_OF: Partial<Record<RunOutcome['status'], EventName>> = {
   committed: 'committed',
+  differs: 'differs',
+  matched: 'matched',
   'awaiting-approval': 'held',
   rejected: 'rejected',
   superseded: 'rejected',
@@ -158,9 +161,12 @@ function report(state: DatasetState, entry: Entry, outcome: WorkOutcome, notify:
   const news = notify ? announcementOf(entry.work, outcome) : undefined;
   if (!news) return [state, ...replies, PUBLISH];
   const [noted, ...reads] = news.event === 'committed' ? addVersion(state, outcome as RunResult) : [state];
-  const arrived = (news.event === 'committed' || news.event === 'held') && !('erasure' in outcome);
+  const arrived =
+    (news.event === 'committed' || news.event === 'held' || isVerdict(news.event)) && !('erasure' in outcome);
   const next = arrived ? { ...supersede(noted, entry.id), late: undefined } : noted;
-  const told: Effect[] = isMember(entry.work) ? [] : [{ kind: 'notify', ...news }];
+  // A match is news only when it ends a difference.
+  const isQuiet = isMember(entry.work) || (news.event === 'matched' && !(outcome as RunResult).cleared);
+  const told: Effect[] = isQuiet ? [] : [{ kind: 'notify', ...news }];
   return [next, ...replies, ...told, ...reads, PUBLISH];
 }
 

@@ -54,7 +54,11 @@ export async function check(attempt: Attempt, { run }: Settled): Promise<Checked
 
 /** Computes the inserts, updates and deletes, and judges the guards on them. A dry run ends here. */
 export async function diff(attempt: Attempt, { run }: Checked): Promise<Judged> {
-  const diffed = await attempt.steps.judgeGuards(await inBuckets(attempt, 'computeChanges', run));
+  let diffed = await attempt.steps.judgeGuards(await inBuckets(attempt, 'computeChanges', run));
+  if (diffed.recheckMs !== undefined) {
+    await attempt.control.pause(diffed.recheckMs);
+    diffed = await attempt.steps.recheck({ run: diffed.run });
+  }
   const { changes, outOfOrder, past, holdReasons } = diffed;
   const changeSet = rowsOf(attempt, diffed, 'changed');
   await finish(attempt, diffed, { phase: 'diff', result: { changes, outOfOrder, past, changeSet, holdReasons } });

@@ -1,4 +1,4 @@
-import { condition, getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
+import { condition, getExternalWorkflowHandle, setHandler, sleep, workflowInfo } from '@temporalio/workflow';
 import { present } from '../src/model/errors';
 import { LIST_BYTES, shortened } from '../src/model/payload';
 import type { RunResult } from '../src/model/run';
@@ -46,6 +46,7 @@ export function controlRun(input: RunInput): RunControl {
       throw refusal('The run has had to compute again too often, since the table kept changing. Run it again.');
     },
     after: follow && ((end) => follow.after(end, latest().approvalTimeoutMs)),
+    pause: (ms) => sleep(ms, { summary: 'Wait before the recheck' }),
     async awaitTurn(announce) {
       const { complete, asOf } = latest();
       if (!ahead || (complete && asOf >= ahead.asOf)) return undefined;

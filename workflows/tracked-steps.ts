@@ -18,6 +18,7 @@ const TITLES: Record<keyof RunSteps, string> = {
   judgeChecks: 'Judge the checks',
   computeChanges: 'Compute the changes',
   judgeGuards: 'Judge the guards',
+  recheck: 'Read the differing keys again',
   applyToTarget: 'Apply to the target',
   writeFiles: 'Write the version',
   commit: 'Commit',

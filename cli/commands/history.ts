@@ -1,10 +1,14 @@
 import type { Command } from 'commander';
-import { type DeltaVersion, listVersions, versionsView } from '../../src/history/versions';
+import { listComparisons } from '../../src/history/differences';
+import { comparisonJob } from '../../src/history/subject';
+import type { View } from '../../src/history/versioned';
+import { comparisonsView, type DeltaVersion, listVersions, versionsView } from '../../src/history/versions';
 import type { GroupVersion } from '../../src/model/group';
 import type { Version } from '../../src/model/run';
-import { adoptedText, erasureText, pastText } from '../../src/report/run-text';
+import { comparisonsText } from '../../src/report/differences-text';
+import { adoptedText, changesText, erasureText, pastText } from '../../src/report/run-text';
 import { textTable } from '../../src/report/text-table';
-import { withEngine } from '../../src/sql/engine';
+import { type Engine, withEngine } from '../../src/sql/engine';
 import { engineOptions } from '../engine-flags';
 import { wholeNumber } from '../flag-values';
 import { addKeyFlag } from '../span-flags';
@@ -18,6 +22,7 @@ function notesOn(version: Partial<GroupVersion & DeltaVersion>): string {
   const restored = restoredFrom === undefined ? undefined : `restores version ${restoredFrom}`;
   const placed = [outOfOrder && 'out of order', past && pastText(past)];
   const upkeep = [
+    version.againstTarget && version.changes && `against the target; recorded: ${changesText(version.changes)}`,
     restored,
     version.mended && 'mends the quarantine',
     version.adopted && `adopts ${adoptedText(version.adopted)}`,
@@ -40,12 +45,23 @@ function historyText(versions: readonly Partial<Version & DeltaVersion>[]): stri
   return textTable(
     ['Version', 'As of', 'Inserted', 'Updated', 'Deleted', 'Unchanged', 'Quarantined', 'Export', 'Notes'],
     versions.map((entry) => {
-      const { version, asOf, changes, rows, exportId } = entry;
+      const { version, asOf, rows, exportId } = entry;
+      const changes = entry.againstTarget ?? entry.changes;
       const counts = [changes?.inserted, changes?.updated, changes?.deleted, changes?.unchanged, rows?.quarantined];
       return [String(version), asOf, ...counts, exportId, notesOn(entry)];
     }),
     MAX_NOTES_LENGTH,
   );
+}
+
+async function show(
+  engine: Engine,
+  { versions, view, text }: { versions: object[]; view: View<object>; text: string },
+  flags: ViewFlags,
+): Promise<void> {
+  if (isForPeople(flags) && !flags.columns) print(text);
+  else if (flags.json && flags.out === undefined && !flags.columns) printJson({ versions });
+  else await outputView(engine, { ...view, summary: { versions } }, flags, {});
 }
 
 export function register(program: Command): void {
@@ -56,12 +72,17 @@ export function register(program: Command): void {
     .option('--last <n>', 'only the latest versions', wholeNumber(1));
   addViewFlags(addKeyFlag(command))
     .addHelpText('after', examples('history customers.yaml', 'history s3://lake/customers --key id --last 7'))
-    .action((job: string, flags: ViewFlags & { key?: string[]; last?: number }) =>
-      withEngine(engineOptions(flags), async (engine) => {
+    .action(async (job: string, flags: ViewFlags & { key?: string[]; last?: number }) => {
+      const comparing = await comparisonJob(job);
+      if (comparing) {
+        const versions = await listComparisons(comparing, flags.last);
+        const [view, text] = [comparisonsView(versions), comparisonsText(versions)];
+        return withEngine(engineOptions(flags), (engine) => show(engine, { versions, view, text }, flags));
+      }
+      return withEngine(engineOptions(flags), async (engine) => {
         const versions = await listVersions(engine, job, flags);
-        if (isForPeople(flags) && !flags.columns) print(historyText(versions as Partial<Version & DeltaVersion>[]));
-        else if (flags.json && flags.out === undefined && !flags.columns) printJson({ versions });
-        else await outputView(engine, { ...versionsView(versions), summary: { versions } }, flags, {});
-      }),
-    );
+        const text = historyText(versions as Partial<Version & DeltaVersion>[]);
+        await show(engine, { versions, view: versionsView(versions), text }, flags);
+      });
+    });
 }

@@ -57,6 +57,30 @@ export async function writeLedger(
     },
   ]);
   await writeCheckRows(table, result, checks);
+  if ('differences' in result) await writeDifferenceRows(table, result);
+}
+
+async function writeDifferenceRows(table: string, result: RunResult): Promise<void> {
+  const { runId, differences, byColumn = [] } = result;
+  const shared = sharedFields(result);
+  const counts = ['total', 'new', 'persisting', 'resolved', 'accepted', 'transient'] as const;
+  await writeRows(fileOf(table, 'differences', runId), [
+    {
+      ...shared,
+      ...Object.fromEntries(counts.map((name) => [name, [COUNT, differences?.[name]]])),
+      only_in_source: [COUNT, differences?.onlyInSource],
+      only_in_target: [COUNT, differences?.onlyInTarget],
+    },
+  ]);
+  await writeRows(
+    fileOf(table, 'columns', runId),
+    byColumn.map((each) => ({
+      ...shared,
+      column: [TEXT, each.column],
+      keys: [COUNT, each.keys],
+      new: [COUNT, each.new],
+    })),
+  );
 }
 
 export function writeCheckRows(

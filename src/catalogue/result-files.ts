@@ -1,4 +1,5 @@
-import type { RunFailure, RunResult } from '../model/run';
+import type { Job } from '../model/job';
+import type { RunFailure, RunResult, Version } from '../model/run';
 import { readJson } from '../storage/files';
 import { joinLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
@@ -26,6 +27,15 @@ export function readResult(table: string, runId: string): Promise<StoredResult |
 /** Those that are there, in the same order. */
 export async function readResults(table: string, runIds: readonly string[]): Promise<StoredResult[]> {
   return (await mapRequests(runIds, (runId) => readResult(table, runId))).filter((stored) => stored !== undefined);
+}
+
+/** A version records what changed in the job's own table. What differed from its `target` is in the run's result. */
+export async function withTargetChanges(job: Job | undefined, versions: Version[]): Promise<Version[]> {
+  if (!job?.target) return versions;
+  return mapRequests(versions, async (version) => {
+    const result = (await readResult(job.table, version.runId))?.result;
+    return result?.status === 'committed' && result.recorded ? { ...version, againstTarget: result.changes } : version;
+  });
 }
 
 /** In the order of their ids. This costs a request for every run that there has ever been. */

@@ -6,7 +6,7 @@ import type { RowLimit } from '../model/job';
 import { MASK } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
 import { columnStats, type ColumnStats, NO_DIFFERENCES } from './column-stats';
-import { findDifferences } from './differences';
+import { type Differences, findDifferences } from './differences';
 import { explain } from './explain/explain';
 import { type Pair, type Plan, planComparison, type PlanOptions, type ValuePair } from './plan';
 import { type OrderedTable, type RowSet, rowSets } from './rows';
@@ -40,6 +40,9 @@ export interface TableComparison {
   result: ComparisonResult;
   /** All the rows behind the counts, with sensitive columns masked. They can be read until the engine closes. */
   rows: Record<RowSet, OrderedTable>;
+  /** What those are made from. Nothing in them is masked. */
+  plan: Plan;
+  differences: Differences;
 }
 
 export async function compareTables(
@@ -79,7 +82,7 @@ export async function compareTables(
     ...(totals && { totals }),
     warnings: warningsOf(plan, rules),
   };
-  return { result, rows };
+  return { result, rows, plan, differences };
 }
 
 function sharedColumn({ base, other }: Pair): SharedColumn {

@@ -1,3 +1,4 @@
+import { readComparison } from '../catalogue/comparisons';
 import { InputError } from '../model/errors';
 import { findResult, readResult, type StoredResult } from '../catalogue/results';
 import type { Engine } from '../sql/engine';
@@ -10,6 +11,11 @@ export interface RunQuery {
   version?: number;
 }
 
+async function runOfVersion(engine: Engine, table: string, version: number): Promise<string> {
+  const compared = await readComparison(table, version);
+  return (compared ?? (await recordAt(await requireJobTable(engine, table), version))).runId;
+}
+
 /** The run that the query names, or else the latest that is `wanted`. */
 export async function findRun(
   engine: Engine,
@@ -18,7 +24,7 @@ export async function findRun(
   wanted: (result: StoredResult['result']) => boolean,
 ): Promise<StoredResult> {
   if (run !== undefined && version !== undefined) throw new InputError('Give a run or a version, not both.');
-  const runId = version === undefined ? run : (await recordAt(await requireJobTable(engine, table), version)).runId;
+  const runId = version === undefined ? run : await runOfVersion(engine, table, version);
   const stored = await (runId === undefined ? findResult(table, wanted) : readResult(table, runId));
   if (stored) return stored;
   throw new InputError(

@@ -11,22 +11,28 @@ type KeyValue = string | number | bigint | boolean | null;
 /** One record: its key's value, the values in the key's order, or the values by column. */
 export type RecordKey = KeyValue | KeyValue[] | Record<string, KeyValue>;
 
-function valuesInOrder({ columns }: Key, given: RecordKey): (KeyValue | undefined)[] {
+function valuesInOrder(names: readonly string[], given: RecordKey): (KeyValue | undefined)[] {
   if (given === null || typeof given !== 'object') return [given];
   if (Array.isArray(given)) return given;
   const named = Object.entries(given).map(([name, value]) => ({ name, value }));
-  return named.length === columns.length ? columns.map(({ name }) => findColumn(named, name)?.value) : [];
+  return named.length === names.length ? names.map((name) => findColumn(named, name)?.value) : [];
+}
+
+/** The text of each of the key's columns. An empty one is null. */
+export function valuesOfKey(names: readonly string[], given: RecordKey): (string | null)[] {
+  const values = valuesInOrder(names, given);
+  if (values.length !== names.length || values.includes(undefined)) {
+    throw new InputError(`The key is ${quoteNames(names)}. Give one value for each of its columns.`);
+  }
+  return values.map((value) => String(value ?? '') || null);
 }
 
 /** A relation with the one key, in the key's own types. */
 export async function keyRow(engine: Engine, key: Key, given: RecordKey): Promise<Sql> {
-  const values = valuesInOrder(key, given);
-  if (values.length !== key.columns.length || values.includes(undefined)) {
-    throw new InputError(
-      `The key is ${quoteNames(key.columns.map(({ name }) => name))}. Give one value for each of its columns.`,
-    );
-  }
-  const texts = values.map((value) => String(value ?? '') || null);
+  const texts = valuesOfKey(
+    key.columns.map(({ name }) => name),
+    given,
+  );
   const typed = key.columns.map(({ name, type }, at) => {
     const { value } = convert(sql`(${texts[at] ?? null}::VARCHAR)`, TEXT, type.kind === 'null' ? TEXT : type);
     return sql`${value} AS ${id(name)}`;

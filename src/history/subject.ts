@@ -9,6 +9,7 @@ import { groupSchema } from '../jobs/load-group';
 import { isGroup, type LoadedJob, loadJob } from '../jobs/load-job';
 import { quoteNames } from '../model/columns';
 import { InputError } from '../model/errors';
+import type { Job } from '../model/job';
 import { parseInstant } from '../model/time';
 import type { Engine } from '../sql/engine';
 import { resolveLocation, withoutSecrets } from '../storage/location';
@@ -34,6 +35,14 @@ async function isJobFile(given: string): Promise<boolean> {
   return (await storageFor(location).stat(location)) !== undefined;
 }
 
+/** Undefined for anything but a job with `mode: compare`. */
+export async function comparisonJob(given: JobOrTable, extensions?: Partial<Extensions>): Promise<Job | undefined> {
+  if (typeof given === 'string' && !(await isJobFile(given))) return undefined;
+  const { value } = typeof given === 'string' ? await readConfigFile(given, 'job file') : { value: given };
+  const compares = value instanceof Object && 'mode' in value && value.mode === 'compare';
+  return compares ? (await loadJob(given, extensions)).job : undefined;
+}
+
 /** Undefined for anything but a group's file. */
 export async function openGroup(engine: Engine, given: JobOrTable): Promise<GroupTable | undefined> {
   if (typeof given !== 'string' || !(await isJobFile(given))) return undefined;
@@ -50,6 +59,9 @@ export async function openSubject(
 ): Promise<Subject> {
   if (typeof given !== 'string' || (await isJobFile(given))) {
     const loaded = await loadJob(given, extensions);
+    if (loaded.job.comparison) {
+      throw new InputError(`${loaded.job.name} has "mode: compare", and keeps no rows. Use "reconcile differences".`);
+    }
     return { loaded, table: await requireJobTable(engine, loaded.job.table) };
   }
   const snapshot = await readSnapshot(engine, resolveLocation(process.cwd(), given));

@@ -1,3 +1,5 @@
+import { withTargetChanges } from '../catalogue/result-files';
+import type { ComparisonVersion } from '../model/comparison-job';
 import { BIGINT, BOOLEAN, type DataType, TEXT, TIMESTAMPTZ } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { ChangeCounts, Version } from '../model/run';
@@ -30,7 +32,9 @@ export async function listVersions(
   if (group) return (await readGroupRecords(group, last)).map(groupVersionOf);
   const subject = await openSubject(engine, given, extensions);
   const versioned = await versionsOf(engine, subject, key, false);
-  if ('table' in subject) return (await readRecords(subject.table, last)).map(versionOf);
+  if ('table' in subject) {
+    return withTargetChanges(subject.loaded?.job, (await readRecords(subject.table, last)).map(versionOf));
+  }
   const commits = (await readDeltaCommits(subject.foreign.table)).slice(-(last ?? Infinity));
   if (!key?.length) return commits;
   // A wrong key, or a latest version that cannot be read, is an error and not a remark.
@@ -58,8 +62,10 @@ const COUNTS = {
   changes: ['inserted', 'updated', 'deleted', 'unchanged', 'withheld', 'overwritten'],
 };
 
-/** Each column, and where a version has its value. */
-const FIELDS: [name: string, type: DataType, path?: string][] = [
+/** A column, and where a version has its value. */
+type Field = [name: string, type: DataType, path?: string];
+
+const FIELDS: Field[] = [
   ['version', BIGINT],
   ['asOf', TIMESTAMPTZ],
   ['exportId', TEXT],
@@ -92,13 +98,49 @@ const FIELDS: [name: string, type: DataType, path?: string][] = [
   ],
 ];
 
+const TARGET_FIELDS: Field[] = [
+  ['targetInserted', BIGINT, 'againstTarget.inserted'],
+  ['targetUpdated', BIGINT, 'againstTarget.updated'],
+  ['targetDeleted', BIGINT, 'againstTarget.deleted'],
+];
+
+const COLUMN_COUNTS = [
+  { name: 'column', type: TEXT },
+  { name: 'keys', type: BIGINT },
+  { name: 'new', type: BIGINT },
+];
+
+const COMPARISON_FIELDS: Field[] = [
+  ['version', BIGINT],
+  ['asOf', TIMESTAMPTZ],
+  ['status', TEXT],
+  ['sourceRows', BIGINT, 'rows.source'],
+  ['targetRows', BIGINT, 'rows.target'],
+  ...['total', 'new', 'persisting', 'resolved', 'accepted', 'onlyInSource', 'onlyInTarget'].map((name): Field => [
+    name,
+    BIGINT,
+    `differences.${name}`,
+  ]),
+  ['byColumn', { kind: 'list', item: { kind: 'struct', fields: COLUMN_COUNTS } }],
+  ['runId', TEXT],
+];
+
 /** The versions as flat rows. */
 export function versionsView(versions: readonly object[]): View<object> {
-  const values = FIELDS.map(
+  const hasTarget = versions.some((version) => 'againstTarget' in version);
+  return flatRows(versions, hasTarget ? [...FIELDS, ...TARGET_FIELDS] : FIELDS);
+}
+
+export function comparisonsView(versions: readonly ComparisonVersion[]): View<object> {
+  return flatRows(versions, COMPARISON_FIELDS);
+}
+
+function flatRows(versions: readonly object[], fields: readonly Field[]): View<object> {
+  const values = fields.map(
     ([name, type, path = name]) =>
       sql`(entry ${type.kind === 'list' ? sql`->` : sql`->>`} ${`$.${path}`})::${typeSql(type)} AS ${id(name)}`,
   );
   const entries = sql`(SELECT unnest(${JSON.stringify(versions)}::JSON::JSON[]) AS entry)`;
-  const columns = FIELDS.map(([name, type]) => ({ name, type }));
+  const columns = fields.map(([name, type]) => ({ name, type }));
   return { summary: {}, table: { columns, rows: sql`(SELECT ${values} FROM ${entries})` }, orderBy: sql`version` };
 }

@@ -6,6 +6,7 @@ import { hasName } from '../model/columns';
 import { type Guards, whyUnplaceable } from '../model/job';
 import { MAX_BUCKETS } from '../table/bucket';
 import { locationShape } from '../table/locate';
+import { checkList, comparisonShape } from './comparison';
 import { operationsShape } from './operations';
 
 // YAML 1.2 reads a bare `off` as text.
@@ -64,10 +65,9 @@ export const jobSchema = z.strictObject(
     source: datasetSchema,
     key,
     target: datasetSchema.optional(),
+    ...comparisonShape,
     apply: z.boolean().default(false),
-    checks: z
-      .union([z.string().min(1), z.array(z.unknown())], { error: 'write a list of checks, or the path of a file.' })
-      .nullish(),
+    checks: checkList,
     references: z.record(z.string(), referenceSchema).default({}),
     compare: compareRulesSchema.prefault({}),
     overwrite: columnNames.default([]),

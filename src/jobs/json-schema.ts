@@ -13,6 +13,14 @@ const DESCRIPTIONS: Record<keyof JobDefinition, string> = {
   source: 'The export: a file, glob, folder or URL, or a mapping with path and options.',
   key: 'The columns that identify a row. They cannot change once there is a version.',
   target: "The dataset that the changes are against. Default: the job's latest version.",
+  mode: 'With compare, each run gives a verdict on the source against the target, and no history is kept.',
+  'max-different': 'How many keys may differ in a match: a number, or a share of the larger side.',
+  accepted: 'A dataset of the differences that do not count.',
+  'recheck-after': 'How long to wait before the keys that differ are read again.',
+  'target-checks': 'Checks of the target, as checks are of the source.',
+  'ignore-extra-columns': 'A column that only one side has does not count.',
+  'ignore-unique-rows': 'A row without a partner does not count.',
+  subset: 'Rows and columns that only the target has do not count.',
   apply: 'Applies the changes to the target, such as a PostgreSQL table.',
   checks: 'A list of checks, or the path of a file that holds one.',
   references: 'The datasets that checks look values up in, by name.',
@@ -63,7 +71,8 @@ function checkList(): JsonSchema {
 export function jsonSchemas(): Record<string, JsonSchema> {
   const $schema = 'http://json-schema.org/draft-07/schema#';
   const job = fromValidator(jobSchema);
-  const shapes = { ...job.properties, checks: { anyOf: [{ type: ['string', 'null'] }, checkList()] } };
+  const checks = { anyOf: [{ type: ['string', 'null'] }, checkList()] };
+  const shapes = { ...job.properties, checks, 'target-checks': { $ref: '#/properties/checks' } };
   const properties = Object.entries(shapes).map(([key, shape]) => [
     key,
     { description: DESCRIPTIONS[key as keyof JobDefinition], ...(shape as object) },

@@ -55,6 +55,7 @@ export async function loadJobOrGroup(
       const unplaceable = settings['out-of-order'] === 'accept' && whyUnplaceable(job);
       const problem =
         (isTwin && `the name "${job.name}" is taken. Give the group and each job its own.`) ||
+        (job.comparison && 'a job with "mode: compare" cannot be part of a group.') ||
         (job.apply &&
           'this job applies its changes to a database, which cannot be done all or none with the others.') ||
         (unplaceable && `a late export of this job cannot be placed rightly: ${unplaceable}`);

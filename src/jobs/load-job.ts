@@ -9,8 +9,9 @@ import { InputError, present } from '../model/errors';
 import type { Job } from '../model/job';
 import type { Operations } from '../model/operations';
 import { tableLocation } from '../table/locate';
+import { comparisonOf, modeFaults } from './comparison';
 import type { Extensions } from './extensions';
-import { contradictionsIn, type JobDefinition, jobSchema } from './job-schema';
+import { contradictionsIn, type JobDefinition, jobSchema, type JobSettings } from './job-schema';
 import { toOperations } from './operations';
 
 export interface LoadedJob {
@@ -48,9 +49,12 @@ export async function loadJob(source: string | JobDefinition, given: Partial<Ext
     comparators: [...(given.comparators ?? []), ...imported.comparators],
     datasets: [...(given.datasets ?? []), ...imported.datasets],
   };
-  const checks = await parseChecks(await checksConfig(config, settings.checks, folder), extensions.checks);
-  const contradictions = contradictionsIn(settings).map(([key, problem]) => problemAt(config, [key], problem));
-  refuseProblems([...contradictions, ...checks.problems]);
+  const checks = await parseChecks(await checksConfig(config, settings, 'checks', folder), extensions.checks);
+  const theirs = await parseChecks(await checksConfig(config, settings, 'target-checks', folder), extensions.checks);
+  const contradictions = [...contradictionsIn(settings), ...modeFaults(settings)].map(([key, problem]) =>
+    problemAt(config, [key], problem),
+  );
+  refuseProblems([...contradictions, ...checks.problems, ...theirs.problems]);
 
   const { name, key, target, apply, references, compare, overwrite, extract, scope, guards } = settings;
   // Under the source's names, which are the table's.
@@ -65,6 +69,7 @@ export async function loadJob(source: string | JobDefinition, given: Partial<Ext
     table: tableLocation(folder, settings),
     source: settings.source,
     checks: checks.checks,
+    comparison: comparisonOf(settings, theirs.checks),
     keepLatest: settings['keep-latest'],
     deleteMarker: settings['delete-marker'],
     outOfOrder: settings['out-of-order'],
@@ -80,9 +85,15 @@ export function isGroup({ value }: Config): boolean {
   return value instanceof Object && 'group' in value;
 }
 
-async function checksConfig(job: Config, checks: unknown, folder: string): Promise<Config> {
+async function checksConfig(
+  job: Config,
+  settings: JobSettings,
+  key: 'checks' | 'target-checks',
+  folder: string,
+): Promise<Config> {
+  const checks = settings[key];
   if (typeof checks === 'string') return readConfigFile(resolve(folder, checks), 'checks file');
-  return checks ? configAt(job, 'checks') : inlineConfig([], 'checks');
+  return checks ? configAt(job, key) : inlineConfig([], 'checks');
 }
 
 /** Replaces each folder by the job files in it. Other files there, such as lists of checks, are passed over. */

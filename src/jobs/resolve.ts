@@ -1,5 +1,6 @@
 import { substitute } from '../config/variables';
 import type { DatasetSpec } from '../model/dataset';
+import { InputError } from '../model/errors';
 import type { Job } from '../model/job';
 import { resolveLocation, withoutSecrets } from '../storage/location';
 
@@ -24,9 +25,11 @@ export function resolveDataset(job: Job, spec: DatasetSpec, path?: string): Data
 }
 
 function mapDatasets(job: Job, change: (spec: DatasetSpec) => DatasetSpec): Job {
+  const accepted = job.comparison?.accepted;
   return {
     ...job,
     source: change(job.source),
+    comparison: job.comparison && { ...job.comparison, accepted: accepted && change(accepted) },
     target: job.target && change(job.target),
     references: Object.fromEntries(Object.entries(job.references).map(([name, spec]) => [name, change(spec)])),
   };
@@ -39,6 +42,9 @@ export function pinJob(job: Job): Job {
 
 /** The job as it was pinned, with the folder and the credentials of the job that this worker has registered. */
 export function unpinJob(pinned: Job, registered: Job): Job {
+  if (!pinned.comparison !== !registered.comparison) {
+    throw new InputError(`The mode of ${registered.name} has changed since this run began. Run it again.`);
+  }
   const restore = (spec: DatasetSpec, own?: DatasetSpec): DatasetSpec =>
     own && withoutSecrets(own.path) === spec.path ? { ...spec, path: own.path } : spec;
   const references = Object.entries(pinned.references);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { STATUSES } from '../compare/tracking/ages';
 import { inlineConfig } from '../config/config-file';
 import { validate } from '../config/validate';
 
@@ -29,6 +30,7 @@ const SHAPES = {
     columns: names,
   },
   clusters: { ...span, key: names, only: names, cluster: unchecked },
+  differences: { run: z.string(), version, status: z.array(z.enum(STATUSES)).min(1) },
   quarantine: { run: z.string(), version, check: z.string(), released: z.boolean(), columns: names },
 };
 

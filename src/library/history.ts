@@ -2,14 +2,15 @@ import type { Table as ArrowTable } from 'apache-arrow';
 import { toArrow } from '../datasets/arrow';
 import { type ChangesQuery, changesView } from '../history/changes';
 import { type ClustersQuery, type ClustersSummary, clusterViews } from '../history/clusters';
+import { type DifferencesQuery, differencesView, listComparisons } from '../history/differences';
 import { type FeedQuery, feedView } from '../history/feed';
 import { narrowed } from '../history/narrow';
 import { type QuarantineQuery, quarantineView } from '../history/quarantine';
 import { type SnapshotQuery, snapshotView } from '../history/snapshot';
-import { type JobOrTable, openSubject, type Subject } from '../history/subject';
+import { comparisonJob, type JobOrTable, openSubject, type Subject } from '../history/subject';
 import { type TimelineQuery, timelineView } from '../history/timeline';
 import type { View } from '../history/versioned';
-import { listVersions, versionsView } from '../history/versions';
+import { comparisonsView, listVersions, versionsView } from '../history/versions';
 import type { Extensions } from '../jobs/extensions';
 import type { JobDefinition } from '../jobs/job-schema';
 import { loadJob } from '../jobs/load-job';
@@ -56,9 +57,24 @@ export async function history(
   options: { key?: string[]; last?: number } & RowOptions = {},
 ): Promise<ArrowTable> {
   const query = checkedOptions('history', options);
+  const comparing = await comparisonJob(job, query);
+  if (comparing) {
+    const view = comparisonsView(await listComparisons(comparing, query.last));
+    return withEngine(query, (engine) => arrowOf(engine, view, query.columns));
+  }
   return withEngine(query, async (engine) =>
     arrowOf(engine, versionsView(await listVersions(engine, job, query)), query.columns),
   );
+}
+
+/** What a job with `mode: compare` found to differ: a row for each cell, with its key's status and age. */
+export async function differences(
+  job: string | JobDefinition,
+  options: DifferencesQuery & ReadOptions = {},
+): Promise<ArrowTable> {
+  const query = checkedOptions('differences', options);
+  const loaded = await loadJob(job, query);
+  return withEngine(query, async (engine) => arrowOf(engine, await differencesView(engine, loaded.job, query)));
 }
 
 /** The rows that were current at a version or a time. */

@@ -68,6 +68,8 @@ export interface Pin {
   detail?: Json;
   /** Which of the rows to read, such as a range of keys. Absent for the whole dataset. */
   part?: Json;
+  /** For a recheck, which needs only the rows that have one of the `values` in each `column`. It is never stored. */
+  only?: { column: string; values: string[] }[];
 }
 
 type Json = string | number | boolean | null | Json[] | { [key: string]: Json };

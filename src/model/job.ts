@@ -1,5 +1,6 @@
 import type { CheckSpec } from './check-result';
 import type { CompareRules } from './compare-rules';
+import type { ComparisonSettings } from './comparison-job';
 import type { DatasetSpec } from './dataset';
 
 /** A number of rows, or a share of them. */
@@ -30,6 +31,8 @@ export interface Job {
   source: DatasetSpec;
   key: string[];
   target?: DatasetSpec;
+  /** Set for `mode: compare`, which holds the source against the target and keeps no history. */
+  comparison?: ComparisonSettings;
   /** Whether the change set is applied to the target, which is a database table. */
   apply: boolean;
   checks: CheckSpec[];

@@ -1,5 +1,5 @@
 /** What can be announced. `failed` covers cancelled runs, and `rejected` superseded and expired ones. */
-export const EVENTS = ['committed', 'held', 'rejected', 'late', 'failed'] as const;
+export const EVENTS = ['committed', 'held', 'rejected', 'late', 'failed', 'differs', 'matched'] as const;
 
 export type EventName = (typeof EVENTS)[number];
 

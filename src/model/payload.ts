@@ -1,6 +1,6 @@
 // Temporal refuses a payload over 2 MB, so the lists that grow with a job's checks or columns are cut. The store has them whole.
 
-const LISTS = ['checks', 'reasons', 'holdReasons', 'warnings', 'schemaChanges', 'touched', 'jobs'];
+const LISTS = ['byColumn', 'checks', 'reasons', 'holdReasons', 'warnings', 'schemaChanges', 'touched', 'jobs'];
 
 /** The bytes that each list may take in a step's result, and in what a dataset workflow keeps of many runs. */
 export const LIST_BYTES = { result: 200_000, kept: 3000 };

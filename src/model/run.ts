@@ -1,5 +1,6 @@
 import type { Membership } from './group';
 import type { AdoptedCounts, Adoption } from './adoption';
+import type { ColumnDifferences, DifferenceCounts, Verdict } from './comparison-job';
 import type { Erasure, ErasureRequest } from './erasure';
 
 /** One export, to be reconciled once. */
@@ -43,7 +44,8 @@ export function runIdAt(time: Date, unique: string): string {
   return `${time.toISOString().replace(/[-:.]/g, '')}-${unique.slice(0, 8)}`;
 }
 
-export type RunStatus = 'committed' | 'duplicate' | 'planned' | 'awaiting-approval' | 'rejected' | 'superseded';
+export type RunStatus =
+  'committed' | 'duplicate' | 'planned' | 'awaiting-approval' | 'rejected' | 'superseded' | Verdict;
 
 /** `loaded = accepted + quarantined + duplicates`, plus `deleteMarkers` and `suppressed` in a job that has them. */
 export interface RowCounts {
@@ -116,6 +118,11 @@ export interface RunResult {
   past?: PastCounts;
   /** With a `target`: the changes to the job's own table. */
   recorded?: ChangeCounts;
+  /** For `mode: compare`. Its `version` numbers the comparisons, and its `changes` count the rows that differ. */
+  differences?: DifferenceCounts;
+  byColumn?: ColumnDifferences[];
+  /** The systems match, and differed in the comparison before. */
+  cleared?: true;
   /** Keys that the previous version had in quarantine and this export mended. */
   released: number;
   /** `ran` is false for a check that does not fit the export's columns. */
@@ -161,6 +168,8 @@ export interface Version {
   rows: RowCounts;
   /** Against the version before. For a full export in the past: against the rows valid at its `as-of`. */
   changes: ChangeCounts;
+  /** In a job that has a `target`. */
+  againstTarget?: ChangeCounts;
   outOfOrder?: true;
   past?: PastCounts;
   schemaChanges: string[];

@@ -81,6 +81,8 @@ export interface Judged extends Stage, Pick<RunResult, 'outOfOrder' | 'past'> {
   /** Why a person must approve. Empty when no guard trips. */
   holdReasons: string[];
   appliesToTarget: boolean;
+  /** For a comparison that has found differences: how long to wait before `recheck`. */
+  recheckMs?: number;
 }
 
 /** What a person was asked to decide. */
@@ -127,6 +129,8 @@ export interface RunSteps {
   judgeChecks(input: JoinInput): Promise<Checked>;
   computeChanges(input: BucketInput): Promise<Manifest>;
   judgeGuards(input: JoinInput): Promise<Judged>;
+  /** Reads the keys that differ again, and judges what still does. */
+  recheck(input: { run: RunRef }): Promise<Judged>;
   /** `conflict`: the target's rows changed since they were read. */
   applyToTarget(input: { run: RunRef }): Promise<{ conflict: boolean }>;
   writeFiles(input: BucketInput): Promise<Manifest>;

@@ -1,3 +1,4 @@
+import { withTargetChanges } from '../catalogue/result-files';
 import { compareTables } from '../compare/compare-tables';
 import { jsonRows } from '../datasets/json-rows';
 import type { CheckResult } from '../model/check-result';
@@ -52,7 +53,7 @@ export async function gatherEvidence(engine: Engine, run: PlannedRun): Promise<E
   const table = await openJobTable(engine, run.job.table);
   return {
     key: reached(run, 'loaded')?.key.columns.map(({ name }) => name),
-    recent: table && (await readRecords(table, RECENT_VERSIONS)),
+    recent: table && (await withTargetChanges(run.job, await readRecords(table, RECENT_VERSIONS))),
     checks: checked?.checks,
     changes: diffed && (await changeEvidence(engine, diffed)),
     quarantine: checked?.rows.quarantined ? await quarantineEvidence(engine, checked) : undefined,

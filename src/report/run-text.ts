@@ -3,15 +3,18 @@ import type { Erasure } from '../model/erasure';
 import type { ChangeCounts, PastCounts, RunFailure, RunResult } from '../model/run';
 import { formatCount, harmless, plural } from '../model/text';
 import { isFailure } from '../model/work';
+import { differencesText, placesText } from './differences-text';
 
 /** What came of the run, in a few words. */
-export function runVerdict({ status, version, contentDiffers, outOfOrder, erasure }: RunResult): string {
+export function runVerdict({ status, version, contentDiffers, outOfOrder, erasure, differences }: RunResult): string {
   if (erasure && status === 'duplicate') return 'these keys were erased already, and no file holds them';
   return {
     committed: `committed version ${version}${outOfOrder ? ', out of order' : ''}`,
     duplicate: contentDiffers
       ? `version ${version} has this export's id and other rows, so nothing was done`
       : `this export is version ${version} already, so nothing was done`,
+    matched: `the source and the target match${differences?.total ? ', within the limit' : ''}`,
+    differs: 'the source and the target differ',
     planned: 'dry run, so nothing was committed',
     'awaiting-approval': 'held for approval',
     rejected: 'rejected, so nothing was committed',
@@ -78,14 +81,16 @@ function memberText(result: RunResult | RunFailure): string {
 }
 
 export function runText(result: RunResult): string {
-  const { rows, changes, past, recorded, released, clusters, decision, expiresAt, files } = result;
-  const compared = files.changes !== undefined;
+  const { rows, changes, past, recorded, released, clusters, decision, expiresAt, files, differences } = result;
+  const compared = files.changes !== undefined && !differences;
   const some = (text: string | false | undefined): string[] => (text ? [text] : []);
   const sections: [string, string[]][] = [
     ['Why', result.reasons],
     ['Expires', some(expiresAt)],
     ['Approved', some(decision?.approved && `by ${[decision.by, ...some(decision.reason)].join(': ')}`)],
     ['Rows', some(files.quarantine && countsText(rows, ['duplicates', 'deleteMarkers', 'suppressed']))],
+    ['Keys', some(differences && differencesText(differences))],
+    ['Where', some(differences && placesText(differences, result.byColumn))],
     [recorded ? 'Target' : 'Changes', some(compared && changesText(changes))],
     ['Recorded', some(compared && recorded && changesText(recorded))],
     ['Past', some(past && pastText(past))],
@@ -99,7 +104,7 @@ export function runText(result: RunResult): string {
     ['Clusters', some(clusters && countsText(clusters.clusters))],
     ['Records', some(clusters && countsText(clusters.records))],
     ['Warning', result.warnings],
-    ['Table', [files.table]],
+    ['Table', some(!differences && files.table)],
     ['Report', some(files.report)],
   ];
   const lines = sections.flatMap(([label, texts]) =>

@@ -50,7 +50,7 @@ export function resultOf(run: RunState, { status, reasons = [], decision, expire
     rows: checked?.rows ?? NO_ROWS,
     changes: diffed?.changes ?? NO_CHANGES,
     ...pastOf(run),
-    recorded: run.inputs.target && (diffed?.recorded ?? NO_CHANGES),
+    recorded: run.inputs.target && !job.comparison ? (diffed?.recorded ?? NO_CHANGES) : undefined,
     released: rowsIn(outputs.released),
     checks:
       checked?.checks.map(({ id, severity, passed, failedRows, notRun }) => ({

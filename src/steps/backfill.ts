@@ -3,6 +3,7 @@ import { identityOf } from '../exports/identify-export';
 import { liesBesideSource } from '../exports/member-exports';
 import { withMembers } from '../jobs/load-group';
 import { resolveDataset } from '../jobs/resolve';
+import { InputError } from '../model/errors';
 import { isComplete } from '../model/job';
 import type { Version } from '../model/run';
 import { mapRequests } from '../storage/requests';
@@ -24,6 +25,8 @@ export async function findUncommitted(
   context: StepContext,
   input: { exportIds: string[]; times?: string[]; outOfOrder?: boolean },
 ): Promise<number[]> {
+  const { name, comparison } = context.loaded.job;
+  if (comparison) throw new InputError(`${name} has "mode: compare", and no history to fill.`);
   const { entries, taken } = await historyOf(context, input.outOfOrder);
   return input.exportIds.flatMap((exportId, place) =>
     entryOfExport(entries, exportId) || taken.has(input.times?.[place] ?? '') ? [] : [place],

@@ -4,9 +4,12 @@ import { safeMessageOf } from '../model/errors';
 import { isComplete } from '../model/job';
 import type { RunResult } from '../model/run';
 import type { Outcome, RunRef } from '../model/steps';
+import { gatherComparisonEvidence } from '../report/comparison-evidence';
 import { gatherEvidence } from '../report/evidence';
+import { differencesPage } from '../report/html/differences-page';
 import { runPage } from '../report/html/run-page';
 import { CLAIM } from '../staging/claim';
+import { comparedResult } from '../staging/comparison-state';
 import { folderOf, pruneFolder, runLocation, runPath } from '../staging/run-folder';
 import { outputsOf, REPORT_FILE, resultOf } from '../staging/run-result';
 import { type PlannedRun, reached, type RunState } from '../staging/run-state';
@@ -26,7 +29,7 @@ export async function report(
 ): Promise<RunResult> {
   const state = await loadState(context, run);
   const { table } = state.job;
-  const result = resultOf(state, outcome);
+  const result = comparedResult(state, resultOf(state, outcome));
   result.warnings.push(...(await erasureWarnings(state)));
   const gap = awaitsReplay(state) && (result.status === 'rejected' || result.status === 'superseded');
 
@@ -46,13 +49,14 @@ export async function report(
 
 /** The version may be committed by now, so a fault in the details must not turn the run into a failure. */
 async function writePage({ engine, loaded }: StepContext, state: RunState, result: RunResult): Promise<void> {
-  const page = await gatherEvidence(engine, state)
-    .then((evidence) => runPage(result, evidence, loaded.file))
-    .catch((error: unknown) => {
-      engine.signal?.throwIfAborted();
-      result.warnings.push(`The report lacks its details: ${safeMessageOf(error)}`);
-      return runPage(result, {}, loaded.file);
-    });
+  const detailed = state.job.comparison
+    ? gatherComparisonEvidence(engine, state).then((evidence) => differencesPage(result, evidence, loaded.file))
+    : gatherEvidence(engine, state).then((evidence) => runPage(result, evidence, loaded.file));
+  const page = await detailed.catch((error: unknown) => {
+    engine.signal?.throwIfAborted();
+    result.warnings.push(`The report lacks its details: ${safeMessageOf(error)}`);
+    return runPage(result, {}, loaded.file);
+  });
   const location = runLocation(folderOf(state), REPORT_FILE);
   await storageFor(location).write(location, page);
 }

@@ -6,6 +6,8 @@ import { abandon } from './abandon';
 import { adopt } from './adopt/adopt';
 import { applyToTarget } from './write/apply-to-target';
 import { check } from './check/check';
+import { recheck } from './comparison/recheck';
+import { comparisonSteps } from './comparison/steps';
 import { computeChanges } from './diff/compute-changes';
 import type { StepContext } from './context';
 import { erase } from './erase/erase';
@@ -23,6 +25,10 @@ import { vacuum } from './vacuum';
 import { writeFiles } from './write/write-files';
 
 type Steps = RunSteps & UpkeepSteps;
+type NamedStep<Name extends keyof Steps> = (
+  context: StepContext,
+  input: Parameters<Steps[Name]>[0],
+) => ReturnType<Steps[Name]>;
 
 async function listVersions({ engine, loaded }: StepContext, { last }: { last: number }): Promise<Version[]> {
   const table = await openJobTable(engine, loaded.job.table);
@@ -42,12 +48,10 @@ async function prepareJob(context: StepContext, input: PrepareInput): Promise<Pr
 }
 
 /** Every step, in the order of a run. */
-export const steps: {
-  [Name in keyof Steps]: (context: StepContext, input: Parameters<Steps[Name]>[0]) => ReturnType<Steps[Name]>;
-} = {
+const historySteps: { [Name in keyof Steps]: NamedStep<Name> } = {
   prepare: either(prepareJob, prepareGroup),
   ...{ loadSource, loadTarget, loadReferences, settleColumns },
-  ...{ check, judgeChecks, computeChanges, judgeGuards },
+  ...{ check, judgeChecks, computeChanges, judgeGuards, recheck },
   ...{ applyToTarget, writeFiles, commit: commitInTurn, commitGroup },
   report: either(reportMember, reportGroup),
   abandon: either(abandon, abandonGroup),
@@ -55,3 +59,13 @@ export const steps: {
   listVersions: either(listVersions, listGroupVersions),
   ...{ adopt, erase, vacuum },
 };
+
+function byMode<Name extends keyof Steps>(name: Name): NamedStep<Name> {
+  const comparing: Partial<typeof historySteps> = comparisonSteps;
+  return (context, input) => ((context.loaded.job.comparison && comparing[name]) ?? historySteps[name])(context, input);
+}
+
+/** A job with `mode: compare` has its own way to do some of them. */
+export const steps = Object.fromEntries(
+  (Object.keys(historySteps) as (keyof Steps)[]).map((name) => [name, byMode(name)]),
+) as typeof historySteps;

@@ -1,3 +1,4 @@
+import { readComparisons } from '../catalogue/comparisons';
 import { isRunId, RUNS_FOLDER } from '../catalogue/layout';
 import { gapsIn, isHeld, readAllResults, type StoredResult } from '../catalogue/result-files';
 import { latestResults } from '../catalogue/results';
@@ -63,7 +64,9 @@ export async function vacuum(
   const cutoff = active
     .flatMap(([, own]) => own)
     .reduce((time, file) => Math.min(time, file.modified - 1), now - request.retainMs);
-  const needed = new Set([...active.map(([runId]) => runId), ...runsStillNeeded(table, results)]);
+  // The next comparison tells new differences from old ones by the latest.
+  const compared = (await readComparisons(location, 1)).map(({ runId }) => runId);
+  const needed = new Set([...active.map(([runId]) => runId), ...runsStillNeeded(table, results), ...compared]);
   // An export that comes late, however late, must know which keys each later one withheld.
   const records = table ? await readRecords(table) : [];
   const withheld = new Set(records.flatMap(({ withheldKeys }) => withheldKeys.map(({ path }) => path)));

@@ -7,6 +7,7 @@ import { reconcile } from '../../workflows/reconcile-steps';
 import { folderWith, writeFiles } from './folder';
 import { randomUUID } from 'node:crypto';
 import { changesView } from '../../src/history/changes';
+import { differencesView } from '../../src/history/differences';
 import { feedView } from '../../src/history/feed';
 import { quarantineView } from '../../src/history/quarantine';
 import { snapshotView } from '../../src/history/snapshot';
@@ -42,10 +43,10 @@ export function jobWith(settings = {}, files = {}, extensions = {}) {
   }
 
   /** Night n is as of 2025-01-n. A held run is rejected, unless `hold` decides otherwise. */
-  function run(content, { around, hold, ...request } = {}) {
+  function run(content, { around, hold, pause, ...request } = {}) {
     if (content !== undefined) writeFiles(folder, typeof content === 'string' ? { 'in.csv': content } : content);
     const asOf = new Date(Date.UTC(2025, 0, ++nights)).toISOString();
-    const control = { prepared() {}, hold: hold ?? (async () => ({ kind: 'expired', reasons: [] })) };
+    const control = { prepared() {}, pause, hold: hold ?? (async () => ({ kind: 'expired', reasons: [] })) };
     const runId = runIdAt(new Date(), randomUUID());
     return withSteps((bound) => reconcile(bound, { job: 't', runId, asOf, ...request }, control), around);
   }
@@ -65,6 +66,7 @@ export function jobWith(settings = {}, files = {}, extensions = {}) {
     changes: ofTable(changesView),
     feed: ofTable(feedView),
     timeline: ofTable(timelineView),
+    differences: rowsOf(async (engine, query) => differencesView(engine, (await loadJob(file, extensions)).job, query)),
     quarantine: rowsOf((engine, query) => quarantineView(engine, table, query)),
   };
 }

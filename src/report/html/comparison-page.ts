@@ -95,9 +95,8 @@ function schemaOf(result: ComparisonResult): Content[] {
   ];
 }
 
-/** The page that `reconcile compare --html` writes. */
-export function comparisonPage(result: ComparisonResult, names: { base: string; compare: string }): string {
-  const { matches, passed, rows, samples } = result;
+export function comparisonSections(result: ComparisonResult): Content[] {
+  const { rows, samples } = result;
   const key = (side: 'base' | 'compare'): string[] => result.key.map((column) => column[side]);
   const unequal = result.columns
     .filter(({ mismatches, knownDifferences }) => mismatches + knownDifferences > 0)
@@ -105,14 +104,7 @@ export function comparisonPage(result: ComparisonResult, names: { base: string; 
   const alone = (title: string, set: Exclude<keyof typeof samples, 'unequal'>, side: 'base' | 'compare'): Content =>
     subsection(title, rowTable(samples[set], key(side)), extent(samples[set], rows[set]));
   const pairs = changedRowTable(samples.unequal);
-  return page(
-    {
-      subject: `${names.base} (base) against ${names.compare} (compare)`,
-      verdict: matches ? 'The datasets match' : `The datasets differ${passed ? ', within what is allowed' : ''}`,
-      tone: matches ? 'good' : passed ? 'warn' : 'bad',
-      reasons: matches ? [`${plural(rows.equal, 'row')}, all equal.`] : comparisonFindings(result),
-    },
-    section('Warnings', list(result.warnings)),
+  return [
     section('Rows', rowsOf(result, 'Base'), rowsOf(result, 'Compare')),
     section('Mismatches by column', columnTable(unequal, rows.common)),
     section(
@@ -129,5 +121,20 @@ export function comparisonPage(result: ComparisonResult, names: { base: string; 
     ),
     section('Control totals', result.totals && totalsOf(result.totals)),
     section('Columns', schemaOf(result)),
+  ];
+}
+
+/** The page that `reconcile compare --html` writes. */
+export function comparisonPage(result: ComparisonResult, names: { base: string; compare: string }): string {
+  const { matches, passed, rows } = result;
+  return page(
+    {
+      subject: `${names.base} (base) against ${names.compare} (compare)`,
+      verdict: matches ? 'The datasets match' : `The datasets differ${passed ? ', within what is allowed' : ''}`,
+      tone: matches ? 'good' : passed ? 'warn' : 'bad',
+      reasons: matches ? [`${plural(rows.equal, 'row')}, all equal.`] : comparisonFindings(result),
+    },
+    section('Warnings', list(result.warnings)),
+    comparisonSections(result),
   );
 }

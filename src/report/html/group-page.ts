@@ -3,9 +3,10 @@ import type { RunResult } from '../../model/run';
 import { isFailure, type RunOutcome } from '../../model/work';
 import { schemeOf } from '../../storage/location';
 import { changesText, runVerdict } from '../run-text';
+import { capitalized } from './bar-chart';
 import { type Content, type Html, html } from './html';
 import { badge, facts, list, page, section, table, type Tone } from './layout';
-import { capitalized, decisionSection, subjectOf, TONES } from './run-page';
+import { decisionSection, subjectOf, TONES } from './run-page';
 
 /** Parents come first. */
 export type Graph = readonly { job: string; parents: readonly string[] }[];

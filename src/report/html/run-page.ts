@@ -2,6 +2,7 @@ import type { RunFailure, RunResult, RunStatus } from '../../model/run';
 import { formatCount, plural, shellWord } from '../../model/text';
 import type { Evidence } from '../evidence';
 import { adoptedText, changesText, countsText, erasureText, pastText, runVerdict } from '../run-text';
+import { capitalized } from './bar-chart';
 import { checkSamples, checkTable, failureText } from './checks-page';
 import { type Content, html } from './html';
 import { breakdown, facts, list, page, type Part, section, subsection, type Tone } from './layout';
@@ -10,6 +11,8 @@ import { versionChart } from './version-chart';
 
 export const TONES: Record<RunStatus, Tone> = {
   committed: 'good',
+  matched: 'good',
+  differs: 'bad',
   duplicate: 'plain',
   planned: 'change',
   'awaiting-approval': 'warn',
@@ -17,7 +20,6 @@ export const TONES: Record<RunStatus, Tone> = {
   superseded: 'plain',
 };
 
-export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 const timeText = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
 export const subjectOf = ({ job, asOf }: RunResult | RunFailure): string =>
   asOf ? `${job}, as of ${timeText(asOf)}` : job;
@@ -38,19 +40,23 @@ function reasonsOf(run: RunResult, { checks = [] }: Evidence): string[] {
   ];
 }
 
-export function decisionSection(run: RunResult, jobFile = 'job.yaml'): Content {
+export function decisionCommands({ runId }: RunResult, jobFile = 'job.yaml'): Record<'approve' | 'reject', Content> {
+  const command = (verb: string): Content => html`<pre>reconcile ${verb} ${shellWord(jobFile)} --run ${runId}</pre>`;
+  return { approve: command('approve'), reject: command('reject') };
+}
+
+export function decisionSection(run: RunResult, jobFile?: string): Content {
   if (run.status !== 'awaiting-approval' || !run.expiresAt) return false;
   if (run.group && !run.jobs) return section('Your decision', html`<p>Approve or reject the group ${run.group}.</p>`);
   const { inserted, updated, deleted } = run.changes;
   const effect = `insert ${plural(inserted, 'row')}, update ${formatCount(updated)} and delete ${formatCount(deleted)}`;
-  const command = (verb: string): Content =>
-    html`<pre>reconcile ${verb} ${shellWord(jobFile)} --run ${run.runId}</pre>`;
+  const { approve, reject } = decisionCommands(run, jobFile);
   return section(
     'Your decision',
     html`<p>Approving commits the export as it was staged. ${run.recorded ? 'Its changes to the target' : 'That'} would <b>${effect}</b>.</p>`,
-    command('approve'),
+    approve,
     html`<p>Rejecting leaves the table as it is. So does doing nothing until ${timeText(run.expiresAt)}.</p>`,
-    command('reject'),
+    reject,
   );
 }
 

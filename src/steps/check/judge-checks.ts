@@ -46,7 +46,7 @@ async function joinScopes(engine: Engine, run: LoadedRun, found: CheckManifest[]
 }
 
 /** Metrics and bounds may be cell values, so a reason has neither. The report shows them. */
-function reasonOf({ id: name, check, notRun, failedRows, checkedRows = 0 }: CheckResult): string {
+export function reasonOf({ id: name, check, notRun, failedRows, checkedRows = 0 }: CheckResult): string {
   const heading = `The critical check "${name}" (${check})`;
   if (notRun !== undefined) return `${heading} could not run.`;
   if (failedRows === undefined) return `${heading} failed.`;

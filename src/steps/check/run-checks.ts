@@ -56,7 +56,7 @@ async function storedRivals(engine: Engine, run: LoadedRun, bucket: Bucket, rows
     : withTombstones((await table.currentRows(bucket)).rows, logged, key);
 }
 
-async function readReferences(engine: Engine, run: LoadedRun): Promise<Record<string, Table>> {
+export async function readReferences(engine: Engine, run: LoadedRun): Promise<Record<string, Table>> {
   const tables: [string, Table][] = [];
   for (const [name, staged] of Object.entries(run.references)) {
     const { columns, rows } = await readStaged(engine, run, staged);

@@ -21,6 +21,7 @@ import { erasedListOf } from '../../table/erased-keys';
 import { recordAt, requireJobTable } from '../../table/job-table';
 import { readSnapshotRows } from '../../table/read-rows';
 import { refuseReservedNames } from '../../table/table-columns';
+import { AS_COMPARED } from '../comparison/load';
 import { loadState, saveManifest, type StepContext } from '../context';
 import { tonightKind } from '../group/tonight';
 import { mendedDataset, WAS_UNREAD, withoutMarks } from '../mend';
@@ -52,16 +53,18 @@ interface Load {
 
 async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Load): Promise<LoadedPart> {
   const name = withoutSecrets(load.spec.path);
-  const { refine = (table: Table): Table => table } = load;
+  const own = { keeping: load.whole ? 'storable' : 'stored', ...load } as const;
+  const isCompared = run.job.comparison !== undefined && load.key !== undefined;
+  const { keeping, whole, refine = (table: Table): Table => table } = isCompared ? AS_COMPARED : own;
   const { kept, plain, gaps, ...found } = await loadDataset(engine, load.spec, load.pin, {
     kinds: [tonightKind, ...loaded.extensions.datasets],
     established: load.established,
     foreseen: load.foreseen,
-    keeping: load.whole ? 'storable' : 'stored',
+    keeping,
     key: load.key,
     async keep(query, typed) {
       const { columns, rows } = refine({ columns: typed, rows: sql`(${query})` });
-      if (load.key) refuseReservedNames(columns, name);
+      if (load.key && !isCompared) refuseReservedNames(columns, name);
       const key = load.key?.map((column) => requireColumn(columns, column, 'The key', name)) ?? [];
       const split = { key, buckets: load.key ? run.buckets : 1 };
       const left = await sifted(engine, run, load, { columns, rows }, key);
@@ -75,7 +78,7 @@ async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Loa
       `${keyless.file} lacks the key column "${keyless.column}", which other files have. Mend its header, or use "rename".`,
     );
   }
-  if (load.whole) await refuseUnread(engine, name, kept.rows);
+  if (whole) await refuseUnread(engine, name, kept.rows);
   return { ...found, columns: kept.columns, files: kept.files, siftedBy: erasedListOf(run.base?.record)?.path };
 }
 

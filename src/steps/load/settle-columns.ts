@@ -16,6 +16,7 @@ import type { LoadedRun, PlannedRun, RunState } from '../../staging/run-state';
 import { tableOf } from '../../staging/staged-rows';
 import { ALL_KEYS } from '../../table/bucket';
 import { listCurrent } from '../../table/bucket-rows';
+import { withBothSides } from '../comparison/load';
 import { loadState, saveState, type StepContext } from '../context';
 import { columnWarnings } from './column-warnings';
 import { foreseenColumns } from './foreseen-columns';
@@ -33,7 +34,8 @@ export async function settleColumns(context: StepContext, input: JoinInput): Pro
   }
   const { columns, ...parts } = reconcileTypes(inputs, job.key, (name) => targetName(job.compare, name));
   let run: RunState = { ...given, inputs: { ...inputs, ...parts } };
-  if (columns) {
+  if (columns && job.comparison) run = withBothSides(run, columns);
+  else if (columns) {
     const { current } = manifests.find((manifest) => manifest.side === 'table') ?? (await listCurrent(engine, run));
     const foreseen = await foreseenColumns(context, run);
     const loaded = asLoaded(run, { ...schemaFor(run, columns.source, columns.target, foreseen), current });

@@ -1,3 +1,4 @@
+import { readComparison } from '../../catalogue/comparisons';
 import { checkRunId } from '../../catalogue/layout';
 import { readResult } from '../../catalogue/result-files';
 import { baselinesNeeded } from '../../checks/bind';
@@ -45,6 +46,9 @@ export async function prepare(context: StepContext, input: PrepareInput): Promis
     engine,
     loaded.job.table,
   );
+  if (!table && (await readComparison(loaded.job.table, 0))) {
+    throw new InputError(`${withoutSecrets(loaded.job.table)} holds comparisons. Give the job another name or store.`);
+  }
   if (request.adopt ?? request.erase) return prepared(planUpkeep(loaded.job, request, table));
   const base = table && baseOf(table);
   const earlier = input.again && (await loadState(context, input.again));
@@ -123,7 +127,7 @@ function pin({ loaded }: StepContext, job: Job, spec: DatasetSpec, path?: string
   return pinDataset(resolveDataset(job, spec, path), loaded.extensions.datasets);
 }
 
-async function pinTarget(context: StepContext, job: Job, target: DatasetSpec): Promise<Parts> {
+export async function pinTarget(context: StepContext, job: Job, target: DatasetSpec): Promise<Parts> {
   const spec = resolveDataset(job, target);
   if (job.apply) await writerOf(spec, context.loaded.extensions.datasets);
   return unloaded(await splitIntoParts(context, job, spec, await pin(context, job, target)));
@@ -133,7 +137,7 @@ function unloaded(pins: Pin[]): Parts {
   return { pins, parts: pins.map(() => null), imposed: [] };
 }
 
-async function findExport(
+export async function findExport(
   context: StepContext,
   request: RunRequest,
   table?: JobTable,
@@ -265,7 +269,7 @@ function dropOutdatedParts({ inputs: { source }, base }: RunState): Parts {
   return { ...source, parts };
 }
 
-async function prepared(run: RunState, outcome?: Outcome): Promise<Prepared> {
+export async function prepared(run: RunState, outcome?: Outcome): Promise<Prepared> {
   const { job, asOf, exportId, buckets, inputs } = run;
   const { sourceParts, targetParts } = partsToLoad(inputs);
   return {

@@ -1,5 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { StepEvent } from '../../../activities/perform';
+import type { ComparisonVersion } from '../../../src/model/comparison-job';
 import type { DatasetStatus, RunOutcome } from '../../../src/model/work';
 
 export interface Metrics {
@@ -10,6 +11,8 @@ export interface Metrics {
   faultyJob(): void;
   /** What the table and Temporal say, which holds whichever worker did the work. */
   state(job: string, state: DatasetStatus & { lastSuccess?: string }): void;
+  /** The latest comparison of each job that has one. */
+  comparisons(latest: ReadonlyMap<string, ComparisonVersion>): void;
 }
 
 export function createMetrics(): Metrics {
@@ -36,6 +39,9 @@ export function createMetrics(): Metrics {
   const success = new Gauge(about('last_success_timestamp_seconds', 'When the latest version was committed.'));
   const active = new Gauge(about('active_runs', 'Runs that have not ended.', 'state'));
   const lateness = new Gauge(about('late', '1 while the export is late.'));
+  const matched = new Gauge(about('matched', '1 if the latest comparison matched.'));
+  const differing = new Gauge(about('differences', 'Keys in the latest comparison.', 'kind'));
+  const columns = new Gauge(about('column_differences', 'Keys that differ in a column.', 'column'));
   const faulty = new Gauge({ ...about('faulty_jobs', 'Jobs that are not served or not scheduled.'), labelNames: [] });
 
   return {
@@ -51,6 +57,15 @@ export function createMetrics(): Metrics {
       if (outcome.status !== 'committed') return;
       for (const [kind, count] of Object.entries(outcome.rows)) rows.inc({ dataset, kind }, count as number);
       for (const [kind, count] of Object.entries(outcome.changes)) changes.inc({ dataset, kind }, count as number);
+    },
+    comparisons(latest) {
+      // A column that no longer differs must not keep its last count.
+      for (const gauge of [matched, differing, columns]) gauge.reset();
+      for (const [dataset, { status, differences, byColumn }] of latest) {
+        matched.set({ dataset }, status === 'matched' ? 1 : 0);
+        for (const [kind, count] of Object.entries(differences)) differing.set({ dataset, kind }, count as number);
+        for (const { column, keys } of byColumn) columns.set({ dataset, column }, keys);
+      }
     },
     state(dataset, { runs: activeRuns, late, lastSuccess }) {
       if (lastSuccess) success.set({ dataset }, Date.parse(lastSuccess) / 1000);

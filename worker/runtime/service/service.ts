@@ -2,8 +2,10 @@ import type { Worker } from '@temporalio/worker';
 import type { Limits } from '../../../activities/capacity';
 import { createRegistry } from '../../../activities/job-registry';
 import type { StepEvent } from '../../../activities/perform';
+import { readComparisons } from '../../../src/catalogue/comparisons';
 import type { LoadedJob } from '../../../src/jobs/load-job';
 import type { UsableJobs } from '../../../src/jobs/usable-jobs';
+import type { ComparisonVersion } from '../../../src/model/comparison-job';
 import { InputError, messageOf } from '../../../src/model/errors';
 import type { RunOutcome } from '../../../src/model/work';
 import { withEngine } from '../../../src/sql/engine';
@@ -137,16 +139,20 @@ async function health({ client }: Temporal, worker?: Worker): Promise<Reply> {
 }
 
 async function scrape(metrics: Metrics, served: Served[]): Promise<Reply> {
+  const comparisons = new Map<string, ComparisonVersion>();
   await withEngine({ threads: 1, memory: 256e6 }, async (engine) => {
     for (const { loaded, client } of served) {
       const job = loaded.job.name;
       try {
-        const [latest] = await steps.listVersions({ loaded, engine }, { job, last: 1 });
+        const [compared] = loaded.job.comparison ? await readComparisons(loaded.job.table, 1) : [];
+        if (compared) comparisons.set(job, compared);
+        const [latest] = compared ? [compared] : await steps.listVersions({ loaded, engine }, { job, last: 1 });
         metrics.state(job, { ...(await client.status()), lastSuccess: latest?.committedAt });
       } catch (error) {
         log('warn', "A job's state could not be read", { job, error: messageOf(error) });
       }
     }
   });
+  metrics.comparisons(comparisons);
   return { status: 200, body: await metrics.registry.metrics(), type: metrics.registry.contentType };
 }

@@ -1,0 +1,59 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { acceptDifferences } from '../../src/history/accept';
+import { loadJob } from '../../src/jobs/load-job';
+import { InputError } from '../../src/model/errors';
+import { harmless, plural } from '../../src/model/text';
+import { withEngine } from '../../src/sql/engine';
+import { names } from '../flag-values';
+import { keyFrom, repeated } from '../record-flag';
+import { examples, print, printJson } from '../terminal';
+
+interface Flags {
+  key?: string[];
+  all?: boolean;
+  column?: string[];
+  until?: string;
+  reason: string;
+  json?: boolean;
+}
+
+function comingDay(text: string): string {
+  if (new Date(`${text}T00:00:00Z`).toJSON()?.slice(0, 10) !== text) {
+    throw new InvalidArgumentError('Write a day, such as 2025-03-31.');
+  }
+  if (text < new Date().toISOString().slice(0, 10)) throw new InvalidArgumentError('That day is past.');
+  return text;
+}
+
+export function register(program: Command): void {
+  program
+    .command('accept')
+    .description("Add differences of the latest comparison to the job's file of accepted ones")
+    .argument('<job>', 'the file of a job with mode: compare')
+    .option('--key <value>', 'the record: a value, a,b or column=value', repeated)
+    .addOption(new Option('--all', 'every record that differs').conflicts('key'))
+    .option('--column <names>', 'only what differs in these columns', names)
+    .requiredOption('--reason <text>', 'why it is in order')
+    .option('--until <day>', 'the last day on which it is accepted', comingDay)
+    .option('--json', 'print one JSON document')
+    .addHelpText(
+      'after',
+      examples(
+        'accept migration.yaml --key 1042 --reason "merged by hand"',
+        'accept migration.yaml --all --column phone --until 2030-06-30 --reason "reformatted"',
+      ),
+    )
+    .action(async (file: string, flags: Flags) => {
+      const { column: columns, until, reason } = flags;
+      if (!flags.key && !flags.all) throw new InputError('Name a record with --key, or give --all.');
+      if (reason.trim() === '') throw new InputError('--reason is empty. Say why the difference is in order.');
+      const loaded = await loadJob(file);
+      const key = flags.key && keyFrom(flags.key, loaded.job.key);
+      const result = await withEngine({}, (engine) =>
+        acceptDifferences(engine, loaded, { key, columns, until, reason }),
+      );
+      if (flags.json) return printJson(result);
+      const added = `Added ${plural(result.added, 'entry', 'entries')} to ${result.file}, for the next run.`;
+      print(harmless(result.added > 0 ? added : `${result.file} has these entries already.`));
+    });
+}

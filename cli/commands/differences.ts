@@ -1,0 +1,42 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { STATUSES } from '../../src/compare/tracking/ages';
+import { maskedDifferences } from '../../src/compare/tracking/masking';
+import { type DifferencesQuery, differencesView } from '../../src/history/differences';
+import { loadJob } from '../../src/jobs/load-job';
+import { differencesText } from '../../src/report/differences-text';
+import { withEngine } from '../../src/sql/engine';
+import { engineOptions } from '../engine-flags';
+import { names, wholeNumber } from '../flag-values';
+import { examples } from '../terminal';
+import { addViewFlags, isForPeople, outputView, type ViewFlags } from '../view-output';
+
+function statuses(text: string): string[] {
+  const given = names(text);
+  if (given.length > 0 && given.every((name) => STATUSES.some((status) => status === name))) return given;
+  throw new InvalidArgumentError(`Write some of ${STATUSES.join(', ')}.`);
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('differences')
+    .description('Show what a comparison job found to differ, and since when')
+    .argument('<job>', 'the file of a job with mode: compare')
+    .option('--status <names>', `only these of ${STATUSES.join(', ')}`, statuses)
+    .option('--version <n>', 'the comparison with this number (default: the latest)', wholeNumber())
+    .option('--run <id>', 'this run, which may be a dry run or held');
+  addViewFlags(command)
+    .addHelpText(
+      'after',
+      examples('differences migration.yaml', 'differences migration.yaml --status new --out new.csv'),
+    )
+    .action(async (file: string, flags: ViewFlags & DifferencesQuery) => {
+      const { job } = await loadJob(file);
+      await withEngine(engineOptions(flags), async (engine) => {
+        const view = await differencesView(engine, job, flags);
+        const { runId, asOf, differences } = view.summary;
+        const table = isForPeople(flags) ? maskedDifferences(view.table, job) : view.table;
+        const heading = `Run ${runId}, as of ${asOf}: ${differencesText(differences)}`;
+        await outputView(engine, { ...view, table }, flags, { heading });
+      });
+    });
+}

@@ -1,0 +1,59 @@
+import { hasName } from '../../model/columns';
+import type { System } from '../../model/comparison-job';
+import type { Engine } from '../../sql/engine';
+import { and, id, join, sql, type Sql } from '../../sql/sql';
+import type { Plan } from '../plan';
+import type { AcceptedFile } from './accepted-file';
+import { type Identify, keyNames, meaningOf } from './cells';
+
+export interface Acceptance {
+  /** The cells, with `_accepted` and `_reason`. */
+  cells: Sql;
+  /** The entries that accept nothing, with `_why`. */
+  idle: Sql;
+}
+
+/** Holds the differing cells against the entries, as of a time. `cells` is a table, numbered by `_row`. */
+export async function applyAccepted(
+  engine: Engine,
+  { plan, identify, asOf }: { plan: Plan; identify: Identify; asOf: string },
+  cells: Sql,
+  file: AcceptedFile,
+): Promise<Acceptance> {
+  // The source's names come first, since `map` may give the target's name to another column.
+  const spellings = (['other', 'base'] as const).flatMap((side) =>
+    plan.shared.map((pair) => sql`WHEN lower(trim(_column)) = lower(${pair[side].name}) THEN ${pair.other.name}`),
+  );
+  const entries = await engine.materialize(sql`
+    SELECT * REPLACE (CASE WHEN trim(_column) = '' THEN NULL ${join(spellings, ' ')} ELSE _column END AS _column),
+      ${identify(keyNames(plan))} AS _key, coalesce(_until < ${asOf.slice(0, 10)}::DATE, false) AS _expired,
+      _source IS DISTINCT FROM _target OR coalesce(_source <> '', false) AS _has_values, row_number() OVER () AS _row
+    FROM ${file.rows}`);
+  const named = await engine.all<{ name: string }>(sql`SELECT DISTINCT _column AS name FROM ${entries}`);
+  const pairs = plan.shared.filter(({ other }) => named.some(({ name }) => name === other.name));
+
+  function holds(system: System): Sql {
+    const [given, found] = [id('e', `_${system}`), id('c', `_${system}`)];
+    const typed = pairs.map((pair) => {
+      const { type } = system === 'source' ? pair.other : pair.base;
+      return sql`WHEN c._column = ${pair.other.name} THEN ${meaningOf(given, type)} = ${meaningOf(found, type)}`;
+    });
+    // Not every editor keeps an empty text apart from a null.
+    return sql`CASE WHEN coalesce(${given}, '') = coalesce(${found}, '') THEN true ${join(typed, ' ')} ELSE false END`;
+  }
+
+  const stated = (['source', 'target'] as const).filter((system) => hasName(file.names, `_${system}`));
+  const meetings = await engine.materialize(sql`
+    SELECT c._row AS cell, e._row AS entry, e._reason,
+      coalesce(NOT e._expired AND (NOT e._has_values OR (e._column IS NOT DISTINCT FROM c._column
+        AND ${and(stated.map(holds))})), false) AS accepts
+    FROM ${cells} c JOIN ${entries} e ON c._key = e._key WHERE e._column IS NULL OR e._column = c._column`);
+  return {
+    cells: sql`(SELECT c.*, m.cell IS NOT NULL AS _accepted, m._reason FROM ${cells} c
+      LEFT JOIN (SELECT cell, min(_reason) AS _reason FROM ${meetings} WHERE accepts GROUP BY cell) m ON m.cell = c._row)`,
+    idle: sql`(SELECT e.*, CASE WHEN m.entry IS NULL THEN 'nothing differs' WHEN e._expired THEN 'expired'
+        ELSE 'other values differ' END AS _why
+      FROM ${entries} e LEFT JOIN (SELECT entry, bool_or(accepts) AS used FROM ${meetings} GROUP BY entry) m
+      ON m.entry = e._row WHERE m.used IS NOT true)`,
+  };
+}

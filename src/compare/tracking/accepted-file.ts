@@ -1,0 +1,58 @@
+import { didYouMean } from '../../config/validate';
+import type { DatasetKind } from '../../datasets/kind';
+import { openDataset } from '../../datasets/open';
+import { pinDataset, readColumnNames } from '../../datasets/pin';
+import { hasName, quoteNames } from '../../model/columns';
+import type { DatasetSpec } from '../../model/dataset';
+import { InputError } from '../../model/errors';
+import type { Engine } from '../../sql/engine';
+import { id, sql, type Sql } from '../../sql/sql';
+import { withoutSecrets } from '../../storage/location';
+import { storageFor } from '../../storage/storage-for';
+
+/** What a file of accepted differences may have beside the key. */
+export const ENTRY_COLUMNS = ['_column', '_source', '_target', '_until', '_reason'];
+
+/** The other columns of a run's differences, so that those can be accepted as they were written out. */
+export const TRACKING_COLUMNS = ['_status', '_difference', '_since', '_runs'];
+
+export interface AcceptedFile {
+  /** The columns that it has. */
+  names: string[];
+  /** The key and all of `ENTRY_COLUMNS`, as text but for `_until`. */
+  rows: Sql;
+}
+
+/** Whether it is a CSV file that `reconcile accept` has yet to begin. */
+export async function isUnwritten({ path }: DatasetSpec): Promise<boolean> {
+  return /^[^*?]*\.[ct]sv$/i.test(path) && !(await storageFor(path).stat(path))?.size;
+}
+
+export async function readAccepted(
+  engine: Engine,
+  spec: DatasetSpec,
+  key: readonly string[],
+  kinds: readonly DatasetKind[],
+): Promise<AcceptedFile> {
+  const names = await readColumnNames(engine, { spec, kinds, pin: await pinDataset(spec, kinds) });
+  const file = withoutSecrets(spec.path);
+  const lacking = key.filter((name) => !hasName(names, name));
+  if (lacking.length > 0) {
+    throw new InputError(`The accepted differences in ${file} lack the key column ${quoteNames(lacking)}. Add it.`);
+  }
+  // Passed over, a misspelled column would accept more than was meant.
+  const unknown = names.find((name) => !hasName([...key, ...ENTRY_COLUMNS, ...TRACKING_COLUMNS], name));
+  if (unknown !== undefined) {
+    throw new InputError(
+      `The accepted differences in ${file} have the column ${quoteNames([unknown])}.${didYouMean(unknown, ENTRY_COLUMNS)} ` +
+        `Beside the key they may have ${ENTRY_COLUMNS.join(', ')}.`,
+    );
+  }
+  const types = Object.fromEntries(names.map((name) => [name, hasName(['_until'], name) ? 'date' : 'string']));
+  const { rows } = await openDataset(engine, { 'keep-empty': true, ...spec, types }, { kinds });
+  const values = [...key, ...ENTRY_COLUMNS].map((name) => {
+    const value = hasName(names, name) ? id(name) : sql`NULL`;
+    return sql`${value}::${name === '_until' ? sql`DATE` : sql`VARCHAR`} AS ${id(name)}`;
+  });
+  return { names, rows: sql`(SELECT ${values} FROM ${rows})` };
+}

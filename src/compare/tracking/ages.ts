@@ -1,0 +1,66 @@
+import type { ColumnDifferences, DifferenceCounts } from '../../model/comparison-job';
+import { BIGINT, type Column, TEXT, TIMESTAMPTZ } from '../../model/data-type';
+import type { Engine } from '../../sql/engine';
+import { id, sql, type Sql, unionAll } from '../../sql/sql';
+import { DIFFERENCE, type Identify } from './cells';
+
+export const STATUSES = ['new', 'persisting', 'resolved', 'accepted'] as const;
+
+/** Whether a row of the differences counts against the limit. */
+export const COUNTS = sql`_status IN ('new', 'persisting')`;
+
+/** The columns of a run's differences. */
+export function differenceColumns(key: readonly string[]): Column[] {
+  const texts = [...key, '_status', '_difference', '_column', '_source', '_target'];
+  return [
+    ...texts.map((name) => ({ name, type: TEXT })),
+    ...[
+      { name: '_since', type: TIMESTAMPTZ },
+      { name: '_runs', type: BIGINT },
+      { name: '_reason', type: TEXT },
+    ],
+  ];
+}
+
+/** By key, and numbers by their size. */
+export function byKey(key: readonly string[]): Sql {
+  const parts = key.flatMap((name) => [sql`TRY_CAST(${id(name)} AS DOUBLE)`, id(name)]);
+  return sql`${parts}, _column NULLS FIRST, _source, _target`;
+}
+
+/** The judged `cells` with their status and age, and what is resolved of the differences `before`. They keep `_key`. */
+export function withAges(
+  { key, identify, asOf }: { key: readonly string[]; identify: Identify; asOf: string },
+  cells: Sql,
+  before: Sql,
+): Sql {
+  const earlier = sql`(SELECT *, ${identify(key.map((name) => id(name)))} AS _key FROM ${before} WHERE ${COUNTS})`;
+  const all = unionAll([
+    sql`SELECT c.*, CASE WHEN _accepted THEN 'accepted' WHEN b._key IS NULL THEN 'new' ELSE 'persisting' END AS _status,
+        CASE WHEN NOT _accepted THEN coalesce(b._since, ${asOf}::TIMESTAMPTZ) END AS _since,
+        CASE WHEN NOT _accepted THEN coalesce(b._runs, 0)::BIGINT + 1 END AS _runs
+      FROM ${cells} c
+      LEFT JOIN (SELECT _key, min(_since) AS _since, max(_runs) AS _runs FROM ${earlier} GROUP BY _key) b ON b._key = c._key`,
+    sql`SELECT b.* REPLACE ('resolved' AS _status) FROM ${earlier} b ANTI JOIN ${cells} c ON b._key = c._key`,
+  ]);
+  return sql`SELECT _key, ${differenceColumns(key).map(({ name }) => id(name))} FROM ${all}`;
+}
+
+export async function countDifferences(
+  engine: Engine,
+  rows: Sql,
+): Promise<{ differences: DifferenceCounts; byColumn: ColumnDifferences[] }> {
+  const count = (condition: Sql): Sql => sql`count(*) FILTER (${condition})::DOUBLE`;
+  const alone = (difference: string): Sql => sql`bool_or(${COUNTS} AND _difference = ${difference})`;
+  // A key is accepted only if all of it is, and that status sorts before the others.
+  const differences = await engine.one<DifferenceCounts>(sql`
+    SELECT ${count(COUNTS)} AS total, ${STATUSES.map((status) => sql`${count(sql`_status = ${status}`)} AS ${id(status)}`)},
+      ${count(sql`in_source`)} AS "onlyInSource", ${count(sql`in_target`)} AS "onlyInTarget"
+    FROM (SELECT max(d._status) AS _status, ${alone(DIFFERENCE.source)} AS in_source, ${alone(DIFFERENCE.target)} AS in_target
+      FROM ${rows} d GROUP BY _key)`);
+  const byColumn = await engine.all<ColumnDifferences>(sql`
+    SELECT _column AS "column", count(*)::DOUBLE AS keys, ${count(sql`_status = 'new'`)} AS "new"
+    FROM (SELECT DISTINCT _key, _column, _status FROM ${rows} WHERE ${COUNTS} AND _column IS NOT NULL)
+    GROUP BY _column ORDER BY 2 DESC, 1`);
+  return { differences, byColumn };
+}

@@ -1,0 +1,78 @@
+// Differences as text, so that they can be held against a file of accepted ones and against another night's types.
+import { textOf } from '../../datasets/output/spelling';
+import type { ComparisonSettings } from '../../model/comparison-job';
+import type { DataType } from '../../model/data-type';
+import { id, sql, type Sql, unionAll } from '../../sql/sql';
+import { trimmed } from '../../sql/text';
+import type { TableComparison } from '../compare-tables';
+import type { Field, Plan } from '../plan';
+import { textForm } from '../text-forms';
+import { mismatched, ROW } from '../verdicts';
+
+/** The values of `_difference`. */
+export const DIFFERENCE = { unequal: 'unequal', source: 'only in source', target: 'only in target' } as const;
+
+/** One spelling for all the texts that stand for one value of this type. */
+export function meaningOf(text: Sql, type: DataType): Sql {
+  return (type.kind === 'binary' ? undefined : textForm(type))?.base(text) ?? text;
+}
+
+/** The key's columns, under the source's names. */
+export function keyNames(plan: Plan): Sql[] {
+  return plan.keys.map(({ other }) => id(other.name));
+}
+
+/** What tells a key from all others, given the text of each of its columns. */
+export type Identify = (texts: readonly Sql[]) => Sql;
+
+export function identifyBy(plan: Plan, ignoreSpaces = false): Identify {
+  const types = plan.keys.map(({ base, other }) => (['text', 'null'].includes(base.type.kind) ? other : base).type);
+  return (texts) => {
+    const parts = types.map((type, at) => {
+      const text = sql`(${texts[at] ?? null})`;
+      return meaningOf(ignoreSpaces ? trimmed(text) : text, type);
+    });
+    return sql`to_json([${parts}])::VARCHAR`;
+  };
+}
+
+const spelled = ({ value, type }: Field): Sql => textOf(value, type);
+
+/**
+ * A row for each unequal cell, and one for the rows of a key that have no partner: the key, `_key`, `_difference`,
+ * `_column`, `_source` and `_target`.
+ */
+export function differingCells(
+  { plan, differences, result }: TableComparison,
+  identify: Identify,
+  { subset, ignoreUniqueRows }: ComparisonSettings,
+): Sql {
+  const names = keyNames(plan);
+  const having = (side: 'base' | 'other', condition: Sql, ...values: Sql[]): Sql => {
+    const texts = plan.keys.map((key) => spelled(key[side]));
+    const key = texts.map((text, at) => sql`${text} AS ${names[at] ?? null}`);
+    return sql`SELECT ${[...key, ...values]} FROM ${differences.rows} WHERE ${condition}`;
+  };
+  const identified = (rows: Sql): Sql => sql`(SELECT *, ${identify(names)} AS _key FROM (${rows}))`;
+  const alone = (side: 'base' | 'other', outcomes: number[], counts: boolean): Sql => sql`
+    SELECT _key, ${names.map((name) => sql`min(${name}) AS ${name}`)},
+      ${side === 'base' ? DIFFERENCE.target : DIFFERENCE.source} AS _difference, NULL::VARCHAR AS _column,
+      count(*) || CASE count(*) WHEN 1 THEN ' row' ELSE ' rows' END AS ${id(side === 'base' ? '_target' : '_source')}
+    FROM ${identified(having(side, sql`${counts} AND outcome IN (${outcomes})`))} GROUP BY _key`;
+
+  const unequal = plan.shared
+    .filter((_, at) => result.columns[at]?.mismatches)
+    .map((pair) =>
+      having(
+        'other',
+        mismatched(pair),
+        sql`${DIFFERENCE.unequal} AS _difference, ${pair.other.name} AS _column`,
+        sql`${spelled(pair.other)} AS _source, ${spelled(pair.base)} AS _target`,
+      ),
+    );
+  return unionAll([
+    alone('other', [ROW.onlyInCompare, ROW.unpairedInCompare], !ignoreUniqueRows),
+    alone('base', [ROW.onlyInBase, ROW.unpairedInBase], !ignoreUniqueRows && !subset),
+    ...(unequal.length > 0 ? [sql`FROM ${identified(sql`FROM ${unionAll(unequal)}`)}`] : []),
+  ]);
+}

@@ -1,0 +1,84 @@
+import { type ComparisonRecord, readComparison, readComparisons, shownComparison } from '../catalogue/comparisons';
+import { readResult } from '../catalogue/results';
+import { byKey, differenceColumns } from '../compare/tracking/ages';
+import type { ComparisonVersion } from '../model/comparison-job';
+import type { ComparisonResult } from '../model/comparison-result';
+import { InputError } from '../model/errors';
+import type { Job } from '../model/job';
+import type { RunResult } from '../model/run';
+import type { Engine } from '../sql/engine';
+import { and, sql } from '../sql/sql';
+import { readBucketFiles } from '../staging/bucket-files';
+import { asCompared } from '../staging/comparison-state';
+import { finalState } from '../staging/state-file';
+import type { RunQuery } from './find-run';
+import type { View } from './versioned';
+
+export interface DifferencesQuery extends RunQuery {
+  /** Of `new`, `persisting`, `resolved` and `accepted`. Default: all. */
+  status?: readonly string[];
+}
+
+export function requireComparisonJob(job: Job): NonNullable<Job['comparison']> {
+  if (job.comparison) return job.comparison;
+  throw new InputError(`${job.name} keeps a history, and no differences. Use "changes", or give it "mode: compare".`);
+}
+
+/** Oldest first. */
+export async function listComparisons(job: Job, last?: number): Promise<ComparisonVersion[]> {
+  return (await readComparisons(job.table, last)).map(shownComparison);
+}
+
+/** The comparison of this version, or else the latest. */
+export async function findComparison({ table }: Job, version?: number): Promise<ComparisonRecord> {
+  const [record] = version === undefined ? await readComparisons(table, 1) : [await readComparison(table, version)];
+  if (record) return record;
+  throw new InputError(
+    version === undefined
+      ? 'No comparison is recorded yet. Start one with "reconcile run".'
+      : `There is no comparison ${version}. "reconcile history" lists them.`,
+  );
+}
+
+/** A dry run and a held one have differences too, and no record. */
+async function differencesOfRun(
+  { table }: Job,
+  runId: string,
+): Promise<Pick<ComparisonRecord, Shown | 'key' | 'file'>> {
+  const run = await finalState(table, runId, 'diffed');
+  const compared = run && asCompared(run);
+  if (compared) return { ...compared.findings, runId, asOf: compared.asOf, key: compared.job.key };
+  const why = (await readResult(table, runId))
+    ? 'It ended before it had any, or "vacuum" removed them'
+    : 'Check its id';
+  throw new InputError(`There are no differences of run ${runId}. ${why}.`);
+}
+
+type Shown = 'runId' | 'asOf' | 'differences';
+
+export async function differencesView(
+  engine: Engine,
+  job: Job,
+  { run, version, status }: DifferencesQuery,
+): Promise<View<Pick<ComparisonRecord, Shown>>> {
+  requireComparisonJob(job);
+  if (run !== undefined && version !== undefined) throw new InputError('Give a run or a version, not both.');
+  const found = await (run === undefined ? findComparison(job, version) : differencesOfRun(job, run));
+  const { runId, asOf, differences, key, file } = found;
+  const wanted = and(status ? [sql`_status IN (${status})`] : []);
+  const rows = sql`(FROM ${await readBucketFiles(engine, job.table, [file])} WHERE ${wanted})`;
+  return {
+    summary: { runId, asOf, differences },
+    table: { columns: differenceColumns(key), rows },
+    orderBy: byKey(key),
+  };
+}
+
+/** Adds what `compare --json` prints, which has samples and so does not pass through Temporal. */
+export async function withComparison(
+  table: string,
+  result: RunResult,
+): Promise<RunResult & { comparison?: ComparisonResult }> {
+  const run = result.differences && (await finalState(table, result.runId, 'diffed'));
+  return run ? { ...result, comparison: asCompared(run)?.findings.comparison } : result;
+}

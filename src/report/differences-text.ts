@@ -1,0 +1,49 @@
+import type { ColumnDifferences, ComparisonVersion, DifferenceCounts } from '../model/comparison-job';
+import { formatCount, plural } from '../model/text';
+import { textTable } from './text-table';
+
+const NAMED_COLUMNS = 5;
+
+/** `3 keys differ: 1 new, 2 persisting; 1 resolved, 1 accepted`. */
+export function differencesText(counts: DifferenceCounts): string {
+  const some = (...names: (keyof DifferenceCounts)[]): string =>
+    names.flatMap((name) => (counts[name] ? `${formatCount(counts[name])} ${name}` : [])).join(', ');
+  const total = `${plural(counts.total, 'key differs', 'keys differ')}: ${some('new', 'persisting')}`;
+  return [counts.total > 0 ? total : 'no key differs', some('resolved', 'accepted', 'transient')]
+    .filter(Boolean)
+    .join('; ');
+}
+
+/** Where the keys differ, such as `balance 12 (3 new), only in source 2`. */
+export function placesText(
+  { onlyInSource, onlyInTarget }: DifferenceCounts,
+  columns: ColumnDifferences[] = [],
+): string {
+  // What is new must not be crowded out by what is known.
+  const named = columns.toSorted((a, b) => b.new - a.new).slice(0, NAMED_COLUMNS);
+  return [
+    ...named.map(
+      (each) => `${each.column} ${formatCount(each.keys)}${each.new ? ` (${formatCount(each.new)} new)` : ''}`,
+    ),
+    columns.length > named.length && plural(columns.length - named.length, 'more column'),
+    onlyInSource > 0 && `only in source ${formatCount(onlyInSource)}`,
+    onlyInTarget > 0 && `only in target ${formatCount(onlyInTarget)}`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function differencesSentence(counts: DifferenceCounts, columns?: ColumnDifferences[]): string {
+  const places = placesText(counts, columns);
+  return `${differencesText(counts).replace(/^no/, 'No')}.${places && ` Where: ${places}.`}`;
+}
+
+export function comparisonsText(versions: readonly ComparisonVersion[]): string {
+  return textTable(
+    ['Version', 'As of', 'Result', 'Differ', 'New', 'Persisting', 'Resolved', 'Accepted', 'Where'],
+    versions.map(({ version, asOf, status, differences: counts, byColumn, reasons }) => [
+      ...[String(version), asOf, status, counts.total, counts.new, counts.persisting, counts.resolved, counts.accepted],
+      placesText(counts, byColumn) || reasons.join(' '),
+    ]),
+  );
+}
