@@ -91,6 +91,15 @@ export async function writeNightOfSeries(path, rows, night) {
     WHERE n >= ${rows} OR n % 200 NOT BETWEEN 50 AND ${49 + night}) TO '${path}'`);
 }
 
+/** A dbt snapshot with four row versions of each key, and an export that equals its current rows. */
+export async function writeSnapshot(folder, keys) {
+  const start = (at) => `TIMESTAMP '2024-01-01' + to_days((${at}) * 30) + to_microseconds(n)`;
+  await query(`COPY (SELECT ${accounts('v % 2 = 0')}, md5(n || '-' || v) AS dbt_scd_id, ${start('v')} AS dbt_valid_from,
+      CASE WHEN v < 3 THEN ${start('v + 1')} END AS dbt_valid_to
+    FROM (SELECT range % ${keys} AS n, (range // ${keys})::INT AS v FROM range(${4 * keys}))) TO '${folder}/snapshot.parquet';
+    COPY (SELECT ${accounts('false')} FROM range(${keys}) t(n)) TO '${folder}/night.parquet'`);
+}
+
 const entry = (check, parameters, at) => ({ check: `${check}-check`, 'check-id': `check-${at}`, ...parameters });
 const ROW_CHECKS = [
   ['null', { columns: ['id'] }],

@@ -7,8 +7,9 @@ import { groups } from './groups.mjs';
 import { lateData } from './late-data.mjs';
 import { history } from './long-history.mjs';
 import { nightly } from './nightly.mjs';
+import { upkeep } from './upkeep.mjs';
 
-const scenarios = { ...comparing, ...nightly, ...lateData, ...groups, history };
+const scenarios = { ...comparing, ...nightly, ...lateData, ...groups, history, upkeep };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {

@@ -16,7 +16,8 @@ export interface Quotes {
 
 /** One spelling for a number or a time, however it was written. */
 export function comparable(text: Sql): Sql {
-  return sql`coalesce(try_cast(${text} AS DOUBLE)::VARCHAR, try(${text}::TIMESTAMPTZ)::VARCHAR, ${text})`;
+  const time = sql`CASE WHEN ${text} LIKE '____-__-__%' THEN try(${text}::TIMESTAMPTZ) END`;
+  return sql`coalesce(try_cast(${text} AS DOUBLE)::VARCHAR, ${time}::VARCHAR, ${text})`;
 }
 
 function leavesOf(value: unknown): unknown[] {
