@@ -35,7 +35,7 @@ const OF_TABLE: [string, Kind][] = [
   [`(_is_current=|${FEED_FOLDER}/)`, 'data'],
   [`${LEDGER_FOLDER}/checks/`, 'ledger'],
   [`(${PAST_FOLDER}/erased-|(${RECORDS_FOLDER}|${CATALOGUE_FOLDER}|${RESULTS_FOLDER}|${LEDGER_FOLDER})/)`, 'harmless'],
-  [`${RUNS_FOLDER}/(on-commit.json|erasing.txt)$`, 'harmless'],
+  [`${RUNS_FOLDER}/(on-commit.json|in-doubt.json|erasing.txt)$`, 'harmless'],
   [`${PAST_FOLDER}/`, 'rows'],
 ];
 const OF_RUN: [string, Kind][] = [
