@@ -9,8 +9,8 @@ import { id, sql, type Sql } from '../sql/sql';
 import { joinLocation } from '../storage/location';
 import { storageFor } from '../storage/storage-for';
 import { erasedListOf, isAmong, readErased } from '../table/erased-keys';
-import { namesOf } from '../table/key';
 import { workingName } from '../table/table-columns';
+import { BLANK_LINE, NAMES_ERASED, withNamesErased } from './erased-lines';
 import type { PlannedRun } from './run-state';
 
 /** The `UNREAD` of a staged row that only counts for a suppressed one. */
@@ -48,7 +48,7 @@ export async function suppressed(
   key: Column[],
 ): Promise<Sql> {
   const erased = await isErased(engine, run, key);
-  if (!erased) return rows;
+  if (!erased || !run.base) return rows;
   const respelled = key.filter(
     ({ name, type }) =>
       findColumn(run.base?.record.columns ?? [], name)?.type.kind === 'text' && !['text', 'null'].includes(type.kind),
@@ -60,7 +60,11 @@ export async function suppressed(
     );
   }
   const hit = id(workingName('erased'));
-  const values = namesOf(columns).map((name) => sql`CASE WHEN NOT ${hit} THEN ${name} END AS ${name}`);
-  return sql`(SELECT ${values}, CASE WHEN ${hit} THEN ${SUPPRESSED} ELSE ${id(UNREAD)} END AS ${id(UNREAD)}
-    FROM (SELECT *, ${erased} AS ${hit} FROM ${rows}))`;
+  const values = columns.map(({ name }) => {
+    const isGone = findColumn(key, name) ? hit : sql`(${hit} OR ${NAMES_ERASED})`;
+    return sql`CASE WHEN ${isGone} IS NOT true THEN ${id(name)} END AS ${id(name)}`;
+  });
+  const unread = sql`CASE WHEN ${hit} THEN ${SUPPRESSED} WHEN ${NAMES_ERASED} THEN ${BLANK_LINE} ELSE ${id(UNREAD)} END`;
+  const marked = withNamesErased(await readErased(engine, run.job.table, run.base), rows);
+  return sql`(SELECT ${values}, ${unread} AS ${id(UNREAD)} FROM (SELECT *, ${erased} AS ${hit} FROM ${marked}))`;
 }

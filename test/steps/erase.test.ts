@@ -166,6 +166,18 @@ test('files from before the key changed its type are cleared, and it cannot chan
   await expect(job.run()).rejects.toThrow('must stay text');
 });
 
+test('a later ragged line that has the key in any field loses its text', async () => {
+  const job = jobWith();
+  await job.run('name,id\nLovelace,aaa-ada\nBob,bob\nCy,cy\nDi,di\n');
+  await erase(job, { key: 'aaa-ada' });
+  await job.run('name,id\nBob,bob\nCy,cy\nDi,di\nByron, Ada, aaa-ada\nEve, Jr,eve\n');
+  expect((await job.quarantine()).map(({ _unread }) => JSON.parse(_unread).ragged.text).sort()).toEqual([
+    '',
+    'Eve, Jr,eve',
+  ]);
+  expect(await tracesOf(job.table, SECRETS)).toEqual([]);
+});
+
 test('the target keeps its row, which is no delete', async () => {
   const job = jobWith({ target: 'target.csv' }, { 'target.csv': HEADER + ada('Byron') + OTHERS });
   await job.run(HEADER + ada() + OTHERS);

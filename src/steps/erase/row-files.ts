@@ -5,28 +5,29 @@ import { dirname, join } from 'node:path';
 import { DQ_ERRORS } from '../../checks/dq-errors';
 import { convert } from '../../datasets/convert';
 import { findColumn } from '../../model/columns';
-import { type Column, isNested, TEXT, widerType } from '../../model/data-type';
+import { type Column, isNested, widerType } from '../../model/data-type';
 import { UNREAD } from '../../model/dataset';
 import { EngineError, InputError, present } from '../../model/errors';
 import { hasMisfit, IS_RAGGED } from '../../scd2/judge-keys';
 import type { Engine, Table } from '../../sql/engine';
 import { parquetOptions, readParquet } from '../../sql/parquet';
 import { id, sql, type Sql } from '../../sql/sql';
+import { BLANK_LINE, IS_BLANK_LINE, NAMES_ERASED, withNamesErased } from '../../staging/erased-lines';
 import { SUPPRESSED } from '../../staging/suppression';
 import { schemeOf, withoutSecrets } from '../../storage/location';
 import { storageFor } from '../../storage/storage-for';
-import { hashColumn, hashKeys, isAmong, keyHash } from '../../table/erased-keys';
+import { hashKeys, isAmong } from '../../table/erased-keys';
 import { isNullKey, type Key, namesOf, sameKey } from '../../table/key';
 import { readRowVersions } from '../../table/read-rows';
 import { workingName } from '../../table/table-columns';
 import { comparable, type Quotes } from './quotes';
 import type { Scope } from './scope';
 
-const BLANKED = 'An erasure removed what this line held, since it could have been of an erased key.';
-const FIELD_BREAK = '[,;|\\t\\r\\n"]';
-
 /** `gone`, `anonymous` for a row that loses its values, `unquoted` for one that loses its line's text, or null. */
 const FATE = id(workingName('erasure'));
+
+/** Our own columns, whose small numbers would pass for many a quoted value. */
+const OWN = /^_(from_version|to_version|etl_flag|change_type|withheld_nights|reconcile_.*)$/;
 
 export interface RowFile {
   location: string;
@@ -69,8 +70,6 @@ async function noteFindings({ engine, erased }: Scope, findings: Findings, hits:
   await engine.run(sql`INSERT INTO ${strays} ${hashKeys(erased.secret, key, ragged)}`);
 }
 
-const OWN = /^_(from_version|to_version|etl_flag|change_type|withheld_nights|reconcile_.*)$/;
-
 /** Gives the file's new size. Readers see the old content or the new. */
 export async function clearFile(scope: Scope, file: RowFile, findings: Findings): Promise<number> {
   const { engine } = scope;
@@ -92,9 +91,7 @@ export async function clearFile(scope: Scope, file: RowFile, findings: Findings)
 function cleared({ name }: Column, all: readonly Column[]): Sql {
   if (name === DQ_ERRORS || !findColumn(all, UNREAD)) return id(name);
   if (name !== UNREAD) return sql`CASE WHEN ${FATE} IS DISTINCT FROM 'anonymous' THEN ${id(name)} END AS ${id(name)}`;
-  const [file, line] = [sql`${id(name)} ->> '$.ragged.file'`, sql`(${id(name)} ->> '$.ragged.line')::BIGINT`];
-  const ragged = sql`{file: coalesce(${file}, ''), line: coalesce(${line}, 0), text: '', message: ${BLANKED}}`;
-  return sql`CASE WHEN ${FATE} IS NULL THEN ${id(name)} ELSE to_json({ragged: ${ragged}})::VARCHAR END AS ${id(name)}`;
+  return sql`CASE WHEN ${FATE} IS NULL THEN ${id(name)} ELSE ${BLANK_LINE} END AS ${id(name)}`;
 }
 
 /** `work` gets the file's columns, its rows with `FATE`, and the columns of those rows that hold the key. */
@@ -127,9 +124,16 @@ async function withRows<T>(
     const keyed = sql`(SELECT *, ${parts.map(({ name, value }) => sql`${value} AS ${id(name)}`)} FROM ${stored})`;
     const doomed = kind === 'keys' ? sql`(FROM ${erased.rows} UNION ALL FROM ${strays})` : erased.rows;
     const given = { ...key, columns: parts.map(({ own }) => own) };
-    const doubtful = findColumn(columns, UNREAD) ? await doubtfulFate(scope, keyed, given, key) : null;
+    const hasLines = findColumn(columns, UNREAD);
+    const doubtful = hasLines ? await doubtfulFate(scope, keyed, given, key) : null;
     const fate = sql`CASE WHEN ${isAmong({ ...erased, rows: doomed }, key)} THEN 'gone' ELSE ${doubtful} END`;
-    return await work({ columns, rows: sql`(SELECT *, ${fate} AS ${FATE} FROM ${keyed} r)` }, key);
+    return await work(
+      {
+        columns,
+        rows: sql`(SELECT *, ${fate} AS ${FATE} FROM ${hasLines ? withNamesErased(erased, keyed) : keyed} r)`,
+      },
+      key,
+    );
   } finally {
     if (path !== location) await rm(path, { force: true });
   }
@@ -144,9 +148,8 @@ function columnsIn(engine: Engine, rows: Sql): Promise<Column[]> {
 
 /** A line may be anyone's unless its key was read. A ragged one must also be of a stored key, and name no erased one. */
 async function doubtfulFate(scope: Scope, rows: Sql, given: Key, key: Key): Promise<Sql> {
-  const { engine, table, erased } = scope;
-  const unread = id(UNREAD);
-  const isBlank = sql`coalesce(${unread} = ${SUPPRESSED} OR (${unread} ->> '$.ragged.message') = ${BLANKED}, false)`;
+  const { engine, table } = scope;
+  const isBlank = sql`(${id(UNREAD)} IS NOT DISTINCT FROM ${SUPPRESSED} OR ${IS_BLANK_LINE})`;
   const keyless = sql`${isNullKey(given)} OR ${hasMisfit(given.columns)} OR (${IS_RAGGED} AND ${key.columns.length > 1})`;
   const plain = sql`WHEN ${isBlank} THEN NULL WHEN ${keyless} THEN 'anonymous'`;
   const ragged = sql`(FROM ${rows} WHERE ${IS_RAGGED} AND NOT ${isBlank} AND NOT (${keyless}))`;
@@ -154,11 +157,7 @@ async function doubtfulFate(scope: Scope, rows: Sql, given: Key, key: Key): Prom
 
   const stored = await readRowVersions(engine, table.snapshot, table.latest.columns, table.snapshot.files);
   const known = sql`(SELECT ${namesOf(scope.key.columns)} AS ${namesOf(key.columns)} FROM ${stored})`;
-  const text = sql`(${unread} ->> '$.ragged.text')`;
-  const fields = sql`(SELECT ${text} AS line, trim(unnest(regexp_split_to_array(${text}, ${FIELD_BREAK}))) AS field FROM ${ragged})`;
-  const hash = keyHash(erased.secret, { trimmed: true, columns: [{ name: 'field', type: TEXT }] });
-  const naming = sql`(SELECT line FROM ${fields} WHERE ${hash} IN (SELECT ${hashColumn({ ...key, trimmed: true })} FROM ${erased.rows}))`;
   return sql`CASE ${plain} WHEN NOT ${IS_RAGGED} THEN NULL
     WHEN NOT EXISTS (FROM ${known} k WHERE ${sameKey(key, 'r', 'k')}) THEN 'anonymous'
-    WHEN ${text} IN ${naming} THEN 'unquoted' END`;
+    WHEN ${NAMES_ERASED} THEN 'unquoted' END`;
 }

@@ -1,0 +1,34 @@
+// Lines that could not be split into their columns, and that may be of an erased key.
+import { TEXT } from '../model/data-type';
+import { UNREAD } from '../model/dataset';
+import { id, sql, type Sql } from '../sql/sql';
+import { type HashedKeys, keyHash } from '../table/erased-keys';
+import { workingName } from '../table/table-columns';
+
+const MESSAGE = 'What this line held was removed, since it could be of an erased key.';
+const FIELD_BREAK = '[,;|\\t\\r\\n"]';
+const SLOT_DIGITS = 3;
+
+const ragged = (field: string): Sql => sql`(${id(UNREAD)} ->> ${`$.ragged.${field}`})`;
+
+/** The `UNREAD` of a row whose line has lost its text. */
+export const BLANK_LINE = sql`to_json({ragged: {file: coalesce(${ragged('file')}, ''),
+  line: coalesce(${ragged('line')}::BIGINT, 0), text: '', message: ${MESSAGE}}})::VARCHAR`;
+export const IS_BLANK_LINE = sql`coalesce(${ragged('message')} = ${MESSAGE}, false)`;
+
+/** Whether a field of the row's ragged line is an erased key. */
+export const NAMES_ERASED = id(workingName('names_erased'));
+
+/** The rows with `NAMES_ERASED`. A join would hold all of them in memory, so each field looks up its slot of a list. */
+export function withNamesErased({ secret, rows: hashes }: HashedKeys, rows: Sql): Sql {
+  const [slots, field] = [workingName('slots'), workingName('field')];
+  const slotOf = (hash: Sql): Sql => sql`('0x' || left(${hash}, ${SLOT_DIGITS}))::BIGINT`;
+  const list = sql`(SELECT list(texts ORDER BY slot) FROM (
+    SELECT slot, coalesce(string_agg(trimmed_hash), '') AS texts
+    FROM range(${16 ** SLOT_DIGITS}) every(slot) LEFT JOIN ${hashes} ON slot = ${slotOf(sql`trimmed_hash`)} GROUP BY slot))`;
+  const hash = keyHash(secret, { trimmed: true, columns: [{ name: field, type: TEXT }] });
+  const found = sql`list_transform(regexp_split_to_array(${ragged('text')}, ${FIELD_BREAK}),
+    lambda ${id(field)}: contains(${id(slots)}[${slotOf(hash)} + 1], ${hash}))`;
+  return sql`(SELECT * EXCLUDE (${id(slots)}), CASE WHEN ${id(UNREAD)} IS NOT NULL THEN list_bool_or(${found}) END AS ${NAMES_ERASED}
+    FROM (SELECT *, ${list} AS ${id(slots)} FROM ${rows}))`;
+}
