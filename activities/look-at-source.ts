@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import picomatch from 'picomatch';
 import { latestResults } from '../src/catalogue/results';
 import { substitute } from '../src/config/variables';
+import { isComparing } from '../src/jobs/load-group';
 import type { LoadedJob } from '../src/jobs/load-job';
 import { resolveDataset } from '../src/jobs/resolve';
 import type { Activities, LocalActivities, SourceStatus } from '../src/model/activities';
@@ -57,11 +58,11 @@ export async function lookAtSource(
 
   const fingerprint = found.exportId;
   // A comparison's target may have changed, so it needs a new export only if the job says so.
-  const awaitsNew = !job.comparison || operations.waitFor !== undefined;
+  const awaitsNew = !isComparing(loaded) || operations.waitFor !== undefined;
   const lack =
     (marker && (await markerLack(loaded, marker, resolveDataset(job, job.source, source).path, found.pin))) ||
     (fingerprint && awaitsNew && (await noveltyLack(job.table, found))) ||
-    (!marker && (await unchangedMembers(loaded, source))) ||
+    (!marker && awaitsNew && (await unchangedMembers(loaded, source))) ||
     undefined;
   if (marker && !lack && found.pin.files.length > 0) {
     // The last files and the marker may have come after the listing.

@@ -96,7 +96,7 @@ export function repeatedEntry(state: DatasetState, work: Work): Entry | undefine
 }
 
 function printOf(work: Work): string | undefined {
-  if (!('expect' in work) || !work.request.triggered || !work.expect) return undefined;
+  if (!('expect' in work) || !work.request.triggered || !work.expect || work.request.member) return undefined;
   const { asOf, exportId, outOfOrder = false, approve = false, dryRun = false } = work.request;
   return JSON.stringify([work.expect, asOf, exportId, outOfOrder, approve, dryRun]);
 }

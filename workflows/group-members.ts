@@ -50,9 +50,9 @@ export async function withMembers<Result>(
   }
 
   try {
-    for (const { request, after } of planned) {
+    for (const { request, expect, after } of planned) {
       const member = members.get(request.job) as Member;
-      const driven = drive(request, true, (run) => work(member, after, run))
+      const driven = drive(request, { expect, returnWhenHeld: true }, (run) => work(member, after, run))
         .catch((error: unknown) => failureOf(error, { job: request.job, runId: request.runId }))
         .then((outcome) => Object.assign(member, { outcome, settled: true }));
       drives.push(driven);

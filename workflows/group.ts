@@ -1,9 +1,10 @@
 import { CancellationScope, condition } from '@temporalio/workflow';
 import { present } from '../src/model/errors';
+import { isVerdict } from '../src/model/comparison-job';
 import { addCounts, NO_CHANGES } from '../src/model/counts';
 import type { Decision } from '../src/model/run';
 import type { Judged, Outcome, RunSteps } from '../src/model/steps';
-import { isFailure } from '../src/model/work';
+import { isFailure, type RunOutcome } from '../src/model/work';
 import type { Attempt, AttemptEnd } from './attempt';
 import { refusal } from './failures';
 import { type Round, withMembers } from './group-members';
@@ -47,8 +48,14 @@ export async function runGroup(attempt: Attempt, earlier?: Approval): Promise<At
 /** Why the group cannot go on, if one of its jobs has ended without its export being in the history. */
 async function refusalIn({ members }: Round): Promise<Outcome | undefined> {
   await condition(() => members.every(({ run, outcome }) => outcome ?? !run?.isOver()));
-  const outcomes = members.flatMap(({ outcome }) => (outcome && outcome.status !== 'duplicate' ? outcome : []));
-  const reasons = outcomes.flatMap(({ job, reasons }) => reasons.map((reason) => `${job}: ${reason}`)).slice(0, 100);
+  const isIn = (outcome: RunOutcome): boolean =>
+    isVerdict(outcome.status) || (outcome.status === 'duplicate' && !outcome.contentDiffers);
+  const outcomes = members.flatMap(({ outcome }) => (outcome && !isIn(outcome) ? outcome : []));
+  const reasons = outcomes
+    .flatMap((each) =>
+      (each.status === 'duplicate' ? each.warnings : each.reasons).map((reason) => `${each.job}: ${reason}`),
+    )
+    .slice(0, 100);
   if (outcomes.some(isFailure)) throw refusal(reasons.join('\n'));
   return outcomes.length > 0 ? { status: 'rejected', reasons } : undefined;
 }
@@ -85,6 +92,8 @@ async function commitAll(
   round: Round,
   decision: Decision | undefined,
 ): Promise<AttemptEnd> {
+  // Comparisons change no table, so each is recorded by itself.
+  if (prepared.group?.compares) await round.end((run) => run.commit());
   const writes = await Promise.allSettled(round.ready().map(({ run }) => run.write()));
   const refused = await refusalIn(round);
   if (refused) return { kind: 'ended', run: prepared.run, outcome: refused };

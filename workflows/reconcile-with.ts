@@ -10,7 +10,7 @@ import type { Phase, PhaseResults, ReconcileWithInput, Run } from '../src/model/
 import type { RunResult } from '../src/model/run';
 import { isFailure, type RunOutcome } from '../src/model/work';
 import { runFailed } from './failures';
-import { type NewRequest, submitRun } from './submit-run';
+import { type NewRequest, type SubmitOptions, submitRun } from './submit-run';
 import { type Instruction, instructionSignal } from './messages';
 
 /** One computation of the run, against one base version. */
@@ -40,7 +40,7 @@ const INTERRUPTED = 'ReconcileInterrupted';
 export function reconcileWith(input: ReconcileWithInput, use: (run: Run) => Promise<unknown>): Promise<RunResult> {
   const { job, source, asOf, exportId, outOfOrder, approve, dryRun, returnWhenHeld } = input;
   const request = { job, source, asOf, exportId, outOfOrder, approve, dryRun, triggered: true, driven: true };
-  return drive(request, returnWhenHeld, ({ write, hold, isOver, ...run }) => use(run));
+  return drive(request, { returnWhenHeld }, ({ write, hold, isOver, ...run }) => use(run));
 }
 
 /** With what only a group asks of a run. */
@@ -54,14 +54,14 @@ export interface DrivenRun extends Run {
 
 export async function drive(
   request: NewRequest,
-  returnWhenHeld: boolean | undefined,
+  options: Omit<SubmitOptions, 'onPhase'>,
   use: (run: DrivenRun) => Promise<unknown>,
 ): Promise<RunResult> {
   const remote: Remote = {};
   const scope = new CancellationScope();
   const outcome = scope.run(() =>
     submitRun(request, {
-      returnWhenHeld,
+      ...options,
       onPhase({ phase, result, from, attempt }) {
         if (phase === 'plan') remote.attempt = { number: attempt, from, results: {}, ending: false };
         Object.assign(remote.attempt?.results ?? {}, { [phase]: result });

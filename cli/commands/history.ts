@@ -5,7 +5,7 @@ import type { View } from '../../src/history/versioned';
 import { comparisonsView, type DeltaVersion, listVersions, versionsView } from '../../src/history/versions';
 import type { GroupVersion } from '../../src/model/group';
 import type { Version } from '../../src/model/run';
-import { comparisonsText } from '../../src/report/differences-text';
+import { comparisonsText, differencesText } from '../../src/report/differences-text';
 import { adoptedText, changesText, erasureText, pastText } from '../../src/report/run-text';
 import { textTable } from '../../src/report/text-table';
 import { type Engine, withEngine } from '../../src/sql/engine';
@@ -33,6 +33,7 @@ function notesOn(version: Partial<GroupVersion & DeltaVersion>): string {
     uncounted,
     ...upkeep,
     ...placed,
+    version.differences && `${version.status}: ${differencesText(version.differences)}`,
     version.jobs?.map((each) => `${each.job} ${each.version}`).join(', '),
     decision && `approved by ${decision.by}`,
     ...schemaChanges,

@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
-import { mkdir, stat, writeFile } from 'node:fs/promises';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { inlineConfig } from '../../src/config/config-file';
 import { validate } from '../../src/config/validate';
@@ -19,6 +18,8 @@ import { locationShape } from '../../src/table/locate';
 import { addDatasetFlags, type DatasetFlags, datasetFromFlags } from '../dataset-flags';
 import { addEngineFlags, type EngineFlags, engineOptions } from '../engine-flags';
 import { names } from '../flag-values';
+import { initMigration } from '../init-migration';
+import { pathIn, schemaFrom, writeNew } from '../job-files';
 import { withQueryProgress } from '../status-line';
 import { examples, note, print, printJson } from '../terminal';
 
@@ -31,17 +32,7 @@ interface Flags extends DatasetFlags, EngineFlags {
   json?: boolean;
 }
 
-const SCHEMAS = join(__dirname, '../../../schemas');
-
-const pathFrom = (folder: string, path: string): string => relative(folder, path).split(sep).join('/') || '.';
-
 async function run(path: string, flags: Flags): Promise<void> {
-  if (withoutSecrets(path) !== path && !path.includes('${')) {
-    throw new InputError(
-      `${withoutSecrets(path)} has a password or a query string, which would be written to the job file. ` +
-        "Put the address in an environment variable, and give '${NAME}' here.",
-    );
-  }
   const spec = datasetFromFlags(path, flags);
   const read = substitute(path);
   const given =
@@ -51,10 +42,7 @@ async function run(path: string, flags: Flags): Promise<void> {
   if (!/\.ya?ml$/i.test(file) || resolve(file) === resolve(read)) {
     throw new InputError(`The job file is YAML, so --out ${file} must end in .yaml and not be the export.`);
   }
-  const folder = dirname(resolve(file));
-
-  const asGiven = schemeOf(path) || isAbsolute(path) || path.startsWith('${');
-  const source = { ...spec, path: asGiven ? path : pathFrom(folder, resolve(path)) };
+  const source = { ...spec, path: pathIn(file, path) };
   const place = { name, file, source };
   const found = { ...spec, path: resolveLocation('.', read) };
 
@@ -83,19 +71,6 @@ interface Place {
   name: string;
   file: string;
   source: DatasetSpec;
-}
-
-const schemaFrom = (file: string, name: string): string => pathFrom(dirname(resolve(file)), join(SCHEMAS, name));
-
-/** Writes all of the files, or none. */
-async function writeNew(files: [file: string, text: string][], { force }: Flags): Promise<void> {
-  const taken = files.find(([file]) => !force && existsSync(file));
-  if (taken)
-    throw new InputError(`${taken[0]} exists already. Name another file with --out, or replace it with --force.`);
-  for (const [file, text] of files) {
-    await mkdir(dirname(resolve(file)), { recursive: true });
-    await writeFile(file, text);
-  }
 }
 
 async function writeGroup(
@@ -176,6 +151,7 @@ export function register(program: Command): void {
     .command('init')
     .description('Write a job file from a sample export: its key, its types and checks that it passes')
     .argument('<export>', 'a file, glob, folder or URL that holds one export, or a folder of related tables')
+    .argument('[target]', 'another database or folder: writes a group that compares their tables')
     .option('-k, --key <columns>', 'what identifies a row (default: found in the export)', names)
     .option('--name <name>', "the job's name (default: from the export's)")
     .option('--out <file>', 'the job file to write (default: <name>.yaml)')
@@ -190,5 +166,7 @@ export function register(program: Command): void {
       'after',
       examples('init exports/customers.csv', 'init orders.csv --key order_id,line --out jobs/orders.yaml'),
     )
-    .action(run);
+    .action((path: string, target: string | undefined, flags: Flags) =>
+      target === undefined ? run(path, flags) : initMigration(path, target, flags),
+    );
 }

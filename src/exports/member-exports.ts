@@ -5,7 +5,7 @@ import { nameInFolder } from '../jobs/load-group';
 import type { Member } from '../jobs/load-job';
 import { resolveDataset } from '../jobs/resolve';
 import type { DatasetSpec, Pin } from '../model/dataset';
-import { InputError } from '../model/errors';
+import { AbsentError, InputError } from '../model/errors';
 import type { Job } from '../model/job';
 import { joinLocation, withoutSecrets } from '../storage/location';
 import { mapRequests } from '../storage/requests';
@@ -34,7 +34,7 @@ export async function findMemberExports(
       return [{ member, source, pin: await pinDataset({ ...own, path: source ?? own.path }, extensions.datasets) }];
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      return member.optional ? [] : new InputError(`${job.name}: ${error.safeMessage}`);
+      return member.optional && error instanceof AbsentError ? [] : new InputError(`${job.name}: ${error.safeMessage}`);
     }
   });
   const faults = found.filter((each) => each instanceof InputError);

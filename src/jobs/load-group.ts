@@ -55,7 +55,8 @@ export async function loadJobOrGroup(
       const unplaceable = settings['out-of-order'] === 'accept' && whyUnplaceable(job);
       const problem =
         (isTwin && `the name "${job.name}" is taken. Give the group and each job its own.`) ||
-        (job.comparison && 'a job with "mode: compare" cannot be part of a group.') ||
+        (!job.comparison !== !jobs[0]?.loaded.job.comparison &&
+          'a group has either comparison jobs or jobs with a history, and not both.') ||
         (job.apply &&
           'this job applies its changes to a database, which cannot be done all or none with the others.') ||
         (unplaceable && `a late export of this job cannot be placed rightly: ${unplaceable}`);
@@ -82,6 +83,10 @@ export async function loadJobOrGroup(
     operations: toOperations(settings),
     extensions: { checks: [], comparators: [], datasets: [] },
   };
+}
+
+export function isComparing(loaded: LoadedJob): boolean {
+  return withMembers(loaded).some(({ job }) => job.comparison);
 }
 
 /** A group, and the jobs that a worker must serve with it. */

@@ -16,6 +16,9 @@ export class InputError extends Error {
   }
 }
 
+/** A dataset is not there at all, as opposed to being unreadable. */
+export class AbsentError extends InputError {}
+
 /** A query that DuckDB could not finish. Its message may quote cell values. */
 export class EngineError extends Error {
   override readonly name = 'EngineError';

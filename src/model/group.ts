@@ -1,4 +1,5 @@
 // A group's run is made of a run of each of its jobs.
+import type { DifferenceCounts, Verdict } from './comparison-job';
 import type { Decision, RunRequest, Version } from './run';
 import type { JoinInput, RunRef } from './steps';
 
@@ -19,6 +20,8 @@ export interface Membership {
 
 export interface PlannedMember {
   request: RunRequest;
+  /** The fingerprint that its files had when the group's run began. */
+  expect: string | undefined;
   /** The jobs whose changes it needs first. */
   after: string[];
 }
@@ -28,6 +31,8 @@ export interface GroupPlan {
   members: PlannedMember[];
   /** Whether every job is at the version at which it was when the run was held. */
   sameBase: boolean;
+  /** Whether its jobs have `mode: compare`. */
+  compares: boolean;
 }
 
 export interface GroupCommit {
@@ -40,4 +45,7 @@ export interface GroupCommit {
 /** `rows` and `changes` are the sums over the jobs that ran. */
 export interface GroupVersion extends Version {
   jobs: { job: string; version: number }[];
+  /** For a group of comparison jobs. */
+  status?: Verdict;
+  differences?: DifferenceCounts;
 }

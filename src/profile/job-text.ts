@@ -73,6 +73,14 @@ export function jobText({ name, source, schema, parents = [] }: JobPlace, draft:
   return `${texts.join('\n\n')}\n`;
 }
 
+export function comparisonText(
+  job: { name: string; source: DatasetSpec; target: DatasetSpec; key: string[] },
+  schema: string,
+): string {
+  const { name, ...rest } = job;
+  return `${comment(`yaml-language-server: $schema=${schema}`)}\n${yamlOf({ name, mode: 'compare', ...rest })}\n`;
+}
+
 export function groupText(group: string, jobs: readonly string[], schema: string): string {
   const lines = [
     comment(`yaml-language-server: $schema=${schema}`),

@@ -75,7 +75,8 @@ function checksText({ checks }: RunResult): string[] {
 
 function memberText(result: RunResult | RunFailure): string {
   if (isFailure(result) || !result.files.changes) return `${result.job}: ${result.status}`;
-  const { job, version, changes, rows } = result;
+  const { job, version, changes, rows, differences } = result;
+  if (differences) return `${job}: ${differencesText(differences)}`;
   const counts = `${changesText(changes)}${rows.quarantined > 0 ? `; ${formatCount(rows.quarantined)} quarantined` : ''}`;
   return `${job}${version === null ? '' : `, version ${version}`}: ${counts}`;
 }

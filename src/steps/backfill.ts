@@ -1,7 +1,7 @@
 import { pinDataset } from '../datasets/pin';
 import { identityOf } from '../exports/identify-export';
 import { liesBesideSource } from '../exports/member-exports';
-import { withMembers } from '../jobs/load-group';
+import { isComparing, withMembers } from '../jobs/load-group';
 import { resolveDataset } from '../jobs/resolve';
 import { InputError } from '../model/errors';
 import { isComplete } from '../model/job';
@@ -25,8 +25,8 @@ export async function findUncommitted(
   context: StepContext,
   input: { exportIds: string[]; times?: string[]; outOfOrder?: boolean },
 ): Promise<number[]> {
-  const { name, comparison } = context.loaded.job;
-  if (comparison) throw new InputError(`${name} has "mode: compare", and no history to fill.`);
+  const { name } = context.loaded.job;
+  if (isComparing(context.loaded)) throw new InputError(`${name} has "mode: compare", and no history to fill.`);
   const { entries, taken } = await historyOf(context, input.outOfOrder);
   return input.exportIds.flatMap((exportId, place) =>
     entryOfExport(entries, exportId) || taken.has(input.times?.[place] ?? '') ? [] : [place],

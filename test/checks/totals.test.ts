@@ -10,6 +10,7 @@ test.each([
   [{ ...SUM, tolerance: 0.01 }, 'no,total\n10,0.31\n11,5\n', true],
   [SUM, 'no,total\n10,0.3\n11,5\n12,1\n', false],
   [{ ...SUM, 'only-present': true }, 'no,total\n10,0.3\n11,5\n12,1\n', true],
+  [SUM, 'no,total\n10,0.3\n11,5\n12,NaN\n', false],
   [CONTROL, 'rows,total\n3,5.3\n', true],
   [CONTROL, 'rows,total\n4,5.3\n', false],
   [CONTROL, 'rows,total\n3,5.31\n', false],

@@ -95,6 +95,20 @@ print(json.dumps(sorted(tables['orders'].filter(alive)['no'])))`;
     await expect(customers.approve({ by: 'me' })).rejects.toThrow('No run of customers is held');
   });
 
+  test('a file that changes while its job waits for its turn rejects the group', async () => {
+    writeFiles(folder, shopExport([1, 6, 7]));
+    const request = { job: 'orders', runId: 'blocking' };
+    // A run whose workflow never answers keeps the job's turn until it is cancelled.
+    const driver = { workflowId: shop.address.datasetId };
+    const orders = await reconcileClient(temporal.client, join(folder, 'orders.json'));
+    await temporal.client.workflow.getHandle(orders.address.datasetId).signal('reconcile.submit', { request, driver });
+    const running = shop.run();
+    await until(async () => (await orders.status()).runs.length === 2);
+    writeFiles(folder, { 'orders.csv': 'no,customer\n10,1\n' });
+    await orders.cancel('blocking');
+    expect(await running).toMatchObject({ status: 'rejected', reasons: [expect.stringMatching(/^orders: .*changed/)] });
+  });
+
   test('a job that fails commits none', async () => {
     writeFiles(folder, { 'orders.csv': 'number,customer\n1,1\n' });
     expect(await shop.run()).toMatchObject({ status: 'failed', reasons: [expect.stringMatching(/^orders: The key/)] });
@@ -112,6 +126,34 @@ print(json.dumps(sorted(tables['orders'].filter(alive)['no'])))`;
   test('an old version is restored in every job', async () => {
     expect(await shop.restore(0)).toMatchObject({ status: 'committed', changes: { inserted: 9, deleted: 9 } });
   });
+});
+
+test('two folders become a group of comparisons, with one verdict', async () => {
+  const folder = folderWith({
+    ...shopExport([1, 2], { folder: 'old' }),
+    ...shopExport([1, '2,b'], { folder: 'new' }),
+    'new/more.csv': 'id\n1\n',
+  });
+  expect((await reconcile(folder, ['init', 'old', 'new', '--json'])).json().warnings).toEqual([
+    expect.stringContaining('more is only'),
+  ]);
+  const run = () => reconcile(folder, ['run', 'migration/migration.yaml', '--json']);
+  const first = await run();
+  expect([first.status, first.json()]).toMatchObject([
+    1,
+    { status: 'differs', differences: { total: 1, new: 1 }, reasons: [expect.stringMatching(/^customers/)] },
+  ]);
+  writeFiles(folder, shopExport([1, 2], { folder: 'new' }));
+  expect((await run()).json()).toMatchObject({
+    status: 'matched',
+    version: 1,
+    cleared: true,
+    differences: { resolved: 1 },
+  });
+  expect((await versionsOf(folder, 'migration/migration.yaml')).map(({ status }) => status)).toEqual([
+    'differs',
+    'matched',
+  ]);
 });
 
 test("a hold outlasts Temporal's state, and so does a command that is killed at random", async () => {

@@ -50,7 +50,9 @@ function shopWith(more) {
             if (phase === 'diff') holdReasons.push(...result.holdReasons);
             if (phase === 'write') await (written.push(result), resolve(), decided);
           }
-          ends.push(reconcile(stepsOf(loaded.job.name), planned.request, { prepared() {}, after }).catch(reject));
+          ends.push(
+            reconcile(stepsOf(loaded.job.name), planned.request, { prepared() {}, after }).then(resolve, reject),
+          );
         });
       }
       const end = await group.commitGroup({ run: prepared.run, written });
@@ -197,4 +199,38 @@ test('init finds the tables of a folder and what they refer to, and still takes 
   });
   expect((await loadJobOrGroup(join(folder, 'shop.yaml'))).members).toHaveLength(3);
   expect(job.json()).toMatchObject({ name: 'parts', rows: 2 });
+});
+
+test('a job that has the export already counts with that version, and not its latest', async () => {
+  const shop = shopWith();
+  for (const [day, ids] of [
+    [1, [1, 2]],
+    [2, [2, 3]],
+  ]) {
+    writeFiles(shop.folder, shopExport(ids));
+    const request = { job: 'customers', runId: `alone${day}`, exportId: `day${day}`, asOf: `2025-01-0${day}` };
+    await shop.withSteps('customers', (own) => chain((name, input) => own[name](input), request));
+  }
+  expect(await shop.run(shopExport([1, 2]), { exportId: 'day1' })).toMatchObject({ rows: { quarantined: 0 } });
+  expect(await shop.keys('customers', { group: shop.file('shop') })).toEqual([1, 2]);
+});
+
+test('a held group whose jobs have lost their staged exports is not computed from other files', async () => {
+  const shop = shopWith();
+  writeFiles(shop.folder, shopExport([1]));
+  const request = { job: 'shop', runId: 'held' };
+  const again = await shop.withSteps('shop', async (group) =>
+    group.prepare({ request, again: (await group.prepare({ request })).run }),
+  );
+  expect(again.outcome).toEqual({ status: 'rejected', reasons: [expect.stringContaining('is gone')] });
+});
+
+test('an optional export that cannot be read is no missing one', async () => {
+  const shop = shopWith({
+    shop: { jobs: ['customers.json', { job: 'orders.json', optional: true }] },
+    orders: { source: 'parts' },
+  });
+  await expect(shop.run({ ...shopExport([1]), 'parts/a.csv': 'no\n1\n', 'parts/b.jsonl': '{"no":2}' })).rejects.toThrow(
+    'orders:',
+  );
 });

@@ -22,6 +22,9 @@ function exactly(column: CheckedColumn): Sql {
   return type.kind === 'float' || type.kind === 'null' ? sql`TRY_CAST(${value}::VARCHAR AS DECIMAL(38, 10))` : value;
 }
 
+/** Such as NaN, which no total equals. */
+const isLost = (column: CheckedColumn): Sql => sql`(${column.value} IS NOT NULL AND ${exactly(column)} IS NULL)`;
+
 export const totals = [
   defineAggregateCheck({
     name: 'sum-check',
@@ -46,14 +49,14 @@ export const totals = [
       const pairs = given.by.map((name, at) =>
         inOneType(context.column(name), theirColumn(context, reference, given['reference-columns']?.[at] ?? name)),
       );
-      const amount = exactly(context.column(given.column));
-      const total = exactly(theirColumn(context, reference, given['reference-total']));
+      const [ours, theirs] = [context.column(given.column), theirColumn(context, reference, given['reference-total'])];
+      const [amount, total] = [exactly(ours), exactly(theirs)];
       const unequal = context.measure.query(
         (rows) => sql`SELECT count(*)
-          FROM (SELECT ${asOne(pairs.map(([, value]) => value))} AS "by", ${total} AS total FROM ${context.reference(reference).rows})
+          FROM (SELECT ${asOne(pairs.map(([, value]) => value))} AS "by", ${total} AS total, ${isLost(theirs)} AS unknown FROM ${context.reference(reference).rows})
           ${given['only-present'] ? sql`INNER` : sql`LEFT`}
-          JOIN (SELECT ${asOne(pairs.map(([value]) => value))} AS "by", sum(${amount}) AS amount FROM ${rows} GROUP BY ALL) USING ("by")
-          WHERE abs(coalesce(total, 0) - coalesce(amount, 0)) > ${new Exact(given.tolerance).toFixed()}::DECIMAL(38, 10)`,
+          JOIN (SELECT ${asOne(pairs.map(([value]) => value))} AS "by", sum(${amount}) AS amount, bool_or(${isLost(ours)}) AS lost FROM ${rows} GROUP BY ALL) USING ("by")
+          WHERE lost OR unknown OR abs(coalesce(total, 0) - coalesce(amount, 0)) > ${new Exact(given.tolerance).toFixed()}::DECIMAL(38, 10)`,
       );
       return {
         judge: (read) => ({ passed: read(unequal) === '0', metrics: { unequal_totals: Number(read(unequal)) } }),

@@ -1,6 +1,6 @@
 import picomatch from 'picomatch';
 import type { PinnedFile } from '../../model/dataset';
-import { InputError } from '../../model/errors';
+import { AbsentError, InputError } from '../../model/errors';
 import { relativeLocation, withoutSecrets } from '../../storage/location';
 import { mapRequests } from '../../storage/requests';
 import { storageFor } from '../../storage/storage-for';
@@ -45,7 +45,7 @@ export async function findFiles(path: string): Promise<PinnedFile[]> {
   if (inFolder.length > 0) return withoutManifests(inFolder);
   const { folder, pattern } = splitGlob(path);
   if (!pattern) {
-    throw new InputError(`${withoutSecrets(path)} does not exist, or is a folder without data files. Check the path.`);
+    throw new AbsentError(`${withoutSecrets(path)} does not exist, or is a folder without data files. Check the path.`);
   }
   // A pattern may also name folders, as `day=*` does. Brackets and `!` are ordinary characters of a file's name.
   const literal = pattern.replace(/[()|]/g, '[$&]');
@@ -57,7 +57,7 @@ export async function findFiles(path: string): Promise<PinnedFile[]> {
     const matched = visible.filter(({ location }) => test(relativeLocation(folder, location)));
     if (matched.length > 0) return withoutManifests(matched);
   }
-  throw new InputError(`No file matches ${withoutSecrets(path)}. Check the pattern.`);
+  throw new AbsentError(`No file matches ${withoutSecrets(path)}. Check the pattern.`);
 }
 
 export async function assertUnchanged(files: readonly PinnedFile[]): Promise<void> {

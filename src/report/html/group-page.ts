@@ -2,6 +2,7 @@ import { dirname, relative, sep } from 'node:path';
 import type { RunResult } from '../../model/run';
 import { isFailure, type RunOutcome } from '../../model/work';
 import { schemeOf } from '../../storage/location';
+import { differencesText } from '../differences-text';
 import { changesText, runVerdict } from '../run-text';
 import { capitalized } from './bar-chart';
 import { type Content, type Html, html } from './html';
@@ -10,6 +11,9 @@ import { decisionSection, subjectOf, TONES } from './run-page';
 
 /** Parents come first. */
 export type Graph = readonly { job: string; parents: readonly string[] }[];
+
+const OF_HISTORIES = ['Version', 'Inserted', 'Updated', 'Deleted', 'Quarantined', 'Orphans'];
+const OF_COMPARISONS = ['Keys that differ', 'New', 'Persisting', 'Resolved', 'Accepted'];
 
 const BOX = { width: 190, height: 48, across: 250, down: 62 };
 
@@ -66,7 +70,8 @@ export function groupPage(run: RunResult, graph: Graph, groupFile?: string): str
     const link = linkOf(result.job);
     const head = [link ? html`<a href="${link}">${result.job}</a>` : result.job, badge(toneOf(result), result.status)];
     if (isFailure(result)) return head;
-    const { version, changes, rows, orphans } = result;
+    const { version, changes, rows, orphans, differences: keys } = result;
+    if (keys) return [...head, keys.total, keys.new, keys.persisting, keys.resolved, keys.accepted];
     return [...head, version, changes.inserted, changes.updated, changes.deleted, rows.quarantined, orphans];
   };
   return page(
@@ -74,14 +79,20 @@ export function groupPage(run: RunResult, graph: Graph, groupFile?: string): str
       subject: subjectOf(run),
       verdict: capitalized(runVerdict(run)),
       tone: toneOf(run),
-      reasons: run.reasons.length > 0 ? run.reasons : [`${changesText(run.changes)}.`],
+      reasons:
+        run.reasons.length > 0
+          ? run.reasons
+          : [`${run.differences ? differencesText(run.differences) : changesText(run.changes)}.`],
     },
     decisionSection(run, groupFile),
     section('Warnings', list(run.warnings)),
-    section('Tables', groupDrawing(graph, jobs, linkOf)),
+    !run.differences && section('Tables', groupDrawing(graph, jobs, linkOf)),
     section(
       'Jobs',
-      table(['Job', 'Result', 'Version', 'Inserted', 'Updated', 'Deleted', 'Quarantined', 'Orphans'], jobs.map(rowOf)),
+      table(
+        ['Job', 'Result', ...(run.differences ? OF_COMPARISONS : OF_HISTORIES)],
+        jobs.toSorted((a, b) => Number(b.status === 'differs') - Number(a.status === 'differs')).map(rowOf),
+      ),
     ),
     section(
       'This run',

@@ -1,3 +1,4 @@
+import { totals } from '../../checks/catalogue/totals';
 import { DQ_ERRORS, dqError, NO_ERRORS } from '../../checks/dq-errors';
 import type { CheckResult } from '../../model/check-result';
 import type { Checked, JoinInput } from '../../model/steps';
@@ -22,14 +23,23 @@ export async function judgeChecks(context: StepContext, input: JoinInput): Promi
   const loaded = await loadState(context, input.run, 'loaded');
   const found = await readManifests<CheckManifest>(folderOf(loaded), input.manifests);
   const bound = await bindRunChecks(context, loaded, () => readKeyedRows(engine, loaded, ALL_KEYS));
-  const { results: checks, baseline } = await bound.judge(found.map(({ measures }) => measures));
+  const { results, baseline } = await bound.judge(found.map(({ measures }) => measures));
+  // The exporter's totals include the rows of erased keys, whose values were never staged.
+  const hasSuppressed = found.some(({ checked }) => checked.rows.suppressed);
+  const excused = results.filter(
+    ({ check, rejects }) => hasSuppressed && rejects && totals.some(({ name }) => name === check),
+  );
+  const checks = results.map((result) => (excused.includes(result) ? { ...result, rejects: false } : result));
+  const excuses = excused.map(
+    ({ id: name }) => `The check "${name}" failed, and only warns while the export has rows of erased keys.`,
+  );
   const rejecting = checks.filter(({ rejects }) => rejects);
 
   const checked: CheckedBucket[] = [];
   for (const bucket of found) {
     checked.push(rejecting.length > 0 ? await failEveryRow(engine, loaded, bucket.checked, rejecting) : bucket.checked);
   }
-  const warned = { ...loaded, warnings: [...loaded.warnings, ...bound.warnings] };
+  const warned = { ...loaded, warnings: [...loaded.warnings, ...bound.warnings, ...excuses] };
   const run = asChecked(warned, { checked, checks, baseline, scope: await joinScopes(engine, loaded, found) });
   const { rows, timing } = run;
   const reasons = [...(timing.kind === 'stale' ? [timing.reason] : []), ...rejecting.map(reasonOf)];

@@ -52,27 +52,25 @@ export async function stageKeys(
     throw new InputError('The job and its table have the key in different orders. Give each value as column=value.');
   }
   const key = keyToErase(job, table);
-  const rows = await (options.keys ? readKeys(engine, loaded, key, options.keys) : oneKey(engine, key, options));
+  const rows = await (options.keys
+    ? readKeys(engine, loaded, key, options.keys)
+    : keyRow(engine, key, options.key ?? null));
   if ((await engine.count(sql`(FROM ${rows} WHERE ${isNullKey(key)})`)) > 0) {
     throw new InputError('A key to erase is empty. Give its value, or take its row out.');
   }
+  await refuseQuotedKey(engine, key, rows, options);
   const location = runLocation({ table: job.table, runId }, KEYS_FILE);
   await writeParquetFile(engine, hashKeys(secretOf(baseOf(table)), key, rows), location);
 }
 
-function oneKey(engine: Engine, key: Key, { key: given = null, reason = '', by }: EraseOptions): Promise<Sql> {
-  const words = (text: unknown): string =>
-    ` ${String(text)
-      .toLowerCase()
-      .replace(/[^\p{L}\p{N}]+/gu, ' ')
-      .trim()} `;
-  const values: unknown[] = typeof given === 'object' && given ? Object.values(given) : [given];
-  if (values.every((value) => words(`${reason} ${by}`).includes(words(value)))) {
-    throw new InputError(
-      'The reason and the name are kept for good, and one of them holds the key. Leave it out there.',
-    );
-  }
-  return keyRow(engine, key, given);
+async function refuseQuotedKey(engine: Engine, key: Key, rows: Sql, { reason = '', by }: EraseOptions): Promise<void> {
+  const words = (text: Sql): Sql =>
+    sql`(' ' || trim(regexp_replace(lower(${text}), ${'[^\\pL\\pN]+'}, ' ', 'g')) || ' ')`;
+  const quoted = namesOf(key.columns).map(
+    (name) => sql`contains(${words(sql`${`${reason} ${by}`}`)}, ${words(sql`${name}::VARCHAR`)})`,
+  );
+  if ((await engine.count(sql`(FROM ${rows} WHERE ${and(quoted)})`)) === 0) return;
+  throw new InputError('The reason and the name are kept for good, and one of them holds the key. Leave it out there.');
 }
 
 /** Files are read as text, so that no guess at a type can make one key of another. */

@@ -8,7 +8,7 @@ import type { RunResult } from '../../model/run';
 import { gatherEvidence } from '../../report/evidence';
 import { runPage } from '../../report/html/run-page';
 import { sql } from '../../sql/sql';
-import { readRunFile, runLocation, writeRunFile } from '../../staging/run-folder';
+import { readRunFile, type RunFolder, runLocation, writeRunFile } from '../../staging/run-folder';
 import { REPORT_FILE } from '../../staging/run-result';
 import type { DiffedRun, PlannedRun } from '../../staging/run-state';
 import { finalState } from '../../staging/state-file';
@@ -28,6 +28,12 @@ export interface RunRecord {
 
 const differs = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
 
+/** Once a run is vacuumed, no row may be left to tell whose a quoted value was, so each may be an erased key's. */
+async function doubtOf(folder: RunFolder): Promise<Quotes['isErased'] | undefined> {
+  const hasEnded = await readResult(folder.table, folder.runId);
+  return hasEnded && !(await storageFor(folder.table).stat(runLocation(folder, REPORT_FILE))) ? () => true : undefined;
+}
+
 /** A run that `isParked` loses the files that its commit would need, and so is marked to compute again. */
 export async function readStateRecord(
   { job }: Scope,
@@ -38,13 +44,14 @@ export async function readStateRecord(
   const folder = { table: job.table, runId };
   const run = await readRunFile<PlannedRun & Partial<DiffedRun>>(folder, name);
   const { checks, clusters, current } = run;
+  const doubt = await doubtOf(folder);
   return {
     location: runLocation(folder, name),
     runId,
     without(isErased) {
       const unquoted = {
         ...run,
-        checks: checks && checksWithout(checks, isErased),
+        checks: checks && checksWithout(checks, doubt ?? isErased),
         clusters: clusters && { ...clusters, changed: rowsWithout(clusters.changed, isErased) },
       };
       const next = {
@@ -63,6 +70,7 @@ export async function readLedgerRecord({ engine, job }: Scope, runId: string, lo
     sql`SELECT check_id AS id, "check", level, severity, passed, failed_rows::DOUBLE AS "failedRows", metrics
         FROM ${await readParquetFiles(engine, [location])}`,
   );
+  const doubt = await doubtOf({ table: job.table, runId });
   const checks = rows.map(({ metrics, ...check }): CheckResult => ({
     ...check,
     metrics: metrics ? JSON.parse(metrics) : undefined,
@@ -71,7 +79,7 @@ export async function readLedgerRecord({ engine, job }: Scope, runId: string, lo
     location,
     runId,
     without(isErased) {
-      const next = checksWithout(checks, isErased);
+      const next = checksWithout(checks, doubt ?? isErased);
       async function write(): Promise<void> {
         const stored = await readResult(job.table, runId);
         await (stored ? writeCheckRows(job.table, stored.result, next) : storageFor(location).remove(location));

@@ -1,16 +1,21 @@
 // All or none. One claim decides the run, then its jobs commit, and its own version comes last.
+import { isComparing } from '../../jobs/load-group';
+import { isVerdict } from '../../model/comparison-job';
+import { present } from '../../model/errors';
 import type { GroupCommit } from '../../model/group';
-import type { Stage } from '../../model/steps';
+import type { RunResult } from '../../model/run';
+import type { Outcome, Stage } from '../../model/steps';
 import { CLAIM, claimRun } from '../../staging/claim';
 import { runLocation } from '../../staging/run-folder';
 import { readJson, writeJson } from '../../storage/files';
 import { mapRequests } from '../../storage/requests';
 import { storageFor } from '../../storage/storage-for';
-import { appendGroupVersion } from '../../table/group-table';
+import { appendGroupVersion, openGroupTable, readGroupRecords } from '../../table/group-table';
 import { openJobTable } from '../../table/job-table';
 import { loadState, type StepContext } from '../context';
 import {
   groupFolder,
+  type GroupRun,
   jobsOf,
   latestVersions,
   loadGroupRun,
@@ -22,6 +27,7 @@ import { doubtLocation, followGroup, markInDoubt, settleDoubt } from './in-doubt
 import { reportGroup, sumOf } from './report-group';
 
 export async function commitGroup(context: StepContext, input: GroupCommit): Promise<Stage> {
+  if (isComparing(context.loaded)) return recordVerdict(context, input);
   const { run, written, decision } = input;
   const folder = groupFolder(context, run);
   const claim = runLocation(folder, CLAIM);
@@ -51,9 +57,8 @@ async function carryThrough(
   context: StepContext,
   { run: ref, written, decision }: GroupCommit,
 ): Promise<Required<Stage>> {
-  const { engine, loaded } = context;
   const run = await loadGroupRun(context, ref);
-  const commits = await engine.map(written, async (each) => {
+  const commits = await context.engine.map(written, async (each) => {
     const member = memberContext(context, each.run.job);
     const { result } = (await resultOfPart(context, each.run)) ?? {};
     if (result?.status === 'committed') return result;
@@ -69,28 +74,59 @@ async function carryThrough(
   if (lost.length > 0) {
     const reason =
       `Another writer changed ${lost.join(', ')} while the group was being committed. The other jobs have the export, ` +
-      `and the group has no version of it. Run it again with --export-id ${run.exportId} to finish it.`;
+      `and the group has no version of it. To finish it, run the same export again with ` +
+      `--export-id ${run.exportId} --as-of ${run.asOf}.`;
     return { run: ref, outcome: { status: 'rejected', reasons: [reason] } };
   }
   const done = commits.filter((each) => typeof each !== 'string');
-  const others = await latestVersions(
-    context,
-    jobsOf(context).filter(({ job }) => !done.some((each) => each.job === job.name)),
+  return recordVersion(context, run, done, { status: 'committed', decision });
+}
+
+type Done = Pick<RunResult, 'job' | 'rows' | 'changes' | 'differences'> & { version: number | null | undefined };
+
+/** One verdict for all the jobs of a group of comparisons, which have recorded their own. */
+async function recordVerdict(context: StepContext, { run: ref, decision }: GroupCommit): Promise<Stage> {
+  const run = await loadGroupRun(context, ref);
+  const results = await mapRequests(
+    run.parts,
+    async (part) => present(await resultOfPart(context, part), 'a verdict').result as RunResult,
   );
+  const differing = results.filter(({ status }) => status === 'differs');
+  const reasons = differing.map(({ job, reasons }) => `${job}: ${reasons.join(' ')}`);
+  return recordVersion(context, run, results, {
+    status: differing.length > 0 ? 'differs' : 'matched',
+    reasons,
+    decision,
+  });
+}
+
+async function recordVersion(
+  context: StepContext,
+  run: GroupRun,
+  done: readonly Done[],
+  outcome: Outcome,
+): Promise<Required<Stage>> {
+  const { engine, loaded } = context;
   const { request, asOf, exportId, parts } = run;
+  const { status, decision } = outcome;
+  // A job that had the export already counts at that version, and one without an export at its latest.
+  const jobs = await engine.map(jobsOf(context), async (member) => {
+    const job = member.job.name;
+    const part = parts.find((each) => each.job === job);
+    const own =
+      done.find((each) => each.job === job) ?? (part && ((await resultOfPart(context, part))?.result as RunResult));
+    const version = own?.version ?? (await latestVersions(context, [member]))[job];
+    return version === undefined ? [] : [{ job, version }];
+  });
   const { version, outOfOrder } = await appendGroupVersion(engine, loaded.job.table, {
     ...{ asOf, exportId, runId: request.runId, workflowId: request.workflowId, committedAt: new Date().toISOString() },
-    ...{ ...sumOf(done), schemaChanges: [], restoredFrom: request.restore, decision },
-    jobs: jobsOf(context).flatMap(({ job: { name } }) => {
-      const own = done.find(({ job }) => job === name)?.version ?? others[name];
-      return own === undefined ? [] : [{ job: name, version: own }];
-    }),
+    ...{ ...sumOf(done), schemaChanges: [], restoredFrom: request.restore, decision, jobs: jobs.flat() },
+    status: isVerdict(status) ? status : undefined,
     fingerprints: Object.fromEntries(parts.map(({ job, fingerprint }) => [job, fingerprint])),
   });
-  return {
-    run: await saveGroupRun(context, { ...run, committed: { version, outOfOrder } }),
-    outcome: { status: 'committed', decision },
-  };
+  const before = status === 'matched' ? await readGroupRecords(await openGroupTable(engine, loaded.job.table), 2) : [];
+  const cleared = before.some((record) => record.version < version && record.status === 'differs') || undefined;
+  return { run: await saveGroupRun(context, { ...run, committed: { version, outOfOrder, cleared } }), outcome };
 }
 
 /** Ends a run of the group that has begun to commit and has no result, as after the loss of Temporal's state. */

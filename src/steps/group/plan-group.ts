@@ -1,6 +1,7 @@
 import { checkRunId } from '../../catalogue/layout';
 import { identityOf, originOf } from '../../exports/identify-export';
 import { findMemberExports, jointPin, referencesIn } from '../../exports/member-exports';
+import { isComparing } from '../../jobs/load-group';
 import { InputError, unlessRefused } from '../../model/errors';
 import type { PlannedMember } from '../../model/group';
 import { isComplete } from '../../model/job';
@@ -57,12 +58,30 @@ export async function planGroup(context: StepContext, { request, again }: Prepar
       complete: isWhole && request.restore === undefined && asOf >= (latest?.newestAsOf ?? ''),
       ...{ sourceParts: [], targetParts: [], hasReferences: false, buckets: 0 },
       approvalTimeoutMs: loaded.job.guards.approvalTimeoutMs,
-      group: { members, sameBase: earlier !== undefined && (await isAsHeld(context, request)) },
+      group: {
+        members,
+        sameBase: earlier !== undefined && (await isAsHeld(context, request)),
+        compares: isComparing(loaded),
+      },
     };
   }
   const known = repeated ?? (await groupRecordOf(table, exportId));
   if (known) return prepared(asDuplicate(run, known), [], { status: 'duplicate' });
+  const lost = earlier ? await lostParts(context, parts) : [];
+  if (lost.length > 0) {
+    const reasons = [
+      `The staged export of ${lost.join(', ')} is gone, since an earlier try was cut off. Run the export again.`,
+    ];
+    return prepared(run, [], { status: 'rejected', reasons });
+  }
   return prepared(run, await plannedMembers(context, run, earlier !== undefined));
+}
+
+/** Such a job would read its source again, which may hold another night by now. */
+async function lostParts(context: StepContext, parts: readonly Part[]): Promise<string[]> {
+  const results = await mapRequests(parts, (part) => resultOfPart(context, part));
+  const isKept = (status = ''): boolean => status === 'awaiting-approval' || status === 'duplicate';
+  return parts.filter((_, at) => !isKept(results[at]?.result.status)).map(({ job }) => job);
 }
 
 function asDuplicate(run: GroupRun, { version, asOf, fingerprints }: GroupRecord): GroupRun {
@@ -97,7 +116,8 @@ async function findExport(
 
   const exports = await findMemberExports(members, request.source);
   const pin = jointPin(exports);
-  const identity = request.triggered ? identityOf(pin) : {};
+  // The target of a comparison may have changed, whatever the source's files say.
+  const identity = request.triggered && !isComparing(context.loaded) ? identityOf(pin) : {};
   const path = request.source ?? job.source.path;
   const given = request.asOf === undefined ? undefined : timeInThePast(request.asOf);
   const absent = members.filter((member) => !exports.some((each) => each.member === member));
@@ -133,6 +153,7 @@ async function plannedMembers(context: StepContext, run: GroupRun, isAgain: bool
       const outOfOrder = request.outOfOrder || group.outOfOrder === 'accept';
       return {
         request: { ...part, asOf, exportId, approve, dryRun, triggered, outOfOrder, member },
+        expect: fingerprint,
         after: [...new Set(parents.map(({ parent }) => parent.job))],
       };
     },

@@ -17,10 +17,12 @@ import { report } from '../report';
 import { groupFolder, type GroupRun, loadGroupRun, memberContext, resultOfPart, noteHold } from './group-run';
 import { doubtLocation } from './in-doubt';
 
-type Counts = Pick<RunResult, 'rows' | 'changes'>;
+type Counts = Pick<RunResult, 'rows' | 'changes' | 'differences'>;
 
 export function sumOf(results: readonly Counts[]): Counts {
+  const [first, ...others] = results.flatMap(({ differences }) => differences ?? []);
   return {
+    differences: first && addCounts(first, others),
     rows: addCounts(
       NO_ROWS,
       results.map(({ rows }) => rows),

@@ -1,6 +1,7 @@
 // The steps that a group has in the place of a job's.
 import { writeLedger } from '../../catalogue/ledger';
 import { readResult, writeResult } from '../../catalogue/results';
+import { isVerdict } from '../../model/comparison-job';
 import { InputError, unlessRefused } from '../../model/errors';
 import type { GroupVersion } from '../../model/group';
 import type { RunFailure, RunResult } from '../../model/run';
@@ -29,7 +30,7 @@ export async function abandonGroup(
   const folder = groupFolder(context, failure);
   if (!(await claimRun(folder, 'abandon'))) await settleGroup(context);
   const stored = await readResult(folder.table, folder.runId);
-  if (stored?.result.status === 'committed') return stored.result;
+  if (stored && (stored.result.status === 'committed' || isVerdict(stored.result.status))) return stored.result;
   const state = run && (await loadGroupRun(context, run).catch(unlessRefused));
   if (state) await endHeldParts(context, state, { status: 'rejected', reasons: ['The group was not committed.'] });
   await storageFor(folder.table).write(runLocation(folder, REPORT_FILE), failurePage(failure));

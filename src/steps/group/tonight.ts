@@ -1,12 +1,17 @@
 // In a group, a reference to another of its jobs means the rows that this run would leave current there.
+import { readResult } from '../../catalogue/results';
 import type { DatasetKind } from '../../datasets/kind';
-import { jobKind } from '../../datasets/kinds/job';
+import { jobKind, pinAsOf } from '../../datasets/kinds/job';
 import { resolveDataset } from '../../jobs/resolve';
 import type { CheckSpec } from '../../model/check-result';
 import type { Pin } from '../../model/dataset';
+import { present } from '../../model/errors';
 import type { Membership } from '../../model/group';
 import type { Job } from '../../model/job';
+import type { RunResult } from '../../model/run';
 import type { RunRef } from '../../model/steps';
+import type { Engine } from '../../sql/engine';
+import { recordAt, requireJobTable } from '../../table/job-table';
 import { findRunFile, folderOf, STAGING, writeRunFile } from '../../staging/run-folder';
 import type { DiffedRun, Inputs, PlannedRun } from '../../staging/run-state';
 import { rowsAfter } from '../../staging/staged-rows';
@@ -35,16 +40,29 @@ export const tonightKind: DatasetKind = {
   format: FORMAT,
   claims: () => false,
   async open(engine, spec, { detail }) {
-    const run = await offeredRun(spec.path, detail as string);
+    const runId = detail as string;
+    const run = await offeredRun(spec.path, runId);
     return run
       ? rowsAfter(
           engine,
           run,
           run.diffed.map(({ own }) => own),
         )
-      : jobKind.open(engine, spec, await jobKind.pin(spec));
+      : jobKind.open(engine, spec, await pinOfDuplicate(engine, spec.path, runId));
   },
 };
+
+/** The job may have moved on since the version that has the export. */
+async function pinOfDuplicate(engine: Engine, jobFile: string, runId: string): Promise<Pin> {
+  const table = await tableOfJobFile(jobFile);
+  const result = present(await readResult(table, runId), "the result of a parent's run").result as RunResult;
+  const { version, asOf, outOfOrder, ownTimes } = await recordAt(
+    await requireJobTable(engine, table),
+    result.version ?? undefined,
+  );
+  const pin = { format: jobKind.format, files: [], version };
+  return outOfOrder && ownTimes !== true ? pinAsOf(pin, asOf) : pin;
+}
 
 /** When a run is computed again, so are its parents. */
 export function withoutTonights(references: Inputs['references']): Inputs['references'] {

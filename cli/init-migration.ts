@@ -1,0 +1,66 @@
+import { join } from 'node:path';
+import { inlineConfig } from '../src/config/config-file';
+import { validate } from '../src/config/validate';
+import { substitute } from '../src/config/variables';
+import type { DatasetSpec } from '../src/model/dataset';
+import { InputError } from '../src/model/errors';
+import { harmless, plural, shellWord } from '../src/model/text';
+import { draftMigration, type Place } from '../src/profile/draft-migration';
+import { comparisonText, groupText } from '../src/profile/job-text';
+import { withEngine } from '../src/sql/engine';
+import { resolveLocation } from '../src/storage/location';
+import { locationShape } from '../src/table/locate';
+import { type EngineFlags, engineOptions } from './engine-flags';
+import { pathIn, schemaFrom, writeNew } from './job-files';
+import { note, print, printJson } from './terminal';
+
+type Flags = EngineFlags & { name?: string; out?: string; force?: boolean; json?: boolean };
+
+/** Writes a comparison job for each table that two systems share, and their group beside them. */
+export async function initMigration(source: string, target: string, flags: Flags): Promise<void> {
+  const group = validate(locationShape.name, inlineConfig(flags.name ?? 'migration', '--name'));
+  const file = flags.out ?? join(group, `${group}.yaml`);
+  if (!/\.ya?ml$/i.test(file)) throw new InputError(`The group's file is YAML, so --out ${file} must end in .yaml.`);
+  const written = { source: pathIn(file, source), target: pathIn(file, target) };
+  const system = (path: string): DatasetSpec => ({ path: resolveLocation('.', substitute(path)) });
+  const { pairs, warnings } = await withEngine(engineOptions(flags), (engine) =>
+    draftMigration(engine, system(source), system(target)),
+  );
+  if (pairs.some(({ name }) => name === group))
+    throw new InputError(`A table is called ${group}. Give the group another --name.`);
+
+  const at = (path: string, place: Place): DatasetSpec =>
+    'table' in place ? { path, ...place } : { path: `${path.replace(/\/$/, '')}/${place.entry}` };
+  const jobs = pairs.map(({ name, key, ...places }) => ({
+    name,
+    source: at(written.source, places.source),
+    target: at(written.target, places.target),
+    key,
+  }));
+  const texts = jobs.map((job): [string, string] => [
+    join(file, '..', `${job.name}.yaml`),
+    comparisonText(job, schemaFrom(file, 'job.json')),
+  ]);
+  await writeNew(
+    [
+      ...texts,
+      [
+        file,
+        groupText(
+          group,
+          jobs.map(({ name }) => `${name}.yaml`),
+          schemaFrom(file, 'group.json'),
+        ),
+      ],
+    ],
+    flags,
+  );
+
+  for (const warning of warnings) note(`warning: ${warning}`);
+  if (flags.json) return printJson({ file, group, jobs, warnings });
+  print(
+    harmless(
+      `Wrote ${file}, a group of ${plural(jobs.length, 'comparison job')}. Then: reconcile run ${shellWord(file)}`,
+    ),
+  );
+}

@@ -1,0 +1,93 @@
+// The tables that two databases or two folders have in common, with their keys.
+import { jsonRows } from '../datasets/json-rows';
+import { openDataset } from '../datasets/open';
+import { findColumn } from '../model/columns';
+import type { DatasetSpec } from '../model/dataset';
+import { InputError } from '../model/errors';
+import type { Engine } from '../sql/engine';
+import { sql } from '../sql/sql';
+import { joinLocation, schemeOf, withoutSecrets } from '../storage/location';
+import { tablesIn } from './draft-group';
+import { draftJob } from './draft-job';
+
+const MAX_KEY_COLUMNS = 100_000;
+
+// PostgreSQL's information_schema hides the keys of tables that the user may only read.
+const POSTGRES = `SELECT c.relname::text AS name, a.attname::text AS part, coalesce(array_position(i.indkey::int2[], a.attnum), 0) AS place
+  FROM pg_class c LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisprimary
+  LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = ANY((i.indkey::int2[])[0:i.indnkeyatts - 1])
+  WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relnamespace = current_schema()::regnamespace`;
+const MYSQL = `SELECT CAST(t.table_name AS CHAR) AS name, CAST(k.column_name AS CHAR) AS part, k.seq_in_index AS place
+  FROM information_schema.tables t LEFT JOIN information_schema.statistics k
+    ON k.table_schema = t.table_schema AND k.table_name = t.table_name AND k.index_name = 'PRIMARY'
+  WHERE t.table_schema = DATABASE() AND t.table_type = 'BASE TABLE'`;
+const CATALOGS: Record<string, string> = { postgres: POSTGRES, postgresql: POSTGRES, mysql: MYSQL, mariadb: MYSQL };
+
+/** A table of a database, or an entry of a folder. */
+export type Place = { table: string } | { entry: string };
+
+interface Listed {
+  name: string;
+  place: Place;
+  /** Empty where none is declared. */
+  key: string[];
+}
+
+export interface TablePair {
+  name: string;
+  source: Place;
+  target: Place;
+  key: string[];
+}
+
+export function datasetAt(system: DatasetSpec, place: Place): DatasetSpec {
+  return 'table' in place ? { ...system, ...place } : { ...system, path: joinLocation(system.path, place.entry) };
+}
+
+async function listTables(engine: Engine, { path }: DatasetSpec): Promise<Listed[]> {
+  const query = CATALOGS[schemeOf(path) ?? ''];
+  if (!query) return (await tablesIn(path)).map(({ name, entry }) => ({ name, place: { entry }, key: [] }));
+  const listed = await openDataset(engine, { path, query });
+  const rows = (await jsonRows(engine, listed, { limit: MAX_KEY_COLUMNS, orderBy: sql`name, place` })) as {
+    name: string;
+    part: string | null;
+  }[];
+  return [...new Set(rows.map(({ name }) => name))].map((table) => ({
+    name: table.replace(/[^\p{L}\p{N}_.-]+/gu, '-').replace(/^[^\p{L}\p{N}]+/u, ''),
+    place: { table },
+    key: rows.flatMap(({ name, part }) => (name === table ? (part ?? []) : [])),
+  }));
+}
+
+/** Tables pair by name, in any letter case. A key that neither side declares is looked for in the source's rows. */
+export async function draftMigration(
+  engine: Engine,
+  source: DatasetSpec,
+  target: DatasetSpec,
+): Promise<{ pairs: TablePair[]; warnings: string[] }> {
+  const [ours, theirs] = [await listTables(engine, source), await listTables(engine, target)];
+  const pairs: TablePair[] = [];
+  const warnings = theirs
+    .filter(({ name }) => !findColumn(ours, name))
+    .map(({ name }) => `${name} is only in the target, and is left out.`);
+  for (const { name, place, key: declared } of ours) {
+    const partner = findColumn(theirs, name);
+    try {
+      if (!partner) throw new InputError('It is only in the source.');
+      if (findColumn(pairs, name)) throw new InputError('Another table has the same name.');
+      const key =
+        [declared, partner.key].find(({ length }) => length > 0) ??
+        (await draftJob(engine, datasetAt(source, place))).key;
+      pairs.push({ name, source: place, target: partner.place, key });
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      warnings.push(`${name} is left out. ${error.message}`);
+    }
+  }
+  if (pairs.length > 0) return { pairs, warnings };
+  throw new InputError(
+    [`${withoutSecrets(source.path)} and ${withoutSecrets(target.path)} have no table in common.`, ...warnings].join(
+      '\n',
+    ),
+  );
+}
