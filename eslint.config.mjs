@@ -21,6 +21,7 @@ const LAYERS = [
   ['activities'],
   ['worker/plugin', 'worker/client'],
   ['worker/runtime'],
+  ['console'],
   ['cli'],
 ];
 
@@ -53,7 +54,7 @@ export default ts.config(
   { files: ['test/**'], languageOptions: { globals: globals.jest } },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   {
-    files: ['{src,activities,workflows,worker,cli}/**/*.ts'],
+    files: ['{src,activities,workflows,worker,console,cli}/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],

@@ -8,7 +8,11 @@ import { differencesSentence } from '../src/report/differences-text';
 const TIMEOUT_MS = 10_000;
 
 /** Posts one event. The address is often a secret, so no message names more than its host. */
-export async function announce(notification: Notification, { event, outcome }: Announcement): Promise<void> {
+export async function announce(
+  notification: Notification,
+  { event, outcome }: Announcement,
+  consoleUrl?: string,
+): Promise<void> {
   const url = URL.parse(substitute(notification.url));
   if (!url || !/^https?:$/.test(url.protocol)) throw new InputError("A notification's url is not an http address.");
   const headers: Record<string, string> = { 'content-type': 'application/json' };
@@ -17,8 +21,15 @@ export async function announce(notification: Notification, { event, outcome }: A
     headers.authorization = `Basic ${Buffer.from(credentials).toString('base64')}`;
     url.username = url.password = '';
   }
+  const path = ['jobs', outcome.job, ...('runId' in outcome ? ['runs', outcome.runId] : [])]
+    .map(encodeURIComponent)
+    .join('/');
+  const link = consoleUrl && new URL(`/${path}`, consoleUrl).href;
   const text = sentenceOf({ event, outcome });
-  const body = notification.format === 'slack' ? { text: slackText(text), mrkdwn: false } : { event, text, ...outcome };
+  const body =
+    notification.format === 'slack'
+      ? { text: slackText(link ? `${text} ${link}` : text), mrkdwn: false }
+      : { event, text, link, ...outcome };
 
   const response = await fetch(url, {
     method: 'POST',

@@ -93,7 +93,7 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
       operations.notifications.flatMap(({ on }, place) => (on.includes(event) ? [place] : [])),
     async announce({ operations }, { recipient, ...announcement }) {
       const notification = operations.notifications[recipient];
-      if (notification) await announce(notification, announcement);
+      if (notification) await announce(notification, announcement, operations.console);
     },
   };
 

@@ -9,7 +9,7 @@ import { examples, note } from './terminal';
 /** Each is a file in `commands/`, in the order of `--help`. */
 const COMMANDS = [
   ...['examples', 'init', 'validate', 'run', 'backfill', 'approve', 'reject', 'report', 'status'],
-  ...['worker', 'schedule', 'notify'],
+  ...['worker', 'console', 'schedule', 'notify'],
   ...['compare', 'check', 'differences', 'accept'],
   ...['history', 'snapshot', 'changes', 'feed', 'timeline', 'clusters', 'quarantine', 'restore', 'vacuum'],
   ...['adopt', 'erase'],

@@ -1,4 +1,4 @@
-import ms from 'ms';
+import { timeLeft } from '../src/report/progress-text';
 import type { EngineOptions } from '../src/sql/engine';
 import { timeQueries } from '../src/sql/pace';
 
@@ -9,10 +9,6 @@ export function statusLine(): ((text: string) => void) | undefined {
   const { stderr } = process;
   if (!stderr.isTTY || process.env.TERM === 'dumb') return undefined;
   return (text) => void stderr.write(CLEAR_LINE + text.slice(0, (stderr.columns || 80) - 1));
-}
-
-export function timeLeft(seconds: number): string {
-  return `about ${ms(Math.max(1, seconds) * 1000)} left`;
 }
 
 /** Shows how far the long queries of `work` have come, such as `Comparing, pass 2: 40% done, about 12s left`. */

@@ -29,3 +29,5 @@ reconcile('report', 'customers.yaml', '--version', '2');
 reconcile('run', 'shop/shop.yaml', '--source', 'shop/2025-03-01');
 reconcile('run', 'shop/shop.yaml', '--source', 'shop/2025-03-02');
 reconcile('quarantine', 'shop/order-lines.yaml');
+
+console.log('\nTo see all this in a browser: node dist/cli/main.js console examples/customers.yaml');

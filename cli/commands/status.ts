@@ -4,13 +4,12 @@ import { findGaps, findResult, readResult } from '../../src/catalogue/results';
 import { loadUsableJobs } from '../../src/jobs/usable-jobs';
 import { messageOf } from '../../src/model/errors';
 import { harmless, sentences } from '../../src/model/text';
-import type { ActiveRun, LateExport, RunOutcome } from '../../src/model/work';
+import type { ActiveRun, LateExport, RunOutcome, RunProgress } from '../../src/model/work';
 import { type Cell, textTable } from '../../src/report/text-table';
-import type { RunProgress } from '../../worker/client/progress';
 import type { ScheduleState } from '../../worker/client/schedules';
 import { EXIT } from '../exit';
 import { type JobSession, mapJobSessions } from '../job-session';
-import { progressText } from '../progress';
+import { progressText } from '../../src/report/progress-text';
 import { addTemporalFlags, type TemporalFlags } from '../temporal-flags';
 import { examples, note, print, printJson } from '../terminal';
 

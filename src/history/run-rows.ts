@@ -1,3 +1,4 @@
+import { readResult } from '../catalogue/results';
 import { TEXT } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import { InputError } from '../model/errors';
@@ -37,4 +38,15 @@ async function rowsOf(engine: Engine, ref: RowsRef): Promise<[LoadedRun, Table]>
 export async function runRows(engine: Engine, ref: RowsRef): Promise<{ table: Table; orderBy: Sql }> {
   const [{ key }, table] = await rowsOf(engine, ref);
   return { table, orderBy: sql`${namesOf(key.columns)}` };
+}
+
+/** The change set of a run that has a result. */
+export async function changeSetOf(
+  engine: Engine,
+  table: string,
+  runId: string,
+): Promise<{ table: Table; orderBy: Sql }> {
+  const { state } = (await readResult(table, runId)) ?? {};
+  if (!state) throw new InputError(`Run ${runId} has worked out no changes.`);
+  return runRows(engine, { rows: 'changed', table, runId, state });
 }

@@ -87,6 +87,7 @@ export const operationsShape = {
   schedule: schedule.optional(),
   'wait-for': waitFor.optional(),
   notifications: z.array(notification).optional(),
+  console: z.url({ protocol: /^https?$/, error: 'write an http or https address.' }).optional(),
   'on-commit': z.strictObject({ workflow: z.string().min(1), 'task-queue': z.string().min(1) }).optional(),
   'task-queue': z.string().min(1).optional(),
 } satisfies z.ZodRawShape;
@@ -97,6 +98,7 @@ export function toOperations(parsed: z.output<z.ZodObject<typeof operationsShape
     schedule: parsed.schedule,
     waitFor: parsed['wait-for'],
     notifications: parsed.notifications ?? [],
+    console: parsed.console,
     onCommit: onCommit && { workflow: onCommit.workflow, taskQueue: onCommit['task-queue'] },
     taskQueue: parsed['task-queue'],
   };

@@ -29,6 +29,8 @@ export interface Operations {
   schedule?: Schedule;
   waitFor?: WaitFor;
   notifications: Notification[];
+  /** The address of the console, to which notifications link. */
+  console?: string;
   /** A workflow of the user's, to start once for each version. */
   onCommit?: { workflow: string; taskQueue: string };
   /** The task queue of the workers that serve the job. Default: one that is derived from the job's table. */

@@ -114,6 +114,13 @@ export interface Progress {
   startedAt: string;
 }
 
+export interface RunProgress extends Progress {
+  /** An estimate for this step, once there is enough to go by. */
+  secondsLeft?: number;
+  /** Why the step's last attempt failed, while it is being tried again. */
+  retrying?: string;
+}
+
 /** What an activity says in its heartbeats. `share` and `secondsLeft` describe the query that is running. */
 export interface Heartbeat {
   /** Of the whole export. */

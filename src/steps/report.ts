@@ -7,7 +7,7 @@ import type { Outcome, RunRef } from '../model/steps';
 import { gatherComparisonEvidence } from '../report/comparison-evidence';
 import { gatherEvidence } from '../report/evidence';
 import { differencesPage } from '../report/html/differences-page';
-import { runPage } from '../report/html/run-page';
+import { fileFrame, runPage } from '../report/html/run-page';
 import { CLAIM } from '../staging/claim';
 import { comparedResult } from '../staging/comparison-state';
 import { folderOf, pruneFolder, runLocation, runPath } from '../staging/run-folder';
@@ -50,12 +50,14 @@ export async function report(
 /** The version may be committed by now, so a fault in the details must not turn the run into a failure. */
 async function writePage({ engine, loaded }: StepContext, state: RunState, result: RunResult): Promise<void> {
   const detailed = state.job.comparison
-    ? gatherComparisonEvidence(engine, state).then((evidence) => differencesPage(result, evidence, loaded.file))
-    : gatherEvidence(engine, state).then((evidence) => runPage(result, evidence, loaded.file));
+    ? gatherComparisonEvidence(engine, state).then((evidence) =>
+        differencesPage(result, evidence, fileFrame(result, loaded.file)),
+      )
+    : gatherEvidence(engine, state).then((evidence) => runPage(result, evidence, fileFrame(result, loaded.file)));
   const page = await detailed.catch((error: unknown) => {
     engine.signal?.throwIfAborted();
     result.warnings.push(`The report lacks its details: ${safeMessageOf(error)}`);
-    return runPage(result, {}, loaded.file);
+    return runPage(result, {}, fileFrame(result, loaded.file));
   });
   const location = runLocation(folderOf(state), REPORT_FILE);
   await storageFor(location).write(location, page);

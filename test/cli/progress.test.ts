@@ -1,4 +1,4 @@
-import { progressText } from '../../cli/progress';
+import { progressText } from '../../src/report/progress-text';
 import { withQueryProgress } from '../../cli/status-line';
 
 afterEach(() => jest.useRealTimers());

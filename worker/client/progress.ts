@@ -1,17 +1,10 @@
 import type { Client } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import type { JobAddress } from '../../activities/job-address';
-import type { Heartbeat, Progress } from '../../src/model/work';
+import type { Heartbeat, Progress, RunProgress } from '../../src/model/work';
 import { progressQuery, workflowIdOfWork } from '../../workflows/messages';
 
 const ANSWER_WITHIN_MS = 2000;
-
-export interface RunProgress extends Progress {
-  /** An estimate for this step, once there is enough to go by. */
-  secondsLeft?: number;
-  /** Why the step's last attempt failed, while it is being tried again. */
-  retrying?: string;
-}
 
 /** Undefined when the run is over, or no worker answers for it. */
 export async function readProgress(

@@ -9,9 +9,9 @@ import { barChart, capitalized } from './bar-chart';
 import { checkSamples, checkTable } from './checks-page';
 import { comparisonSections } from './comparison-page';
 import { type Content, html } from './html';
-import { breakdown, facts, leftOut, list, page, section, subsection, table } from './layout';
+import { breakdown, facts, type Frame, leftOut, list, section, subsection, table } from './layout';
 import { cell } from './rows';
-import { decisionCommands, subjectOf, TONES } from './run-page';
+import { subjectOf, toneOf } from './run-page';
 
 const TREND_RUNS = 7;
 
@@ -82,7 +82,7 @@ function foundSections(found: NonNullable<ComparisonEvidence['found']>): Content
 export function differencesPage(
   run: RunResult,
   { recent, checks, found }: ComparisonEvidence,
-  jobFile?: string,
+  { page, actions }: Frame,
 ): string {
   const { differences: counts, byColumn, decision } = run;
   const summary = counts && differencesSentence(counts, byColumn);
@@ -90,19 +90,14 @@ export function differencesPage(
     {
       subject: subjectOf(run),
       verdict: capitalized(runVerdict(run)),
-      tone: TONES[run.status],
+      tone: toneOf(run),
       reasons: [
         ...run.reasons,
         ...(summary ? [summary] : []),
         ...(decision?.approved ? [`Approved by ${decision.by}.`] : []),
       ],
     },
-    run.expiresAt &&
-      section(
-        'Your decision',
-        html`<p>Approving records the comparison as it is. Rejecting leaves the run without a verdict.</p>`,
-        Object.values(decisionCommands(run, jobFile)),
-      ),
+    actions,
     section('Warnings', list(run.warnings)),
     section(
       'Keys',

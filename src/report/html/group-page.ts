@@ -1,4 +1,5 @@
 import { dirname, relative, sep } from 'node:path';
+import type { Member } from '../../jobs/load-job';
 import type { RunResult } from '../../model/run';
 import { isFailure, type RunOutcome } from '../../model/work';
 import { schemeOf } from '../../storage/location';
@@ -6,8 +7,8 @@ import { differencesText } from '../differences-text';
 import { changesText, runVerdict } from '../run-text';
 import { capitalized } from './bar-chart';
 import { type Content, type Html, html } from './html';
-import { badge, facts, list, page, section, table, type Tone } from './layout';
-import { decisionSection, subjectOf, TONES } from './run-page';
+import { badge, facts, type Frame, list, section, table } from './layout';
+import { subjectOf, toneOf } from './run-page';
 
 /** Parents come first. */
 export type Graph = readonly { job: string; parents: readonly string[] }[];
@@ -17,9 +18,8 @@ const OF_COMPARISONS = ['Keys that differ', 'New', 'Persisting', 'Resolved', 'Ac
 
 const BOX = { width: 190, height: 48, across: 250, down: 62 };
 
-function toneOf(result: RunOutcome | undefined): Tone {
-  if (!result || isFailure(result)) return result ? 'bad' : 'plain';
-  return result.status === 'committed' && result.rows.quarantined > 0 ? 'warn' : TONES[result.status];
+export function graphOf(members: readonly Member[]): Graph {
+  return members.map(({ loaded, parents }) => ({ job: loaded.job.name, parents: Object.values(parents) }));
 }
 
 /** Each table is a box, to the right of those that it refers to. */
@@ -57,15 +57,22 @@ export function groupDrawing(
     aria-label="The tables, with an arrow to each that one refers to">${lines}${boxes}</svg></div>`;
 }
 
-/** The report of a group's run. `groupFile` goes into the commands that decide a hold. */
-export function groupPage(run: RunResult, graph: Graph, groupFile?: string): string {
+/** From the file of a group's report to that of one of its jobs. */
+function fileLink({ jobs = [], files }: RunResult, job: string): string | undefined {
+  const result = jobs.find((each) => each.job === job);
+  const target = result && !isFailure(result) ? result.files.report : undefined;
+  if (!target || !files.report || schemeOf(target) !== schemeOf(files.report)) return undefined;
+  return relative(dirname(files.report), target).split(sep).map(encodeURIComponent).join('/');
+}
+
+/** The report of a group's run. */
+export function groupPage(
+  run: RunResult,
+  graph: Graph,
+  { page, actions }: Frame,
+  linkOf = (job: string): string | undefined => fileLink(run, job),
+): string {
   const { jobs = [], files } = run;
-  function linkOf(job: string): string | undefined {
-    const result = jobs.find((each) => each.job === job);
-    const target = result && !isFailure(result) ? result.files.report : undefined;
-    if (!target || !files.report || schemeOf(target) !== schemeOf(files.report)) return undefined;
-    return relative(dirname(files.report), target).split(sep).map(encodeURIComponent).join('/');
-  }
   const rowOf = (result: RunOutcome): Content[] => {
     const link = linkOf(result.job);
     const head = [link ? html`<a href="${link}">${result.job}</a>` : result.job, badge(toneOf(result), result.status)];
@@ -84,7 +91,7 @@ export function groupPage(run: RunResult, graph: Graph, groupFile?: string): str
           ? run.reasons
           : [`${run.differences ? differencesText(run.differences) : changesText(run.changes)}.`],
     },
-    decisionSection(run, groupFile),
+    actions,
     section('Warnings', list(run.warnings)),
     !run.differences && section('Tables', groupDrawing(graph, jobs, linkOf)),
     section(

@@ -16,7 +16,7 @@ export interface Heading {
 const MAX_LINES = 200;
 
 /** A whole document. Its policy forbids scripts and every request. */
-export function page({ subject, verdict, tone, reasons }: Heading, ...sections: Content[]): string {
+export function documentOf({ subject, verdict }: Heading, body: Content, moreStyle?: Html): string {
   return html`<!doctype html>
     <html lang="en">
       <head>
@@ -25,20 +25,29 @@ export function page({ subject, verdict, tone, reasons }: Heading, ...sections: 
         <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'" />
         <title>${verdict}: ${subject}</title>
         <style>
-          ${STYLE}
+          ${STYLE}${moreStyle}
         </style>
       </head>
-      <body>
-        <main>
-          <header class="${tone}">
-            <div class="soft">${subject}</div>
-            <h1>${verdict}</h1>
-            ${reasons.length === 1 ? html`<p>${reasons}</p>` : list(reasons)}
-          </header>
-          ${sections}
-        </main>
-      </body>
+      <body>${body}</body>
     </html>`.text;
+}
+
+export function headerOf({ subject, verdict, tone, reasons }: Heading): Html {
+  return html`<header class="${tone}">
+    <div class="soft">${subject}</div>
+    <h1>${verdict}</h1>
+    ${reasons.length === 1 ? html`<p>${reasons}</p>` : list(reasons)}
+  </header>`;
+}
+
+export function page(heading: Heading, ...sections: Content[]): string {
+  return documentOf(heading, html`<main>${headerOf(heading)}${sections}</main>`);
+}
+
+/** What a run's report stands in: a file of its own, or the console. `actions` say what its reader can do. */
+export interface Frame {
+  page: typeof page;
+  actions: Content;
 }
 
 /** Nothing, if it has no parts. */

@@ -1,15 +1,16 @@
 import type { RunFailure, RunResult, RunStatus } from '../../model/run';
 import { formatCount, plural, shellWord } from '../../model/text';
+import { isFailure } from '../../model/work';
 import type { Evidence } from '../evidence';
 import { adoptedText, changesText, countsText, erasureText, pastText, runVerdict } from '../run-text';
 import { capitalized } from './bar-chart';
 import { checkSamples, checkTable, failureText } from './checks-page';
 import { type Content, html } from './html';
-import { breakdown, facts, list, page, type Part, section, subsection, type Tone } from './layout';
+import { breakdown, facts, type Frame, list, page, type Part, section, subsection, type Tone } from './layout';
 import { changeSections, clusterSection, quarantineSection } from './run-details';
 import { versionChart } from './version-chart';
 
-export const TONES: Record<RunStatus, Tone> = {
+const TONES: Record<RunStatus, Tone> = {
   committed: 'good',
   matched: 'good',
   differs: 'bad',
@@ -20,7 +21,7 @@ export const TONES: Record<RunStatus, Tone> = {
   superseded: 'plain',
 };
 
-const timeText = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
+export const timeText = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
 export const subjectOf = ({ job, asOf }: RunResult | RunFailure): string =>
   asOf ? `${job}, as of ${timeText(asOf)}` : job;
 const unlessZero = (part: Part): Part[] => (part[1] > 0 ? [part] : []);
@@ -40,24 +41,32 @@ function reasonsOf(run: RunResult, { checks = [] }: Evidence): string[] {
   ];
 }
 
-export function decisionCommands({ runId }: RunResult, jobFile = 'job.yaml'): Record<'approve' | 'reject', Content> {
-  const command = (verb: string): Content => html`<pre>reconcile ${verb} ${shellWord(jobFile)} --run ${runId}</pre>`;
-  return { approve: command('approve'), reject: command('reject') };
+/** For a report that is a file. `jobFile` goes into the commands that decide a hold. */
+export function fileFrame(run: RunResult, jobFile = 'job.yaml'): Frame {
+  return { page, actions: decisionSection(run, jobFile) };
 }
 
-export function decisionSection(run: RunResult, jobFile?: string): Content {
+function decisionSection(run: RunResult, jobFile: string): Content {
   if (run.status !== 'awaiting-approval' || !run.expiresAt) return false;
   if (run.group && !run.jobs) return section('Your decision', html`<p>Approve or reject the group ${run.group}.</p>`);
   const { inserted, updated, deleted } = run.changes;
   const effect = `insert ${plural(inserted, 'row')}, update ${formatCount(updated)} and delete ${formatCount(deleted)}`;
-  const { approve, reject } = decisionCommands(run, jobFile);
+  const command = (verb: string): Content =>
+    html`<pre>reconcile ${verb} ${shellWord(jobFile)} --run ${run.runId}</pre>`;
   return section(
     'Your decision',
-    html`<p>Approving commits the export as it was staged. ${run.recorded ? 'Its changes to the target' : 'That'} would <b>${effect}</b>.</p>`,
-    approve,
+    run.differences
+      ? html`<p>Approving records the comparison as it is.</p>`
+      : html`<p>Approving commits the export as it was staged. ${run.recorded ? 'Its changes to the target' : 'That'} would <b>${effect}</b>.</p>`,
+    command('approve'),
     html`<p>Rejecting leaves the table as it is. So does doing nothing until ${timeText(run.expiresAt)}.</p>`,
-    reject,
+    command('reject'),
   );
+}
+
+export function toneOf(run: RunResult | RunFailure | undefined): Tone {
+  if (!run || isFailure(run)) return run ? 'bad' : 'plain';
+  return (run.status === 'committed' && run.rows.quarantined > 0) || run.contentDiffers ? 'warn' : TONES[run.status];
 }
 
 function flowSection({ rows, changes, recorded, released, outOfOrder, files }: RunResult): Content {
@@ -92,8 +101,8 @@ function flowSection({ rows, changes, recorded, released, outOfOrder, files }: R
   );
 }
 
-/** The report of a run. `jobFile` goes into the commands that decide a hold. */
-export function runPage(run: RunResult, evidence: Evidence, jobFile?: string): string {
+/** The report of a run. */
+export function runPage(run: RunResult, evidence: Evidence, { page, actions } = fileFrame(run)): string {
   const { key, recent = [], checks = [], changes, quarantine, clusters } = evidence;
   const troubled = run.status === 'committed' && run.rows.quarantined > 0;
   const checked = [
@@ -105,10 +114,10 @@ export function runPage(run: RunResult, evidence: Evidence, jobFile?: string): s
       subject: subjectOf(run),
       verdict:
         capitalized(runVerdict(run)) + (troubled ? `, with ${plural(run.rows.quarantined, 'row')} in quarantine` : ''),
-      tone: troubled || run.contentDiffers ? 'warn' : TONES[run.status],
+      tone: toneOf(run),
       reasons: reasonsOf(run, evidence),
     },
-    decisionSection(run, jobFile),
+    actions,
     section('Warnings', list(run.warnings)),
     section('Changed columns', list(run.schemaChanges)),
     flowSection(run),
@@ -129,9 +138,9 @@ export function runPage(run: RunResult, evidence: Evidence, jobFile?: string): s
   );
 }
 
-export function failurePage(failure: RunFailure): string {
+export function failurePage(failure: RunFailure, layout = page): string {
   const verdict = `${capitalized(failure.status)}, so nothing was committed`;
-  return page(
+  return layout(
     { subject: subjectOf(failure), verdict, tone: 'bad', reasons: failure.reasons.flatMap((text) => text.split('\n')) },
     section('This run', facts({ Run: failure.runId, Export: failure.exportId !== failure.runId && failure.exportId })),
   );

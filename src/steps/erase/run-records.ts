@@ -6,7 +6,7 @@ import type { CheckResult } from '../../model/check-result';
 import { present, unlessRefused } from '../../model/errors';
 import type { RunResult } from '../../model/run';
 import { gatherEvidence } from '../../report/evidence';
-import { runPage } from '../../report/html/run-page';
+import { fileFrame, runPage } from '../../report/html/run-page';
 import { sql } from '../../sql/sql';
 import { readRunFile, type RunFolder, runLocation, writeRunFile } from '../../staging/run-folder';
 import { REPORT_FILE } from '../../staging/run-result';
@@ -96,5 +96,8 @@ export async function renewReport({ engine, loaded }: StepContext, runId: string
   const evidence = (await gatherEvidence(engine, state).catch(unlessRefused)) ?? {};
   const recent = evidence.recent?.filter(({ committedAt }) => committedAt <= at);
   const location = runLocation({ table, runId }, REPORT_FILE);
-  await storageFor(table).write(location, runPage(result as RunResult, { ...evidence, recent }, loaded.file));
+  await storageFor(table).write(
+    location,
+    runPage(result as RunResult, { ...evidence, recent }, fileFrame(result as RunResult, loaded.file)),
+  );
 }

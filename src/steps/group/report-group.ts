@@ -5,7 +5,8 @@ import { addCounts, NO_CHANGES, NO_ROWS } from '../../model/counts';
 import type { RunResult } from '../../model/run';
 import type { Outcome, RunRef } from '../../model/steps';
 import { isFailure } from '../../model/work';
-import { groupPage } from '../../report/html/group-page';
+import { graphOf, groupPage } from '../../report/html/group-page';
+import { fileFrame } from '../../report/html/run-page';
 import { runLocation } from '../../staging/run-folder';
 import { REPORT_FILE } from '../../staging/run-result';
 import { readJson } from '../../storage/files';
@@ -84,8 +85,7 @@ export async function reportGroup(
     ...{ checks: [], schemaChanges: [], jobs, decision, expiresAt },
     files: { table: withoutSecrets(job.table), report: withoutSecrets(page) },
   };
-  const graph = members.map(({ loaded, parents }) => ({ job: loaded.job.name, parents: Object.values(parents) }));
-  await storageFor(page).write(page, groupPage(result, graph, file));
+  await storageFor(page).write(page, groupPage(result, graphOf(members), fileFrame(result, file)));
   await writeLedger(job.table, result, { startedAt: run.startedAt });
   await writeResult(job.table, { result, at: new Date().toISOString(), state: ref.state });
   const doubt = doubtLocation(context);

@@ -1,6 +1,8 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { type Context, Hono } from 'hono';
 import { InputError, messageOf } from '../../../src/model/errors';
 import { log } from './log';
 
@@ -9,39 +11,33 @@ export interface Endpoint {
   port: number;
 }
 
-export interface Reply {
-  status: number;
-  /** Text is sent as it is, and anything else as JSON. */
-  body: unknown;
-  type?: string;
-}
-
 export interface Listening {
   url: string;
   close(): void;
 }
 
-export function refuse(status: number, error: string): Reply {
-  return { status, body: { error } };
+export function refuse(c: Context, status: 400 | 401 | 403 | 404 | 405 | 413 | 503, error: string): Response {
+  return c.json({ error }, status);
+}
+
+/** For programs, which get their errors as JSON. */
+export function jsonApp(): Hono {
+  return new Hono().onError((error, c) => {
+    if (error instanceof InputError) return refuse(c, 400, error.safeMessage);
+    log('error', 'A request failed', { error: messageOf(error) });
+    return refuse(c, 503, 'The request could not be carried out. Try again.');
+  });
 }
 
 export async function listen(
   { host, port }: Endpoint,
-  answer: (request: IncomingMessage, path: string) => Promise<Reply>,
+  app: { fetch: Parameters<typeof getRequestListener>[0] },
 ): Promise<Listening> {
-  const server = createServer({ requestTimeout: 10_000, headersTimeout: 10_000 }, (request, response) => {
-    void answer(request, request.url?.split('?')[0] ?? '')
-      .catch((error: unknown) => {
-        if (error instanceof InputError) return refuse(400, error.safeMessage);
-        log('error', 'A request failed', { error: messageOf(error) });
-        return refuse(503, 'The request could not be carried out. Try again.');
-      })
-      .then(({ status, body, type = 'application/json' }) => {
-        // A body that was not read is not waited for.
-        response.writeHead(status, { 'content-type': type, connection: 'close' });
-        response.end(typeof body === 'string' ? body : JSON.stringify(body));
-      });
-  });
+  const answer = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const server = createServer(
+    { requestTimeout: 60_000, headersTimeout: 10_000 },
+    (request, response) => void answer(request, response),
+  );
   await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
     throw new InputError(`Cannot listen on ${host}:${port}: ${messageOf(cause)}. Choose another port.`, { cause });
   });

@@ -1,4 +1,5 @@
 import type { Worker } from '@temporalio/worker';
+import type { Context } from 'hono';
 import type { Limits } from '../../../activities/capacity';
 import { createRegistry } from '../../../activities/job-registry';
 import type { StepEvent } from '../../../activities/perform';
@@ -14,7 +15,7 @@ import { type ReconcileClient, reconcileClient } from '../../client/client';
 import type { Temporal } from '../connect';
 import { createWorker } from '../create-worker';
 import { clockChangeWarnings } from '../../client/summer-time';
-import { type Endpoint, listen, type Listening, refuse, type Reply } from './http';
+import { type Endpoint, jsonApp, listen, type Listening, refuse } from './http';
 import { log } from './log';
 import { createMetrics, type Metrics } from './metrics';
 import { webhook, type WebhookJob } from './webhook';
@@ -59,10 +60,13 @@ export async function runService(
   const state: { worker?: Worker } = {};
   try {
     if (options.monitor) {
-      listening.monitor = await listen(options.monitor, async (_, path) => {
-        if (path === '/health') return health(temporal, state.worker);
-        return path === '/metrics' ? scrape(metrics, served) : refuse(404, 'Ask for /health or /metrics.');
-      });
+      const monitor = jsonApp()
+        .all('/health', (c) => health(c, temporal, state.worker))
+        .all('/metrics', async (c) =>
+          c.body(await scrape(metrics, served), 200, { 'Content-Type': metrics.registry.contentType }),
+        )
+        .notFound((c) => refuse(c, 404, 'Ask for /health or /metrics.'));
+      listening.monitor = await listen(options.monitor, monitor);
     }
     if (options.webhook) {
       listening.webhook = await listen(options.webhook, webhook(options.webhook.secret, webhookJobs(served)));
@@ -126,7 +130,7 @@ function observe(metrics: Metrics, event: StepEvent): void {
   log(status === 'failed' ? 'error' : 'info', 'A run has its result', { job, runId, status, reasons, ...figures });
 }
 
-async function health({ client }: Temporal, worker?: Worker): Promise<Reply> {
+async function health(c: Context, { client }: Temporal, worker?: Worker): Promise<Response> {
   const { namespace } = client.options;
   const temporal = await client
     .withDeadline(Date.now() + ANSWER_WITHIN_MS, () => client.workflowService.describeNamespace({ namespace }))
@@ -135,10 +139,10 @@ async function health({ client }: Temporal, worker?: Worker): Promise<Reply> {
       () => 'unreachable',
     );
   const state = worker?.getState().toLowerCase() ?? 'starting';
-  return { status: state === 'running' && temporal === 'reachable' ? 200 : 503, body: { worker: state, temporal } };
+  return c.json({ worker: state, temporal }, state === 'running' && temporal === 'reachable' ? 200 : 503);
 }
 
-async function scrape(metrics: Metrics, served: Served[]): Promise<Reply> {
+async function scrape(metrics: Metrics, served: Served[]): Promise<string> {
   const comparisons = new Map<string, ComparisonVersion>();
   await withEngine({ threads: 1, memory: 256e6 }, async (engine) => {
     for (const { loaded, client } of served) {
@@ -154,5 +158,5 @@ async function scrape(metrics: Metrics, served: Served[]): Promise<Reply> {
     }
   });
   metrics.comparisons(comparisons);
-  return { status: 200, body: await metrics.registry.metrics(), type: metrics.registry.contentType };
+  return metrics.registry.metrics();
 }

@@ -1,6 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
-import type { IncomingMessage } from 'node:http';
+import type { Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
 import picomatch from 'picomatch';
 import { z } from 'zod';
 import { inlineConfig } from '../../../src/config/config-file';
@@ -10,7 +11,7 @@ import { InputError } from '../../../src/model/errors';
 import type { ExportInput } from '../../../src/model/work';
 import { resolveDataset } from '../../../src/jobs/resolve';
 import { relativeLocation, resolveLocation, schemeOf } from '../../../src/storage/location';
-import { refuse, type Reply } from './http';
+import { jsonApp, refuse } from './http';
 
 const SECRET_VARIABLE = 'RECONCILE_WEBHOOK_SECRET';
 const MIN_SECRET_LENGTH = 16;
@@ -31,42 +32,35 @@ export function webhookSecret(): string {
 }
 
 /** Answers `POST /jobs/<name>/exports`, by which an exporter says that its export is complete. */
-export function webhook(
-  secret: string,
-  jobs: ReadonlyMap<string, WebhookJob>,
-): (request: IncomingMessage, path: string) => Promise<Reply> {
+export function webhook(secret: string, jobs: ReadonlyMap<string, WebhookJob>): Hono {
   // Digests have one length, which a comparison in constant time needs.
   const digest = (value: string): Buffer => createHash('sha256').update(value).digest();
+  const app = jsonApp();
+  app.use(async (c, next) => {
+    const given = /^Bearer +(.*)$/i.exec(c.req.header('authorization') ?? '')?.[1] ?? '';
+    return timingSafeEqual(digest(given), digest(secret))
+      ? next()
+      : refuse(c, 401, 'Send the secret as a Bearer token.');
+  });
+  app.notFound((c) => refuse(c, 404, `Post to /jobs/<name>/exports. The jobs are: ${[...jobs.keys()].join(', ')}.`));
+  const limit = bodyLimit({
+    maxSize: MAX_BODY_BYTES,
+    onError: (c) => refuse(c, 413, `The body may have at most ${MAX_BODY_BYTES} bytes.`),
+  });
 
-  return async (request, path) => {
-    const given = /^Bearer +(.*)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
-    if (!timingSafeEqual(digest(given), digest(secret))) return refuse(401, 'Send the secret as a Bearer token.');
-    const name = [...jobs.keys()].find((known) => path === `/jobs/${encodeURIComponent(known)}/exports`);
-    const target = jobs.get(name ?? '');
-    if (!target) return refuse(404, `Post to /jobs/<name>/exports. The jobs are: ${[...jobs.keys()].join(', ')}.`);
-    if (request.method !== 'POST') return refuse(405, 'Use POST.');
-    const body = await readBody(request);
-    if (body === undefined) return refuse(413, `The body may have at most ${MAX_BODY_BYTES} bytes.`);
-
-    const { source: named, asOf, exportId } = validate(bodySchema, inlineConfig(parseJson(body), 'body'));
+  return app.all('/jobs/:name/exports', limit, async (c) => {
+    const target = jobs.get(c.req.param('name'));
+    if (!target) return c.notFound();
+    if (c.req.method !== 'POST') return refuse(c, 405, 'Use POST.');
+    const { source: named, asOf, exportId } = validate(bodySchema, inlineConfig(parseJson(await c.req.text()), 'body'));
     const job = await target.job();
     const source = named && resolveLocation(job.folder, named);
     if (source && !(await liesUnder(source, resolveDataset(job, job.source).path))) {
-      return refuse(403, "source does not exist under the job's source.");
+      return refuse(c, 403, "source does not exist under the job's source.");
     }
     const { workflowId } = await target.notify({ source, asOf, exportId, returnWhenHeld: true });
-    return { status: 202, body: { status: 'queued', job: job.name, workflowId } };
-  };
-}
-
-async function readBody(request: IncomingMessage): Promise<string | undefined> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > MAX_BODY_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+    return c.json({ status: 'queued', job: job.name, workflowId }, 202);
+  });
 }
 
 function parseJson(body: string): unknown {

@@ -1,0 +1,43 @@
+import { once } from 'node:events';
+import type { Command } from 'commander';
+import { loadUsableJobs, withoutNamesakes } from '../../src/jobs/usable-jobs';
+import { withTemporal } from '../../worker/runtime/connect';
+import type { Endpoint } from '../../worker/runtime/service/http';
+import { interruption } from '../exit';
+import { accessFrom, type AccessFlags, addAccessFlags, folderOfJobs, parseEndpoint } from '../serving';
+import { addTemporalFlags, connectOptions, type TemporalFlags } from '../temporal-flags';
+import { examples, note, print, printJson } from '../terminal';
+
+type Flags = TemporalFlags & AccessFlags & { port?: Endpoint };
+
+async function serve(paths: string[], flags: Flags): Promise<void> {
+  const { jobs, faults } = withoutNamesakes(await loadUsableJobs(paths));
+  for (const fault of faults) note(`error: ${fault}`);
+  const { port: endpoint = parseEndpoint('8080') } = flags;
+  const access = await accessFrom(endpoint, flags);
+  await withTemporal(folderOfJobs(jobs, flags), connectOptions(flags), async (temporal) => {
+    const { startConsole } = await import('../../console/server.js');
+    const { url, close } = await startConsole(temporal, jobs, { endpoint, access, signal: interruption });
+    if (flags.json) printJson({ console: url });
+    else print(`Open ${url}\nStop with Ctrl-C.`);
+    if (!interruption.aborted) await once(interruption, 'abort');
+    close();
+  });
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('console')
+    .description("Serve pages for browsers: the jobs' state, their runs and rows, approvals and mends")
+    .argument('<jobs...>', 'job files, or folders of them')
+    .option('--port <[host:]port>', 'where to listen (default: 8080, on 127.0.0.1)', parseEndpoint);
+  addTemporalFlags(addAccessFlags(command))
+    .addHelpText(
+      'after',
+      examples(
+        'console jobs/',
+        'console jobs/ --proxy 127.0.0.1 --url https://data.example.com --deciders finance,sales',
+      ),
+    )
+    .action(serve);
+}

@@ -1,0 +1,64 @@
+// What the commands that keep running share.
+import { isIP } from 'node:net';
+import { type Command, InvalidArgumentError } from 'commander';
+import type { Access } from '../console/access';
+import type { LoadedJob } from '../src/jobs/load-job';
+import { InputError } from '../src/model/errors';
+import { externalServer } from '../worker/runtime/connect';
+import type { Endpoint } from '../worker/runtime/service/http';
+import { userName } from './decision';
+import { names } from './flag-values';
+import type { TemporalFlags } from './temporal-flags';
+
+export function parseEndpoint(text: string): Endpoint {
+  const [, host = '127.0.0.1', port] = /^(?:\[?(.+?)\]?:)?(\d+)$/.exec(text) ?? [];
+  if (Number(port) <= 65_535) return { host, port: Number(port) };
+  throw new InvalidArgumentError('Write a port, such as 9464, or an address and a port, such as 0.0.0.0:9464.');
+}
+
+/** The folder whose embedded server the jobs use, unless there is another. */
+export function folderOfJobs(jobs: readonly LoadedJob[], flags: TemporalFlags): string {
+  const [folder = '', other] = new Set(jobs.map(({ job }) => job.folder));
+  if (other !== undefined && !externalServer(flags.address)) {
+    throw new InputError(
+      `The jobs lie in ${folder} and in ${other}, and each folder has its own embedded server. ` +
+        'Start one for each folder, or give --address.',
+    );
+  }
+  return folder;
+}
+
+export interface AccessFlags {
+  proxy?: string[];
+  userHeader: string;
+  deciders?: string[];
+  url?: string;
+}
+
+export function addAccessFlags(command: Command): Command {
+  return command
+    .option('--proxy <addresses>', "the IP addresses of a proxy that signs the console's users in", names)
+    .option('--user-header <name>', 'the header in which that proxy names the user', 'X-Forwarded-User')
+    .option('--deciders <users>', 'who may approve, reject, run and mend behind it; everyone else reads', names)
+    .option('--url <address>', 'the address at which people open the console behind it');
+}
+
+export async function accessFrom(
+  { host }: Endpoint,
+  { proxy, userHeader, deciders, url }: AccessFlags,
+): Promise<Access> {
+  const { accessFor } = await import('../console/access.js');
+  if (!proxy && !deciders && url === undefined) return accessFor(host, userName(), undefined);
+  const address = URL.parse(url ?? '');
+  if (
+    !proxy?.every((each) => isIP(each)) ||
+    !address ||
+    !/^https?:$/.test(address.protocol) ||
+    address.pathname !== '/'
+  ) {
+    throw new InputError(
+      'For a team, give --proxy with its IP addresses, and --url with an address such as https://data.example.com.',
+    );
+  }
+  return accessFor(host, userName(), { addresses: proxy, userHeader, deciders: deciders ?? [], url: address });
+}

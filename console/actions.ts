@@ -1,0 +1,72 @@
+// What the buttons do. Each leads on to the page that shows what came of it.
+import { HTTPException } from 'hono/http-exception';
+import { formatOfName } from '../src/datasets/write-rows';
+import { InputError } from '../src/model/errors';
+import { runLocation } from '../src/staging/run-folder';
+import { finalState } from '../src/staging/state-file';
+import { storageFor } from '../src/storage/storage-for';
+import { newRunId } from '../worker/client/client';
+import type { Estate } from './estate';
+import { jobPath, type Request, runPath } from './frame';
+import { requireRunId } from './pages/run';
+import type { RunOptions } from '../worker/client/client';
+
+export async function startRun(c: Request, estate: Estate, name: string, options: RunOptions = {}): Promise<Response> {
+  const served = await estate.find(name);
+  const runId = newRunId();
+  await estate.act(served, runId, () => served.client.run({ ...options, runId }));
+  return c.redirect(runPath(name, runId), 303);
+}
+
+export async function decide(c: Request, estate: Estate, name: string, runId: string): Promise<Response> {
+  const served = await estate.find(name);
+  const { verdict, reason } = await c.req.parseBody();
+  if ((verdict !== 'approve' && verdict !== 'reject') || typeof reason !== 'string' || reason.trim() === '') {
+    throw new InputError('Give a reason, and press Approve or Reject.');
+  }
+  const decision = { by: c.get('user').name, reason: reason.trim().slice(0, 1000), runId: requireRunId(runId) };
+  await estate
+    .act(served, runId, () => served.client[verdict](decision))
+    .catch((error: unknown) => {
+      if (!(error instanceof InputError && / not held/.test(error.message))) throw error;
+      throw new HTTPException(409, {
+        message: 'This run is not held any more, so your decision was not taken. Its page says what became of it.',
+      });
+    });
+  return c.redirect(runPath(name, runId), 303);
+}
+
+export async function cancel(c: Request, estate: Estate, name: string, runId: string): Promise<Response> {
+  await (await estate.find(name)).client.cancel(requireRunId(runId));
+  return c.redirect(runPath(name, runId), 303);
+}
+
+export async function setSchedule(
+  c: Request,
+  estate: Estate,
+  name: string,
+  verb: 'pause' | 'resume',
+): Promise<Response> {
+  await (await estate.find(name)).client.schedule[verb]();
+  return c.redirect(jobPath(name), 303);
+}
+
+/** The upload goes into the store, where any worker finds it, and where `vacuum` and `erase` treat it as a run's file. */
+export async function previewMend(c: Request, estate: Estate, name: string): Promise<Response> {
+  const { table } = (await estate.find(name)).loaded.job;
+  const { file } = await c.req.parseBody();
+  const format = file instanceof File && formatOfName(file.name);
+  if (format !== 'xlsx' && format !== 'csv')
+    throw new InputError('Choose the workbook or the CSV file that you have corrected.');
+  const mend = runLocation({ table, runId: `upload-${newRunId()}` }, `mend.${format}`);
+  await storageFor(mend).write(mend, Buffer.from(await (file as File).arrayBuffer()));
+  return startRun(c, estate, name, { mend, dryRun: true });
+}
+
+export async function commitMend(c: Request, estate: Estate, name: string, previewId: string): Promise<Response> {
+  const { table } = (await estate.find(name)).loaded.job;
+  const subject = (await finalState(table, requireRunId(previewId), 'planned'))?.subject;
+  if (subject?.kind !== 'mend') throw new InputError('This mend is gone. Upload the file again.');
+  // The id makes a second press do nothing.
+  return startRun(c, estate, name, { mend: subject.file, exportId: `mend-${previewId} by ${c.get('user').name}` });
+}

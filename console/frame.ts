@@ -1,0 +1,73 @@
+// What every page of the console has: its navigation, its forms, and the addresses of the others.
+import type { Context } from 'hono';
+import { type Content, Html, html } from '../src/report/html/html';
+import { documentOf, type Heading, headerOf } from '../src/report/html/layout';
+import type { Env } from './access';
+
+export type Request = Context<Env>;
+
+const STYLE = new Html(`
+nav{display:flex;flex-wrap:wrap;gap:4px 10px;align-items:baseline;max-width:1040px;margin:0 auto;padding:16px 16px 0}
+nav small{margin-left:auto}
+form{display:flex;flex-wrap:wrap;gap:8px;align-items:end;margin:8px 0}
+label{display:grid;gap:2px;font-size:13px;color:var(--soft);max-width:100%}
+input,select,button{font:inherit;font-size:15px;color:var(--text);background:var(--card);border:1px solid var(--plain);border-radius:6px;padding:6px 10px;max-width:100%}
+button{cursor:pointer;font-weight:600}
+button.good,button.bad{color:var(--tone);border-color:var(--tone)}
+.wide{flex:1;min-width:200px}
+.row{display:flex;flex-wrap:wrap;gap:4px 16px;align-items:center}
+.strip{display:flex;gap:2px}.strip i{width:6px;height:18px;border-radius:2px;background:var(--tone)}
+.life{list-style:none;padding:0 0 0 16px;border-left:2px solid var(--line)}
+.life li{margin:0 0 14px}.life .dot{margin:0 10px 0 -21px}
+`);
+
+export const jobPath = (job: string, ...rest: string[]): string =>
+  ['/jobs', ...[job, ...rest].map(encodeURIComponent)].join('/');
+export const runPath = (job: string, runId: string, ...rest: string[]): string => jobPath(job, 'runs', runId, ...rest);
+export const link = (href: string, text: Content): Html => html`<a href="${href}">${text}</a>`;
+
+export function withQuery(path: string, values: Record<string, string | undefined>): string {
+  const given = Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : [[name, value] as [string, string]]));
+  return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+/** Gives what lays a page out for this request. */
+export function framed(c: Request): (heading: Heading, ...sections: Content[]) => string {
+  const user = c.get('user');
+  const { job, run: runId } = c.req.param() as Partial<Record<string, string>>;
+  const trail = [
+    link('/', 'Overview'),
+    job && link(jobPath(job), job),
+    job && runId && link(runPath(job, runId), 'Run'),
+  ].filter(Boolean);
+  const who = html`<small>${user?.name}${!user?.mayDecide && ', reading only'}</small>`;
+  const nav =
+    user &&
+    html`<nav aria-label="Where you are">${trail.map((each, at) => [at > 0 && html`<span aria-hidden="true">›</span>`, each])}${who}</nav>`;
+  return (heading, ...sections) => documentOf(heading, html`${nav}<main>${headerOf(heading)}${sections}</main>`, STYLE);
+}
+
+/** The browser loads the page again by itself, while something is under way. */
+export function refreshSoon(c: Request): void {
+  c.header('Refresh', '3');
+}
+
+export function button(action: string, label: string): Html {
+  return html`<form method="post" action="${action}"><button>${label}</button></form>`;
+}
+
+export function field(label: string, name: string, value = '', hint = ''): Html {
+  return html`<label>${label}<input name="${name}" value="${value}" placeholder="${hint}"></label>`;
+}
+
+export function choice(
+  label: string,
+  name: string,
+  options: readonly (readonly [value: string, text: string])[],
+  chosen?: string,
+): Html {
+  const items = [['', 'All'], ...options].map(
+    ([value, text]) => html`<option value="${value}" ${value === chosen && 'selected'}>${text}</option>`,
+  );
+  return html`<label>${label}<select name="${name}">${items}</select></label>`;
+}

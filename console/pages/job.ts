@@ -1,0 +1,146 @@
+import type { LoadedJob } from '../../src/jobs/load-job';
+import type { RunResult } from '../../src/model/run';
+import { plural, sentences } from '../../src/model/text';
+import { isFailure, type RunOutcome } from '../../src/model/work';
+import { barChart, capitalized } from '../../src/report/html/bar-chart';
+import { groupDrawing, graphOf } from '../../src/report/html/group-page';
+import { type Content, html } from '../../src/report/html/html';
+import { prose, section, subsection, table, type Tone } from '../../src/report/html/layout';
+import { toneOf } from '../../src/report/html/run-page';
+import { countsText } from '../../src/report/run-text';
+import { latestResults } from '../../src/catalogue/results';
+import type { Estate, Live } from '../estate';
+import { button, field, framed, jobPath, link, refreshSoon, type Request, runPath, withQuery } from '../frame';
+import { activityText, isNight, isUnderWay, minuteOf, NIGHTS, statusBadge, statusWord, strip } from './outcomes';
+import { summaryOf } from './overview';
+
+const MAX_RUNS = 200;
+
+function chart<Name extends string>(
+  title: string,
+  versions: readonly RunResult[],
+  series: readonly (readonly [Name, Tone])[],
+  countsOf: (version: RunResult) => Record<Name, number>,
+): Content {
+  const bars = versions.map((version) => {
+    const counts = Object.fromEntries(series.map(([name]) => [name, countsOf(version)[name]])) as Record<Name, number>;
+    return { label: `version ${version.version}`, asOf: version.asOf, counts, text: countsText(counts), own: false };
+  });
+  return subsection(title, barChart(bars, series, { subject: title, height: 'at most' }));
+}
+
+function charts(versions: readonly RunResult[]): Content {
+  if (versions.some(({ differences }) => differences)) {
+    const series = [
+      ['persisting', 'warn'],
+      ['new', 'bad'],
+    ] as const;
+    return chart('Differences', versions, series, ({ differences }) => differences ?? { new: 0, persisting: 0 });
+  }
+  const later = versions.filter(({ version, recorded }) => version !== 0 || recorded);
+  return [
+    chart('Rows', versions, [['accepted', 'plain']], ({ rows }) => rows),
+    chart(
+      'Changes',
+      later,
+      [
+        ['inserted', 'good'],
+        ['updated', 'change'],
+        ['deleted', 'bad'],
+      ],
+      ({ changes }) => changes,
+    ),
+    versions.some(({ rows }) => rows.quarantined > 0) &&
+      chart('Quarantine', versions, [['quarantined', 'warn']], ({ rows }) => rows),
+  ];
+}
+
+function checksOverTime(results: readonly RunResult[]): Content {
+  const rows = (results.at(-1)?.checks ?? []).map((latest) => {
+    const nights = results.flatMap(({ asOf, checks }) =>
+      checks.filter(({ id }) => id === latest.id).map((check) => ({ ...check, asOf })),
+    );
+    const textOf = ({ passed, failedRows }: typeof latest): string =>
+      passed ? 'passed' : failedRows ? `${plural(failedRows, 'row')} failed` : 'failed';
+    const marks = nights.map((night) => ({
+      tone: (night.passed ? 'good' : night.severity === 'critical' ? 'bad' : 'warn') as Tone,
+      title: `${minuteOf(night.asOf)}: ${textOf(night)}`,
+    }));
+    return [
+      latest.id,
+      strip(marks, `Failed in ${nights.filter(({ passed }) => !passed).length} of ${nights.length} runs`),
+      textOf(latest),
+    ];
+  });
+  return table(['Check', 'Recent runs', 'Last run'], rows);
+}
+
+function controls(c: Request, { job }: LoadedJob, { runs, schedule }: Live): Content {
+  const { mayDecide } = c.get('user');
+  const paused = schedule?.state === 'paused';
+  const active = runs.map(
+    (run) => html`<div class="row">${link(runPath(job.name, run.runId), activityText(run))}
+    ${mayDecide && isUnderWay(run) && button(runPath(job.name, run.runId, 'cancel'), 'Cancel')}</div>`,
+  );
+  return [
+    active,
+    html`<div class="row">${mayDecide && button(jobPath(job.name, 'run'), 'Run now')}
+      ${mayDecide && schedule && schedule.state !== 'none' && button(jobPath(job.name, paused ? 'resume' : 'pause'), paused ? 'Resume the schedule' : 'Pause the schedule')}
+      <span class="soft">${paused ? 'The schedule is paused.' : schedule?.nextRun ? `Next run: ${minuteOf(schedule.nextRun)}.` : 'No run is scheduled.'}</span></div>`,
+  ];
+}
+
+function questions({ job }: LoadedJob, last: RunResult | undefined): Content {
+  if (!last) return false;
+  if (job.comparison)
+    return html`<p>${link(runPath(job.name, last.runId, 'differences'), 'All differences, the new ones first')}</p>`;
+  return [
+    html`<form action="${jobPath(job.name, 'record')}">${job.key.map((name) => field(name, 'key'))}<button>Find the record</button></form>`,
+    html`<form action="${jobPath(job.name, 'compare')}">${field('From', 'from', '', 'version or date')}${field('To', 'to', '', 'the latest')}<button>Compare</button></form>`,
+    last.rows.quarantined > 0 &&
+      html`<p>${link(runPath(job.name, last.runId, 'quarantine'), `Mend the ${plural(last.rows.quarantined, 'row')} in quarantine`)}</p>`,
+  ];
+}
+
+export async function jobPage(c: Request, estate: Estate, name: string): Promise<Response> {
+  const served = await estate.find(name);
+  const { loaded } = served;
+  const count = c.req.query('runs') === 'more' ? MAX_RUNS : NIGHTS;
+  const [live, newestFirst] = await Promise.all([estate.live(served), latestResults(loaded.job.table, count)]);
+  const results = newestFirst.toReversed().filter((each): each is RunResult => !isFailure(each) && isNight(each));
+  const versions = results.filter(({ version }) => version !== null);
+  const last: RunOutcome | undefined = newestFirst.find(isNight);
+  if (live.runs.some(isUnderWay)) refreshSoon(c);
+  const runs = newestFirst.map((run) => [
+    statusBadge(run),
+    minuteOf(run.asOf),
+    'version' in run && run.version !== null && String(run.version),
+    prose(sentences(run.reasons) || summaryOf(run)),
+  ]);
+  return c.html(
+    framed(c)(
+      {
+        subject: last
+          ? `${capitalized(statusWord(last))}, as of ${minuteOf(last.asOf) ?? 'its last run'}`
+          : 'No run yet',
+        verdict: name,
+        tone: toneOf(last),
+        reasons: [...(last?.reasons ?? ['Press “Run now”, or wait for its schedule.']), ...(live.late?.reasons ?? [])],
+      },
+      section('Now', controls(c, loaded, live)),
+      loaded.members
+        ? section(
+            'Tables',
+            groupDrawing(graphOf(loaded.members), results.at(-1)?.jobs ?? [], (job) => jobPath(job)),
+          )
+        : section('Look up', questions(loaded, versions.at(-1))),
+      section('Over time', charts(versions)),
+      section('Checks', checksOverTime(results)),
+      section(
+        'Runs and versions',
+        table(['Result', 'As of', 'Version', 'What happened'], runs),
+        runs.length === NIGHTS && html`<p>${link(withQuery(jobPath(name), { runs: 'more' }), 'Show more')}</p>`,
+      ),
+    ),
+  );
+}

@@ -1,0 +1,172 @@
+// The pages that list rows: a run's changes, quarantine and differences, and the changes between two versions.
+import { maskedDifferences } from '../../src/compare/tracking/masking';
+import { changesView } from '../../src/history/changes';
+import { clusterViews } from '../../src/history/clusters';
+import { differencesView } from '../../src/history/differences';
+import { quarantineView } from '../../src/history/quarantine';
+import { changeSetOf } from '../../src/history/run-rows';
+import { jsonRows } from '../../src/datasets/json-rows';
+import type { VersionStamp } from '../../src/history/versioned';
+import { hasName } from '../../src/model/columns';
+import type { Job } from '../../src/model/job';
+import { type Content, html } from '../../src/report/html/html';
+import { section } from '../../src/report/html/layout';
+import { clusterSection } from '../../src/report/html/run-details';
+import { differencesText } from '../../src/report/differences-text';
+import { countsText } from '../../src/report/run-text';
+import { revealingColumns } from '../../src/scd2/clusters';
+import type { Engine, Table } from '../../src/sql/engine';
+import { sql } from '../../src/sql/sql';
+import { requireJobTable } from '../../src/table/job-table';
+import type { Estate } from '../estate';
+import { choice, field, framed, jobPath, type Request, withQuery } from '../frame';
+import { download, filteredChanges, hiddenFrom, type Listing, rowsSection, where, withoutValues } from '../rows';
+import { minuteOf } from './outcomes';
+import { requireRunId } from './run';
+
+const STATUSES = ['new', 'persisting', 'accepted', 'resolved'];
+const LISTED_CLUSTERS = 50;
+
+interface Page extends Listing {
+  title: string;
+  subject: string;
+  reasons: string[];
+  more?: Content;
+}
+
+async function answer(c: Request, engine: Engine, job: Job, page: Page): Promise<Response> {
+  const { title, subject, reasons, more, rows, hide } = page;
+  const file = await download(c, engine, `${job.name}-${title.toLowerCase()}`, rows, hide);
+  return (
+    file ??
+    c.html(framed(c)({ subject, verdict: title, tone: 'plain', reasons }, more, await rowsSection(c, engine, page)))
+  );
+}
+
+function ofRecords(c: Request, job: Job): Pick<Listing, 'hide' | 'recordOf'> {
+  const hidden = hiddenFrom(c, job.sensitive);
+  const hide = (table: Table): Table => withoutValues(table, hidden);
+  if (job.comparison ?? job.key.some((name) => hasName(hidden, name))) return { hide };
+  return {
+    hide,
+    recordOf(row) {
+      const values = job.key.map((name) => Object.entries(row).find(([own]) => hasName([name], own))?.[1] ?? '');
+      return values.some((value) => value !== '')
+        ? `${jobPath(job.name, 'record')}?${new URLSearchParams(values.map((value): [string, string] => ['key', String(value)]))}`
+        : undefined;
+    },
+  };
+}
+
+export async function changesPage(c: Request, estate: Estate, name: string, runId: string): Promise<Response> {
+  const { job } = (await estate.find(name)).loaded;
+  return estate.query(async (engine) => {
+    const changes = filteredChanges(c, await changeSetOf(engine, job.table, requireRunId(runId)));
+    return answer(c, engine, job, {
+      title: 'Changes',
+      subject: `${name}, run ${runId}`,
+      reasons: [],
+      ...changes,
+      ...ofRecords(c, job),
+    });
+  });
+}
+
+export async function quarantinePage(c: Request, estate: Estate, name: string, runId: string): Promise<Response> {
+  const { job } = (await estate.find(name)).loaded;
+  const check = c.req.query('check') || undefined;
+  return estate.query(async (engine) => {
+    const view = await quarantineView(engine, job.table, { run: requireRunId(runId), check });
+    const workbook = withQuery(c.req.path, { check, download: 'xlsx' });
+    const mend = html`<p><a href="${workbook}">Download these rows as a workbook</a>, correct them, and upload it here. You see what would change before anything does.</p>
+      <form method="post" action="${jobPath(name, 'mend')}" enctype="multipart/form-data">
+      <label>The corrected file<input type="file" name="file" required accept=".xlsx,.csv"></label><button>See what would change</button></form>`;
+    return answer(c, engine, job, {
+      ...{
+        title: 'Quarantine',
+        subject: `${name}, as of ${minuteOf(view.summary.asOf)}`,
+        rows: view,
+        ...ofRecords(c, job),
+      },
+      reasons: ['These rows were set aside. A stored row with the same key stays as it is.'],
+      controls: choice(
+        'Check',
+        'check',
+        view.summary.checks.map(({ id, rows }) => [id, `${id} (${rows})`]),
+        check,
+      ),
+      more: c.get('user').mayDecide && !job.comparison && section('Mend', mend),
+    });
+  });
+}
+
+export async function differencesListing(c: Request, estate: Estate, name: string, runId: string): Promise<Response> {
+  const { job } = (await estate.find(name)).loaded;
+  const { status, column } = c.req.query();
+  return estate.query(async (engine) => {
+    const view = await differencesView(engine, job, {
+      run: requireRunId(runId),
+      status: status ? [status] : undefined,
+    });
+    const orderBy = sql`list_position([${STATUSES}], _status), ${view.orderBy ?? sql`1`}, _column`;
+    const columns = await engine.all<{ name: string }>(
+      sql`SELECT DISTINCT _column AS name FROM ${view.table.rows} WHERE _column IS NOT NULL ORDER BY 1`,
+    );
+    return answer(c, engine, job, {
+      ...{
+        title: 'Differences',
+        subject: `${name}, as of ${minuteOf(view.summary.asOf)}`,
+        reasons: [`${differencesText(view.summary.differences)}.`],
+      },
+      rows: where({ ...view, orderBy }, column ? sql`_column = ${column}` : sql`true`),
+      hide: (table) => maskedDifferences(table, { ...job, sensitive: [...hiddenFrom(c, job.sensitive)] }),
+      controls: [
+        choice(
+          'State',
+          'status',
+          STATUSES.map((each) => [each, each]),
+          status,
+        ),
+        choice(
+          'Column',
+          'column',
+          columns.map(({ name }) => [name, name]),
+          column,
+        ),
+      ],
+    });
+  });
+}
+
+const stampText = (stamp: VersionStamp | null): string =>
+  stamp ? `${stamp.knownAt === undefined ? `version ${stamp.version}, ` : ''}${minuteOf(stamp.asOf)}` : 'the beginning';
+
+export async function comparePage(c: Request, estate: Estate, name: string): Promise<Response> {
+  const { loaded } = await estate.find(name);
+  const { job } = loaded;
+  const span = { from: c.req.query('from') || undefined, to: c.req.query('to') || undefined };
+  return estate.query(async (engine) => {
+    const subject = { loaded, table: await requireJobTable(engine, job.table) };
+    const view = await changesView(engine, subject, span);
+    const { rows, controls } = filteredChanges(c, view);
+    const clusters = job.cluster && (await clusterViews(engine, subject, span)).clusters;
+    const mask = job.cluster && revealingColumns(job.cluster, hiddenFrom(c, job.sensitive));
+    const changed =
+      clusters && (await jsonRows(engine, clusters.table, { limit: LISTED_CLUSTERS, orderBy: clusters.orderBy, mask }));
+    return answer(c, engine, job, {
+      ...{
+        title: 'Changes',
+        subject: `${name}, from ${stampText(view.summary.from)} to ${stampText(view.summary.to)}`,
+        rows,
+        ...ofRecords(c, job),
+      },
+      reasons: [`${countsText(view.summary.changes)}.`],
+      controls: [
+        field('From', 'from', span.from, 'version or date'),
+        field('To', 'to', span.to, 'the latest'),
+        controls,
+      ],
+      more: clusters && changed && clusterSection({ ...clusters.summary, changed }),
+    });
+  });
+}

@@ -1,0 +1,97 @@
+import { HTTPException } from 'hono/http-exception';
+import { jsonRows } from '../../src/datasets/json-rows';
+import { timelineView } from '../../src/history/timeline';
+import { withheldNights } from '../../src/history/withheld-nights';
+import { hasName } from '../../src/model/columns';
+import type { SampleRow } from '../../src/model/comparison-result';
+import { plural } from '../../src/model/text';
+import { type Content, html } from '../../src/report/html/html';
+import { facts, section, type Tone } from '../../src/report/html/layout';
+import { cell, change } from '../../src/report/html/rows';
+import { asChanges } from '../../src/report/readable-timeline';
+import { sql } from '../../src/sql/sql';
+import { requireJobTable } from '../../src/table/job-table';
+import type { Estate } from '../estate';
+import { field, framed, jobPath, link, type Request, runPath } from '../frame';
+import { hiddenFrom, withoutValues } from '../rows';
+import { minuteOf } from './outcomes';
+
+/** Of row versions, and of the versions that are searched for a quarantine. */
+const MAX_EVENTS = 400;
+
+interface Event {
+  at: string;
+  tone: Tone;
+  title: Content;
+  details?: Content;
+}
+
+const values = (row: SampleRow): Record<string, Content> =>
+  Object.fromEntries(
+    Object.entries(row).flatMap(([name, value]) => (name.startsWith('_') ? [] : [[name, html`${cell(value)}`]])),
+  );
+
+function eventsOf(row: SampleRow): Event[] {
+  const at = String(row._valid_from);
+  const changed = (row._changed_columns as string[] | null)?.map((name) => [
+    name,
+    change((row._before as SampleRow)[name], row[name]),
+  ]);
+  const began: Event = changed
+    ? { at, tone: 'change', title: 'Changed', details: facts(Object.fromEntries(changed) as Record<string, Content>) }
+    : { at, tone: 'good', title: 'Added', details: facts(values(row)) };
+  return row._is_deleted ? [{ at: String(row._valid_to), tone: 'bad', title: 'Deleted' }, began] : [began];
+}
+
+export async function recordPage(c: Request, estate: Estate, name: string): Promise<Response> {
+  const { loaded } = await estate.find(name);
+  const { job } = loaded;
+  const hidden = hiddenFrom(c, job.sensitive);
+  // Whether a search finds a record would give its key away.
+  if (job.key.some((column) => hasName(hidden, column))) {
+    throw new HTTPException(403, {
+      message: 'The key of this job is sensitive, so only those who may decide can look a record up.',
+    });
+  }
+  const key = c.req.queries('key') ?? [];
+  return estate.query(async (engine) => {
+    const table = await requireJobTable(engine, job.table);
+    const view = await timelineView(engine, { loaded, table }, { key });
+    const orderBy = sql`_valid_from DESC, _from_version DESC`;
+    const rows = await jsonRows(engine, withoutValues(asChanges(view.table), hidden), { limit: MAX_EVENTS, orderBy });
+    const nights = (await withheldNights(engine, table, key, MAX_EVENTS)).map(({ asOf, runId }): Event => ({
+      at: asOf,
+      tone: 'warn',
+      title: link(runPath(name, runId, 'quarantine'), 'In quarantine'),
+    }));
+    const life = [...rows.flatMap(eventsOf), ...nights]
+      .sort((a, b) => Date.parse(b.at) - Date.parse(a.at))
+      .map(
+        ({ at, tone, title, details }) =>
+          html`<li class="${tone}"><i class="dot"></i><b>${title}</b> <small>${minuteOf(at)}</small>${details}</li>`,
+      );
+    const current = rows.find((row) => row._valid_to === null);
+    const state = current
+      ? `It has ${plural(rows.length, 'version')}.`
+      : life.length > 0
+        ? 'It is not in the table now.'
+        : 'There has never been a record with this key. Check its spelling.';
+    const search = job.key.map((column, at) => field(column, 'key', key[at]));
+    return c.html(
+      framed(c)(
+        {
+          subject: `${name}, by ${job.key.join(', ')}`,
+          verdict: key.join(', ') || 'No key',
+          tone: current ? 'good' : 'plain',
+          reasons: [state],
+        },
+        section('Now', current && facts(values(current))),
+        section('Its life, the latest first', life.length > 0 && html`<ol class="life">${life}</ol>`),
+        section(
+          'Another record',
+          html`<form action="${jobPath(name, 'record')}">${search}<button>Find the record</button></form>`,
+        ),
+      ),
+    );
+  });
+}

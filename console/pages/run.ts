@@ -1,0 +1,145 @@
+import { HTTPException } from 'hono/http-exception';
+import { isRunId } from '../../src/catalogue/layout';
+import { readResult } from '../../src/catalogue/results';
+import { changeSetOf } from '../../src/history/run-rows';
+import { jsonRows } from '../../src/datasets/json-rows';
+import type { LoadedJob } from '../../src/jobs/load-job';
+import { unlessRefused } from '../../src/model/errors';
+import type { RunResult } from '../../src/model/run';
+import { plural } from '../../src/model/text';
+import { isFailure } from '../../src/model/work';
+import { gatherComparisonEvidence } from '../../src/report/comparison-evidence';
+import { gatherEvidence } from '../../src/report/evidence';
+import { differencesPage } from '../../src/report/html/differences-page';
+import { graphOf, groupPage } from '../../src/report/html/group-page';
+import { type Content, html } from '../../src/report/html/html';
+import { section, subsection } from '../../src/report/html/layout';
+import { failurePage, runPage } from '../../src/report/html/run-page';
+import type { Engine } from '../../src/sql/engine';
+import { sql } from '../../src/sql/sql';
+import type { RunState } from '../../src/staging/run-state';
+import { finalState } from '../../src/staging/state-file';
+import type { Estate } from '../estate';
+import { button, framed, jobPath, link, refreshSoon, type Request, runPath, withQuery } from '../frame';
+import { hiddenFrom, rowTable, where, withoutValues } from '../rows';
+import { activityText, isUnderWay, minuteOf } from './outcomes';
+
+const DELETED_ROWS = 10;
+
+export function requireRunId(runId: string): string {
+  if (isRunId(runId)) return runId;
+  throw noSuchRun();
+}
+
+const noSuchRun = (): HTTPException =>
+  new HTTPException(404, { message: "There is no such run. The job's page lists them." });
+
+async function doomedRows(c: Request, engine: Engine, { job }: LoadedJob, run: RunResult): Promise<Content> {
+  if (run.changes.deleted === 0 || job.comparison) return false;
+  const all = link(
+    withQuery(runPath(run.job, run.runId, 'changes'), { kind: 'D' }),
+    `See all ${plural(run.changes.deleted, 'row')}`,
+  );
+  const deleted = where(await changeSetOf(engine, job.table, run.runId), sql`_etl_flag = 'D'`);
+  const table = withoutValues(deleted.table, hiddenFrom(c, job.sensitive));
+  const rows = await jsonRows(engine, table, { limit: DELETED_ROWS, orderBy: deleted.orderBy });
+  return subsection(`These rows of ${run.job} would be deleted`, [rowTable(table.columns, rows), html`<p>${all}</p>`]);
+}
+
+async function decision(
+  c: Request,
+  estate: Estate,
+  engine: Engine,
+  loaded: LoadedJob,
+  run: RunResult,
+): Promise<Content> {
+  if (run.group && !run.jobs)
+    return section(
+      'Your decision',
+      html`<p>This run is held with its group. Decide on ${link(jobPath(run.group), run.group)}.</p>`,
+    );
+  if (!run.expiresAt) return false;
+  const doomed: Content[] = [];
+  for (const each of run.jobs ?? [run]) {
+    if (!isFailure(each))
+      doomed.push(await doomedRows(c, engine, run.jobs ? (await estate.find(each.job)).loaded : loaded, each));
+  }
+  const form = html`<form method="post" action="${runPath(run.job, run.runId, 'decide')}">
+    <button disabled hidden></button>
+    <label class="wide">Your reason<input name="reason" required maxlength="1000"></label>
+    <button class="good" name="verdict" value="approve">Approve</button><button class="bad" name="verdict" value="reject">Reject</button></form>`;
+  return section(
+    'Your decision',
+    doomed,
+    html`<p>Approving commits the export as it is shown here. Rejecting changes nothing, and neither does waiting until ${minuteOf(run.expiresAt)}.</p>`,
+    c.get('user').mayDecide
+      ? form
+      : html`<p>You may read, and not decide. Send this page's address to someone who may.</p>`,
+  );
+}
+
+function mendSection(c: Request, run: RunResult, state: RunState | undefined): Content {
+  if (run.status !== 'planned' || state?.subject.kind !== 'mend' || !c.get('user').mayDecide) return false;
+  return section(
+    'Commit the mend',
+    html`<p>Nothing has changed yet. This page shows what would.</p>`,
+    button(runPath(run.job, run.runId, 'commit'), 'Commit these rows'),
+  );
+}
+
+function rowLinks({ job, runId, changes, rows, differences, files }: RunResult): Content {
+  const changed = changes.inserted + changes.updated + changes.deleted;
+  const to = (page: string, text: string): Content => link(runPath(job, runId, page), text);
+  const links = differences
+    ? [to('differences', 'All differences, the new ones first')]
+    : [
+        files.changes && changed > 0 && to('changes', `All ${plural(changed, 'changed row')}`),
+        files.quarantine &&
+          rows.quarantined > 0 &&
+          to('quarantine', `All ${plural(rows.quarantined, 'quarantined row')}`),
+      ];
+  return links.some(Boolean) && section('Every row', html`<p class="row">${links}</p>`);
+}
+
+export async function runPageOf(c: Request, estate: Estate, name: string, runId: string): Promise<Response> {
+  const served = await estate.find(name);
+  const { loaded } = served;
+  const { table } = loaded.job;
+  const page = framed(c);
+  // In this order, a run that ends meanwhile is found in one or the other.
+  const wasActing = estate.isActing(requireRunId(runId));
+  const live = await estate.live(served);
+  const active = live.runs.find((run) => run.runId === runId && isUnderWay(run));
+  const stored = (await readResult(table, runId))?.result;
+  const result = live.failure?.runId === runId && !stored ? live.failure : stored;
+  if ((active ?? wasActing) && (!result || result.status === 'awaiting-approval')) {
+    refreshSoon(c);
+    const cancel =
+      active && c.get('user').mayDecide && section('Stop it', button(runPath(name, runId, 'cancel'), 'Cancel'));
+    const reasons = [active ? activityText(active) : 'It is about to begin.'];
+    return c.html(page({ subject: name, verdict: 'Under way', tone: 'change', reasons }, cancel));
+  }
+  if (!result) throw noSuchRun();
+  if (isFailure(result)) return c.html(failurePage(result, page));
+
+  return estate.query(async (engine) => {
+    const state = loaded.members ? undefined : await finalState(table, runId, 'planned');
+    const isHeld = result.status === 'awaiting-approval';
+    const actions = [
+      isHeld && (await decision(c, estate, engine, loaded, result)),
+      mendSection(c, result, state),
+      state && rowLinks(result),
+    ];
+    const frame = { page, actions };
+    if (loaded.members) {
+      const linkOf = (job: string): string | undefined =>
+        result.jobs?.filter((each) => each.job === job).map((each) => runPath(job, each.runId))[0];
+      return c.html(groupPage(result, graphOf(loaded.members), frame, linkOf));
+    }
+    // A vacuum may have taken the details, and the job may have more sensitive columns by now.
+    const sensitive = [...loaded.job.sensitive, ...(state?.job.sensitive ?? [])];
+    const now = state && { ...state, sensitive, job: { ...state.job, sensitive } };
+    if (now?.job.comparison) return c.html(differencesPage(result, await gatherComparisonEvidence(engine, now), frame));
+    return c.html(runPage(result, (now && (await gatherEvidence(engine, now).catch(unlessRefused))) ?? {}, frame));
+  });
+}

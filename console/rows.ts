@@ -1,0 +1,192 @@
+// Any number of rows: a page at a time, or as a file.
+import { createReadStream } from 'node:fs';
+import { once } from 'node:events';
+import { Readable } from 'node:stream';
+import { DQ_ERRORS } from '../src/checks/dq-errors';
+import { jsonRows } from '../src/datasets/json-rows';
+import { masked } from '../src/datasets/output/spelling';
+import { writeRows } from '../src/datasets/write-rows';
+import type { View } from '../src/history/versioned';
+import { findColumn, hasName } from '../src/model/columns';
+import type { SampleRow } from '../src/model/comparison-result';
+import { type Column, TEXT } from '../src/model/data-type';
+import { UNREAD } from '../src/model/dataset';
+import { formatCount, plural } from '../src/model/text';
+import { type Content, html } from '../src/report/html/html';
+import { badge, section, table, type Tone } from '../src/report/html/layout';
+import { cell, change } from '../src/report/html/rows';
+import type { Engine, Table } from '../src/sql/engine';
+import { id, sql, type Sql } from '../src/sql/sql';
+import { choice, link, type Request, withQuery } from './frame';
+
+const PAGE_ROWS = 50;
+const DOWNLOADS = {
+  xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
+  csv: 'text/csv; charset=utf-8',
+};
+
+export const KINDS: Record<string, [label: string, tone: Tone]> = {
+  I: ['inserted', 'good'],
+  U: ['updated', 'change'],
+  D: ['deleted', 'bad'],
+};
+
+/** The columns that this user must not see. */
+export function hiddenFrom(c: Request, sensitive: readonly string[]): readonly string[] {
+  return c.get('user').mayDecide ? [] : sensitive;
+}
+
+/** The rows without the values of these columns, wherever they stand. */
+export function withoutValues({ columns, rows }: Table, hidden: readonly string[]): Table {
+  function hide(column: Column, value: Sql): [Column, Sql] {
+    const { name, type } = column;
+    if (hasName(hidden, name) || name === UNREAD) return [{ name, type: TEXT }, masked(value)];
+    if (name !== '_before' || type.kind !== 'struct') return [column, value];
+    const fields = type.fields.map((field) => hide(field, sql`${value}.${id(field.name)}`));
+    return [
+      { name, type: { kind: 'struct', fields: fields.map(([field]) => field) } },
+      sql`CASE WHEN ${value} IS NOT NULL THEN {${fields.map(([field, inner]) => sql`${field.name}: ${inner}`)}} END`,
+    ];
+  }
+  if (hidden.length === 0) return { columns, rows };
+  const shown = columns.map((column) => hide(column, id(column.name)));
+  return {
+    columns: shown.map(([column]) => column),
+    rows: sql`(SELECT ${shown.map(([{ name }, value]) => sql`${value} AS ${id(name)}`)} FROM ${rows})`,
+  };
+}
+
+export type Rows = Pick<View<unknown>, 'table' | 'orderBy'>;
+
+export function where({ table: { columns, rows }, orderBy }: Rows, condition: Sql): Rows {
+  return { table: { columns, rows: sql`(FROM ${rows} WHERE ${condition})` }, orderBy };
+}
+
+/** A change set as the address filters it, and the controls for that. */
+export function filteredChanges(c: Request, all: Rows): { rows: Rows; controls: Content } {
+  const { kind, column } = c.req.query();
+  const names = all.table.columns.map(({ name }) => name).filter((name) => !name.startsWith('_'));
+  return {
+    rows: where(
+      all,
+      sql`${!kind || sql`_etl_flag = ${kind}`} AND ${!column || sql`list_contains(_changed_columns, ${column})`}`,
+    ),
+    controls: [
+      choice(
+        'Kind',
+        'kind',
+        Object.entries(KINDS).map(([flag, [label]]) => [flag, label]),
+        kind,
+      ),
+      choice(
+        'Changed column',
+        'column',
+        names.map((name) => [name, name]),
+        column,
+      ),
+    ],
+  };
+}
+
+/** The answer, if the address asks for a file. `hide` takes out what the user must not see. */
+export async function download(
+  c: Request,
+  engine: Engine,
+  name: string,
+  rows: Rows,
+  hide: (table: Table) => Table,
+): Promise<Response | undefined> {
+  const format = c.req.query('download');
+  if (format !== 'csv' && format !== 'xlsx') return undefined;
+  const out = engine.scratchPath();
+  await writeRows(engine, hide(rows.table), { format, out, escapeFormulas: true, orderBy: rows.orderBy });
+  // Once open, it can be read after the engine has removed its scratch folder.
+  const file = createReadStream(out);
+  await once(file, 'open');
+  c.header('Content-Type', DOWNLOADS[format]);
+  c.header('Content-Disposition', `attachment; filename*=UTF-8''${encodeURIComponent(name)}.${format}`);
+  return c.body(Readable.toWeb(file) as ReadableStream);
+}
+
+export interface Listing {
+  rows: Rows;
+  hide(table: Table): Table;
+  controls: Content;
+  /** Where a row's record is shown. */
+  recordOf?(row: SampleRow): string | undefined;
+}
+
+export async function rowsSection(
+  c: Request,
+  engine: Engine,
+  { rows, hide, controls, recordOf }: Listing,
+): Promise<Content> {
+  const count = await engine.count(rows.table.rows);
+  const pages = Math.max(1, Math.ceil(count / PAGE_ROWS));
+  const page = Math.min(pages, Math.max(1, Math.trunc(Number(c.req.query('page'))) || 1));
+  const place = id('__place');
+  const slice = sql`(SELECT *, row_number() OVER () AS ${place}
+    FROM (FROM ${rows.table.rows} ORDER BY ${rows.orderBy ?? sql`ALL`} LIMIT ${PAGE_ROWS} OFFSET ${(page - 1) * PAGE_ROWS}))`;
+  const numbered = hide({
+    columns: [...rows.table.columns, { name: '__place', type: { kind: 'integer', bits: 64 } }],
+    rows: slice,
+  });
+  const shown = await jsonRows(engine, numbered, { limit: PAGE_ROWS, orderBy: place });
+  const here = (more: Record<string, string>): string => withQuery(c.req.path, { ...c.req.query(), ...more });
+  const turn = (to: number, label: string): Content =>
+    to >= 1 && to <= pages && link(here({ page: String(to) }), label);
+  return section(
+    plural(count, 'row'),
+    html`<form>${controls}<button>Show</button></form>`,
+    count === 0
+      ? html`<p>No row fits. Choose “All” to see whether there are others.</p>`
+      : rowTable(rows.table.columns, shown, recordOf),
+    count > 0 &&
+      html`<p class="row">${turn(page - 1, 'Previous')}<span>Page ${page} of ${formatCount(pages)}</span>${turn(page + 1, 'Next')}
+        ${link(here({ download: 'xlsx' }), 'Download as a workbook')}${link(here({ download: 'csv' }), 'Download as CSV')}</p>`,
+  );
+}
+
+type Failure = Record<'check-id' | 'column' | 'message', string | null>;
+
+/** Changed cells show both values, and those that failed a check are marked. */
+export function rowTable(
+  columns: readonly Column[],
+  rows: readonly SampleRow[],
+  recordOf?: Listing['recordOf'],
+): Content {
+  const names = columns
+    .map(({ name }) => name)
+    .filter((name) => !['_before', '_changed_columns', DQ_ERRORS].includes(name));
+  const hasErrors = findColumn(columns, DQ_ERRORS) !== undefined;
+  function shown(row: SampleRow, name: string): Content {
+    const [label, tone] = (name === '_etl_flag' && KINDS[String(row[name])]) || [];
+    if (label && tone) return badge(tone, label);
+    if ((row._changed_columns as string[] | null)?.includes(name))
+      return change((row._before as SampleRow)[name], row[name]);
+    const isBlamed = (row[DQ_ERRORS] as Failure[] | undefined)?.some(({ column }) =>
+      column?.split(', ').includes(name),
+    );
+    return isBlamed
+      ? html`<mark>${cell(row[name])}</mark>`
+      : (row[name] !== null || !name.startsWith('_')) && cell(row[name]);
+  }
+  const failures = (row: SampleRow): Content =>
+    (row[DQ_ERRORS] as Failure[]).map(
+      (failure) => html`<span class="prose"><b>${failure['check-id']}</b> <small>${failure.message}</small></span>`,
+    );
+  const titles = names.map((name) =>
+    name === '_etl_flag' ? 'Change' : name.replace(/^_/, '').replace('withheld_nights', 'nights in a row'),
+  );
+  return table(
+    [...(hasErrors ? ['Failed'] : []), ...titles, ...(recordOf ? ['Record'] : [])],
+    rows.map((row) => {
+      const record = recordOf?.(row);
+      return [
+        ...(hasErrors ? [failures(row)] : []),
+        ...names.map((name) => shown(row, name)),
+        ...(recordOf ? [record && link(record, 'History')] : []),
+      ];
+    }),
+  );
+}

@@ -1,0 +1,16 @@
+import type { LoadedJob } from '../src/jobs/load-job';
+import type { Temporal } from '../worker/runtime/connect';
+import { type Endpoint, listen, type Listening } from '../worker/runtime/service/http';
+import type { Access } from './access';
+import { createApp } from './app';
+import { createEstate } from './estate';
+
+/** Its `url` is the link to open. */
+export async function startConsole(
+  temporal: Temporal,
+  jobs: readonly LoadedJob[],
+  { endpoint, access, signal }: { endpoint: Endpoint; access: Access; signal: AbortSignal },
+): Promise<Listening> {
+  const { url, close } = await listen(endpoint, createApp(createEstate(temporal, jobs, signal), access));
+  return { url: 'token' in access ? `${url}/?token=${access.token}` : access.url.href, close };
+}
