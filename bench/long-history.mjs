@@ -19,7 +19,7 @@ function writeNight(folder, night) {
 }
 
 /** The workflow's own steps, without a server, which makes the same table in less time. */
-async function buildVersions(folder, counts) {
+export async function buildVersions(folder, counts) {
   writeFileSync(join(folder, 'job.json'), JSON.stringify({ name: 'long', source: 'export.csv', key: 'id' }));
   const loaded = await loadJob(join(folder, 'job.json'));
   const onEngine = (step) => (input) => withEngine({ threads: 1 }, (engine) => step({ loaded, engine }, input));

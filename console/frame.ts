@@ -10,11 +10,11 @@ const STYLE = new Html(`
 nav{display:flex;flex-wrap:wrap;gap:4px 10px;align-items:baseline;max-width:1040px;margin:0 auto;padding:16px 16px 0}
 nav small{margin-left:auto}
 form{display:flex;flex-wrap:wrap;gap:8px;align-items:end;margin:8px 0}
-label{display:grid;gap:2px;font-size:13px;color:var(--soft);max-width:100%}
+label{display:grid;grid-template-columns:minmax(0,1fr);gap:2px;font-size:13px;color:var(--soft);max-width:100%}
 input,select,button{font:inherit;font-size:15px;color:var(--text);background:var(--card);border:1px solid var(--plain);border-radius:6px;padding:6px 10px;max-width:100%}
 button{cursor:pointer;font-weight:600}
 button.good,button.bad{color:var(--tone);border-color:var(--tone)}
-.wide{flex:1;min-width:200px}
+.wide{flex:1;min-width:min(100%,300px)}
 .row{display:flex;flex-wrap:wrap;gap:4px 16px;align-items:center}
 .strip{display:flex;gap:2px}.strip i{width:6px;height:18px;border-radius:2px;background:var(--tone)}
 .life{list-style:none;padding:0 0 0 16px;border-left:2px solid var(--line)}
@@ -27,7 +27,9 @@ export const runPath = (job: string, runId: string, ...rest: string[]): string =
 export const link = (href: string, text: Content): Html => html`<a href="${href}">${text}</a>`;
 
 export function withQuery(path: string, values: Record<string, string | undefined>): string {
-  const given = Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : [[name, value] as [string, string]]));
+  const given = Object.entries(values).flatMap(([name, value]) =>
+    value === undefined ? [] : [[name, value] as [string, string]],
+  );
   return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
 }
 

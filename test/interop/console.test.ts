@@ -1,12 +1,15 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { json, text } from 'node:stream/consumers';
 import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { chromiumPath } from '../../scripts/tools.cjs';
-import { reconcile } from '../support/cli';
+import { reconcileClient } from '../../worker/client/client';
+import { BIN, isolatedEnv, reconcile, ROOT } from '../support/cli';
 import { startConsole } from '../support/console';
 import { folderWith, writeFiles } from '../support/folder';
 import { freePort } from '../support/server';
@@ -206,6 +209,43 @@ test('without a worker the console does the work, unless the queue is shared', a
     await follow('far');
     await press('Run now');
     expect(await page.locator('header p').textContent()).toContain('No worker answers');
+  } finally {
+    await own.stop();
+  }
+});
+
+test('a run that waits is shown as under way, and can be cancelled', async () => {
+  const { address } = await reconcileClient(temporal.client, join(folder, 'people.json'));
+  // A run whose workflow never answers keeps the job's turn.
+  const work = { request: { job: 'people', runId: 'stalled' }, driver: { workflowId: address.datasetId } };
+  await temporal.client.workflow.getHandle(address.datasetId).signal('reconcile.submit', work);
+  await until(async () => (await page.goto(`${origin}/jobs/people/runs/stalled`)).ok());
+  expect(await heading()).toBe('Under way');
+  await press('Cancel');
+  await shows(/Cancelled/);
+});
+
+test('the tutorial leads to a night that is approved in the browser', async () => {
+  const blocks = [...readFileSync(join(ROOT, 'docs/tutorial.md'), 'utf8').matchAll(/^```text\n(.*?)^```/gms)];
+  const [first, lines, serve, second, last] = blocks.map(([, block]) => block);
+  const home = folderWith();
+  const shell = (script) =>
+    promisify(execFile)('sh', ['-ec', script.replaceAll('npx reconcile', `node '${BIN}'`)], {
+      cwd: home,
+      env: isolatedEnv(),
+    });
+  await shell(first);
+  appendFileSync(join(home, 'customers.yaml'), lines);
+  const own = await startService(home, serve.trim().replace('8080', '0').split(' ').slice(3));
+  try {
+    await shell(second);
+    await until(async () => (await page.goto(own.console), (await heading()) === '1 needs attention'));
+    await follow('customers');
+    await page.getByLabel('Your reason').fill('Ginkgo Tea has closed');
+    await inspect('tutorial');
+    await press('Approve');
+    await shows(/Committed version 1/);
+    expect((await shell(last)).stdout).toContain('Ginkgo Tea');
   } finally {
     await own.stop();
   }

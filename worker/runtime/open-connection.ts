@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import type { ClientConnectConfig } from '@temporalio/envconfig';
@@ -17,13 +18,24 @@ function installRuntime(logger?: Logger): void {
   });
 }
 
+/** A server that is starting accepts connections a moment before it serves them. */
+async function connect(options: ClientConnectConfig['connectionOptions'], triesLeft = 200): Promise<NativeConnection> {
+  try {
+    return await NativeConnection.connect(options);
+  } catch (error) {
+    if (triesLeft === 0 || !messageOf(error).includes('not healthy yet')) throw error;
+    await sleep(50);
+    return connect(options, triesLeft - 1);
+  }
+}
+
 export async function open(
   { connectionOptions, namespace }: ClientConnectConfig,
   dataConverter: DataConverter,
   logger?: Logger,
 ): Promise<{ connection: NativeConnection; client: Client }> {
   installRuntime(logger);
-  const connection = await NativeConnection.connect(connectionOptions).catch((cause: unknown) => {
+  const connection = await connect(connectionOptions).catch((cause: unknown) => {
     const why = /message: "([^"]+)"/.exec(messageOf(cause))?.[1] ?? messageOf(cause);
     throw new InputError(
       `Temporal does not answer at ${connectionOptions.address}: ${why}. ` +

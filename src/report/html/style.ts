@@ -48,7 +48,7 @@ a{color:var(--change)}
 .graph path{fill:none;stroke:var(--plain);stroke-width:1.5}
 .graph rect{fill:color-mix(in srgb,var(--tone) 9%,var(--card));stroke:var(--tone)}
 .graph text{fill:var(--text);font-weight:600}.graph .soft{fill:var(--soft);font-weight:400}
-dl{display:grid;grid-template-columns:max-content 1fr;gap:4px 16px;margin:0;font-size:14px}
+dl{display:grid;grid-template-columns:fit-content(45%) 1fr;gap:4px 16px;margin:0;font-size:14px}
 dt{color:var(--soft)}dd{margin:0;min-width:0}
 summary{cursor:pointer;color:var(--soft);font-size:13px;margin-top:8px}
 @media(max-width:560px){main{padding:10px 8px}header,section{padding:14px}h1{font-size:21px}.tiles{gap:8px 16px}.meter{width:60px}.prose{min-width:150px}}
