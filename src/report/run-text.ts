@@ -60,7 +60,7 @@ function touchedText({ touched = [], status }: RunResult): string[] {
     : [`${plural(touched.length, 'file')} rewritten or removed`];
 }
 
-function checksText({ checks }: RunResult): string[] {
+export function checksText({ checks }: RunResult): string[] {
   const failed = checks.filter(({ passed }) => !passed);
   if (checks.length === 0) return [];
   return [
@@ -77,7 +77,9 @@ function memberText(result: RunResult | RunFailure): string {
   if (isFailure(result) || !result.files.changes) return `${result.job}: ${result.status}`;
   const { job, version, changes, rows, differences } = result;
   if (differences) return `${job}: ${differencesText(differences)}`;
-  const counts = `${changesText(changes)}${rows.quarantined > 0 ? `; ${formatCount(rows.quarantined)} quarantined` : ''}`;
+  const { quarantined, duplicates } = rows;
+  const aside = countsText({ quarantined, duplicates }, ['quarantined', 'duplicates']);
+  const counts = [changesText(changes), aside].filter(Boolean).join('; ');
   return `${job}${version === null ? '' : `, version ${version}`}: ${counts}`;
 }
 

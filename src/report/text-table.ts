@@ -54,7 +54,12 @@ export function fittedTable(
   const isChanged = ({ cells }: (typeof columns)[number]): boolean => cells.some((cell) => cell.includes(' → '));
   const kept = new Set<(typeof columns)[number]>();
   let room = width + GAP.length;
-  for (const column of new Set([...columns.slice(0, 2), ...columns.filter(isChanged), ...columns])) {
+  for (const column of new Set([
+    ...columns.slice(0, 2),
+    ...columns.filter(({ title }) => /^_(etl_flag|is_deleted|dq_errors)/.test(title)),
+    ...columns.filter(isChanged),
+    ...columns,
+  ])) {
     if ((room -= widthOf(column, limit)) < 0 && kept.size > 0) break;
     kept.add(column);
   }

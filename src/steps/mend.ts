@@ -10,9 +10,10 @@ import type { Job } from '../model/job';
 import { plural } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
 import { and, id, sql, type Sql } from '../sql/sql';
+import { noRows } from '../sql/types';
 import { NIGHTS } from '../staging/quarantine';
 import type { DiffedRun } from '../staging/run-state';
-import { readChanges } from '../staging/staged-rows';
+import { readChanges, readStaged } from '../staging/staged-rows';
 import { ALL_KEYS } from '../table/bucket';
 import { namesOf, withoutKeysIn } from '../table/key';
 import { previouslyWithheld } from './check/withheld-keys';
@@ -78,21 +79,45 @@ function stillUnread(columns: readonly Column[]): Sql {
   return sql`CASE
     WHEN coalesce(trim(${was}), '') = '' OR ${and(namesOf(columns).map((name) => sql`${name} IS NOT NULL`))} THEN NULL
     WHEN NOT json_valid(${was}) THEN ${edited}
-    WHEN json_exists(${was}, '$.ragged') THEN CASE WHEN len(${empty}) >= ${columns.length - 1} THEN ${was} END
+    WHEN json_exists(${was}, '$.ragged') THEN ${was}
     WHEN len(${misfits}) > 0 THEN to_json({misfits: ${misfits}})::VARCHAR END`;
 }
 
-export async function unquarantinedKeys(engine: Engine, run: DiffedRun): Promise<string[]> {
-  if (run.subject.kind !== 'mend') return [];
+/** Holds a mend that is out of date, or whose keys a spreadsheet has changed. */
+export async function judgeMend(engine: Engine, run: DiffedRun): Promise<{ tripped: string[]; warnings: string[] }> {
+  const { subject, key, job, previous } = run;
+  if (subject.kind !== 'mend') return { tripped: [], warnings: [] };
   const changes = await readChanges(
     engine,
     run,
     run.diffed.map(({ own }) => own),
   );
-  const count = await engine.count(withoutKeysIn(changes, await previouslyWithheld(engine, run, ALL_KEYS), run.key));
-  if (count === 0) return [];
-  return [
-    `${plural(count, 'changed row has', 'changed rows have')} a key that was not in quarantine. A newer export may have ` +
-      'mended it, or a spreadsheet changed it. The next export that speaks for such a key overrules the mend.',
+  const withheld = (await previouslyWithheld(engine, run, ALL_KEYS)) ?? noRows(key.columns);
+  const foreign = withoutKeysIn(changes, withheld, key);
+  const loosely = (alias: string): Sql =>
+    sql`[${namesOf(key.columns, alias).map((name) => sql`ltrim(${name}::VARCHAR, '0')`)}]`;
+  const isSuspect = sql`(_etl_flag <> 'I' OR ${loosely('r')} IN (SELECT ${loosely('w')} FROM ${withheld} w))`;
+  const [all, suspects] = [
+    await engine.count(foreign),
+    await engine.count(sql`(FROM ${foreign} r WHERE ${isSuspect})`),
   ];
+  const untouched = await engine.count(withoutKeysIn(withheld, (await readStaged(engine, run, run.source)).rows, key));
+  const unless = (count: number, text: string): string[] => (count > 0 ? [text] : []);
+  return {
+    tripped: unless(
+      suspects,
+      `stale-mend: ${plural(suspects, 'row')} of the file would replace a row of ${job.name} that is not in quarantine, or lost ` +
+        'the leading zeros of a key. A newer export may have mended it. The report shows the changes.',
+    ),
+    warnings: [
+      ...unless(
+        all - suspects,
+        `${plural(all - suspects, 'new row has', 'new rows have')} a key that was not in quarantine. The next full export that lacks it deletes it.`,
+      ),
+      ...unless(
+        untouched,
+        `${plural(untouched, 'other key stays', 'other keys stay')} in quarantine. See "quarantine --version ${previous?.version}", or an earlier one.`,
+      ),
+    ],
+  };
 }

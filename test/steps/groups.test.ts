@@ -234,3 +234,44 @@ test('an optional export that cannot be read is no missing one', async () => {
     'orders:',
   );
 });
+
+test("a withheld order's old total is not held against tonight's lines, and a check that warns is named", async () => {
+  const sum = {
+    check: 'sum-check',
+    'check-id': 'sum',
+    column: 'n',
+    by: ['no'],
+    'reference-dataset': 'orders',
+    'reference-total': 'total',
+  };
+  const small = {
+    check: 'numeric-max-check',
+    'check-id': 'small',
+    columns: ['n'],
+    'max-value': 5,
+    severity: 'warning',
+  };
+  const shop = shopWith({ lines: { checks: [sum, small] } });
+  const night = (customer, total) =>
+    shop.run({
+      ...shopExport([1]),
+      './orders.csv': `no,customer,total\n10,${customer},${total}`,
+      './lines.csv': `line,no,n\n1,10,${total}`,
+    });
+  await night(1, 5);
+  expect(await night(9, 7)).toMatchObject({
+    status: 'committed',
+    warnings: ['orders: known failed: 1 row', 'lines: small warns: 1 row'],
+  });
+});
+
+test('a late export is not placed in a group whose optional job lacks the later ones', async () => {
+  const shop = shopWith({
+    shop: { 'out-of-order': 'accept', jobs: ['customers.json', 'orders.json', { job: 'lines.json', optional: true }] },
+  });
+  await shop.run(shopExport([1]));
+  const files = shopExport([1], { folder: 'day' });
+  delete files['day/lines.csv'];
+  await shop.run(files, { source: join(shop.folder, 'day'), asOf: '2025-01-05' });
+  expect((await shop.run(shopExport([1, 2]))).reasons).toEqual([expect.stringContaining('optional job')]);
+});

@@ -62,13 +62,24 @@ test.each(ROW_FORMATS)('a %s file that nobody edited commits no row', async (for
   expect(await cells()).toEqual(before);
 });
 
-test("a spreadsheet's own spelling is read, and a key that it has changed is warned of", async () => {
+test("a spreadsheet's own spelling is read, and a key that it has changed holds the run", async () => {
   const { job, out, mend } = await quarantined('fix.csv');
   writeFileSync(out, '\ufeffID;name;price;day;phone\r\n2;b;1200,25;22.03.2025;+2\r\n;;;;\r\n');
-  expect((await mend()).warnings).toEqual([
-    expect.stringContaining('1 changed row has a key that was not in quarantine'),
-  ]);
+  expect((await mend()).reasons.join()).toContain('stale-mend: 1 row');
+  expect((await job.run(undefined, { mend: out, asOf: undefined, approve: true })).warnings.join()).toContain(
+    '3 other keys stay',
+  );
   expect((await job.snapshot()).at(-1)).toMatchObject({ price: '1200.25', day: '2025-03-22' });
+});
+
+test('a file that is older than the row, or a ragged line that is half filled in, replaces nothing', async () => {
+  const { job, out, mend } = await quarantined('fix.csv');
+  const text = readFileSync(out, 'utf8');
+  writeFileSync(out, text.replace('004,,', '004,d,'));
+  expect(await mend()).toMatchObject({ rows: { accepted: 0 } });
+  await job.run(EXPORT.replace('002;;', '002;new;'), { approve: true });
+  writeFileSync(out, text.replace('002,,', '002,old,'));
+  expect((await mend()).reasons.join()).toContain('stale-mend');
 });
 
 test('a column that a person added is refused, and one that they removed is held', async () => {
@@ -90,7 +101,12 @@ test('quarantined rows outlast the other files of their run', async () => {
 });
 
 test('a job that names a new column reads an old export without it, and still refuses a typo', async () => {
-  const settings = { source: { path: 'in.csv', types: { mail: 'string' } }, sensitive: ['mail'], overwrite: ['mail'] };
+  const settings = {
+    source: { path: 'in.csv', types: { mail: 'string' } },
+    sensitive: ['mail'],
+    overwrite: ['mail'],
+    checks: [{ check: 'null-check', 'check-id': 'filled', columns: ['id', 'mail'], severity: 'warning' }],
+  };
   const job = jobWith(settings, { 'in.csv': 'id,mail\n1,a@x\n', 'old.csv': 'id\n1\n' });
   const old = () => job.run(undefined, { source: join(job.folder, 'old.csv') });
   job.edit({ sensitive: ['male'] });

@@ -1,12 +1,15 @@
 // Totals that another table states.
 import { z } from 'zod';
 import { columnName } from '../../config/schemas';
-import { requireColumn } from '../../model/columns';
+import { findColumn, requireColumn } from '../../model/columns';
 import { id, sql, type Sql } from '../../sql/sql';
 import { type CheckContext, type CheckedColumn, defineAggregateCheck } from '../definition';
 import { columnList } from '../parameters';
 import { asOne, inOneType } from '../values/matching';
 import { Exact, numberOrText, requireNumber } from '../values/numbers';
+
+/** In a group, marks the rows of a reference that are an earlier export's, since tonight's are in quarantine. */
+export const IS_WITHHELD = '_is_withheld';
 
 const dataset = z.string().min(1);
 const tolerance = z.number().min(0).default(0);
@@ -51,9 +54,11 @@ export const totals = [
       );
       const [ours, theirs] = [context.column(given.column), theirColumn(context, reference, given['reference-total'])];
       const [amount, total] = [exactly(ours), exactly(theirs)];
+      const stated = context.reference(reference);
       const unequal = context.measure.query(
         (rows) => sql`SELECT count(*)
-          FROM (SELECT ${asOne(pairs.map(([, value]) => value))} AS "by", ${total} AS total, ${isLost(theirs)} AS unknown FROM ${context.reference(reference).rows})
+          FROM (SELECT ${asOne(pairs.map(([, value]) => value))} AS "by", ${total} AS total, ${isLost(theirs)} AS unknown FROM ${stated.rows}
+            WHERE ${findColumn(stated.columns, IS_WITHHELD) ? sql`NOT ${id(IS_WITHHELD)}` : true})
           ${given['only-present'] ? sql`INNER` : sql`LEFT`}
           JOIN (SELECT ${asOne(pairs.map(([value]) => value))} AS "by", sum(${amount}) AS amount, bool_or(${isLost(ours)}) AS lost FROM ${rows} GROUP BY ALL) USING ("by")
           WHERE lost OR unknown OR abs(coalesce(total, 0) - coalesce(amount, 0)) > ${new Exact(given.tolerance).toFixed()}::DECIMAL(38, 10)`,

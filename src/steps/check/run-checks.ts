@@ -80,7 +80,9 @@ export async function bindRunChecks(
     references: await readReferences(engine, run),
     wholeRows: async () => (whole ??= await readWhole()).rows,
     rowChecksWhere: marker ? sql`${STANDS} AND NOT ${marker}` : STANDS,
-    gone: schema.columns.filter(({ name }) => !findColumn(columns, name)),
+    gone: [...schema.columns, ...(run.foreseen ?? []).filter(({ name }) => !findColumn(schema.columns, name))].filter(
+      ({ name }) => !findColumn(columns, name),
+    ),
     bucketKey: buckets > 1 ? job.key : undefined,
     inferred: source.untyped,
   }).catch((error: unknown) => {

@@ -27,7 +27,7 @@ import { namesOf } from '../../table/key';
 import { loadState, saveState, type StepContext } from '../context';
 import { judgeOrphans } from '../group/orphans';
 import { offerToChildren } from '../group/tonight';
-import { unquarantinedKeys } from '../mend';
+import { judgeMend } from '../mend';
 
 const LISTED_CLUSTERS = 50;
 
@@ -49,14 +49,15 @@ export async function judgeGuards(context: StepContext, input: JoinInput): Promi
   if (timing.kind === 'late') tripped.push(timing.reason);
   if (timing.kind === 'past') tripped.push(...timing.doubts);
   const { orphans, ...orphaned } = await judgeOrphans(engine, run);
-  tripped.push(...orphaned.tripped);
+  const mend = await judgeMend(engine, run);
+  tripped.push(...orphaned.tripped, ...mend.tripped);
   const warnings = [
     ...run.warnings,
     ...orphaned.warnings,
     ...outdatedRows(run),
     ...doubtfulTimes(run),
     ...(await respelledKeys(engine, run)),
-    ...(await unquarantinedKeys(engine, run)),
+    ...mend.warnings,
   ];
   const saved = await saveState({ ...run, orphans, warnings: request.approve ? [...warnings, ...tripped] : warnings });
   if (request.member) await offerToChildren(run, saved);

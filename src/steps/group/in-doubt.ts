@@ -13,6 +13,7 @@ import { removeStaged } from '../../table/commit';
 import type { StagedFiles } from '../../table/stage';
 import { loadState, type StepContext } from '../context';
 import { report } from '../report';
+import { dropTonights } from './tonight';
 import { commit } from '../write/commit';
 
 type Commit = JoinInput & { decision?: Decision };
@@ -81,6 +82,7 @@ export async function reportMember(
   input: { run: Stage['run']; outcome: Outcome },
 ): Promise<RunResult> {
   const result = await report(context, input);
+  if (result.group && result.status === 'awaiting-approval') await dropTonights(await loadState(context, input.run));
   const location = doubtLocation(context);
   if (result.group && (await readDoubtOf(context, result.runId))) await storageFor(location).remove(location);
   return result;

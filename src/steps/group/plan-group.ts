@@ -17,6 +17,8 @@ import {
   openGroupTable,
   readGroupRecords,
 } from '../../table/group-table';
+import { newestAt } from '../../table/export-order';
+import { openJobTable } from '../../table/job-table';
 import type { StepContext } from '../context';
 import { timeInThePast, timeOfName } from '../plan/as-of';
 import {
@@ -67,6 +69,10 @@ export async function planGroup(context: StepContext, { request, again }: Prepar
   }
   const known = repeated ?? (await groupRecordOf(table, exportId));
   if (known) return prepared(asDuplicate(run, known), [], { status: 'duplicate' });
+  if (asOf < (latest?.newestAsOf ?? '') && !(await isLateForAll(context, run))) {
+    const reasons = ['stale: a late export cannot be placed while an optional job lacks it, or lacks the later ones.'];
+    return prepared(run, [], { status: 'rejected', reasons });
+  }
   const lost = earlier ? await lostParts(context, parts) : [];
   if (lost.length > 0) {
     const reasons = [
@@ -75,6 +81,20 @@ export async function planGroup(context: StepContext, { request, again }: Prepar
     return prepared(run, [], { status: 'rejected', reasons });
   }
   return prepared(run, await plannedMembers(context, run, earlier !== undefined));
+}
+
+/** Otherwise one job's rows would become current, and those that they refer to go into the past. */
+async function isLateForAll(
+  { engine, loaded: { members = [] } }: StepContext,
+  { parts, asOf }: GroupRun,
+): Promise<boolean> {
+  const optional = members.filter((member) => member.optional).map(({ loaded }) => loaded.job);
+  const isLate = await engine.map(optional, async ({ name, table: location }) => {
+    const table = await openJobTable(engine, location);
+    const isThere = parts.some(({ job }) => job === name);
+    return table ? isThere && asOf < newestAt(table.latest).asOf : !isThere;
+  });
+  return !isLate.includes(false);
 }
 
 /** Such a job would read its source again, which may hold another night by now. */

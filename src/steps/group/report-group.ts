@@ -7,6 +7,7 @@ import type { Outcome, RunRef } from '../../model/steps';
 import { isFailure } from '../../model/work';
 import { graphOf, groupPage } from '../../report/html/group-page';
 import { fileFrame } from '../../report/html/run-page';
+import { checksText } from '../../report/run-text';
 import { runLocation } from '../../staging/run-folder';
 import { REPORT_FILE } from '../../staging/run-result';
 import { readJson } from '../../storage/files';
@@ -80,7 +81,9 @@ export async function reportGroup(
     ...{ reasons, ...sumOf(results), released: results.reduce((sum, { released }) => sum + released, 0) },
     warnings: [
       ...run.warnings,
-      ...results.flatMap((each) => each.warnings.map((warning) => `${each.job}: ${warning}`)),
+      ...results.flatMap((each) =>
+        [...each.warnings, ...checksText(each).slice(1)].map((warning) => `${each.job}: ${warning}`),
+      ),
     ],
     ...{ checks: [], schemaChanges: [], jobs, decision, expiresAt },
     files: { table: withoutSecrets(job.table), report: withoutSecrets(page) },

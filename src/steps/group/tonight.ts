@@ -1,9 +1,11 @@
 // In a group, a reference to another of its jobs means the rows that this run would leave current there.
 import { readResult } from '../../catalogue/results';
+import { IS_WITHHELD } from '../../checks/catalogue/totals';
 import type { DatasetKind } from '../../datasets/kind';
 import { jobKind, pinAsOf } from '../../datasets/kinds/job';
 import { resolveDataset } from '../../jobs/resolve';
 import type { CheckSpec } from '../../model/check-result';
+import { BOOLEAN } from '../../model/data-type';
 import type { Pin } from '../../model/dataset';
 import { present } from '../../model/errors';
 import type { Membership } from '../../model/group';
@@ -12,9 +14,15 @@ import type { RunResult } from '../../model/run';
 import type { RunRef } from '../../model/steps';
 import type { Engine } from '../../sql/engine';
 import { recordAt, requireJobTable } from '../../table/job-table';
+import { id, sql } from '../../sql/sql';
+import { readQuarantine } from '../../staging/quarantine';
+import { joinLocation } from '../../storage/location';
+import { mapRequests } from '../../storage/requests';
+import { storageFor } from '../../storage/storage-for';
+import { sameKey } from '../../table/key';
 import { findRunFile, folderOf, STAGING, writeRunFile } from '../../staging/run-folder';
-import type { DiffedRun, Inputs, PlannedRun } from '../../staging/run-state';
-import { rowsAfter } from '../../staging/staged-rows';
+import type { DiffedRun, Inputs, PlannedRun, RunState } from '../../staging/run-state';
+import { rowsAfter, withheldRows } from '../../staging/staged-rows';
 import { readState } from '../../staging/state-file';
 import { tableOfJobFile } from '../../table/locate';
 
@@ -42,13 +50,18 @@ export const tonightKind: DatasetKind = {
   async open(engine, spec, { detail }) {
     const runId = detail as string;
     const run = await offeredRun(spec.path, runId);
-    return run
-      ? rowsAfter(
-          engine,
-          run,
-          run.diffed.map(({ own }) => own),
-        )
-      : jobKind.open(engine, spec, await pinOfDuplicate(engine, spec.path, runId));
+    if (!run) return jobKind.open(engine, spec, await pinOfDuplicate(engine, spec.path, runId));
+    const { columns, rows } = await rowsAfter(
+      engine,
+      run,
+      run.diffed.map(({ own }) => own),
+    );
+    const quarantined = withheldRows((await readQuarantine(engine, run)).rows);
+    const isWithheld = sql`EXISTS (FROM ${quarantined} q WHERE ${sameKey(run.key, 'r', 'q')})`;
+    return {
+      columns: [...columns, { name: IS_WITHHELD, type: BOOLEAN }],
+      rows: sql`(SELECT *, ${run.rows.quarantined > 0 && isWithheld} AS ${id(IS_WITHHELD)} FROM ${rows} r)`,
+    };
   },
 };
 
@@ -72,6 +85,14 @@ export function withoutTonights(references: Inputs['references']): Inputs['refer
       pin.format === FORMAT ? { pin } : { pin, staged },
     ]),
   );
+}
+
+/** A held run will read them again, and an erasure in the parent's table must not leave a copy here. */
+export async function dropTonights({ job, inputs }: RunState): Promise<void> {
+  const copies = Object.values(inputs.references).flatMap(
+    ({ pin, staged }) => (pin.format === FORMAT && staged?.files) || [],
+  );
+  await mapRequests(copies, ({ path }) => storageFor(job.table).remove(joinLocation(job.table, path)));
 }
 
 /** One quarantined parent must not reject the whole group, so a foreign key within it is judged row by row. */

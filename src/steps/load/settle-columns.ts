@@ -39,7 +39,8 @@ export async function settleColumns(context: StepContext, input: JoinInput): Pro
     const { current } = manifests.find((manifest) => manifest.side === 'table') ?? (await listCurrent(engine, run));
     const foreseen = await foreseenColumns(context, run);
     const loaded = asLoaded(run, { ...schemaFor(run, columns.source, columns.target, foreseen), current });
-    run = { ...loaded, warnings: columnWarnings(loaded, columns.source, columns.target) };
+    const warnings = columnWarnings(loaded, columns.source, columns.target);
+    run = Object.assign(loaded, { foreseen, warnings });
     await refuseLossyChanges(engine, loaded);
   }
   const loaded = rowsIn(loadedParts(parts.source).flatMap(({ files }) => files));
