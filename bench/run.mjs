@@ -4,13 +4,14 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { comparing } from './comparing.mjs';
 import { browsing } from './console.mjs';
+import { databases } from './databases.mjs';
 import { groups } from './groups.mjs';
 import { lateData } from './late-data.mjs';
 import { history } from './long-history.mjs';
 import { nightly } from './nightly.mjs';
 import { upkeep } from './upkeep.mjs';
 
-const scenarios = { ...comparing, ...nightly, ...lateData, ...groups, console: browsing, history, upkeep };
+const scenarios = { ...comparing, ...nightly, ...lateData, ...groups, console: browsing, databases, history, upkeep };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {

@@ -28,6 +28,7 @@ export interface Explanation {
     | 'spaces'
     | 'case-and-spaces'
     | 'normal-form'
+    | 'encoding'
     | 'spelling'
     | 'truncation'
     | 'rounding'

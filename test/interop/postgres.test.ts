@@ -17,7 +17,7 @@ afterAll(() => db?.stop());
 
 const open = async (engine, options) => {
   const spec = { path: db.url, ...options };
-  return postgresKind.open(engine, spec, await postgresKind.pin(spec));
+  return postgresKind.open(engine, { options: {}, ...spec }, await postgresKind.pin(spec));
 };
 const read = (options, engineOptions = {}) =>
   withEngine(engineOptions, async (engine) => {

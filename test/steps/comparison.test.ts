@@ -134,6 +134,7 @@ describe('accepted differences', () => {
     ['"id","_column","_source","_target","_until"\n"1","","","",""\n"2","v","","b",""\n', 2],
     ['id,_source,_target\n4,,1 row\n1,,1 row\n', 1],
     ['id,_until\n1,2025-01-01\n2,2024-12-31\n', 1],
+    ['id,_reason,\n1,a trailing comma,\n', 1],
     ['id\n1.4\n', 0],
     ['id,_reason\n', 0],
   ])('%j accepts %i keys', async (entries, accepted) => {

@@ -77,10 +77,29 @@ function normalFormCauses(pair: ValuePair, sample: readonly Record<Side, string>
   ];
 }
 
+/** What UTF-8 looks like when it is read as Windows-1252, and what stands in for a character that was lost. */
+const MANGLED = '[Â-ßâð][^ -~]|[?\ufffd]';
+
+function encodingCauses(sample: readonly Record<Side, string>[]): Cause[] {
+  if (!sample.some(({ base, other }) => /[^\0-~]/.test(base + other))) return [];
+  const outline = (text: Sql): Sql => sql`regexp_replace(${text}, ${'([^[:ascii:]]|\\?)+'}, '?', 'g')`;
+  const isMangled = (text: Sql): Sql => sql`regexp_matches(${text}, ${MANGLED})`;
+  return [
+    {
+      cause: 'encoding',
+      description: 'accents or other characters are mangled or lost, as by a wrong character set',
+      holds: (a, b) => sql`(strip_accents(${a}) = strip_accents(${b})
+        OR ${outline(a)} = ${outline(b)} AND ${isMangled(a)} <> ${isMangled(b)})`,
+      remedies: [],
+    },
+  ];
+}
+
 export function textCauses(pair: ValuePair, sample: readonly Record<Side, string>[], rules: CompareRules): Cause[] {
   return [
     ...tidinessCauses(sample, rules),
     ...normalFormCauses(pair, sample),
+    ...encodingCauses(sample),
     ...spellingCauses(pair, sample),
     ...SIDES.flatMap((side): Cause[] => {
       const cut = sample.map((cell) =>

@@ -40,16 +40,18 @@ export async function readAccepted(
   if (lacking.length > 0) {
     throw new InputError(`The accepted differences in ${file} lack the key column ${quoteNames(lacking)}. Add it.`);
   }
+  const allowed = [...key, ...ENTRY_COLUMNS, ...TRACKING_COLUMNS];
+  const typeOf = (name: string): string => (hasName(['_until'], name) ? 'date' : 'string');
+  const types = Object.fromEntries(names.filter((name) => hasName(allowed, name)).map((name) => [name, typeOf(name)]));
+  const { columns, rows } = await openDataset(engine, { 'keep-empty': true, ...spec, types }, { kinds });
   // Passed over, a misspelled column would accept more than was meant.
-  const unknown = names.find((name) => !hasName([...key, ...ENTRY_COLUMNS, ...TRACKING_COLUMNS], name));
+  const unknown = columns.find(({ name }) => !hasName(allowed, name))?.name;
   if (unknown !== undefined) {
     throw new InputError(
       `The accepted differences in ${file} have the column ${quoteNames([unknown])}.${didYouMean(unknown, ENTRY_COLUMNS)} ` +
         `Beside the key they may have ${ENTRY_COLUMNS.join(', ')}.`,
     );
   }
-  const types = Object.fromEntries(names.map((name) => [name, hasName(['_until'], name) ? 'date' : 'string']));
-  const { rows } = await openDataset(engine, { 'keep-empty': true, ...spec, types }, { kinds });
   const values = [...key, ...ENTRY_COLUMNS].map((name) => {
     const value = hasName(names, name) ? id(name) : sql`NULL`;
     return sql`${value}::${name === '_until' ? sql`DATE` : sql`VARCHAR`} AS ${id(name)}`;

@@ -1,3 +1,4 @@
+import { connect as connectSocket } from 'node:net';
 import type * as Pg from 'pg';
 import type * as CopyStreams from 'pg-copy-streams';
 import { requirePeer } from '../../config/optional-peer';
@@ -31,6 +32,7 @@ export const NEUTRAL_INPUT = { TimeZone: 'UTC', DateStyle: 'ISO, YMD' };
 const PASSING = /^(08|40|53|55P03|57|58)/;
 /** The classes whose messages speak of names and settings. Others may quote a cell. */
 const WITHOUT_VALUES = /^(0A|25|28|3D|3F|42)/;
+const CANCEL_REQUEST = 80877102;
 const TLS_FAULT = /SSL|TLS|CERT|SIGNATURE|CRL/;
 
 const peer = (name: string): unknown => requirePeer(name, 'PostgreSQL', 'pg pg-copy-streams');
@@ -46,7 +48,11 @@ export async function withPostgres<T>(
   const [pg, streams] = [peer('pg') as typeof Pg, peer('pg-copy-streams') as typeof CopyStreams];
   const name = withoutSecrets(url);
   let client: Pg.Client | undefined;
-  const disconnect = (): void => void client?.connection.stream.destroy();
+  let cancelled: Promise<void> | undefined;
+  function disconnect(): void {
+    cancelled = client && cancelStatement(client);
+    client?.connection.stream.destroy();
+  }
   signal?.addEventListener('abort', disconnect);
   try {
     const connected = await connect(pg, url, (opened) => {
@@ -65,8 +71,22 @@ export async function withPostgres<T>(
     throw error instanceof pg.DatabaseError ? refusal(name, error) : error;
   } finally {
     signal?.removeEventListener('abort', disconnect);
-    await client?.end();
+    await Promise.all([client?.end(), cancelled]);
   }
+}
+
+/**
+ * The server notices a closed connection only when it next sends something, which may be hours away.
+ * https://www.postgresql.org/docs/current/protocol-flow.html#PROTOCOL-FLOW-CANCELING-REQUESTS
+ */
+async function cancelStatement(client: Pg.Client): Promise<void> {
+  const { host, port, processID, secretKey } = client as Pg.Client & Record<'processID' | 'secretKey', number | null>;
+  if (processID === null || secretKey === null) return;
+  const request = Buffer.alloc(16);
+  [request.length, CANCEL_REQUEST, processID, secretKey].forEach((value, at) => request.writeInt32BE(value, 4 * at));
+  const socket = host.startsWith('/') ? connectSocket(`${host}/.s.PGSQL.${port}`) : connectSocket(port, host);
+  socket.setTimeout(5000, () => socket.destroy()).on('error', () => undefined);
+  await new Promise((resolve) => socket.on('close', resolve).resume().end(request));
 }
 
 /** Runs `work` under other settings, and then puts the transaction's own back. */

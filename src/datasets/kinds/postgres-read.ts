@@ -11,10 +11,10 @@ import { describeRelation, isDecimal, plainValue, type PostgresColumn } from './
 import { type Postgres, withSettings } from './postgres-connection';
 import { arrayItems, fromPostgres, scalarType, unescapeCopy } from './postgres-values';
 
-/** Rows that COPY has put into a local file, in its text format. */
+/** Rows that COPY has put into local files, in its text format. */
 export interface Dump {
   columns: PostgresColumn[];
-  path: string;
+  paths: string[];
   count: number;
   /** No line has more bytes. */
   longestLine: number;
@@ -117,14 +117,14 @@ async function copyToFile(db: Postgres, columns: PostgresColumn[], relation: Sql
     }
   }
   await pipeline(copy, measure, createWriteStream(path, { highWaterMark: 2 ** 20 }));
-  return { columns, path, count: copy.rowCount, longestLine };
+  return { columns, paths: [path], count: copy.rowCount, longestLine };
 }
 
 /** Moves the dump into the engine, typed. A column whose values no type of ours holds stays text, with a warning. */
 export async function loadDump(engine: Engine, dump: Dump, name: string): Promise<Table & { warnings: string[] }> {
   const lineBytes = Math.max(DEFAULT_LINE_BYTES, dump.longestLine + 2);
   const texts = sql`(SELECT ${dump.columns.map((_, at) => sql`${unescapeCopy(field(at))} AS ${field(at)}`)}
-    FROM read_csv(${literalPath(dump.path)}, auto_detect = false, header = false, hive_partitioning = false,
+    FROM read_csv([${dump.paths.map(literalPath)}], auto_detect = false, header = false, hive_partitioning = false,
       delim = ${'\t'}, quote = '', escape = '', new_line = ${'\\n'}, nullstr = ${'\\N'}, max_line_size = ${lineBytes},
       columns = {lead: 'VARCHAR', ${dump.columns.map((_, at) => sql`${field(at)}: 'VARCHAR'`)}}))`;
   const extents = await measureExtents(engine, dump.columns, texts);
@@ -132,7 +132,7 @@ export async function loadDump(engine: Engine, dump: Dump, name: string): Promis
     if (!(error instanceof EngineError) || error.kind !== 'Conversion') throw error;
     return typeRows(engine, dump, texts, name, extents, await findRemoteTimes(engine, dump.columns, texts));
   });
-  await rm(dump.path);
+  await Promise.all(dump.paths.map((path) => rm(path)));
   const count = await engine.count(typed.rows);
   if (count !== dump.count) throw new Error(`${name} sent ${dump.count} rows, of which ${count} arrived.`);
   return typed;

@@ -1,15 +1,20 @@
-import type { DatasetSpec } from '../../model/dataset';
+import { z } from 'zod';
+import type { DatasetSpec, Pin } from '../../model/dataset';
 import { InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
 import { raw, sql, type Sql } from '../../sql/sql';
 import { schemeOf, withoutSecrets } from '../../storage/location';
-import type { DatasetKind } from '../kind';
-import { NO_OPTIONS } from '../spec';
+import type { DatasetKind, KindSpec } from '../kind';
 import { applyChanges, assertTable } from './postgres-apply';
 import { findTable } from './postgres-catalog';
 import { type Postgres, withPostgres } from './postgres-connection';
+import { dumpTable, estimatedBytes, type Join, withOnly } from './postgres-ranges';
 import { type Dump, dumpRelation, loadDump, snapshotIsOutdated } from './postgres-read';
 import { findSpellings } from './postgres-spelling';
+
+const options = z.strictObject({ connections: z.coerce.number().int().min(1).max(16).optional() });
+
+type Options = z.output<typeof options>;
 
 function isPostgres({ path }: DatasetSpec): boolean {
   return ['postgres', 'postgresql'].includes(schemeOf(path) ?? '');
@@ -42,33 +47,52 @@ async function refuseHiddenRows(db: Postgres): Promise<void> {
  * Only REPEATABLE READ gives a volatile function one snapshot for all its statements. But it takes that before any lock,
  * so a read that has met a reload is made again in READ COMMITTED.
  */
-async function dumpDataset(engine: Engine, spec: DatasetSpec): Promise<Dump> {
-  const path = engine.scratchPath('.tsv');
+async function dumpDataset(engine: Engine, spec: KindSpec<Options>, { only = [] }: Pin): Promise<Dump> {
   const inTransaction = <T>(level: Sql, work: (db: Postgres) => Promise<T>): Promise<T> =>
     withPostgres(spec.path, sql`BEGIN ISOLATION LEVEL ${level} READ ONLY`, engine.signal, work);
-  async function dump(db: Postgres): Promise<Dump> {
+  const join: Join = (snapshot, work) =>
+    inTransaction(sql`REPEATABLE READ`, async (db) => {
+      await db.query(sql`SET TRANSACTION SNAPSHOT ${snapshot}`);
+      await refuseHiddenRows(db);
+      await work(db);
+    });
+  async function dump(db: Postgres, inOneSnapshot = false): Promise<Dump> {
     await refuseHiddenRows(db);
-    return dumpRelation(db, await relationOf(db, spec), path);
+    const relation = await relationOf(db, spec);
+    if (inOneSnapshot && spec.table !== undefined && only.length === 0) {
+      return dumpTable(engine, db, relation, { connections: spec.options.connections, join });
+    }
+    return dumpRelation(
+      db,
+      only.length > 0 ? await withOnly(db, relation, only) : relation,
+      engine.scratchPath('.tsv'),
+    );
   }
   const sound = await inTransaction(sql`REPEATABLE READ`, async (db) => {
-    const first = await dump(db);
+    const first = await dump(db, true);
     return (await snapshotIsOutdated(db)) ? undefined : first;
   });
   return sound ?? inTransaction(sql`READ COMMITTED`, dump);
 }
 
 /** A PostgreSQL table or query, read with COPY from one snapshot of the database. */
-export const postgresKind: DatasetKind = {
+export const postgresKind: DatasetKind<Options> = {
   format: 'postgres',
   claims: isPostgres,
-  options: NO_OPTIONS,
+  options,
   async pin(spec) {
     checkSpec(spec);
     return { format: 'postgres', files: [] };
   },
-  async open(engine, spec) {
+  size: async ({ signal }, spec) =>
+    spec.table === undefined
+      ? 0
+      : withPostgres(spec.path, sql`BEGIN READ ONLY`, signal, async (db) =>
+          estimatedBytes(db, await relationOf(db, spec)),
+        ),
+  async open(engine, spec, pin) {
     checkSpec(spec);
-    return loadDump(engine, await dumpDataset(engine, spec), withoutSecrets(spec.path));
+    return loadDump(engine, await dumpDataset(engine, spec, pin), withoutSecrets(spec.path));
   },
   writer: { check: assertTable, apply: applyChanges, spellings: findSpellings },
 };

@@ -1,0 +1,181 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import type * as Driver from 'mysql2';
+import { requirePeer } from '../../config/optional-peer';
+import { InputError } from '../../model/errors';
+import { withoutSecrets } from '../../storage/location';
+
+/** One connection. Its statements are plain text, since MySQL quotes in its own way. */
+export interface Mysql {
+  /** The server's address, as it may be shown. */
+  name: string;
+  /** Every value is text or null. */
+  query<Row>(statement: string): Promise<{ rows: Row[]; fields: Driver.FieldPacket[] }>;
+  /** For a statement that selects one binary value. */
+  stream(statement: string, onValue: (value: Buffer | null) => void): Promise<void>;
+}
+
+export const quoted = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
+
+/** In hex, which reads the same under every sql_mode. */
+export const literal = (text: string): string => `_utf8mb4 x'${Buffer.from(text).toString('hex')}'`;
+
+/** A server's defaults could pad `char`, cut a result short or show rows that are not committed. */
+const SETTINGS = [
+  `SET NAMES utf8mb4, sql_select_limit = 18446744073709551615,
+    sql_mode = REPLACE(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', '')`,
+  'SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY',
+];
+
+const MODES = ['DISABLED', 'PREFERRED', 'REQUIRED', 'VERIFY_CA', 'VERIFY_IDENTITY'];
+const PARAMETERS = ['ssl-mode', 'ssl-ca', 'ssl-cert', 'ssl-key', 'socket'];
+
+/** Too many connections, a shutdown, a lost or killed connection, a lock that was not given, a table that was altered. */
+const PASSING = [1040, 1053, 1158, 1159, 1160, 1161, 1203, 1205, 1213, 1226, 1317, 1412, 1927, 4031];
+
+interface Fault extends Error {
+  code?: string;
+  errno?: number;
+  sqlState?: string;
+}
+
+/** The ways to connect, in the order in which to try them. */
+export function connectionPlans(address: string): Driver.ConnectionOptions[] {
+  const refuse = (mend: string): never => {
+    throw new InputError(`${withoutSecrets(address)} cannot be used. ${mend}`);
+  };
+  const form = 'Write mysql://user@host:3306/database, and put the password in MYSQL_PWD or percent-encode it.';
+  const url = URL.parse(address) ?? refuse(form);
+  // A password with a bare slash would be taken for a port and a path.
+  if (!url.hostname || url.hash || url.pathname.includes('@') || /%(?![\da-f]{2})/i.test(address)) refuse(form);
+  const given = Object.fromEntries(url.searchParams);
+  if (Object.keys(given).some((key) => !PARAMETERS.includes(key)))
+    refuse(`Its parameters can be ${PARAMETERS.join(', ')}.`);
+  const mode = given['ssl-mode']?.toUpperCase() ?? (given['ssl-ca'] ? 'VERIFY_CA' : 'PREFERRED');
+  if (!MODES.includes(mode)) refuse(`ssl-mode is one of ${MODES.join(', ')}.`);
+  const [ca, cert, key] = ['ssl-ca', 'ssl-cert', 'ssl-key'].map((name) => {
+    try {
+      return given[name] && readFileSync(given[name], 'utf8');
+    } catch {
+      return refuse(`The file that ${name} names cannot be read.`);
+    }
+  });
+  const plain = {
+    host: url.hostname.replace(/^\[|\]$/g, ''),
+    port: Number(url.port || 3306),
+    socketPath: given.socket,
+    user: decodeURIComponent(url.username),
+    password: decodeURIComponent(url.password) || process.env.MYSQL_PWD,
+    database: decodeURIComponent(url.pathname.slice(1)) || undefined,
+    ...{ charset: 'utf8mb4', flags: ['-LOCAL_FILES'], connectTimeout: 30_000 },
+  };
+  // Anyone can get a certificate from a public authority, so without a root of the user's the name must match.
+  const verifyIdentity = mode === 'VERIFY_IDENTITY' || (mode === 'VERIFY_CA' && !ca);
+  const secure = { ...plain, ssl: { ca, cert, key, rejectUnauthorized: mode.startsWith('VERIFY'), verifyIdentity } };
+  return mode === 'DISABLED' ? [plain] : mode === 'PREFERRED' ? [secure, plain] : [secure];
+}
+
+async function connect(url: string): Promise<Driver.Connection> {
+  const driver = requirePeer('mysql2', 'MySQL') as typeof Driver;
+  let fault: Fault | undefined;
+  for (const plan of connectionPlans(url)) {
+    // A lost connection also fails the running statement, which reports it.
+    const connection = driver.createConnection(plan).on('error', () => undefined);
+    fault = await new Promise((resolve) => connection.connect((error) => resolve(error ?? undefined)));
+    if (!fault) return connection;
+    connection.destroy();
+    if (!/SSL/.test(fault.code ?? '')) break;
+  }
+  throw explained(withoutSecrets(url), fault as Fault);
+}
+
+/** Runs `work` on a connection that can only read. If the signal aborts, the server's statement is stopped too. */
+export async function withMysql<T>(
+  url: string,
+  signal: AbortSignal | undefined,
+  work: (db: Mysql) => Promise<T>,
+): Promise<T> {
+  signal?.throwIfAborted();
+  const [name, connection, mark] = [withoutSecrets(url), await connect(url), `/* reconcile ${randomUUID()} */`];
+  let fail: (error: unknown) => void = () => undefined;
+  let lost: Error | undefined;
+  const abort = (): void => fail(signal?.reason);
+  const refused = (error: Fault): void => fail(explained(name, error));
+  connection.on('error', (error: Fault) => fail((lost = explained(name, error))));
+  signal?.addEventListener('abort', abort);
+
+  const run = <Result>(start: (done: (result: Result) => void) => void): Promise<Result> =>
+    new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      if (lost) throw lost;
+      fail = reject;
+      start(resolve);
+    });
+  const db: Mysql = {
+    name,
+    query: (statement) =>
+      run((done) =>
+        connection.query({ sql: mark + statement, typeCast: (field) => field.string('utf8') }, (error, rows, fields) =>
+          error ? refused(error) : done({ rows: rows as [], fields }),
+        ),
+      ),
+    stream: (statement, onValue) =>
+      run((done) => {
+        const query = connection.query({ sql: mark + statement, rowsAsArray: true });
+        query.on('error', refused).on('end', done);
+        query.on('result', (row) => {
+          try {
+            onValue((row as unknown as [Buffer | null])[0]);
+          } catch (error) {
+            query.removeAllListeners('result');
+            fail(error);
+          }
+        });
+      }),
+  };
+  try {
+    for (const setting of SETTINGS) await db.query(setting);
+    const result = await work(db);
+    connection.end();
+    return result;
+  } catch (error) {
+    // The driver only half closes the socket, and would go on reading rows.
+    connection.destroy();
+    (connection as unknown as { stream: { destroy(): void } }).stream.destroy();
+    if (signal?.aborted) await killStatement(url, mark).catch(() => undefined);
+    throw error;
+  } finally {
+    signal?.removeEventListener('abort', abort);
+  }
+}
+
+/** By its mark, since behind a proxy the number of our connection may be another's. */
+function killStatement(url: string, mark: string): Promise<void> {
+  return withMysql(url, undefined, async (db) => {
+    const found = await db.query<{ id: string }>(
+      `SELECT id AS id FROM information_schema.processlist WHERE info LIKE '${mark}%'`,
+    );
+    for (const { id } of found.rows) await db.query(`KILL QUERY ${BigInt(id)}`);
+  });
+}
+
+function explained(name: string, { code = '', errno = 0, sqlState, message }: Fault): Error {
+  if (/SSL|CERT/.test(code)) {
+    return new InputError(`No secure connection to ${name} could be made (${message}). Check ssl-mode and ssl-ca.`);
+  }
+  if (PASSING.includes(errno)) return new Error(`${name} could not finish: ${message}.`);
+  if (sqlState === undefined) {
+    return new Error(
+      `${name} could not be reached, or the connection was lost (${code || message}). Check the host and the port.`,
+    );
+  }
+  const mend = sqlState.startsWith('28')
+    ? 'Check the user in the URL, and the password there or in MYSQL_PWD.'
+    : 'Check the dataset against the database.';
+  const full = `${name} refused: ${message}. ${mend}`;
+  // These classes speak of names and rights. Others may quote a cell.
+  return new InputError(
+    full,
+    /^(25|28|3D|42)/.test(sqlState) ? {} : { safeMessage: `${name} refused (${code}). ${mend}` },
+  );
+}

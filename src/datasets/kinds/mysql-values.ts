@@ -1,0 +1,97 @@
+// How each type travels: MySQL spells it as a field of CSV, and DuckDB reads that. No value is parsed in JavaScript.
+import type { FieldPacket } from 'mysql2';
+import type { DataType } from '../../model/data-type';
+import { sql, type Sql } from '../../sql/sql';
+import { literal, quoted } from './mysql-connection';
+
+export interface MysqlColumn {
+  name: string;
+  type: DataType;
+  /** In MySQL: the field, for a value that is not null. */
+  spelled: string;
+  read(text: Sql): Sql;
+  /** For a type with values that `read` makes null: what those are, and their text. */
+  odd?: { what: string; text(text: Sql): Sql };
+  /** In MySQL: a condition that holds at least for the rows with one of these values. */
+  among?(values: readonly string[]): string;
+}
+
+// https://dev.mysql.com/doc/dev/mysql-server/latest/field__types_8h.html
+const TYPE = { float: 4, double: 5, timestamp: 7, date: 10, time: 11, datetime: 12, bit: 16, json: 245, decimal: 246 };
+const INTEGER_BITS: Record<number, 8 | 16 | 32 | 64> = { 1: 8, 2: 16, 3: 32, 8: 64, 9: 32, 13: 16 };
+const STRINGS = [15, 253, 254];
+const UNSIGNED_FLAG = 32;
+const BINARY_CHARSET = 63;
+const MAX_DIGITS = 38;
+
+const withoutZeros = (text: Sql): Sql => sql`regexp_replace(${text}, ${'\\.0+$|(\\.\\d*[1-9])0+$'}, ${'\\1'})`;
+const zeroDate = (word: string): string =>
+  `zero or invalid dates. To read "${word}" as null, list it under null-values`;
+
+export function columnOf(field: FieldPacket): MysqlColumn {
+  const { name, columnType = 0, columnLength = 0, decimals, characterSet } = field;
+  const value = quoted(name);
+  const unsigned = (Number(field.flags) & UNSIGNED_FLAG) !== 0;
+  const as = (type: DataType, duckdb: Sql, spelled = value): MysqlColumn => {
+    return { name, type, spelled, read: (text) => sql`TRY_CAST(${text} AS ${duckdb})` };
+  };
+  const among = (values: readonly string[]): string =>
+    values.every((each) => /^-?\d+$/.test(each)) ? `${value} IN (${values.join()})` : 'TRUE';
+
+  const bits = INTEGER_BITS[columnType];
+  if (bits) {
+    // tinyint(1) can hold 2, so it stays a number. It equals a boolean as 1 and 0.
+    const type = { kind: 'integer', bits, ...(unsigned && { unsigned }) } as const;
+    return { ...as(type, unsigned ? sql`UBIGINT` : sql`BIGINT`), among };
+  }
+  switch (columnType) {
+    case TYPE.decimal: {
+      const digits = columnLength - Number(decimals > 0) - Number(!unsigned);
+      const [precision, scale] = [Math.min(MAX_DIGITS, Math.max(digits, decimals, 1)), decimals];
+      const odd = { what: `numbers that need more than ${MAX_DIGITS} digits`, text: (text: Sql) => text };
+      return { ...as({ kind: 'decimal', precision, scale }, sql`DECIMAL(${precision}, ${scale})`), odd, among };
+    }
+    // As plain text, a float has six digits only, and a computed double is cut at 22 characters.
+    case TYPE.float:
+    case TYPE.double:
+      return {
+        ...{ name, type: { kind: 'float', bits: columnType === TYPE.float ? 32 : 64 } },
+        spelled: `JSON_ARRAY(${value} + 0e0)`,
+        read: (text) => sql`${text}[2:-2]::DOUBLE`,
+      };
+    case TYPE.bit:
+      return columnLength === 1
+        ? as({ kind: 'boolean' }, sql`BOOLEAN`, `CAST(${value} AS UNSIGNED)`)
+        : as({ kind: 'integer', bits: 64, unsigned: true }, sql`UBIGINT`, `CAST(${value} AS UNSIGNED)`);
+    case TYPE.date:
+      return { ...as({ kind: 'date' }, sql`DATE`), odd: { what: zeroDate('0000-00-00'), text: withoutZeros } };
+    case TYPE.datetime: {
+      const odd = { what: zeroDate('0000-00-00 00:00:00'), text: withoutZeros };
+      return { ...as({ kind: 'timestamp', zoned: false }, sql`TIMESTAMP`), odd };
+    }
+    // In seconds, since its text is in the session's zone, which has an hour twice a year.
+    case TYPE.timestamp:
+      return {
+        ...{ name, type: { kind: 'timestamp', zoned: true }, spelled: `IFNULL(UNIX_TIMESTAMP(${value}), 0)` },
+        read: (text) => sql`make_timestamptz(nullif((${text}::DECIMAL(18, 6) * 1000000::DECIMAL(19, 0))::BIGINT, 0))`,
+        odd: { what: zeroDate('0000-00-00 00:00:00'), text: () => sql`'0000-00-00 00:00:00'` },
+      };
+    case TYPE.time:
+      return {
+        ...{ name, type: { kind: 'time' }, spelled: value },
+        read: (text) => sql`TRY_CAST(CASE WHEN ${text}[3] = ':' THEN ${text} END AS TIME)`,
+        odd: { what: 'times that are negative or longer than a day', text: withoutZeros },
+      };
+  }
+  if (characterSet === BINARY_CHARSET && columnType !== TYPE.json) {
+    return { name, type: { kind: 'binary' }, spelled: `'x', HEX(${value})`, read: (text) => sql`unhex(${text}[2:])` };
+  }
+  const unicode = `CONVERT(${value} USING utf8mb4)`;
+  // The column's own character set, and so its index, can take any ASCII.
+  const amongTexts = (values: readonly string[]): string =>
+    `${values.every((each) => /^[ -z]*$/.test(each)) ? value : unicode} IN (${values.map(literal).join()})`;
+  return {
+    ...{ name, type: { kind: 'text' }, spelled: `'"', REPLACE(${unicode}, '"', '""'), '"'`, read: (text) => text },
+    among: STRINGS.includes(columnType) ? amongTexts : undefined,
+  };
+}

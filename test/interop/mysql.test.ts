@@ -1,0 +1,267 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as exported from '../../src';
+import { compare, InputError } from '../../src';
+import { jsonRows } from '../../src/datasets/json-rows';
+import { openDataset } from '../../src/datasets/open';
+import { withEngine } from '../../src/sql/engine';
+import { reconcile, ROOT } from '../support/cli';
+import { jobWith } from '../support/direct-run';
+import { startMysql } from '../support/mysql';
+import { startPostgres } from '../support/postgres';
+
+let mysql, postgres;
+beforeAll(async () => ([mysql, postgres] = await Promise.all([startMysql(), startPostgres()])), 600_000);
+afterAll(() => Promise.all([mysql?.stop(), postgres?.stop()]));
+
+const my = (table, more = {}) => ({ path: mysql.url, table, ...more });
+const pg = (table, more = {}) => ({ path: postgres.url, table, ...more });
+const read = (spec, signal) =>
+  withEngine({ signal }, async (engine) => {
+    const table = await openDataset(engine, spec);
+    return { rows: await jsonRows(engine, table, { limit: 10 }), warnings: table.warnings };
+  });
+async function until(holds) {
+  while (!(await holds())) await sleep(50);
+}
+
+// Each has MySQL's type and value, and then PostgreSQL's.
+const TYPES = [
+  ['tinyint', '-128', 'smallint'],
+  ['tinyint unsigned', '255', 'smallint'],
+  ['tinyint(1)', '1', 'boolean', 'true'],
+  ['tinyint(1)', '2', 'smallint'],
+  ['smallint', '-32768', 'smallint'],
+  ['mediumint unsigned', '16777215', 'int'],
+  ['int(9) zerofill', '42', 'int'],
+  ['int unsigned', '4294967295', 'bigint'],
+  ['bigint', '-9223372036854775808', 'bigint'],
+  ['bigint unsigned', '18446744073709551615', 'numeric(20)'],
+  ['decimal(38,10)', '-1234567890123456789012345678.0123456789', 'numeric(38,10)'],
+  ['decimal(4,4) unsigned', '0.9999', 'numeric'],
+  ['decimal(65,30)', '1.5', 'numeric(65,30)'],
+  ['decimal(65,2)', `${'9'.repeat(50)}.10`, 'numeric(65,2)'],
+  ['float', '1.2345678', 'real'],
+  ['float(7,2)', '12.34', 'real'],
+  ['double', '-2.2250738585072014e-308', 'float8'],
+  ['double', '0.30000000000000004', 'float8'],
+  ['double', '-0.00012345678901234567', 'float8'],
+  ['bit(1)', '1', 'boolean', 'true'],
+  ['bit(64)', '18446744073709551615', 'numeric'],
+  ['year', '2155', 'int'],
+  ['date', "'1000-01-01'", 'date'],
+  ['datetime(6)', "'9999-12-31 23:59:59.999999'", 'timestamp'],
+  ['timestamp(6) NULL', "'2038-01-19 03:14:07.000001'", 'timestamptz'],
+  ['timestamp NULL', "'1970-01-01 00:00:01'", 'timestamptz'],
+  ['time(3)', "'23:59:59.5'", 'time'],
+  ['time(3)', "'-838:59:58.5'", 'interval'],
+  ['time', "'25:00:00'", 'interval'],
+  ['char(8)', "'ab  '", 'char(8)'],
+  ['varchar(20)', "''", 'text'],
+  ['varchar(20)', "'é ß '", 'text'],
+  ['varchar(20) CHARSET utf16', "'😀'", 'text'],
+  ['text CHARSET utf8mb4 COLLATE utf8mb4_bin', String.raw`'a,"b"\n0,\r\\N'`, 'text', String.raw`E'a,"b"\n0,\r\\N'`],
+  ['longtext', "REPEAT('x', 3000000)", 'text'],
+  ["enum('a','b')", "'b'", 'text'],
+  ["set('a','b')", "'a,b'", 'text'],
+  ['json', `'{"zz":[1,null,9007199254740993],"b":"é"}'`, 'jsonb'],
+  ['binary(3)', "x'00ff22'", 'bytea', String.raw`'\x00ff22'`],
+  ['blob', "''", 'bytea'],
+  ['binary(16)', `x'${'ab'.repeat(16)}'`, 'uuid', `'${'ab'.repeat(16)}'`],
+  ['point', 'POINT(0, 0)', 'bytea', String.raw`'\x000000000101000000${'00'.repeat(16)}'`],
+];
+
+test('a table of every type matches its copy in PostgreSQL', async () => {
+  const fill = (typeOf, valueOf) => `
+    CREATE TABLE every (id int, ${TYPES.map((each, at) => `c${at} ${typeOf(each)}`)});
+    INSERT INTO every VALUES (1, ${TYPES.map(valueOf)}); INSERT INTO every (id) VALUES (2), (3), (4)`;
+  await mysql.query(
+    fill(
+      ([type]) => type,
+      ([, value]) => value,
+    ),
+  );
+  await postgres.query(
+    fill(
+      ([, , type]) => type,
+      ([, value, , own]) => own ?? value,
+    ),
+  );
+  const result = await compare(my('every'), pg('every'), { key: 'id' });
+  const unequal = result.columns.filter((column) => column.mismatches > 0 || !column.comparable);
+  expect(unequal.map(({ base, samples }) => [TYPES[base.slice(1)][0], samples])).toEqual([]);
+  expect(result).toMatchObject({ matches: true, rows: { equal: 4 } });
+  const job = jobWith({ mode: 'compare', source: my('shop.every'), target: pg('every'), partitions: 2 });
+  expect((await job.run()).status).toBe('matched');
+  expect((await jobWith({ source: my('every') }).run()).rows).toMatchObject({ accepted: 4 });
+});
+
+test('each fault of copying is found and explained, and keys are told apart whatever their collation', async () => {
+  const rows = (make) => [1, 2, 3].map((n) => `(${make(n)})`).join();
+  await mysql.query(`CREATE TABLE faults (id varchar(5), fraction datetime(6), zone timestamp, cut text, rounded decimal(9,4), accent text);
+    INSERT INTO faults VALUES ${rows((n) => `'k${n}', '2025-01-0${n} 10:00:00.${n}5', '2025-01-0${n} 10:00:00', 'a long text ${n}', ${n}.${[0, 1141, 1167, 1333][n]}, 'José ${n}'`)};
+    INSERT INTO faults (id) VALUES ('K1')`);
+  await postgres.query(`CREATE TABLE faults (id text, fraction timestamp, zone timestamptz, cut text, rounded numeric(9,2), accent text);
+    INSERT INTO faults VALUES ${rows((n) => `'k${n}', '2025-01-0${n} 10:00:00', '2025-01-0${n} 12:00:00', 'a long', ${n}.1${n}, 'JosÃ© ${n}'`)}`);
+  const result = await compare(my('faults'), pg('faults'), { key: 'id' });
+  expect(result.rows).toMatchObject({ unequal: 3, onlyInBase: 1, duplicatesInBase: 0 });
+  expect(Object.fromEntries(result.columns.map(({ base, explanation }) => [base, explanation?.cause]))).toEqual({
+    fraction: 'rounding',
+    zone: 'time-shift',
+    cut: 'truncation',
+    rounded: 'rounding',
+    accent: 'encoding',
+  });
+});
+
+test('a zero date is not taken for null, unless null-values says so', async () => {
+  await mysql.query(`CREATE TABLE zeros (id int, d date NOT NULL, t datetime(3) NOT NULL, s timestamp NOT NULL);
+    INSERT INTO zeros VALUES (1, 0, 0, 0), (2, '2025-01-02', '2025-01-02 03:04:05.5', '2025-01-02 03:04:05')`);
+  await postgres.query(`CREATE TABLE zeros (id int, d date, t timestamp, s timestamptz);
+    INSERT INTO zeros VALUES (1, NULL, NULL, NULL), (2, '2025-01-02', '2025-01-02 03:04:05.5', '2025-01-02 03:04:05')`);
+  const result = await compare(my('zeros'), pg('zeros'), { key: 'id' });
+  expect(result.columns.map(({ mismatches }) => mismatches)).toEqual([1, 1, 1]);
+  expect(result.warnings).toEqual(Array(3).fill(expect.stringContaining('null-values')));
+  const nulls = { 'null-values': ['0000-00-00', '0000-00-00 00:00:00'] };
+  expect((await compare(my('zeros', nulls), pg('zeros'), { key: 'id' })).matches).toBe(true);
+});
+
+test('reads queries, odd names and empty tables, and nothing that is not committed', async () => {
+  await mysql.query('CREATE TABLE `a.b``c` (`x, "y` text)');
+  const writer = await mysql.connect();
+  await writer.query("BEGIN; INSERT INTO shop.`a.b``c` VALUES ('open')");
+  expect((await read(my('a.b`c'))).rows).toEqual([]);
+  await writer.end();
+  const query = "SELECT '?' AS a, NULL AS b, 1 / 3 AS c, CONCAT('x', CHAR(0 USING utf8mb4)) AS d -- a remark";
+  expect((await read({ path: mysql.url, query })).rows).toEqual([{ a: '?', b: null, c: '0.3333', d: 'x\0' }]);
+});
+
+test('a fault is an error that names its cause and no password', async () => {
+  await mysql.query("CREATE TABLE huge (b longblob); INSERT INTO huge VALUES (REPEAT('x', 5000000))");
+  const secure = (parameters) => my('huge', { path: `${mysql.url}?${parameters}` });
+  const cases = [
+    [my('huge', { path: mysql.url.replace('secret', 'secret2') }), /Access denied.*MYSQL_PWD/],
+    [my('huge', { path: mysql.url.replace('secret', 'secret/#') }), /percent-encode/],
+    [my('absent'), /no table "absent"/],
+    [my('huge'), /max_allowed_packet/],
+    [{ path: mysql.url, query: 'DELETE FROM huge' }, /refused/],
+    [secure('ssl=true'), /parameters can be/],
+    [secure('ssl-mode=verify_ca'), /No secure connection/],
+    [secure(`ssl-mode=verify_identity&ssl-ca=${join(mysql.data, 'ca.pem')}`), /No secure connection/],
+    [secure(`ssl-ca=${join(mysql.data, 'ca.pem')}`), /max_allowed_packet/],
+    [secure('ssl-mode=disabled'), /max_allowed_packet/],
+  ];
+  for (const [spec, message] of cases) {
+    const error = await read(spec).catch((thrown) => thrown);
+    expect([error.message, error instanceof InputError]).toEqual([expect.stringMatching(message), true]);
+    expect(error.message).not.toContain(mysql.secret);
+  }
+});
+
+describe('a statement that is under way', () => {
+  const slow = () => ({
+    path: mysql.url,
+    query: 'SELECT SLEEP(id * 300) AS slept FROM (SELECT 0 AS id UNION SELECT 1) AS ids',
+  });
+  const running = () =>
+    mysql.query("SELECT id AS id FROM information_schema.processlist WHERE user = 'reader' AND state = 'User sleep'");
+
+  test('fails, to be tried again, when its connection is lost', async () => {
+    const reading = read(slow()).catch((error) => error);
+    await until(async () => (await running()).length > 0);
+    await mysql.query(`KILL ${(await running())[0].id}`);
+    const error = await reading;
+    expect([error.message, error instanceof InputError]).toEqual([
+      expect.stringMatching(/lost|could not finish/),
+      false,
+    ]);
+  });
+
+  const sleepers = () => postgres.query("SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+  test.each([
+    ['MySQL', slow, running],
+    ['PostgreSQL', () => ({ path: postgres.url, query: 'SELECT pg_sleep(300)::text AS slept' }), sleepers],
+  ])('is stopped in %s by a cancellation', async (_, spec, active) => {
+    const controller = new AbortController();
+    const reading = read(spec(), controller.signal).catch((error) => error);
+    await until(async () => (await active()).length > 0);
+    controller.abort(new Error('Cancelled.'));
+    expect((await reading).message).toBe('Cancelled.');
+    await until(async () => (await active()).length === 0);
+  });
+});
+
+describe('a large table', () => {
+  const ROWS = 60_000;
+  beforeAll(async () => {
+    await mysql.query(`CREATE TABLE big (id bigint PRIMARY KEY, v text); SET cte_max_recursion_depth = ${ROWS};
+      INSERT INTO big WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${ROWS}) SELECT i - 9, i FROM n`);
+    await postgres.query(`CREATE TABLE big AS SELECT i - 9 AS id, i::text AS v FROM generate_series(1, ${ROWS}) i;
+      CREATE ROLE single LOGIN PASSWORD '${postgres.secret}' CONNECTION LIMIT 1; GRANT SELECT ON big TO single`);
+  });
+  const four = { options: { connections: 4 } };
+
+  test('is read whole in ranges, also when the further connections are refused', async () => {
+    const limited = pg('big', { ...four, path: postgres.url.replace('owner', 'single') });
+    for (const target of [pg('big', four), limited]) {
+      expect(await compare(my('big', four), target, { key: 'id' })).toMatchObject({
+        matches: true,
+        rows: { equal: ROWS },
+      });
+    }
+  });
+
+  test('is read from one snapshot of PostgreSQL while its rows move', async () => {
+    await postgres.query('CREATE TABLE moving AS TABLE big');
+    let isRead = false;
+    const moving = until(async () => (await postgres.query('UPDATE moving SET v = v WHERE id % 50 = 0'), isRead));
+    const result = await compare(pg('big'), pg('moving', four), { key: 'id' }).finally(() => (isRead = true));
+    await moving;
+    expect(result.matches).toBe(true);
+  });
+
+  test('has only its differing keys read again', async () => {
+    await postgres.query(
+      "CREATE TABLE late AS TABLE big; DELETE FROM late WHERE id = 5; UPDATE late SET v = 'x' WHERE id IN (6, 7)",
+    );
+    const sent = async () => Number((await mysql.query("SHOW GLOBAL STATUS LIKE 'Bytes_sent'"))[0].Value);
+    const job = jobWith({ mode: 'compare', source: my('big'), target: pg('late'), 'recheck-after': '1m' });
+    let before;
+    async function pause() {
+      await postgres.query("INSERT INTO late VALUES (5, '14'); UPDATE late SET v = '15' WHERE id IN (6, 8)");
+      before = await sent();
+    }
+    expect((await job.run(undefined, { pause })).differences).toMatchObject({ total: 1, transient: 2 });
+    expect((await sent()) - before).toBeLessThan(ROWS);
+  });
+});
+
+test('a run on Temporal rechecks text keys, and leaves the passwords nowhere', async () => {
+  await mysql.query(
+    "CREATE TABLE names (id varchar(9) PRIMARY KEY, v int); INSERT INTO names VALUES ('é', 1), ('a''', 2), ('b', 3)",
+  );
+  await postgres.query(
+    "CREATE TABLE names (id text, v int); INSERT INTO names VALUES ('é', 0), ('😀', 1), ('A''', 2), ('b', 3)",
+  );
+  const job = jobWith({ mode: 'compare', source: my('names'), target: pg('names'), 'recheck-after': '1s' });
+  const ran = await reconcile(job.folder, ['run', 'job.json', '--json']);
+  expect(ran.status).toBe(1);
+  expect(ran.json().differences).toMatchObject({ total: 4, onlyInSource: 1, onlyInTarget: 2, transient: 0 });
+  const files = readdirSync(job.folder, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
+  const telling = files.filter((each) => readFileSync(join(each.parentPath, each.name)).includes('-test-secret'));
+  expect(telling.map(({ name }) => name)).toEqual(['job.json']);
+});
+
+test('the connector uses only what the package exports, and the loader of its driver', () => {
+  const folder = join(ROOT, 'src/datasets/kinds');
+  const sources = readdirSync(folder).flatMap((name) =>
+    name.startsWith('mysql') ? readFileSync(join(folder, name), 'utf8') : [],
+  );
+  const names = [...sources.join('').matchAll(/import (?:type )?\{([^}]*)\} from '\.\.\//g)].flatMap(([, list]) =>
+    list.match(/\w+/g),
+  );
+  const index = readFileSync(join(ROOT, 'src/index.ts'), 'utf8');
+  const unexported = names.filter((name) => !(name in exported) && !new RegExp(`\\b${name}\\b`).test(index));
+  expect(unexported).toEqual(['requirePeer']);
+});
