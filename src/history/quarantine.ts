@@ -1,3 +1,4 @@
+import { readComparison } from '../catalogue/comparisons';
 import { quoteNames } from '../model/columns';
 import { InputError } from '../model/errors';
 import type { RunFailure, RunResult } from '../model/run';
@@ -35,6 +36,9 @@ async function findCheckedRun(
   table: string,
   query: RunQuery,
 ): Promise<{ result: RunResult; state: CheckedRun }> {
+  if (await readComparison(table, 0)) {
+    throw new InputError('A job with "mode: compare" sets no rows aside. Use "reconcile differences".');
+  }
   const { result, state } = await findRun(engine, table, query, (run) => isChecked(run) && run.status !== 'planned');
   if (!isChecked(result) || !state)
     throw new InputError(`Run ${result.runId} is ${result.status}, and set no rows aside.`);

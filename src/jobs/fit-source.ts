@@ -1,4 +1,5 @@
 import { bindChecks } from '../checks/bind';
+import { isUnwritten, readAccepted } from '../compare/tracking/accepted-file';
 import { pinDataset, readColumnNames } from '../datasets/pin';
 import { findColumn, hasName, quoteNames, requireColumn } from '../model/columns';
 import { type Column, NULL } from '../model/data-type';
@@ -35,9 +36,11 @@ export async function fitSource(engine: Engine, { job, extensions }: LoadedJob):
   }
 
   if (job.target) await columnsOf(job.target);
+  const accepted = job.comparison?.accepted && resolveDataset(job, job.comparison.accepted);
+  if (accepted && !(await isUnwritten(accepted))) await readAccepted(engine, accepted, job.key, kinds);
   const columns = await columnsOf(job.source);
   if (!columns?.length) return warnings;
-  refuseReservedNames(columns, 'The export');
+  if (!job.comparison) refuseReservedNames(columns, 'The export');
   const required = { key: job.key, scope: job.scope, 'keep-latest': [job.keepLatest], 'valid-from': [job.validFrom] };
   for (const [setting, names] of Object.entries(required)) {
     for (const name of names) if (name !== undefined) requireColumn(columns, name, `"${setting}"`, 'the export');
