@@ -6,7 +6,7 @@ import { expectedChanges, nights, TWENTY_CHECKS } from './data.mjs';
 import { contest, here, node, reconcile, timed } from './measure.mjs';
 
 async function againstDataComPy(title, { root, rounds }, { kind = 'accounts', rows, format }) {
-  const python = join(await tools.toolFolder('python'), 'python');
+  const python = join(await tools.toolFolder('datacompy'), 'python');
   const folder = await nights(root, { kind, rows, format });
   const files = [`night1.${format}`, `night2.${format}`];
   async function checked(command, countsOf) {

@@ -4,7 +4,7 @@ import resource
 import sys
 
 import polars as pl
-from datacompy.polars import PolarsCompare
+from datacompy import PolarsCompare
 
 read = pl.read_csv if sys.argv[1].endswith(".csv") else pl.read_parquet
 comparison = PolarsCompare(read(sys.argv[1]), read(sys.argv[2]), join_columns="id")

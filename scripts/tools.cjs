@@ -50,6 +50,7 @@ function fromPyPI(...packages) {
 
 const TOOLS = {
   python: fromConda('python=3.12', 'deltalake', 'datacompy', 'polars', 'pyarrow'),
+  datacompy: fromPyPI('datacompy==1.1.0'),
   reladiff: fromPyPI('reladiff==0.6.0', 'mysql-connector-python', 'psycopg2-binary'),
   minio: fromConda('minio-server'),
   postgres: fromConda('postgresql'),
