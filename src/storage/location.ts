@@ -26,8 +26,8 @@ export function relativeLocation(folder: string, location: string): string {
 /** The location as it may be shown or stored: without a password or a query string, which may hold a token. */
 export function withoutSecrets(location: string): string {
   if (!schemeOf(location)) return location;
-  // After a port, an @ belongs to the query string.
+  // A user's name may have an @, as Azure's do. After a port or an IPv6 address, an @ belongs to the query string.
   return location
-    .replace(/^([^/]+\/\/[^:/@]*):(?!\d+\/[^@]*\?[\w-]+=).*@/, '$1@')
+    .replace(/^([^/]+\/\/[^:/]*)(?<![@/]\[\w*):(?!\d+(\/[^@]*)?(\?|(?<=^jdbc:.*);)[\w-]+=).*@/, '$1@')
     .replace(/(\?|(?<=^jdbc:.*);)[\w-]+=.*$/, '');
 }

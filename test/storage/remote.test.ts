@@ -50,6 +50,11 @@ test.each([
   ['postgres://me:hush@db:5432/sales', 'postgres://me@db:5432/sales'],
   ['postgres://me:h/u?s=h@sh@db/sales', 'postgres://me@db/sales'],
   ['postgres://db:5432/sales?user=me&password=hu@sh', 'postgres://db:5432/sales'],
+  ['postgres://me@server:hush@db:5432/sales', 'postgres://me@server@db:5432/sales'],
+  ['mysql://me@server:hu@sh@[::1]:3306/sales', 'mysql://me@server@[::1]:3306/sales'],
+  ['postgres://me@db:5432?password=hu@sh', 'postgres://me@db:5432'],
+  ['postgres://me@[::1]:5432/sales?password=hu@sh', 'postgres://me@[::1]:5432/sales'],
+  ['jdbc:sqlserver://db:1433;user=me@server;password=hush', 'jdbc:sqlserver://db:1433'],
   ['jdbc:postgresql://db/sales?password=hush', 'jdbc:postgresql://db/sales'],
   ['jdbc:sqlserver://db;password=hush', 'jdbc:sqlserver://db'],
 ])('shows %s without its password', (location, shown) => expect(withoutSecrets(location)).toBe(shown));
