@@ -29,11 +29,20 @@ export function jsonApp(): Hono {
   });
 }
 
+/** The adapter's stand-in cannot be copied, as the limit on a body without a Content-Length must do. */
+function realRequest(request: Request): Request {
+  if (request.method === 'GET' || !request.body) return request;
+  const { url, method, headers, body, signal } = request;
+  return new Request(url, { method, headers, body, signal, duplex: 'half' });
+}
+
 export async function listen(
   { host, port }: Endpoint,
   app: { fetch: Parameters<typeof getRequestListener>[0] },
 ): Promise<Listening> {
-  const answer = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const answer = getRequestListener((request, env) => app.fetch(realRequest(request), env), {
+    overrideGlobalObjects: false,
+  });
   const server = createServer(
     { requestTimeout: 60_000, headersTimeout: 10_000 },
     (request, response) => void answer(request, response),
