@@ -3,7 +3,7 @@ import { jsonRows } from '../datasets/json-rows';
 import { openDataset } from '../datasets/open';
 import { findColumn } from '../model/columns';
 import type { DatasetSpec } from '../model/dataset';
-import { InputError } from '../model/errors';
+import { InputError, unlessRefused } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { sql } from '../sql/sql';
 import { joinLocation, schemeOf, withoutSecrets } from '../storage/location';
@@ -17,9 +17,10 @@ const POSTGRES = `SELECT c.relname::text AS name, a.attname::text AS part, coale
   FROM pg_class c LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisprimary
   LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = ANY((i.indkey::int2[])[0:i.indnkeyatts - 1])
   WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relnamespace = current_schema()::regnamespace`;
+// my_row_id is the key that MySQL gives a table without one, and is not read.
 const MYSQL = `SELECT CAST(t.table_name AS CHAR) AS name, CAST(k.column_name AS CHAR) AS part, k.seq_in_index AS place
   FROM information_schema.tables t LEFT JOIN information_schema.statistics k
-    ON k.table_schema = t.table_schema AND k.table_name = t.table_name AND k.index_name = 'PRIMARY'
+    ON k.table_schema = t.table_schema AND k.table_name = t.table_name AND k.index_name = 'PRIMARY' AND k.column_name <> 'my_row_id'
   WHERE t.table_schema = DATABASE() AND t.table_type = 'BASE TABLE'`;
 const CATALOGS: Record<string, string> = { postgres: POSTGRES, postgresql: POSTGRES, mysql: MYSQL, mariadb: MYSQL };
 
@@ -59,7 +60,25 @@ async function listTables(engine: Engine, { path }: DatasetSpec): Promise<Listed
   }));
 }
 
-/** Tables pair by name, in any letter case. A key that neither side declares is looked for in the source's rows. */
+/** A key that neither side declares is looked for in the rows of either. An empty table must be compared too. */
+async function keyOf(
+  engine: Engine,
+  declared: string[][],
+  sides: DatasetSpec[],
+): Promise<{ key: string[]; isGuess?: true }> {
+  const key = declared.find(({ length }) => length > 0);
+  if (key) return { key };
+  let refusal: unknown;
+  for (const spec of sides) {
+    const draft = await draftJob(engine, spec).catch((error: unknown) => unlessRefused((refusal = error)));
+    if (draft) return { key: draft.key };
+  }
+  const tables = await engine.map(sides, (spec) => openDataset(engine, spec, { keepUnread: true }));
+  for (const { rows } of tables) if ((await engine.count(rows)) > 0) throw refusal;
+  return { key: tables[0]?.columns.map(({ name }) => name) ?? [], isGuess: true };
+}
+
+/** Tables pair by name, in any letter case. */
 export async function draftMigration(
   engine: Engine,
   source: DatasetSpec,
@@ -75,9 +94,9 @@ export async function draftMigration(
     try {
       if (!partner) throw new InputError('It is only in the source.');
       if (findColumn(pairs, name)) throw new InputError('Another table has the same name.');
-      const key =
-        [declared, partner.key].find(({ length }) => length > 0) ??
-        (await draftJob(engine, datasetAt(source, place))).key;
+      const sides = [datasetAt(source, place), datasetAt(target, partner.place)];
+      const { key, isGuess } = await keyOf(engine, [declared, partner.key], sides);
+      if (isGuess) warnings.push(`${name} has no rows on either side, so all its columns are its key. Narrow that.`);
       pairs.push({ name, source: place, target: partner.place, key });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

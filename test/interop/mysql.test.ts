@@ -5,6 +5,7 @@ import * as exported from '../../src';
 import { compare, InputError } from '../../src';
 import { jsonRows } from '../../src/datasets/json-rows';
 import { openDataset } from '../../src/datasets/open';
+import { draftMigration } from '../../src/profile/draft-migration';
 import { withEngine } from '../../src/sql/engine';
 import { reconcile, ROOT } from '../support/cli';
 import { jobWith } from '../support/direct-run';
@@ -125,6 +126,45 @@ test('a zero date is not taken for null, unless null-values says so', async () =
   expect(result.warnings).toEqual(Array(3).fill(expect.stringContaining('null-values')));
   const nulls = { 'null-values': ['0000-00-00', '0000-00-00 00:00:00'] };
   expect((await compare(my('zeros', nulls), pg('zeros'), { key: 'id' })).matches).toBe(true);
+});
+
+test('reads invisible columns, and keeps apart the characters that Unicode lacks', async () => {
+  await mysql.query(`SET sql_generate_invisible_primary_key = ON;
+    CREATE TABLE legacy (v varchar(5) CHARSET cp1250, hidden int INVISIBLE, j varchar(5) CHARSET sjis);
+    INSERT INTO legacy (v, hidden, j) VALUES (x'6181', 1, x'f040'), (x'6183', 2, '?'), ('é?', 3, 'あ?')`);
+  expect((await read(my('legacy'))).rows.toSorted((a, b) => a.hidden - b.hidden)).toEqual([
+    { v: 'a? [cp1250 6181]', hidden: 1, j: '? [sjis F040]' },
+    { v: 'a? [cp1250 6183]', hidden: 2, j: '?' },
+    { v: 'é?', hidden: 3, j: 'あ?' },
+  ]);
+});
+
+test('init takes the keys of two databases from their catalogs, and else from the rows of either', async () => {
+  const tables = `CREATE TABLE items (n int, sale int, v int, PRIMARY KEY (sale, n)); CREATE VIEW seen AS SELECT n FROM items;
+    CREATE TABLE unused (a int, b int); CREATE TABLE fresh (id int, v int)`;
+  await mysql.query(`CREATE DATABASE moved; GRANT SELECT ON moved.* TO reader; USE moved;
+    SET sql_generate_invisible_primary_key = ON; ${tables}; CREATE TABLE Notes (id int, v int); CREATE TABLE gone (a int)`);
+  await postgres.query(`CREATE SCHEMA moved; SET search_path = moved; ${tables}; INSERT INTO fresh VALUES (1, 1), (2, 1);
+    CREATE TABLE notes (v int, id int, PRIMARY KEY (id) INCLUDE (v)) PARTITION BY HASH (id);
+    CREATE TABLE notes_0 PARTITION OF notes FOR VALUES WITH (MODULUS 1, REMAINDER 0)`);
+  const old = { path: mysql.url.replace(/shop$/, 'moved') };
+  const now = { path: `${postgres.url}?options=-csearch_path%3Dmoved` };
+  for (const sides of [
+    [old, now],
+    [now, old],
+  ]) {
+    const { pairs, warnings } = await withEngine({}, (engine) => draftMigration(engine, ...sides));
+    expect(Object.fromEntries(pairs.map(({ name, key }) => [name.toLowerCase(), key]))).toEqual({
+      fresh: ['id'],
+      items: ['sale', 'n'],
+      notes: ['id'],
+      unused: ['a', 'b'],
+    });
+    expect(warnings.toSorted()).toEqual([
+      expect.stringMatching(/^gone .*only in the/),
+      expect.stringMatching(/^unused has no rows/),
+    ]);
+  }
 });
 
 test('reads queries, odd names and empty tables, and nothing that is not committed', async () => {

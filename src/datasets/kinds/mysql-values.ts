@@ -89,9 +89,21 @@ export function columnOf(field: FieldPacket): MysqlColumn {
   const unicode = `CONVERT(${value} USING utf8mb4)`;
   // The column's own character set, and so its index, can take any ASCII.
   const amongTexts = (values: readonly string[]): string =>
-    `${values.every((each) => /^[ -z]*$/.test(each)) ? value : unicode} IN (${values.map(literal).join()})`;
+    values.some((each) => WITH_BYTES.test(each))
+      ? 'TRUE'
+      : `${values.every((each) => /^[ -z]*$/.test(each)) ? value : unicode} IN (${values.map(literal).join()})`;
+  const spelled = `'"', REPLACE(${withLostBytes(value, unicode)}, '"', '""'), '"'`;
   return {
-    ...{ name, type: { kind: 'text' }, spelled: `'"', REPLACE(${unicode}, '"', '""'), '"'`, read: (text) => text },
+    ...{ name, type: { kind: 'text' }, spelled, read: (text) => text },
     among: STRINGS.includes(columnType) ? amongTexts : undefined,
   };
+}
+
+const WITH_BYTES = / \[\w+ [\dA-F]+\]$/;
+
+/** A character that Unicode lacks converts to `?`, which would make different texts equal. So the bytes follow. */
+function withLostBytes(value: string, unicode: string): string {
+  const others = (text: string): string => `CHAR_LENGTH(REPLACE(${text}, '?', ''))`;
+  const isLossy = `CHARSET(${value}) <> 'utf8mb4' AND INSTR(${unicode}, '?') AND ${others(unicode)} < ${others(value)}`;
+  return `IF(${isLossy}, CONCAT(${unicode}, ' [', CHARSET(${value}), ' ', HEX(${value}), ']'), ${unicode})`;
 }

@@ -60,13 +60,20 @@ async function findTable(db: Mysql, table: string): Promise<{ relation: string; 
   );
 }
 
+/** `*` would leave out invisible columns. The key that MySQL gives a table without one is no part of its data. */
+async function columnList(db: Mysql, relation: string): Promise<string> {
+  const { rows } = await db.query<{ Field: string; Extra: string | null }>(`SHOW COLUMNS FROM ${relation}`);
+  const own = rows.filter(({ Field, Extra }) => Field !== 'my_row_id' || Extra !== 'auto_increment INVISIBLE');
+  return own.map(({ Field }) => quoted(Field)).join();
+}
+
 /**
  * InnoDB takes a transaction's snapshot at its first read. Describing the rows locks their tables' definitions before
  * that, so that no TRUNCATE, ALTER or RENAME can put another table in the place of the snapshot's.
  */
-async function begin(db: Mysql, relation: string): Promise<MysqlColumn[]> {
+async function begin(db: Mysql, relation: string, names: string): Promise<MysqlColumn[]> {
   await db.query('START TRANSACTION READ ONLY');
-  return (await db.query(`SELECT * FROM ${relation} AS given LIMIT 0`)).fields.map(columnOf);
+  return (await db.query(`SELECT ${names} FROM ${relation} AS given LIMIT 0`)).fields.map(columnOf);
 }
 
 async function read(
@@ -77,7 +84,8 @@ async function read(
 ): Promise<{ columns: MysqlColumn[]; dumps: Dump[] }> {
   const table = spec.table === undefined ? undefined : await findTable(db, spec.table);
   const relation = table?.relation ?? `(${spec.query?.replace(/;\s*$/, '')}\n)`;
-  const columns = await begin(db, relation);
+  const names = table ? await columnList(db, relation) : '*';
+  const columns = await begin(db, relation, names);
   const named = (wanted = ''): MysqlColumn | undefined =>
     columns.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
   const lookups = only.flatMap(({ column, values }) => named(column)?.among?.(values) ?? []);
@@ -102,7 +110,7 @@ async function read(
   const help = (): Promise<unknown> =>
     withMysql(spec.path, engine.signal, async (own) => {
       await own.query('SET lock_wait_timeout = 1');
-      await begin(own, relation);
+      await begin(own, relation, names);
       await drain(own);
       engine.signal?.throwIfAborted();
     }).catch(() => undefined);
