@@ -6,6 +6,7 @@ import type { ReconcileClient } from '../worker/client/client';
 import { externalServer, type Temporal, withTemporal } from '../worker/runtime/connect';
 import { interruption } from './exit';
 import { showProgress } from './progress';
+import { serverFolder } from './server-folder';
 import { connectOptions, type TemporalFlags, type WorkFlags } from './temporal-flags';
 import { note } from './terminal';
 
@@ -32,7 +33,7 @@ export async function mapJobSessions<T>(
   work: (session: JobSession) => Promise<T>,
 ): Promise<T[]> {
   const external = externalServer(flags.address);
-  const serverOf = ({ job }: LoadedJob): string => (external ? '' : job.folder);
+  const serverOf = (loaded: LoadedJob): string => (external ? '' : serverFolder(loaded, jobs));
   const results = new Map<LoadedJob, T>();
   for (const server of new Set(jobs.map(serverOf))) {
     await withTemporal(server, connectOptions(flags), (temporal) =>

@@ -8,6 +8,7 @@ import { externalServer } from '../worker/runtime/connect';
 import type { Endpoint } from '../worker/runtime/service/http';
 import { userName } from './decision';
 import { names } from './flag-values';
+import { serverFolder } from './server-folder';
 import type { TemporalFlags } from './temporal-flags';
 
 export function parseEndpoint(text: string): Endpoint {
@@ -18,7 +19,7 @@ export function parseEndpoint(text: string): Endpoint {
 
 /** The folder whose embedded server the jobs use, unless there is another. */
 export function folderOfJobs(jobs: readonly LoadedJob[], flags: TemporalFlags): string {
-  const [folder = '', other] = new Set(jobs.map(({ job }) => job.folder));
+  const [folder = '', other] = new Set(jobs.map((loaded) => serverFolder(loaded, jobs)));
   if (other !== undefined && !externalServer(flags.address)) {
     throw new InputError(
       `The jobs lie in ${folder} and in ${other}, and each folder has its own embedded server. ` +

@@ -8,13 +8,14 @@ import { storageFor } from '../src/storage/storage-for';
 import { newRunId } from '../worker/client/client';
 import type { Estate } from './estate';
 import { jobPath, type Request, runPath } from './frame';
+import { MEND_SUFFIX } from './pages/outcomes';
 import { requireRunId } from './pages/run';
 import type { RunOptions } from '../worker/client/client';
 
 export async function startRun(c: Request, estate: Estate, name: string, options: RunOptions = {}): Promise<Response> {
   const served = await estate.find(name);
-  const runId = newRunId();
-  await estate.act(served, runId, () => served.client.run({ ...options, runId }));
+  const runId = newRunId() + (options.mend === undefined ? '' : MEND_SUFFIX);
+  await estate.act(served, { runId, user: c.get('user').name }, () => served.client.run({ ...options, runId }));
   return c.redirect(runPath(name, runId), 303);
 }
 
@@ -26,7 +27,7 @@ export async function decide(c: Request, estate: Estate, name: string, runId: st
   }
   const decision = { by: c.get('user').name, reason: reason.trim().slice(0, 1000), runId: requireRunId(runId) };
   await estate
-    .act(served, runId, () => served.client[verdict](decision))
+    .act(served, { runId, user: decision.by }, () => served.client[verdict](decision))
     .catch((error: unknown) => {
       if (!(error instanceof InputError && / not held/.test(error.message))) throw error;
       throw new HTTPException(409, {

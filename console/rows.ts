@@ -4,14 +4,13 @@ import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import { DQ_ERRORS } from '../src/checks/dq-errors';
 import { jsonRows } from '../src/datasets/json-rows';
-import { masked } from '../src/datasets/output/spelling';
 import { writeRows } from '../src/datasets/write-rows';
 import type { View } from '../src/history/versioned';
-import { findColumn, hasName } from '../src/model/columns';
+import { findColumn } from '../src/model/columns';
 import type { SampleRow } from '../src/model/comparison-result';
-import { type Column, TEXT } from '../src/model/data-type';
-import { UNREAD } from '../src/model/dataset';
-import { formatCount, plural } from '../src/model/text';
+import type { Column } from '../src/model/data-type';
+import { UNREAD, type Unread } from '../src/model/dataset';
+import { formatCount, MASK, plural } from '../src/model/text';
 import { type Content, html } from '../src/report/html/html';
 import { badge, section, table, type Tone } from '../src/report/html/layout';
 import { cell, change } from '../src/report/html/rows';
@@ -30,31 +29,6 @@ export const KINDS: Record<string, [label: string, tone: Tone]> = {
   U: ['updated', 'change'],
   D: ['deleted', 'bad'],
 };
-
-/** The columns that this user must not see. */
-export function hiddenFrom(c: Request, sensitive: readonly string[]): readonly string[] {
-  return c.get('user').mayDecide ? [] : sensitive;
-}
-
-/** The rows without the values of these columns, wherever they stand. */
-export function withoutValues({ columns, rows }: Table, hidden: readonly string[]): Table {
-  function hide(column: Column, value: Sql): [Column, Sql] {
-    const { name, type } = column;
-    if (hasName(hidden, name) || name === UNREAD) return [{ name, type: TEXT }, masked(value)];
-    if (name !== '_before' || type.kind !== 'struct') return [column, value];
-    const fields = type.fields.map((field) => hide(field, sql`${value}.${id(field.name)}`));
-    return [
-      { name, type: { kind: 'struct', fields: fields.map(([field]) => field) } },
-      sql`CASE WHEN ${value} IS NOT NULL THEN {${fields.map(([field, inner]) => sql`${field.name}: ${inner}`)}} END`,
-    ];
-  }
-  if (hidden.length === 0) return { columns, rows };
-  const shown = columns.map((column) => hide(column, id(column.name)));
-  return {
-    columns: shown.map(([column]) => column),
-    rows: sql`(SELECT ${shown.map(([{ name }, value]) => sql`${value} AS ${id(name)}`)} FROM ${rows})`,
-  };
-}
 
 export type Rows = Pick<View<unknown>, 'table' | 'orderBy'>;
 
@@ -149,6 +123,12 @@ export async function rowsSection(
 
 type Failure = Record<'check-id' | 'column' | 'message', string | null>;
 
+/** What the export had where a row could not be read. */
+function unreadText(json: string): string {
+  const { ragged, misfits = [] } = JSON.parse(json) as Unread;
+  return ragged?.text ?? misfits.map(({ column, value }) => `${column}: ${value}`).join('; ');
+}
+
 /** Changed cells show both values, and those that failed a check are marked. */
 export function rowTable(
   columns: readonly Column[],
@@ -162,6 +142,7 @@ export function rowTable(
   function shown(row: SampleRow, name: string): Content {
     const [label, tone] = (name === '_etl_flag' && KINDS[String(row[name])]) || [];
     if (label && tone) return badge(tone, label);
+    if (name === UNREAD && typeof row[name] === 'string' && row[name] !== MASK) return cell(unreadText(row[name]));
     if ((row._changed_columns as string[] | null)?.includes(name))
       return change((row._before as SampleRow)[name], row[name]);
     const isBlamed = (row[DQ_ERRORS] as Failure[] | undefined)?.some(({ column }) =>

@@ -1,17 +1,18 @@
 import type { LoadedJob } from '../../src/jobs/load-job';
 import type { RunResult } from '../../src/model/run';
 import { plural, sentences } from '../../src/model/text';
-import { isFailure, type RunOutcome } from '../../src/model/work';
+import { isFailure } from '../../src/model/work';
 import { barChart, capitalized } from '../../src/report/html/bar-chart';
 import { groupDrawing, graphOf } from '../../src/report/html/group-page';
 import { type Content, html } from '../../src/report/html/html';
 import { prose, section, subsection, table, type Tone } from '../../src/report/html/layout';
 import { toneOf } from '../../src/report/html/run-page';
-import { countsText } from '../../src/report/run-text';
+import { countsText, statusWord } from '../../src/report/run-text';
 import { latestResults } from '../../src/catalogue/results';
 import type { Estate, Live } from '../estate';
 import { button, field, framed, jobPath, link, refreshSoon, type Request, runPath, withQuery } from '../frame';
-import { activityText, isNight, isUnderWay, minuteOf, NIGHTS, statusBadge, statusWord, strip } from './outcomes';
+import { activityText, isMend, isUnderWay, minuteOf, NIGHTS, recentNights, statusBadge, strip } from './outcomes';
+import { latenessOf } from './concerns';
 import { summaryOf } from './overview';
 
 const MAX_RUNS = 200;
@@ -90,7 +91,7 @@ function controls(c: Request, { job }: LoadedJob, { runs, schedule }: Live): Con
   ];
 }
 
-function questions({ job }: LoadedJob, last: RunResult | undefined): Content {
+function questions({ job }: LoadedJob, last: RunResult | undefined, isMended: boolean): Content {
   if (!last) return false;
   if (job.comparison)
     return html`<p>${link(runPath(job.name, last.runId, 'differences'), 'All differences, the new ones first')}</p>`;
@@ -98,7 +99,7 @@ function questions({ job }: LoadedJob, last: RunResult | undefined): Content {
     html`<form action="${jobPath(job.name, 'record')}">${job.key.map((name) => field(name, 'key'))}<button>Find the record</button></form>`,
     html`<form action="${jobPath(job.name, 'compare')}">${field('From', 'from', '', 'version or date')}${field('To', 'to', '', 'the latest')}<button>Compare</button></form>`,
     last.rows.quarantined > 0 &&
-      html`<p>${link(runPath(job.name, last.runId, 'quarantine'), `Mend the ${plural(last.rows.quarantined, 'row')} in quarantine`)}</p>`,
+      html`<p>${link(runPath(job.name, last.runId, 'quarantine'), isMended ? 'The last quarantine, which has been mended since' : `Mend the ${plural(last.rows.quarantined, 'row')} in quarantine`)}</p>`,
   ];
 }
 
@@ -106,16 +107,22 @@ export async function jobPage(c: Request, estate: Estate, name: string): Promise
   const served = await estate.find(name);
   const { loaded } = served;
   const count = c.req.query('runs') === 'more' ? MAX_RUNS : NIGHTS;
-  const [live, newestFirst] = await Promise.all([estate.live(served), latestResults(loaded.job.table, count)]);
-  const results = newestFirst.toReversed().filter((each): each is RunResult => !isFailure(each) && isNight(each));
+  const [live, newestFirst, nights] = await Promise.all([
+    estate.live(served),
+    latestResults(loaded.job.table, count),
+    recentNights(loaded.job, count),
+  ]);
+  const results = nights.filter((each): each is RunResult => !isFailure(each));
   const versions = results.filter(({ version }) => version !== null);
-  const last: RunOutcome | undefined = newestFirst.find(isNight);
+  const last = nights.at(-1);
+  const latestCommit = newestFirst.find(({ status }) => status === 'committed');
+  const lateness = await latenessOf(loaded, live);
   if (live.runs.some(isUnderWay)) refreshSoon(c);
   const runs = newestFirst.map((run) => [
     statusBadge(run),
     minuteOf(run.asOf),
     'version' in run && run.version !== null && String(run.version),
-    prose(sentences(run.reasons) || summaryOf(run)),
+    prose(isMend(run) && 'A mend: ', sentences(run.reasons) || summaryOf(run)),
   ]);
   return c.html(
     framed(c)(
@@ -125,7 +132,10 @@ export async function jobPage(c: Request, estate: Estate, name: string): Promise
           : 'No run yet',
         verdict: name,
         tone: toneOf(last),
-        reasons: [...(last?.reasons ?? ['Press “Run now”, or wait for its schedule.']), ...(live.late?.reasons ?? [])],
+        reasons: [
+          ...(last?.reasons ?? ['Press “Run now”, or wait for its schedule.']),
+          ...(lateness ? [lateness] : []),
+        ],
       },
       section('Now', controls(c, loaded, live)),
       loaded.members
@@ -133,7 +143,7 @@ export async function jobPage(c: Request, estate: Estate, name: string): Promise
             'Tables',
             groupDrawing(graphOf(loaded.members), results.at(-1)?.jobs ?? [], (job) => jobPath(job)),
           )
-        : section('Look up', questions(loaded, versions.at(-1))),
+        : section('Look up', questions(loaded, versions.at(-1), latestCommit !== undefined && isMend(latestCommit))),
       section('Over time', charts(versions)),
       section('Checks', checksOverTime(results)),
       section(

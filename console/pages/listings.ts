@@ -7,8 +7,11 @@ import { quarantineView } from '../../src/history/quarantine';
 import { changeSetOf } from '../../src/history/run-rows';
 import { jsonRows } from '../../src/datasets/json-rows';
 import type { VersionStamp } from '../../src/history/versioned';
+import { releasedSince } from '../../src/history/withheld-nights';
 import { hasName } from '../../src/model/columns';
+import { UNREAD } from '../../src/model/dataset';
 import type { Job } from '../../src/model/job';
+import { plural } from '../../src/model/text';
 import { type Content, html } from '../../src/report/html/html';
 import { section } from '../../src/report/html/layout';
 import { clusterSection } from '../../src/report/html/run-details';
@@ -17,10 +20,11 @@ import { countsText } from '../../src/report/run-text';
 import { revealingColumns } from '../../src/scd2/clusters';
 import type { Engine, Table } from '../../src/sql/engine';
 import { sql } from '../../src/sql/sql';
-import { requireJobTable } from '../../src/table/job-table';
+import { recordAt, requireJobTable } from '../../src/table/job-table';
 import type { Estate } from '../estate';
 import { choice, field, framed, jobPath, type Request, withQuery } from '../frame';
-import { download, filteredChanges, hiddenFrom, type Listing, rowsSection, where, withoutValues } from '../rows';
+import { hiddenFrom, withoutValues } from '../masking';
+import { download, filteredChanges, type Listing, rowsSection, where } from '../rows';
 import { minuteOf } from './outcomes';
 import { requireRunId } from './run';
 
@@ -43,15 +47,15 @@ async function answer(c: Request, engine: Engine, job: Job, page: Page): Promise
   );
 }
 
-function ofRecords(c: Request, job: Job): Pick<Listing, 'hide' | 'recordOf'> {
-  const hidden = hiddenFrom(c, job.sensitive);
+function ofRecords(job: Job, hidden: readonly string[]): Pick<Listing, 'hide' | 'recordOf'> {
   const hide = (table: Table): Table => withoutValues(table, hidden);
   if (job.comparison ?? job.key.some((name) => hasName(hidden, name))) return { hide };
   return {
     hide,
     recordOf(row) {
       const values = job.key.map((name) => Object.entries(row).find(([own]) => hasName([name], own))?.[1] ?? '');
-      return values.some((value) => value !== '')
+      // In a row that could not be read whole, an empty part of the key is not known.
+      return values[row[UNREAD] ? 'every' : 'some']((value) => value !== '')
         ? `${jobPath(job.name, 'record')}?${new URLSearchParams(values.map((value): [string, string] => ['key', String(value)]))}`
         : undefined;
     },
@@ -67,7 +71,7 @@ export async function changesPage(c: Request, estate: Estate, name: string, runI
       subject: `${name}, run ${runId}`,
       reasons: [],
       ...changes,
-      ...ofRecords(c, job),
+      ...ofRecords(job, await hiddenFrom(c, job, runId)),
     });
   });
 }
@@ -77,6 +81,7 @@ export async function quarantinePage(c: Request, estate: Estate, name: string, r
   const check = c.req.query('check') || undefined;
   return estate.query(async (engine) => {
     const view = await quarantineView(engine, job.table, { run: requireRunId(runId), check });
+    const left = await releasedSince(engine, job.table, view.summary.version);
     const workbook = withQuery(c.req.path, { check, download: 'xlsx' });
     const mend = html`<p><a href="${workbook}">Download these rows as a workbook</a>, correct them, and upload it here. You see what would change before anything does.</p>
       <form method="post" action="${jobPath(name, 'mend')}" enctype="multipart/form-data">
@@ -86,9 +91,14 @@ export async function quarantinePage(c: Request, estate: Estate, name: string, r
         title: 'Quarantine',
         subject: `${name}, as of ${minuteOf(view.summary.asOf)}`,
         rows: view,
-        ...ofRecords(c, job),
+        ...ofRecords(job, await hiddenFrom(c, job, runId)),
       },
-      reasons: ['These rows were set aside. A stored row with the same key stays as it is.'],
+      reasons: [
+        'These rows were set aside. A stored row with the same key stays as it is.',
+        ...(left > 0
+          ? [`Since then, a mend or a later export has taken ${plural(left, 'key')} out of quarantine.`]
+          : []),
+      ],
       controls: choice(
         'Check',
         'check',
@@ -108,6 +118,7 @@ export async function differencesListing(c: Request, estate: Estate, name: strin
       run: requireRunId(runId),
       status: status ? [status] : undefined,
     });
+    const sensitive = await hiddenFrom(c, job, runId);
     const orderBy = sql`list_position([${STATUSES}], _status), ${view.orderBy ?? sql`1`}, _column`;
     const columns = await engine.all<{ name: string }>(
       sql`SELECT DISTINCT _column AS name FROM ${view.table.rows} WHERE _column IS NOT NULL ORDER BY 1`,
@@ -119,7 +130,7 @@ export async function differencesListing(c: Request, estate: Estate, name: strin
         reasons: [`${differencesText(view.summary.differences)}.`],
       },
       rows: where({ ...view, orderBy }, column ? sql`_column = ${column}` : sql`true`),
-      hide: (table) => maskedDifferences(table, { ...job, sensitive: [...hiddenFrom(c, job.sensitive)] }),
+      hide: (table) => maskedDifferences(table, { ...job, sensitive }),
       controls: [
         choice(
           'State',
@@ -141,29 +152,40 @@ export async function differencesListing(c: Request, estate: Estate, name: strin
 const stampText = (stamp: VersionStamp | null): string =>
   stamp ? `${stamp.knownAt === undefined ? `version ${stamp.version}, ` : ''}${minuteOf(stamp.asOf)}` : 'the beginning';
 
+/** Whoever names a day means its export too, at whatever hour that came. */
+const pointOf = (text = ''): string | undefined =>
+  text.trim().replace(/^\d{4}-\d\d-\d\d$/, '$&T23:59:59.999Z') || undefined;
+
 export async function comparePage(c: Request, estate: Estate, name: string): Promise<Response> {
   const { loaded } = await estate.find(name);
   const { job } = loaded;
-  const span = { from: c.req.query('from') || undefined, to: c.req.query('to') || undefined };
+  const asked = c.req.query();
+  const span = { from: pointOf(asked.from), to: pointOf(asked.to) };
   return estate.query(async (engine) => {
     const subject = { loaded, table: await requireJobTable(engine, job.table) };
     const view = await changesView(engine, subject, span);
+    const { from, to, changes } = view.summary;
+    const shown = await Promise.all([from ?? to, to].map(({ version }) => recordAt(subject.table, version)));
+    const hidden = await hiddenFrom(c, job, ...[...shown, subject.table.latest].map(({ runId }) => runId));
+    const isSame = from?.version === to.version && from.asOf === to.asOf;
     const { rows, controls } = filteredChanges(c, view);
     const clusters = job.cluster && (await clusterViews(engine, subject, span)).clusters;
-    const mask = job.cluster && revealingColumns(job.cluster, hiddenFrom(c, job.sensitive));
+    const mask = job.cluster && revealingColumns(job.cluster, hidden);
     const changed =
       clusters && (await jsonRows(engine, clusters.table, { limit: LISTED_CLUSTERS, orderBy: clusters.orderBy, mask }));
     return answer(c, engine, job, {
       ...{
         title: 'Changes',
-        subject: `${name}, from ${stampText(view.summary.from)} to ${stampText(view.summary.to)}`,
+        subject: `${name}, from ${stampText(from)} to ${stampText(to)}`,
         rows,
-        ...ofRecords(c, job),
+        ...ofRecords(job, hidden),
       },
-      reasons: [`${countsText(view.summary.changes)}.`],
+      reasons: [
+        isSame ? 'From and To stand for the same version, so nothing lies between them.' : `${countsText(changes)}.`,
+      ],
       controls: [
-        field('From', 'from', span.from, 'version or date'),
-        field('To', 'to', span.to, 'the latest'),
+        field('From', 'from', asked.from, 'version or date'),
+        field('To', 'to', asked.to, 'the latest'),
         controls,
       ],
       more: clusters && changed && clusterSection({ ...clusters.summary, changed }),

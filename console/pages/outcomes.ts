@@ -6,24 +6,29 @@ import { type Content, html } from '../../src/report/html/html';
 import { badge, type Tone } from '../../src/report/html/layout';
 import { timeText, toneOf } from '../../src/report/html/run-page';
 import { progressText } from '../../src/report/progress-text';
+import { statusWord } from '../../src/report/run-text';
 import type { Live } from '../estate';
 import { link, runPath } from '../frame';
 
 export const NIGHTS = 30;
+const SEARCHED_RUNS = 1000;
 
 export const minuteOf = (time: string | undefined): string | undefined => time && timeText(time);
-
-export const statusWord = ({ status }: RunOutcome): string =>
-  status === 'awaiting-approval' ? 'held' : status === 'planned' ? 'dry run' : status;
 
 export const statusBadge = (outcome: RunOutcome): Content =>
   link(runPath(outcome.job, outcome.runId), badge(toneOf(outcome), statusWord(outcome)));
 
-export const isNight = ({ status }: RunOutcome): boolean => status !== 'planned' && status !== 'duplicate';
+/** Ends the id of a mend that the console starts, since a failure does not say what its run was about. */
+export const MEND_SUFFIX = '-mend';
+
+export const isMend = (run: RunOutcome): boolean => (!isFailure(run) && run.mended) || run.runId.endsWith(MEND_SUFFIX);
+
+/** A mend has only a few rows and checks, so it says nothing of how the exports are doing. */
+const isNight = (run: RunOutcome): boolean => run.status !== 'planned' && run.status !== 'duplicate' && !isMend(run);
 
 /** Oldest first. */
-export async function recentResults({ table }: Job): Promise<RunOutcome[]> {
-  return (await latestResults(table, NIGHTS)).reverse();
+export async function recentNights({ table }: Job, count = NIGHTS): Promise<RunOutcome[]> {
+  return (await latestResults(table, count, { wanted: isNight, limit: SEARCHED_RUNS })).reverse();
 }
 
 export function strip(nights: readonly { tone: Tone; title: string }[], summary: string): Content {

@@ -13,7 +13,7 @@ import { sql } from '../../src/sql/sql';
 import { requireJobTable } from '../../src/table/job-table';
 import type { Estate } from '../estate';
 import { field, framed, jobPath, link, type Request, runPath } from '../frame';
-import { hiddenFrom, withoutValues } from '../rows';
+import { hiddenFrom, withoutValues } from '../masking';
 import { minuteOf } from './outcomes';
 
 /** Of row versions, and of the versions that are searched for a quarantine. */
@@ -46,16 +46,16 @@ function eventsOf(row: SampleRow): Event[] {
 export async function recordPage(c: Request, estate: Estate, name: string): Promise<Response> {
   const { loaded } = await estate.find(name);
   const { job } = loaded;
-  const hidden = hiddenFrom(c, job.sensitive);
-  // Whether a search finds a record would give its key away.
-  if (job.key.some((column) => hasName(hidden, column))) {
-    throw new HTTPException(403, {
-      message: 'The key of this job is sensitive, so only those who may decide can look a record up.',
-    });
-  }
   const key = c.req.queries('key') ?? [];
   return estate.query(async (engine) => {
     const table = await requireJobTable(engine, job.table);
+    const hidden = await hiddenFrom(c, job, table.latest.runId);
+    // Whether a search finds a record would give its key away.
+    if (job.key.some((column) => hasName(hidden, column))) {
+      throw new HTTPException(403, {
+        message: 'The key of this job is sensitive, so only those who may decide can look a record up.',
+      });
+    }
     const view = await timelineView(engine, { loaded, table }, { key });
     const orderBy = sql`_valid_from DESC, _from_version DESC`;
     const rows = await jsonRows(engine, withoutValues(asChanges(view.table), hidden), { limit: MAX_EVENTS, orderBy });

@@ -4,24 +4,33 @@ import { readResult } from '../../src/catalogue/results';
 import { changeSetOf } from '../../src/history/run-rows';
 import { jsonRows } from '../../src/datasets/json-rows';
 import type { LoadedJob } from '../../src/jobs/load-job';
+import { hasName } from '../../src/model/columns';
 import { unlessRefused } from '../../src/model/errors';
+import type { Job } from '../../src/model/job';
 import type { RunResult } from '../../src/model/run';
 import { plural } from '../../src/model/text';
 import { isFailure } from '../../src/model/work';
-import { gatherComparisonEvidence } from '../../src/report/comparison-evidence';
-import { gatherEvidence } from '../../src/report/evidence';
+import {
+  type ComparisonEvidence,
+  gatherComparisonEvidence,
+  recentComparisons,
+} from '../../src/report/comparison-evidence';
+import { type Evidence, gatherEvidence } from '../../src/report/evidence';
 import { differencesPage } from '../../src/report/html/differences-page';
 import { graphOf, groupPage } from '../../src/report/html/group-page';
 import { type Content, html } from '../../src/report/html/html';
-import { section, subsection } from '../../src/report/html/layout';
+import { type Frame, list, section, subsection } from '../../src/report/html/layout';
 import { failurePage, runPage } from '../../src/report/html/run-page';
 import type { Engine } from '../../src/sql/engine';
 import { sql } from '../../src/sql/sql';
+import { stillStored } from '../../src/staging/bucket-files';
+import { outputsOf } from '../../src/staging/run-result';
 import type { RunState } from '../../src/staging/run-state';
 import { finalState } from '../../src/staging/state-file';
 import type { Estate } from '../estate';
 import { button, framed, jobPath, link, refreshSoon, type Request, runPath, withQuery } from '../frame';
-import { hiddenFrom, rowTable, where, withoutValues } from '../rows';
+import { hiddenFrom, maskedIn, withoutValues } from '../masking';
+import { rowTable, where } from '../rows';
 import { activityText, isUnderWay, minuteOf } from './outcomes';
 
 const DELETED_ROWS = 10;
@@ -41,7 +50,7 @@ async function doomedRows(c: Request, engine: Engine, { job }: LoadedJob, run: R
     `See all ${plural(run.changes.deleted, 'row')}`,
   );
   const deleted = where(await changeSetOf(engine, job.table, run.runId), sql`_etl_flag = 'D'`);
-  const table = withoutValues(deleted.table, hiddenFrom(c, job.sensitive));
+  const table = withoutValues(deleted.table, await hiddenFrom(c, job, run.runId));
   const rows = await jsonRows(engine, table, { limit: DELETED_ROWS, orderBy: deleted.orderBy });
   return subsection(`These rows of ${run.job} would be deleted`, [rowTable(table.columns, rows), html`<p>${all}</p>`]);
 }
@@ -56,7 +65,7 @@ async function decision(
   if (run.group && !run.jobs)
     return section(
       'Your decision',
-      html`<p>This run is held with its group. Decide on ${link(jobPath(run.group), run.group)}.</p>`,
+      html`<p>This run is held with its group. Decide on ${estate.names.includes(run.group) ? link(jobPath(run.group), run.group) : `${run.group}, which this console does not serve`}.</p>`,
     );
   if (!run.expiresAt) return false;
   const doomed: Content[] = [];
@@ -87,13 +96,13 @@ function mendSection(c: Request, run: RunResult, state: RunState | undefined): C
   );
 }
 
-function rowLinks({ job, runId, changes, rows, differences, files }: RunResult): Content {
+function rowLinks({ job, runId, changes, rows, differences, files }: RunResult, hasChanges: boolean): Content {
   const changed = changes.inserted + changes.updated + changes.deleted;
   const to = (page: string, text: string): Content => link(runPath(job, runId, page), text);
   const links = differences
-    ? [to('differences', 'All differences, the new ones first')]
+    ? [hasChanges && to('differences', 'All differences, the new ones first')]
     : [
-        files.changes && changed > 0 && to('changes', `All ${plural(changed, 'changed row')}`),
+        hasChanges && changed > 0 && to('changes', `All ${plural(changed, 'changed row')}`),
         files.quarantine &&
           rows.quarantined > 0 &&
           to('quarantine', `All ${plural(rows.quarantined, 'quarantined row')}`),
@@ -101,13 +110,44 @@ function rowLinks({ job, runId, changes, rows, differences, files }: RunResult):
   return links.some(Boolean) && section('Every row', html`<p class="row">${links}</p>`);
 }
 
+const VACUUMED = 'A vacuum has removed the details of this run.';
+const WITHHELD =
+  'More columns are sensitive now than in this run, so its samples are shown only to those who may decide.';
+
+/** The run's report, as this user may see it. `state` is undefined once a vacuum has taken the details. */
+async function report(
+  c: Request,
+  engine: Engine,
+  { job, run, state }: { job: Job; run: RunResult; state: RunState | undefined },
+  frame: Frame,
+): Promise<string> {
+  const sensitive = await hiddenFrom(c, job, run.runId);
+  const now = state && { ...state, sensitive, job: { ...state.job, sensitive } };
+  // The samples that a run has stored are masked only as it knew to.
+  const isWithheld = state && sensitive.some((name) => !hasName(maskedIn(state), name));
+  const note = state ? isWithheld && WITHHELD : VACUUMED;
+  const noted = { ...run, warnings: note ? [...run.warnings, note] : run.warnings };
+  if ((state?.job ?? job).comparison) {
+    const evidence: ComparisonEvidence =
+      now && !isWithheld ? await gatherComparisonEvidence(engine, now) : await recentComparisons(job.table);
+    return differencesPage(noted, evidence, frame);
+  }
+  const evidence: Evidence = now
+    ? ((await gatherEvidence(engine, now).catch(unlessRefused)) ?? {})
+    : { isVacuumed: true };
+  return runPage(noted, isWithheld ? { ...evidence, checks: [], clusters: undefined } : evidence, frame);
+}
+
 export async function runPageOf(c: Request, estate: Estate, name: string, runId: string): Promise<Response> {
   const served = await estate.find(name);
   const { loaded } = served;
   const { table } = loaded.job;
-  const page = framed(c);
   // In this order, a run that ends meanwhile is found in one or the other.
   const wasActing = estate.isActing(requireRunId(runId));
+  const fault = estate.faultOf(runId, c.get('user').name);
+  const layout = framed(c);
+  const page: typeof layout = (heading, ...sections) =>
+    layout(heading, fault && section('What you asked for did not work', list(fault.split('\n'))), ...sections);
   const live = await estate.live(served);
   const active = live.runs.find((run) => run.runId === runId && isUnderWay(run));
   const stored = (await readResult(table, runId))?.result;
@@ -119,16 +159,18 @@ export async function runPageOf(c: Request, estate: Estate, name: string, runId:
     const reasons = [active ? activityText(active) : 'It is about to begin.'];
     return c.html(page({ subject: name, verdict: 'Under way', tone: 'change', reasons }, cancel));
   }
-  if (!result) throw noSuchRun();
-  if (isFailure(result)) return c.html(failurePage(result, page));
+  if (!result) throw fault ? new HTTPException(409, { message: fault }) : noSuchRun();
+  if (isFailure(result)) return c.html(failurePage(result, layout));
 
   return estate.query(async (engine) => {
     const state = loaded.members ? undefined : await finalState(table, runId, 'planned');
+    const changes = state ? outputsOf(state).changes : [];
+    const isVacuumed = !state || (await stillStored(table, changes)).length < changes.length;
     const isHeld = result.status === 'awaiting-approval';
     const actions = [
       isHeld && (await decision(c, estate, engine, loaded, result)),
       mendSection(c, result, state),
-      state && rowLinks(result),
+      state && rowLinks(result, !isVacuumed),
     ];
     const frame = { page, actions };
     if (loaded.members) {
@@ -136,10 +178,8 @@ export async function runPageOf(c: Request, estate: Estate, name: string, runId:
         result.jobs?.filter((each) => each.job === job).map((each) => runPath(job, each.runId))[0];
       return c.html(groupPage(result, graphOf(loaded.members), frame, linkOf));
     }
-    // A vacuum may have taken the details, and the job may have more sensitive columns by now.
-    const sensitive = [...loaded.job.sensitive, ...(state?.job.sensitive ?? [])];
-    const now = state && { ...state, sensitive, job: { ...state.job, sensitive } };
-    if (now?.job.comparison) return c.html(differencesPage(result, await gatherComparisonEvidence(engine, now), frame));
-    return c.html(runPage(result, (now && (await gatherEvidence(engine, now).catch(unlessRefused))) ?? {}, frame));
+    return c.html(
+      await report(c, engine, { job: loaded.job, run: result, state: isVacuumed ? undefined : state }, frame),
+    );
   });
 }

@@ -65,10 +65,16 @@ export async function findResult(
   return undefined;
 }
 
-/** Newest first. */
-export async function latestResults(table: string, count: number): Promise<RunOutcome[]> {
+/** Newest first. Those that are not `wanted` do not count, and the search ends after `limit` results of any kind. */
+export async function latestResults(
+  table: string,
+  count: number,
+  { wanted, limit }: { wanted?: (result: RunOutcome) => boolean; limit: number } = { limit: count },
+): Promise<RunOutcome[]> {
   const results: RunOutcome[] = [];
-  for await (const { result } of latestFirst(table, count)) results.push(result);
+  for await (const { result } of latestFirst(table, limit)) {
+    if ((wanted?.(result) ?? true) && results.push(result) === count) break;
+  }
   return results;
 }
 

@@ -1,11 +1,20 @@
 import { retyped } from '../scd2/retype';
 import type { Engine } from '../sql/engine';
-import { sql, unionAll } from '../sql/sql';
+import { sql, type Sql, unionAll } from '../sql/sql';
+import { noRows } from '../sql/types';
 import { readBucketFiles, stillStored } from '../staging/bucket-files';
-import { type JobTable, keyOfTable, readRecords } from '../table/job-table';
-import { withKeysIn } from '../table/key';
-import type { VersionRecord } from '../table/version-record';
+import { type JobTable, keyOfTable, openJobTable, readRecords, recordAt } from '../table/job-table';
+import { withKeysIn, withoutKeysIn } from '../table/key';
+import type { BucketFile, VersionRecord } from '../table/version-record';
 import { keyRow, type RecordKey } from './record-key';
+
+async function readKeys(engine: Engine, table: JobTable, withheld: readonly BucketFile[]): Promise<Sql> {
+  const { columns } = keyOfTable(table);
+  const files = await stillStored(table.location, withheld);
+  if (files.length === 0) return noRows(columns);
+  const rows = await readBucketFiles(engine, table.location, files);
+  return retyped({ columns: await engine.describe(rows), rows }, columns);
+}
 
 /** The versions, among the last ones, after which a record was in quarantine. */
 export async function withheldNights(
@@ -18,13 +27,18 @@ export async function withheldNights(
   const wanted = await keyRow(engine, key, record);
   const records = (await readRecords(table, last)).filter(({ withheldKeys }) => withheldKeys.length > 0);
   const queries = await engine.map(records, async ({ version, withheldKeys }) => {
-    const files = await stillStored(table.location, withheldKeys);
-    if (files.length === 0) return [];
-    const rows = await readBucketFiles(engine, table.location, files);
-    const keys = retyped({ columns: await engine.describe(rows), rows }, key.columns);
+    const keys = await readKeys(engine, table, withheldKeys);
     return sql`SELECT ${version} AS version FROM ${withKeysIn(keys, wanted, key)}`;
   });
-  const found =
-    queries.flat().length > 0 ? await engine.all<{ version: number }>(sql`FROM ${unionAll(queries.flat())}`) : [];
+  const found = queries.length > 0 ? await engine.all<{ version: number }>(sql`FROM ${unionAll(queries)}`) : [];
   return records.filter(({ version }) => found.some((each) => Number(each.version) === version));
+}
+
+/** How many of the keys that were in quarantine after a version no longer are. */
+export async function releasedSince(engine: Engine, location: string, version: number | null): Promise<number> {
+  const table = await openJobTable(engine, location);
+  if (!table || version === null) return 0;
+  const then = await readKeys(engine, table, (await recordAt(table, version)).withheldKeys);
+  const now = await readKeys(engine, table, table.latest.withheldKeys);
+  return engine.count(withoutKeysIn(then, now, keyOfTable(table)));
 }

@@ -123,6 +123,8 @@ export interface RunResult {
   byColumn?: ColumnDifferences[];
   /** The systems match, and differed in the comparison before. */
   cleared?: true;
+  /** Its rows are from a mended quarantine, and not from an export. */
+  mended?: true;
   /** Keys that the previous version had in quarantine and this export mended. */
   released: number;
   /** `ran` is false for a check that does not fit the export's columns. */

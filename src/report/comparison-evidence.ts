@@ -22,12 +22,14 @@ export interface ComparisonEvidence {
   found?: Findings & { samples: Record<'new' | 'persisting' | 'resolved', SampleRow[]> };
 }
 
+/** The evidence that needs none of the run's own files. */
+export async function recentComparisons(table: string): Promise<ComparisonEvidence> {
+  return { recent: await readComparisons(table, RECENT_RUNS), checks: [] };
+}
+
 export async function gatherComparisonEvidence(engine: Engine, run: PlannedRun): Promise<ComparisonEvidence> {
   const { job } = run;
-  const known = {
-    recent: await readComparisons(job.table, RECENT_RUNS),
-    checks: reached(run, 'checked')?.checks ?? [],
-  };
+  const known = { ...(await recentComparisons(job.table)), checks: reached(run, 'checked')?.checks ?? [] };
   const findings = asCompared(run)?.findings;
   if (!findings) return known;
   const all = await readBucketFiles(engine, job.table, [findings.file]);

@@ -46,6 +46,8 @@ export interface Evidence {
   changes?: ChangeEvidence;
   quarantine?: QuarantineEvidence;
   clusters?: ClusterSummary;
+  /** The run's files are gone. */
+  isVacuumed?: true;
 }
 
 export async function gatherEvidence(engine: Engine, run: PlannedRun): Promise<Evidence> {

@@ -3,7 +3,7 @@ import type { Erasure } from '../model/erasure';
 import type { ChangeCounts, PastCounts, RunFailure, RunResult } from '../model/run';
 import { formatCount, harmless, plural } from '../model/text';
 import { isFailure } from '../model/work';
-import { differencesText, placesText } from './differences-text';
+import { differencesText, findingsText, otherReasons, placesText } from './differences-text';
 
 /** What came of the run, in a few words. */
 export function runVerdict({ status, version, contentDiffers, outOfOrder, erasure, differences }: RunResult): string {
@@ -21,6 +21,9 @@ export function runVerdict({ status, version, contentDiffers, outOfOrder, erasur
     superseded: 'superseded by a newer export, so nothing was committed',
   }[status];
 }
+
+export const statusWord = ({ status }: RunResult | RunFailure): string =>
+  status === 'awaiting-approval' ? 'held' : status === 'planned' ? 'dry run' : status;
 
 function wordFor(name: string, count: number): string {
   return name === 'deleteMarkers' ? 'marked as deleted' : name === 'duplicates' && count === 1 ? 'duplicate' : name;
@@ -74,9 +77,9 @@ export function checksText({ checks }: RunResult): string[] {
 }
 
 function memberText(result: RunResult | RunFailure): string {
-  if (isFailure(result) || !result.files.changes) return `${result.job}: ${result.status}`;
+  if (isFailure(result) || !result.files.changes) return `${result.job}: ${statusWord(result)}`;
   const { job, version, changes, rows, differences } = result;
-  if (differences) return `${job}: ${differencesText(differences)}`;
+  if (differences) return `${job}: ${findingsText(result, differences)}`;
   const { quarantined, duplicates } = rows;
   const aside = countsText({ quarantined, duplicates }, ['quarantined', 'duplicates']);
   const counts = [changesText(changes), aside].filter(Boolean).join('; ');
@@ -88,7 +91,8 @@ export function runText(result: RunResult): string {
   const compared = files.changes !== undefined && !differences;
   const some = (text: string | false | undefined): string[] => (text ? [text] : []);
   const sections: [string, string[]][] = [
-    ['Why', result.reasons],
+    // The line of each job has its own.
+    ['Why', result.jobs && result.status === 'differs' ? [] : otherReasons(result)],
     ['Expires', some(expiresAt)],
     ['Approved', some(decision?.approved && `by ${[decision.by, ...some(decision.reason)].join(': ')}`)],
     ['Rows', some(files.quarantine && countsText(rows, ['duplicates', 'deleteMarkers', 'suppressed']))],

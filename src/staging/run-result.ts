@@ -51,6 +51,7 @@ export function resultOf(run: RunState, { status, reasons = [], decision, expire
     changes: diffed?.changes ?? NO_CHANGES,
     ...pastOf(run),
     recorded: run.inputs.target && !job.comparison ? (diffed?.recorded ?? NO_CHANGES) : undefined,
+    mended: subject.kind === 'mend' || undefined,
     released: rowsIn(outputs.released),
     checks:
       checked?.checks.map(({ id, severity, passed, failedRows, notRun }) => ({

@@ -189,6 +189,19 @@ test('of two people who decide one hold at once, one does and the other is told'
   await other.close();
 });
 
+test('a held group needs attention once, and no longer when it is rejected', async () => {
+  writeFiles(folder, shopExport([1], { orders: [1, 2] }));
+  await run('shop.json');
+  await page.goto(origin);
+  expect(await heading()).toBe('2 need attention');
+  await follow('shop');
+  await page.getByLabel('Your reason').fill('Not tonight');
+  await press('Reject');
+  await shows(/Rejected/);
+  await page.goto(origin);
+  expect(await heading()).toBe('1 needs attention');
+});
+
 test('a job is run and its schedule paused from the keyboard', async () => {
   await page.goto(`${origin}/jobs/people`);
   await page.getByRole('button', { name: 'Pause the schedule' }).press('Enter');

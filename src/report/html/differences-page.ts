@@ -3,7 +3,7 @@ import type { SampleRow } from '../../model/comparison-result';
 import type { RunResult } from '../../model/run';
 import { plural } from '../../model/text';
 import type { ComparisonEvidence } from '../comparison-evidence';
-import { differencesSentence, differencesText } from '../differences-text';
+import { differencesSentence, differencesText, otherReasons } from '../differences-text';
 import { runVerdict } from '../run-text';
 import { barChart, capitalized } from './bar-chart';
 import { checkSamples, checkTable } from './checks-page';
@@ -92,7 +92,7 @@ export function differencesPage(
       verdict: capitalized(runVerdict(run)),
       tone: toneOf(run),
       reasons: [
-        ...run.reasons,
+        ...otherReasons(run),
         ...(summary ? [summary] : []),
         ...(decision?.approved ? [`Approved by ${decision.by}.`] : []),
       ],
@@ -114,6 +114,6 @@ export function differencesPage(
     section('Trend', trend(nightsOf(run, recent))),
     found && foundSections(found),
     section('Checks', checkTable(checks), checkSamples(checks)),
-    section('This run', facts({ Run: run.runId, Differences: run.files.changes })),
+    section('This run', facts({ Run: run.runId, Differences: found && run.files.changes })),
   );
 }

@@ -4,7 +4,7 @@ import type { RunResult } from '../../model/run';
 import { isFailure, type RunOutcome } from '../../model/work';
 import { schemeOf } from '../../storage/location';
 import { differencesText } from '../differences-text';
-import { changesText, runVerdict } from '../run-text';
+import { changesText, runVerdict, statusWord } from '../run-text';
 import { capitalized } from './bar-chart';
 import { type Content, type Html, html } from './html';
 import { badge, facts, type Frame, list, section, table } from './layout';
@@ -45,7 +45,7 @@ export function groupDrawing(
     const result = results.find((each) => each.job === job);
     const box = html`<g class="${toneOf(result)}" transform="${`translate(${at(job).x} ${at(job).y})`}"><title>${job}</title>
       <rect width="${BOX.width}" height="${BOX.height}" rx="6"/><text x="12" y="20">${job.slice(0, 22)}</text>
-      <text x="12" y="38" class="soft">${result?.status ?? 'did not run'}</text></g>`;
+      <text x="12" y="38" class="soft">${result ? statusWord(result) : 'did not run'}</text></g>`;
     const link = linkOf(job);
     return link ? html`<a href="${link}">${box}</a>` : box;
   });
@@ -75,7 +75,10 @@ export function groupPage(
   const { jobs = [], files } = run;
   const rowOf = (result: RunOutcome): Content[] => {
     const link = linkOf(result.job);
-    const head = [link ? html`<a href="${link}">${result.job}</a>` : result.job, badge(toneOf(result), result.status)];
+    const head = [
+      link ? html`<a href="${link}">${result.job}</a>` : result.job,
+      badge(toneOf(result), statusWord(result)),
+    ];
     if (isFailure(result)) return head;
     const { version, changes, rows, orphans, differences: keys } = result;
     if (keys) return [...head, keys.total, keys.new, keys.persisting, keys.resolved, keys.accepted];

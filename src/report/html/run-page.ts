@@ -103,7 +103,7 @@ function flowSection({ rows, changes, recorded, released, outOfOrder, files }: R
 
 /** The report of a run. */
 export function runPage(run: RunResult, evidence: Evidence, { page, actions } = fileFrame(run)): string {
-  const { key, recent = [], checks = [], changes, quarantine, clusters } = evidence;
+  const { key, recent = [], checks = [], changes, quarantine, clusters, isVacuumed } = evidence;
   const troubled = run.status === 'committed' && run.rows.quarantined > 0;
   const checked = [
     section('Checks', checkTable(checks), checkSamples(checks.filter(({ severity }) => severity === 'warning'))),
@@ -131,8 +131,8 @@ export function runPage(run: RunResult, evidence: Evidence, { page, actions } = 
         Run: run.runId,
         Export: run.exportId !== run.runId && run.exportId,
         Table: run.files.table,
-        Changes: run.files.changes,
-        Quarantine: run.rows.quarantined > 0 && run.files.quarantine,
+        Changes: !isVacuumed && run.files.changes,
+        Quarantine: !isVacuumed && run.rows.quarantined > 0 && run.files.quarantine,
       }),
     ),
   );
