@@ -3,7 +3,7 @@ import type { Announcement } from '../src/model/activities';
 import { codeOf, InputError } from '../src/model/errors';
 import type { Notification } from '../src/model/operations';
 import { formatCount, sentences } from '../src/model/text';
-import { differencesSentence } from '../src/report/differences-text';
+import { differencesSentence, otherReasons } from '../src/report/differences-text';
 
 const TIMEOUT_MS = 10_000;
 
@@ -59,7 +59,7 @@ function sentenceOf({ event, outcome }: Announcement): string {
   }[event];
   const parts = [
     `${outcome.job}: ${headline}.`,
-    ...(outcome.status === 'duplicate' ? outcome.warnings : outcome.reasons),
+    ...(outcome.status === 'duplicate' ? outcome.warnings : otherReasons(outcome)),
   ];
   if ('differences' in outcome && outcome.differences) {
     parts.push(differencesSentence(outcome.differences, outcome.byColumn));

@@ -1,12 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { acceptDifferences } from '../../src/history/accept';
+import { type Acceptances, acceptDifferences } from '../../src/history/accept';
 import { loadJob } from '../../src/jobs/load-job';
 import { InputError } from '../../src/model/errors';
 import { harmless, plural } from '../../src/model/text';
 import { withEngine } from '../../src/sql/engine';
 import { names } from '../flag-values';
 import { keyFrom, repeated } from '../record-flag';
-import { examples, print, printJson } from '../terminal';
+import { examples, note, print, printJson } from '../terminal';
 
 interface Flags {
   key?: string[];
@@ -23,6 +23,15 @@ function comingDay(text: string): string {
   }
   if (text < new Date().toISOString().slice(0, 10)) throw new InvalidArgumentError('That day is past.');
   return text;
+}
+
+function resultText({ file, added, changed }: Acceptances): string {
+  const entries = (count: number): string => plural(count, 'entry', 'entries');
+  if (added === 0)
+    return changed > 0
+      ? `Changed ${entries(changed)} in ${file}, for the next run.`
+      : `${file} has these entries already.`;
+  return `Added ${entries(added)} to ${file}${changed > 0 ? ` and changed ${entries(changed)}` : ''}, for the next run.`;
 }
 
 export function register(program: Command): void {
@@ -52,8 +61,8 @@ export function register(program: Command): void {
       const result = await withEngine({}, (engine) =>
         acceptDifferences(engine, loaded, { key, columns, until, reason }),
       );
+      for (const warning of result.warnings) note(`warning: ${warning}`);
       if (flags.json) return printJson(result);
-      const added = `Added ${plural(result.added, 'entry', 'entries')} to ${result.file}, for the next run.`;
-      print(harmless(result.added > 0 ? added : `${result.file} has these entries already.`));
+      print(harmless(resultText(result)));
     });
 }

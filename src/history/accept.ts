@@ -26,12 +26,20 @@ export interface AcceptOptions {
   reason: string;
 }
 
-/** Appends the differences of the latest comparison to the job's file of accepted ones, with their values. */
+export interface Acceptances {
+  file: string;
+  added: number;
+  /** The entries that were there, and have a new date or reason. */
+  changed: number;
+  warnings: string[];
+}
+
+/** Writes the differences of the latest comparison into the job's file of accepted ones, with their values. */
 export async function acceptDifferences(
   engine: Engine,
   loaded: LoadedJob,
   options: AcceptOptions,
-): Promise<{ file: string; added: number }> {
+): Promise<Acceptances> {
   const { job, extensions } = loaded;
   const { accepted } = requireComparisonJob(job);
   if (!accepted) throw new InputError(`${job.name} has no file to keep them in. Add "accepted: accepted.csv" to it.`);
@@ -42,45 +50,85 @@ export async function acceptDifferences(
 
   const wanted = await chosenCells(engine, loaded, options);
   const known = (await isUnwritten(spec)) ? undefined : await readAccepted(engine, spec, job.key, extensions.datasets);
-  const same = [...job.key, ...ENTRY_COLUMNS].map(
-    (name) => sql`${id('w', name)} IS NOT DISTINCT FROM ${id('k', name)}`,
-  );
-  const rows = known ? sql`(SELECT w.* FROM ${wanted} w ANTI JOIN ${known.rows} k ON ${and(same)})` : wanted;
-  const added = await engine.count(rows);
-  if (added === 0) return { file, added };
+  const { fresh, kept, changed, outlasting } = await mergeEntries(engine, job.key, known?.rows, wanted, options);
+  const added = await engine.count(fresh);
+  const exposed = added > 0 ? job.key.filter((name) => hasName(job.sensitive, name)) : [];
+  const warnings = [
+    exposed.length > 0 &&
+      `The key's sensitive ${quoteNames(exposed)} is in the clear in ${file}. Mind who can read it.`,
+    outlasting > 0 && `${file} accepts the whole record for longer. To end that too, leave out --column.`,
+  ].filter((warning) => warning !== false);
+  if (added + changed === 0) return { file, added, changed, warnings };
 
   const storage = storageFor(spec.path);
-  const content = (known && (await storage.read(spec.path))) ?? Buffer.alloc(0);
-  if (!isUtf8(content)) throw byHand('is not in UTF-8');
-  const [header = '', ending = '\n'] = /^(.*)(\r?\n)?/.exec(content.toString())?.slice(1) ?? [];
+  const bytes = (known && (await storage.read(spec.path))) ?? Buffer.alloc(0);
+  if (!isUtf8(bytes)) throw byHand('is not in UTF-8');
+  const content = bytes.toString();
+  const [header = '', ending = '\n'] = /^(.*)(\r?\n)?/.exec(content)?.slice(1) ?? [];
   const delimiter = /[,;\t|](?=\s*"?_)/.exec(header)?.[0] ?? ',';
-  const write = async (names: string[], from: Sql): Promise<string> => {
+  const write = async (names: string[], rows: Sql): Promise<string> => {
     const [path, columns] = [engine.scratchPath(), names.map((name) => ({ name, type: TEXT }))];
-    await copyCsv(engine, { columns, rows: from }, path, {
-      delimiter,
-      compression: sql`none`,
-      orderBy: byKey(job.key),
-    });
-    return readFile(path, 'utf8');
+    const orderBy = sql`_line NULLS LAST, ${byKey(job.key)}`;
+    await copyCsv(engine, { columns, rows }, path, { delimiter, compression: sql`none`, orderBy });
+    // A line break within quotes is part of a value.
+    return (await readFile(path, 'utf8')).replace(/"[^"]*"|\n/g, (found) => (found === '\n' ? ending : found));
   };
 
-  const all = [...job.key, ...ENTRY_COLUMNS];
+  const own = known?.names ?? [];
+  // In a file with both columns, the one that is empty would stand for null.
+  if (hasName(own, '_source') !== hasName(own, '_target')) throw byHand('has only one of _source and _target');
+  const all = [...job.key, ...ENTRY_COLUMNS].filter((name) => name !== '_difference' || hasName(own, name));
   const needed = options.until === undefined ? all.filter((name) => name !== '_until') : all;
-  let text: string;
-  if (known && needed.every((name) => hasName(known.names, name)) && known.names.every((name) => hasName(all, name))) {
-    const lines = (await write(known.names, rows)).replace(/^.*\n/, '');
-    // A line break within quotes is part of a value.
-    const ended = lines.replace(/"[^"]*"|\n/g, (found) => (found === '\n' ? ending : found));
-    text = content.toString().replace(/(?<!\n)$/, ending) + ended;
-  } else {
-    // In a file with both columns, the one that is empty would stand for null.
-    if (known && hasName(known.names, '_source') !== hasName(known.names, '_target')) {
-      throw byHand('has only one of _source and _target');
-    }
-    text = await write(all, known ? sql`(FROM ${known.rows} UNION ALL BY NAME FROM ${rows})` : rows);
-  }
+  const fits = needed.every((name) => hasName(own, name)) && own.every((name) => hasName(all, name));
+  const text =
+    fits && changed === 0
+      ? content.replace(/(?<!\n)$/, ending) + (await write(own, fresh)).replace(/^[^\n]*\n/, '')
+      : await write(fits ? own : all, sql`(FROM ${kept} UNION ALL BY NAME FROM ${fresh})`);
   await storage.write(spec.path, text);
-  return { file, added };
+  return { file, added, changed, warnings };
+}
+
+interface Merged {
+  /** The wanted entries that the file lacks. */
+  fresh: Sql;
+  /** The file's entries, numbered by `_line`. */
+  kept: Sql;
+  changed: number;
+  /** The entries for a whole record that go on after the columns' new date. */
+  outlasting: number;
+}
+
+/** An entry that is there takes the new date and reason. Any other for those cells must end by that date too. */
+async function mergeEntries(
+  engine: Engine,
+  key: readonly string[],
+  known: Sql | undefined,
+  wanted: Sql,
+  { columns, until = null, reason }: AcceptOptions,
+): Promise<Merged> {
+  const text = (alias: string, name: string): Sql =>
+    name === '_column' ? sql`lower(trim(coalesce(${id(alias, name)}, '')))` : sql`coalesce(${id(alias, name)}, '')`;
+  const alike = (...names: string[]): Sql =>
+    and([...key, ...names].map((name) => sql`${text('k', name)} = ${text('w', name)}`));
+  const isWanted = (...names: string[]): Sql => sql`EXISTS (FROM ${wanted} w WHERE ${alike(...names)})`;
+  const same = ['_column', '_source', '_target'];
+  const entries = await engine.materialize(
+    sql`SELECT *, row_number() OVER () AS _line FROM ${known ?? sql`(FROM ${wanted} LIMIT 0)`}`,
+  );
+  const isLater = sql`coalesce(coalesce(_until, 'infinity') > ${until}::DATE, false)`;
+  const isWhole = sql`${text('k', '_column')} = '' AND ${isWanted()}`;
+  const judged = await engine.materialize(sql`
+    SELECT *, _is_same AND (_until IS DISTINCT FROM ${until}::DATE OR _reason IS DISTINCT FROM ${reason})
+      OR ${isLater} AND _is_of_cell OR _outlasts AND ${!columns} AS _changes
+    FROM (SELECT *, ${isWanted(...same)} AS _is_same, ${isWanted('_column')} AS _is_of_cell,
+      ${isLater} AND ${isWhole} AS _outlasts FROM ${entries} k)`);
+  return {
+    fresh: sql`(SELECT w.*, NULL::BIGINT AS _line FROM ${wanted} w ANTI JOIN ${entries} k ON ${alike(...same)})`,
+    kept: sql`(SELECT * REPLACE (CASE WHEN _changes THEN ${until}::DATE ELSE _until END AS _until,
+      CASE WHEN _is_same THEN ${reason} ELSE _reason END AS _reason) FROM ${judged})`,
+    changed: await engine.count(sql`(FROM ${judged} WHERE _changes)`),
+    outlasting: await engine.count(sql`(FROM ${judged} WHERE _outlasts AND NOT _changes)`),
+  };
 }
 
 /** As entries. The values of a sensitive column stay out of the file, so its entry accepts any. */
@@ -98,7 +146,8 @@ async function chosenCells(engine: Engine, { job }: LoadedJob, options: AcceptOp
     (name) => sql`CASE WHEN NOT ${isSensitiveCell(job)} THEN ${id(name)} END AS ${id(name)}`,
   );
   const rows = await engine.materialize(sql`
-    SELECT DISTINCT ${job.key.map((name) => id(name))}, _column, ${values}, ${until}::DATE AS _until, ${reason} AS _reason
+    SELECT DISTINCT ${job.key.map((name) => id(name))}, NULL::VARCHAR AS _difference, _column, ${values},
+      ${until}::DATE AS _until, ${reason} AS _reason
     FROM ${table.rows} WHERE ${chosen}`);
   if ((await engine.count(rows)) > 0) return rows;
   const where = `${key === undefined ? '' : ' for that key'}${columns ? ` in ${quoteNames(columns)}` : ''}`;

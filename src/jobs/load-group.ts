@@ -50,13 +50,14 @@ export async function loadJobOrGroup(
     jobs.push({ loaded: await loadJob(resolve(dirname(file), job), extensions), optional });
   }
   refuseProblems(
-    jobs.flatMap(({ loaded: { job } }, at) => {
+    jobs.flatMap(({ loaded: { job }, optional }, at) => {
       const isTwin = job.name === settings.group || jobs.findIndex(({ loaded }) => loaded.job.name === job.name) < at;
       const unplaceable = settings['out-of-order'] === 'accept' && whyUnplaceable(job);
       const problem =
         (isTwin && `the name "${job.name}" is taken. Give the group and each job its own.`) ||
         (!job.comparison !== !jobs[0]?.loaded.job.comparison &&
           'a group has either comparison jobs or jobs with a history, and not both.') ||
+        (optional && job.comparison && 'a comparison cannot be optional: the group would match without it.') ||
         (job.apply &&
           'this job applies its changes to a database, which cannot be done all or none with the others.') ||
         (unplaceable && `a late export of this job cannot be placed rightly: ${unplaceable}`);

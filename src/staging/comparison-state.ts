@@ -42,7 +42,7 @@ export interface Findings {
   /** Why the systems differ. Empty when they match. */
   reasons: string[];
   /** The entries that accept nothing, and the first of them, masked. */
-  idle: { count: number; entries: SampleRow[] };
+  idle: { count: number; expired: number; entries: SampleRow[] };
 }
 
 interface Diffed extends Checked {
@@ -65,7 +65,8 @@ export function comparedResult(run: PlannedRun, result: RunResult): RunResult {
   const { findings, before, committed } = compared;
   const cleared = committed && before?.status === 'differs' && findings.reasons.length === 0;
   const { differences, byColumn, comparison, idle } = findings;
-  const unused = `${plural(idle.count, 'entry', 'entries')} of the accepted differences accepted nothing. See the report.`;
+  const expired = idle.expired > 0 ? `, and ${plural(idle.expired, 'of them has', 'of them have')} expired` : '';
+  const unused = `${plural(idle.count, 'entry', 'entries')} of the accepted differences accepted nothing${expired}. See the report.`;
   return {
     ...{ ...result, differences, byColumn, ...(cleared && { cleared }) },
     reasons: result.status === 'planned' ? [...result.reasons, ...findings.reasons] : result.reasons,

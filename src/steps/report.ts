@@ -57,7 +57,10 @@ async function writePage({ engine, loaded }: StepContext, state: RunState, resul
   const page = await detailed.catch((error: unknown) => {
     engine.signal?.throwIfAborted();
     result.warnings.push(`The report lacks its details: ${safeMessageOf(error)}`);
-    return runPage(result, {}, fileFrame(result, loaded.file));
+    const frame = fileFrame(result, loaded.file);
+    return state.job.comparison
+      ? differencesPage(result, { recent: [], checks: [] }, frame)
+      : runPage(result, {}, frame);
   });
   const location = runLocation(folderOf(state), REPORT_FILE);
   await storageFor(location).write(location, page);

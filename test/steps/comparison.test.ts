@@ -136,6 +136,8 @@ describe('accepted differences', () => {
     ['id,_until\n1,2025-01-01\n2,2024-12-31\n', 1],
     ['id,_reason,\n1,a trailing comma,\n', 1],
     ['id\n1.4\n', 0],
+    ['id,_difference\n1,only in source\n4,only in target\n', 1],
+    ['id,_status\n1,resolved\n2,persisting\n', 1],
     ['id,_reason\n', 0],
   ])('%j accepts %i keys', async (entries, accepted) => {
     expect((await withEntries(entries).run(NOW)).differences).toMatchObject({ accepted, total: 3 - accepted });
@@ -145,6 +147,7 @@ describe('accepted differences', () => {
     ['id,_colum\n1,v\n', /Did you mean "_column"/],
     ['_column\nv\n', /lack the key column "id"/],
     ['id,_until\n1,soon\n', /_until/],
+    ['id,_until\n1,01/02/2025\n', /as in 2025-06-30.*"01.02.2025"/s],
   ])('%j is refused', async (entries, message) => {
     await expect(withEntries(entries).run(NOW)).rejects.toThrow(message);
   });
@@ -152,7 +155,7 @@ describe('accepted differences', () => {
   test('the report lists the entries that are no longer needed, and masks sensitive values', async () => {
     const entries = 'id,_column,_source,_target,_until\n1,v,secret,a,\n2,,,,2020-01-01\n3,,,,\n4,,,,\n';
     const result = await withEntries(entries, { sensitive: ['v'] }).run(NOW.replace('x', 'hidden'));
-    expect(result.warnings).toEqual([expect.stringMatching(/^3 entries/)]);
+    expect(result.warnings).toEqual([expect.stringMatching(/^3 entries.* 1 of them has expired/)]);
     const page = readFileSync(result.files.report, 'utf8');
     expect(page).toMatch(/other values differ.*expired.*nothing differs/s);
     expect(page).not.toMatch(/secret|hidden</);
@@ -171,6 +174,22 @@ describe('accepted differences', () => {
     await accept(job, { key: ['4'], until: '2030-01-01' });
     expect((await job.run(source)).differences).toMatchObject({ total: 0, accepted: 3, resolved: 0 });
     expect((await job.run(`${NOW}4,z,4\n`)).differences).toMatchObject({ new: 2, accepted: 1 });
+  });
+
+  test('accept gives an entry an earlier end, and tells of a sensitive key', async () => {
+    const head = 'id,_column,_source,_target,_until,_reason\r\n';
+    const job = withEntries(`${head}2,v,,b,2031-01-01,old\r\n1,,,,,whole\r\n`, { sensitive: ['id'] });
+    await job.run(NOW);
+    const until = '2030-01-01';
+    expect(await accept(job, { key: ['2'], until })).toMatchObject({ added: 0, changed: 1, warnings: [] });
+    expect((await accept(job, { key: ['1'], columns: ['v'], until })).warnings).toEqual([
+      expect.stringContaining('sensitive "id" is in the clear'),
+      expect.stringContaining('whole record for longer'),
+    ]);
+    await accept(job, { key: ['1'], until });
+    expect(readFileSync(join(job.folder, 'ok.csv'), 'utf8')).toBe(
+      `${head}2,v,,b,${until},fine\r\n1,,,,${until},whole\r\n1,v,x,a,${until},fine\r\n1,n,1.50,1,${until},fine\r\n`,
+    );
   });
 
   test('accept begins the file, and keeps sensitive values out of it', async () => {
@@ -199,10 +218,16 @@ describe('recheck-after', () => {
     expect((await withComparison(job.table, result)).comparison.rows).toMatchObject({ base: 4, compare: 4, equal: 3 });
   });
 
-  test('does not take a side that is being reloaded for one that has caught up', async () => {
-    const result = await rechecked(migration({ 'recheck-after': '5m' }), `${OLD}5,e,5\n`, { 'in.csv': 'id,v,n\n' });
-    expect(result).toMatchObject({ status: 'differs', warnings: [expect.stringContaining('no rows at the recheck')] });
-  });
+  test.each(['id,v,n\n', 'id,v,n\n1,a,1\n2,b,2\n'])(
+    'does not take a side that is reloaded up to %j for one that has caught up',
+    async (part) => {
+      const result = await rechecked(migration({ 'recheck-after': '5m' }), `${OLD}5,e,5\n`, { 'in.csv': part });
+      expect(result).toMatchObject({
+        status: 'differs',
+        warnings: [expect.stringContaining('lost rows at the recheck')],
+      });
+    },
+  );
 });
 
 test.each([

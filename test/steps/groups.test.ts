@@ -2,6 +2,7 @@ import { readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { history, quarantine, snapshot } from '../../src';
 import { loadJobOrGroup } from '../../src/jobs/load-group';
+import { runText } from '../../src/report/run-text';
 import { withEngine } from '../../src/sql/engine';
 import { steps } from '../../src/steps/steps';
 import { storageFor } from '../../src/storage/storage-for';
@@ -181,6 +182,52 @@ test.each([
   [{ orders: { target: 'postgres://127.0.0.1/db', apply: true } }, 'all or none'],
 ])('a group with %j is refused', async (more, reason) => {
   await expect(loadJobOrGroup(shopWith(more).file('shop'))).rejects.toThrow(reason);
+});
+
+describe('a group of comparisons', () => {
+  const compared = (name, more) => ({
+    name,
+    mode: 'compare',
+    source: `${name}.csv`,
+    target: 'old.csv',
+    key: 'id',
+    ...more,
+  });
+  function migration(jobs = ['a.json', 'b.json']) {
+    const shop = shopWith();
+    writeFiles(shop.folder, {
+      ...{ 'a.json': compared('a', { partitions: 2 }), 'b.json': compared('b'), 'shop.json': { group: 'shop', jobs } },
+      ...{ 'old.csv': 'id,v\n1,a\n2,b\n', 'a.csv': 'id,v\n1,x\n2,b\n', 'b.csv': 'id\n1\n2\n' },
+    });
+    const attempt = (input, after) =>
+      shop.withSteps('shop', async (group, stepsOf) => {
+        const { run, group: plan } = await group.prepare(input);
+        for (const { request } of plan.members)
+          await reconcile(stepsOf(request.job), request, { prepared() {}, after });
+        const held = { run, outcome: { status: 'awaiting-approval' } };
+        return { run, result: await group.report(after ? held : await group.commitGroup({ run, written: [] })) };
+      });
+    return { ...shop, attempt };
+  }
+
+  test('records after a hold what was shown, is never a repeat, and says where its jobs differ', async () => {
+    const { attempt, folder } = migration();
+    const request = { job: 'shop', runId: 'first', exportId: 'same' };
+    const hold = async ({ phase }) => (phase === 'diff' ? { status: 'awaiting-approval' } : undefined);
+    const { run } = await attempt({ request }, hold);
+    writeFiles(folder, { 'a.csv': 'id,v\n1,a\n2,b\n' });
+    const { result } = await attempt({ request, again: run });
+    expect(runText(result)).toMatch(
+      /Where +a\.v 1 \(1 new\)\n +Jobs +a: 1 key differs: 1 new\n +b: Only the target has "v"/,
+    );
+    const next = await attempt({ request: { ...request, runId: 'second' } });
+    expect(next.result).toMatchObject({ status: 'differs', version: 1, differences: { total: 0, resolved: 1 } });
+  });
+
+  test('has no optional job', async () => {
+    const { file } = migration(['a.json', { job: 'b.json', optional: true }]);
+    await expect(loadJobOrGroup(file('shop'))).rejects.toThrow('cannot be optional');
+  });
 });
 
 test('init finds the tables of a folder and what they refer to, and still takes parts for one table', async () => {

@@ -43,9 +43,10 @@ export async function applyAccepted(
   }
 
   const stated = (['source', 'target'] as const).filter((system) => hasName(file.names, `_${system}`));
+  const isOfItsKind = sql`coalesce(lower(trim(e._difference)), '') IN ('', c._difference)`;
   const meetings = await engine.materialize(sql`
     SELECT c._row AS cell, e._row AS entry, e._reason,
-      coalesce(NOT e._expired AND (NOT e._has_values OR (e._column IS NOT DISTINCT FROM c._column
+      coalesce(NOT e._expired AND ${isOfItsKind} AND (NOT e._has_values OR (e._column IS NOT DISTINCT FROM c._column
         AND ${and(stated.map(holds))})), false) AS accepts
     FROM ${cells} c JOIN ${entries} e ON c._key = e._key WHERE e._column IS NULL OR e._column = c._column`);
   return {

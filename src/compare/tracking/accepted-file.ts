@@ -11,10 +11,10 @@ import { withoutSecrets } from '../../storage/location';
 import { storageFor } from '../../storage/storage-for';
 
 /** What a file of accepted differences may have beside the key. */
-export const ENTRY_COLUMNS = ['_column', '_source', '_target', '_until', '_reason'];
+export const ENTRY_COLUMNS = ['_difference', '_column', '_source', '_target', '_until', '_reason'];
 
 /** The other columns of a run's differences, so that those can be accepted as they were written out. */
-export const TRACKING_COLUMNS = ['_status', '_difference', '_since', '_runs'];
+export const TRACKING_COLUMNS = ['_status', '_since', '_runs'];
 
 export interface AcceptedFile {
   /** The columns that it has. */
@@ -26,6 +26,12 @@ export interface AcceptedFile {
 /** Whether it is a CSV file that `reconcile accept` has yet to begin. */
 export async function isUnwritten({ path }: DatasetSpec): Promise<boolean> {
   return /^[^*?]*\.[ct]sv$/i.test(path) && !(await storageFor(path).stat(path))?.size;
+}
+
+/** The usual advice, to add an option, would leave a file that `reconcile accept` cannot write. */
+function unclearDay(file: string, { message, safeMessage }: InputError): InputError {
+  const mend = `An _until in ${file} is no day, or could be several. Write the year first, as in 2025-06-30.`;
+  return new InputError(mend + message.slice(safeMessage.length), { safeMessage: mend });
 }
 
 export async function readAccepted(
@@ -43,7 +49,11 @@ export async function readAccepted(
   const allowed = [...key, ...ENTRY_COLUMNS, ...TRACKING_COLUMNS];
   const typeOf = (name: string): string => (hasName(['_until'], name) ? 'date' : 'string');
   const types = Object.fromEntries(names.filter((name) => hasName(allowed, name)).map((name) => [name, typeOf(name)]));
-  const { columns, rows } = await openDataset(engine, { 'keep-empty': true, ...spec, types }, { kinds });
+  const { columns, rows } = await openDataset(engine, { 'keep-empty': true, ...spec, types }, { kinds }).catch(
+    (error: unknown) => {
+      throw error instanceof InputError && /column "_until"/i.test(error.safeMessage) ? unclearDay(file, error) : error;
+    },
+  );
   // Passed over, a misspelled column would accept more than was meant.
   const unknown = columns.find(({ name }) => !hasName(allowed, name))?.name;
   if (unknown !== undefined) {
@@ -56,5 +66,7 @@ export async function readAccepted(
     const value = hasName(names, name) ? id(name) : sql`NULL`;
     return sql`${value}::${name === '_until' ? sql`DATE` : sql`VARCHAR`} AS ${id(name)}`;
   });
-  return { names, rows: sql`(SELECT ${values} FROM ${rows})` };
+  // What was resolved is listed as it used to be, and would be accepted if it came back.
+  const isEntry = !hasName(names, '_status') || sql`lower(trim(_status)) IS DISTINCT FROM 'resolved'`;
+  return { names, rows: sql`(SELECT ${values} FROM ${rows} WHERE ${isEntry})` };
 }

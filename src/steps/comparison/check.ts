@@ -3,7 +3,7 @@ import type { Measures } from '../../checks/measure';
 import type { System } from '../../model/comparison-job';
 import type { BucketInput, Checked, JoinInput, Manifest, RunRef } from '../../model/steps';
 import { rowsIn } from '../../staging/bucket-files';
-import type { ComparisonState } from '../../staging/comparison-state';
+import { asCompared, type ComparisonState } from '../../staging/comparison-state';
 import { asChecked } from '../../staging/next-phase';
 import { folderOf, readManifests } from '../../staging/run-folder';
 import { reasonOf } from '../check/judge-checks';
@@ -42,6 +42,8 @@ export async function check(context: StepContext, input: BucketInput): Promise<M
 /** A check that would reject an export leaves the run without a verdict. */
 export async function judgeChecks(context: StepContext, input: JoinInput): Promise<Checked> {
   const loaded = await loadComparison(context, input.run, 'loaded');
+  const shown = asCompared(loaded);
+  if (shown) return { run: await saveState({ ...shown, phase: 'checked' }), rows: shown.rows, outcome: undefined };
   const found = await readManifests<Record<System, Measures>>(folderOf(loaded), input.manifests);
   const { source, target } = await forBoth(async (system) => {
     const { judge, warnings } = await bindSide(context, input.run, loaded, system);

@@ -6,7 +6,7 @@ import { UNREAD } from '../../model/dataset';
 import type { BucketInput, JoinInput, Judged, Manifest } from '../../model/steps';
 import { id, sql, type Sql, unionAll } from '../../sql/sql';
 import { rowsIn, writeBucketFile } from '../../staging/bucket-files';
-import type { Leftovers } from '../../staging/comparison-state';
+import { asCompared, type Leftovers } from '../../staging/comparison-state';
 import { folderOf, readManifests, STAGING } from '../../staging/run-folder';
 import { loadShare, saveManifest, type StepContext } from '../context';
 import { findFindings } from './findings';
@@ -41,9 +41,11 @@ export async function computeChanges(context: StepContext, input: BucketInput): 
   return saveManifest(run, { ...files, identical } satisfies Leftovers, { identical });
 }
 
-/** Compares what the buckets have left, and asks for a second look if the job wants one. */
+/** Compares what the buckets have left, and asks for a second look if the job wants one. A held run has its findings. */
 export async function judgeGuards(context: StepContext, input: JoinInput): Promise<Judged> {
   const run = await loadComparison(context, input.run, 'checked');
+  const shown = asCompared(run);
+  if (shown) return judged(shown, shown.findings);
   const buckets = await readManifests<Leftovers>(folderOf(run), input.manifests);
   const leftovers: Leftovers = {
     source: buckets.flatMap(({ source }) => source),

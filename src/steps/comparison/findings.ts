@@ -54,7 +54,7 @@ export async function findFindings(context: StepContext, run: Run, sides: Sides,
   return {
     ...{ ...counts, file, reasons },
     comparison: { ...result, warnings, passed: reasons.length === 0 },
-    idle: acceptance ? await listIdle(engine, run, acceptance.idle) : { count: 0, entries: [] },
+    idle: acceptance ? await listIdle(engine, run, acceptance.idle) : { count: 0, expired: 0, entries: [] },
   };
 }
 
@@ -89,5 +89,6 @@ async function listIdle(engine: Engine, { job }: Run, idle: Sql): Promise<Findin
   const columns = [...job.key, ...ENTRY_COLUMNS, '_why'].map((name) => ({ name, type: TEXT }));
   const table = maskedDifferences({ columns, rows: idle }, job);
   const entries = await jsonRows(engine, table, { limit: LISTED_ENTRIES, orderBy: byKey(job.key) });
-  return { count: await engine.count(idle), entries };
+  const expired = await engine.count(sql`(FROM ${idle} WHERE _why = 'expired')`);
+  return { count: await engine.count(idle), expired, entries };
 }

@@ -7,19 +7,19 @@ import { InputError, present } from '../../model/errors';
 import type { RunRequest } from '../../model/run';
 import type { Prepared, PrepareInput } from '../../model/steps';
 import { writeBucketFile } from '../../staging/bucket-files';
-import type { ComparisonState } from '../../staging/comparison-state';
+import { asCompared, type ComparisonState } from '../../staging/comparison-state';
 import { STAGING } from '../../staging/run-folder';
 import { withoutSecrets } from '../../storage/location';
 import { ALL_KEYS } from '../../table/bucket';
 import { openJobTable } from '../../table/job-table';
-import type { StepContext } from '../context';
+import { loadState, type StepContext } from '../context';
 import { chooseBuckets } from '../plan/partitioning';
 import { findExport, pinTarget, prepared } from '../plan/prepare';
 
 const OF_HISTORIES = ['restore', 'mend', 'replay', 'adopt', 'erase', 'outOfOrder'] as const;
 
-/** No run is a repeat, and another attempt reads both sides again: either may have changed, whatever its files say. */
-export async function prepare(context: StepContext, { request }: PrepareInput): Promise<Prepared> {
+/** No run is a repeat: either side may have changed, whatever its files say. */
+export async function prepare(context: StepContext, { request, again }: PrepareInput): Promise<Prepared> {
   const { job } = context.loaded;
   checkRunId(request.runId);
   const alien = OF_HISTORIES.find((name) => request[name] !== undefined && request[name] !== false);
@@ -34,6 +34,11 @@ export async function prepare(context: StepContext, { request }: PrepareInput): 
   const comparison = present(job.comparison, "the comparison's settings");
   const records = await readComparisons(job.table, baselinesNeeded([...job.checks, ...comparison.targetChecks]));
   const before = records.reverse()[0];
+  const state = again?.state ?? request.member?.again?.state;
+  const shown = state === undefined ? undefined : asCompared(await loadState(context, { runId: request.runId, state }));
+  // An approval records what was shown, which live systems would not give a second time. So no bucket has work.
+  if (shown && shown.before?.version === before?.version)
+    return { ...(await prepared({ ...shown, request })), buckets: 0 };
   const startedAt = new Date().toISOString();
   const { source, references, ...exported } = await findExport(context, request);
   const target = await pinTarget(context, job, present(job.target, 'the target'));

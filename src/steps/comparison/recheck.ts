@@ -21,7 +21,7 @@ import type { ComparisonState } from '../../staging/comparison-state';
 import { withoutSecrets } from '../../storage/location';
 import type { StepContext } from '../context';
 import { findFindings } from './findings';
-import { judged } from './judge';
+import { judged, sizesOf } from './judge';
 import { AS_COMPARED } from './load';
 import { forBoth, loadComparison, namesIn, optionsOf, readSide } from './sides';
 
@@ -29,6 +29,9 @@ type Run = ComparisonState<'diffed'>;
 
 /** With more keys than this, reading the whole table is about as quick. */
 const MAX_LOOKUPS = 50_000;
+
+/** A side with a smaller share of its rows than this is taken to be in the middle of a reload. */
+const LEAST_KEPT = 0.99;
 
 /** Reads the keys that count once more on both sides, and compares with those rows in the place of the first. */
 export async function recheck(context: StepContext, input: { run: RunRef }): Promise<Judged> {
@@ -45,18 +48,22 @@ export async function recheck(context: StepContext, input: { run: RunRef }): Pro
 
   const sides = await forBoth(async (system) => {
     const before = earlier[system];
-    const among = ({ columns, rows }: Table, join: Sql): Sql => {
+    const keyIn = ({ columns }: Table): Sql => {
       const key = namesIn(run, system, job.key).map((name) => requireColumn(columns, name, 'The key', `the ${system}`));
-      const own = identify(key.map(({ name, type }) => textOf(id('r', name), type)));
-      return sql`(SELECT r.* FROM ${rows} r ${join} JOIN ${keys} k ON ${own} = k._key)`;
+      return identify(key.map(({ name, type }) => textOf(id('r', name), type)));
     };
+    const among = (table: Table, join: Sql): Sql =>
+      sql`(SELECT r.* FROM ${table.rows} r ${join} JOIN ${keys} k ON ${keyIn(table)} = k._key)`;
+    const keysOf = (table: Table): Sql => sql`SELECT ${keyIn(table)} FROM ${among(table, sql`SEMI`)} r`;
     const only = await lookups(engine, run, system, differing);
     let now = await readAgain(context, run, system, only);
-    const isEmpty = async (): Promise<boolean> => (await engine.count(now.rows)) === 0;
-    // Rows that are all gone may have been deleted, or their table may be in the middle of a reload.
-    const isSuspect = (await isEmpty()) && (only.length === 0 || (await engine.count(among(before, sql`SEMI`))) > 0);
-    if (isSuspect && only.length > 0) now = await readAgain(context, run, system, []);
-    if (isSuspect && (await isEmpty())) return undefined;
+    // Rows that are gone may have been deleted, or their table may be in the middle of a reload. Its other rows tell.
+    if ((await engine.count(sql`(${keysOf(before)} EXCEPT ${keysOf(now)})`)) > 0) {
+      if (only.length > 0) now = await readAgain(context, run, system, []);
+      const others = sizesOf(first)[system] - (await engine.count(among(before, sql`SEMI`)));
+      const isEmpty = (await engine.count(now.rows)) === 0;
+      if (isEmpty || (await engine.count(among(now, sql`ANTI`))) < LEAST_KEPT * others) return undefined;
+    }
 
     const values = now.columns.map(({ name, type }) => {
       const was = present(findColumn(before.columns, name), `the column ${name}`);
@@ -68,7 +75,7 @@ export async function recheck(context: StepContext, input: { run: RunRef }): Pro
 
   const { source, target } = sides;
   if (!source || !target) {
-    const warning = `The ${source ? 'target' : 'source'} had no rows at the recheck, so the first reading counts.`;
+    const warning = `The ${source ? 'target' : 'source'} had lost rows at the recheck, as in a reload, so the first reading counts.`;
     return judged({ ...run, warnings: [...run.warnings, warning] }, first);
   }
   const findings = await findFindings(context, run, { source, target }, leftovers.identical);

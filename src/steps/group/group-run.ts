@@ -1,4 +1,5 @@
 // What a group's run keeps in its folder.
+import { readComparisons } from '../../catalogue/comparisons';
 import { readResult, type StoredResult } from '../../catalogue/results';
 import type { LoadedJob } from '../../jobs/load-job';
 import { InputError } from '../../model/errors';
@@ -65,8 +66,10 @@ export async function latestVersions(
   jobs: readonly LoadedJob[],
 ): Promise<Record<string, number>> {
   const found = await engine.map(jobs, async ({ job }) => {
-    const table = await openJobTable(engine, job.table);
-    return table ? [[job.name, table.latest.version] as const] : [];
+    const latest = job.comparison
+      ? (await readComparisons(job.table, 1))[0]
+      : (await openJobTable(engine, job.table))?.latest;
+    return latest ? [[job.name, latest.version] as const] : [];
   });
   return Object.fromEntries(found.flat());
 }

@@ -35,8 +35,10 @@ import {
 type Found = Pick<GroupRun, 'asOf' | 'exportId' | 'parts' | 'warnings'>;
 
 /** Finds the export of every job, so that a missing one stops the run before any job has begun. */
-export async function planGroup(context: StepContext, { request, again }: PrepareInput): Promise<Prepared> {
+export async function planGroup(context: StepContext, { request: given, again }: PrepareInput): Promise<Prepared> {
   const { engine, loaded } = context;
+  // A comparison is never a repeat, so it goes by its run's id.
+  const request = isComparing(loaded) ? { ...given, exportId: undefined } : given;
   checkRunId(request.runId);
   const table = await openGroupTable(engine, loaded.job.table);
   const [latest] = await readGroupRecords(table, 1);

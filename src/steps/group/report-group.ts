@@ -1,5 +1,7 @@
 import { writeLedger } from '../../catalogue/ledger';
 import { writeResult } from '../../catalogue/results';
+import { isComparing } from '../../jobs/load-group';
+import type { ColumnDifferences } from '../../model/comparison-job';
 import type { GroupCommit } from '../../model/group';
 import { addCounts, NO_CHANGES, NO_ROWS } from '../../model/counts';
 import type { RunResult } from '../../model/run';
@@ -34,6 +36,13 @@ export function sumOf(results: readonly Counts[]): Counts {
       results.map(({ changes }) => changes),
     ),
   };
+}
+
+/** Each is named `job.column`. */
+function columnsOf(results: readonly RunResult[]): ColumnDifferences[] {
+  return results
+    .flatMap(({ job, byColumn = [] }) => byColumn.map((each) => ({ ...each, column: `${job}.${each.column}` })))
+    .sort((a, b) => b.keys - a.keys);
 }
 
 /** The jobs of a held group have no workflow, so their runs are ended here when the group's is. */
@@ -79,6 +88,7 @@ export async function reportGroup(
     outOfOrder: results.find(({ outOfOrder }) => outOfOrder)?.outOfOrder,
     ...run.committed,
     ...{ reasons, ...sumOf(results), released: results.reduce((sum, { released }) => sum + released, 0) },
+    byColumn: isComparing(context.loaded) ? columnsOf(results) : undefined,
     warnings: [
       ...run.warnings,
       ...results.flatMap((each) =>
