@@ -2,6 +2,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { EngineError } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { literalPath, parquetOptions } from '../sql/parquet';
+import { trimPadding } from '../sql/parquet-padding';
 import { id, sql } from '../sql/sql';
 import { damaged, readParquetFiles, writeJson } from '../storage/files';
 import { storageFor } from '../storage/storage-for';
@@ -80,6 +81,7 @@ export async function writeCheckpoint(engine: Engine, snapshot: Snapshot): Promi
     sql`COPY (FROM read_json(${literalPath(lines)}, format = 'newline_delimited', hive_partitioning = false,
       columns = {${columns}})) TO ${draft} (${parquetOptions(engine)})`,
   );
+  await trimPadding(draft);
   // Not written in place: a reader must never find half a checkpoint.
   await storageFor(table).write(logLocation(table, logName(version, 'checkpoint.parquet')), await readFile(draft));
   await writeJson(logLocation(table, '_last_checkpoint'), { version, size: actions.length });

@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { hasName } from '../model/columns';
 import type { Engine } from '../sql/engine';
 import { parquetOptions } from '../sql/parquet';
+import { trimPadding } from '../sql/parquet-padding';
 import { id, sql, type Sql } from '../sql/sql';
 import { rememberCopy } from '../storage/files';
 import { joinLocation, withoutSecrets } from '../storage/location';
@@ -63,12 +64,13 @@ export async function writeDataFiles(
     async (file) => {
       const path = [...folders, basename(file.filename)].join('/');
       const location = joinLocation(table, path);
+      const size = await trimPadding(file.filename);
       await storage.publish(file.filename, location, engine.signal);
       rememberCopy(engine, location, file.filename);
       return {
         path: encodePath(path),
         partitionValues,
-        size: Number(file.file_size_bytes),
+        size,
         modificationTime: Date.now(),
         dataChange: true,
         stats: fileStats(file, measured),

@@ -1,7 +1,9 @@
+import { stat } from 'node:fs/promises';
 import { type DataType, mapLeafTypes } from '../../model/data-type';
 import { storableType } from '../../model/data-type';
 import type { Engine, Table } from '../../sql/engine';
 import { parquetOptions } from '../../sql/parquet';
+import { trimPadding } from '../../sql/parquet-padding';
 import { id, sql, type Sql } from '../../sql/sql';
 import { cast } from '../../sql/types';
 import { jsonObject, orderedRows, textOf } from './spelling';
@@ -39,11 +41,13 @@ export function withoutHugeIntegers(type: DataType): DataType {
   return mapLeafTypes(type, (leaf) => (leaf.kind === 'integer' && leaf.bits === 128 ? storableType(leaf) : leaf));
 }
 
-export function copyParquet(engine: Engine, table: Table, path: string, orderBy?: Sql): Promise<void> {
+export async function copyParquet(engine: Engine, table: Table, path: string, orderBy?: Sql): Promise<void> {
   const values = table.columns.map(
     ({ name, type }) => sql`${cast(id(name), type, withoutHugeIntegers(type))} AS ${id(name)}`,
   );
-  return engine.run(
+  await engine.run(
     sql`COPY (SELECT ${values} FROM (${orderedRows(table, orderBy)})) TO ${path} (${parquetOptions(engine)})`,
   );
+  // The user may have named a device or a pipe.
+  if ((await stat(path)).isFile()) await trimPadding(path);
 }

@@ -1,6 +1,6 @@
 // Takes erased keys out of Parquet files, under the names that logs and states know them by.
 import { randomUUID } from 'node:crypto';
-import { rename, rm, stat } from 'node:fs/promises';
+import { rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DQ_ERRORS } from '../../checks/dq-errors';
 import { convert } from '../../datasets/convert';
@@ -11,6 +11,7 @@ import { EngineError, InputError, present } from '../../model/errors';
 import { hasMisfit, IS_RAGGED } from '../../scd2/judge-keys';
 import type { Engine, Table } from '../../sql/engine';
 import { parquetOptions, readParquet } from '../../sql/parquet';
+import { trimPadding } from '../../sql/parquet-padding';
 import { id, sql, type Sql } from '../../sql/sql';
 import { BLANK_LINE, IS_BLANK_LINE, NAMES_ERASED, withNamesErased } from '../../staging/erased-lines';
 import { SUPPRESSED } from '../../staging/suppression';
@@ -80,7 +81,7 @@ export async function clearFile(scope: Scope, file: RowFile, findings: Findings)
     engine.run(sql`COPY (SELECT ${columns.map((column) => cleared(column, columns))} FROM ${rows}
       WHERE ${FATE} IS DISTINCT FROM 'gone') TO ${draft} (${parquetOptions(engine)})`),
   );
-  const { size } = await stat(draft);
+  const size = await trimPadding(draft);
   const storage = storageFor(location);
   if (isLocal) await storage.publish(draft, draft).then(() => rename(draft, location));
   await storage.publish(draft, location, engine.signal);

@@ -1,0 +1,138 @@
+// DuckDB pads each packed run to 256 values, and Spark refuses a page in which a run is longer than the page itself.
+// The numbers of fields are from https://github.com/apache/parquet-format/blob/master/src/main/thrift/parquet.thrift
+import { randomUUID } from 'node:crypto';
+import { type FileHandle, open, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { compress, uncompress } from 'snappyjs';
+import { present } from '../model/errors';
+import { withoutPadding } from './parquet-page';
+import { readStruct, type Thrift, withNumbers } from './thrift';
+
+const FILE = { schema: 2, groups: 4 };
+const ELEMENT = { repetition: 3, children: 5 };
+const GROUP = { chunks: 1, plainSize: 2, offset: 5, size: 6 };
+const CHUNK = { offset: 2, metadata: 3 };
+const COLUMN = { codec: 4, values: 5, plainSize: 6, size: 7, dataOffset: 9, dictionaryOffset: 11 };
+const PAGE = { plainSize: 2, size: 3, data: 5 };
+const DATA = { values: 1, encoding: 2 };
+const [SNAPPY, REQUIRED, REPEATED, DICTIONARY_ENCODINGS] = [1, 0, 2, [2, 8]];
+
+const MAGIC = Buffer.from('PAR1');
+const PADDED_RUN = 256;
+/** A column's share of a row group is one page, unless it nears DuckDB's limit of 100 MB. */
+const ONE_PAGE_BYTES = 80e6;
+
+const field = (struct: Thrift, number: number): Thrift => present(struct.parts[number], 'a field of a Parquet file');
+const numberIn = (struct: Thrift, number: number): number => field(struct, number).number;
+const chunksOf = (group: Thrift): Thrift[] => field(group, GROUP.chunks).parts;
+
+/**
+ * Makes a file that DuckDB has just written with `parquetOptions` readable by Spark, and gives its size. Only a file
+ * with a short page is written again. An uncompressed one is for us alone, and stays as it is.
+ */
+export async function trimPadding(path: string): Promise<number> {
+  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+  const file = await open(path);
+  try {
+    const { size } = await file.stat();
+    const length = (await readAt(file, size - 8, 4)).readUInt32LE();
+    const bytes = await readAt(file, size - 8 - length, length);
+    const footer = readStruct(bytes);
+    if (!field(footer, FILE.groups).parts.flatMap(chunksOf).some(mayHaveShortPage)) return size;
+    await writeFile(draft, trimmedFile(file, bytes, footer));
+  } catch (error) {
+    await rm(draft, { force: true });
+    // A failed write does not say where, and the store must be told from the scratch folder.
+    throw Object.assign(error as Error, { path });
+  } finally {
+    await file.close();
+  }
+  await rename(draft, path);
+  return (await stat(path)).size;
+}
+
+async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
+  if (bytesRead < length) throw new Error('A Parquet file that was just written is cut short.');
+  return buffer;
+}
+
+function mayHaveShortPage(chunk: Thrift): boolean {
+  const column = field(chunk, CHUNK.metadata);
+  const isShort = numberIn(column, COLUMN.values) < PADDED_RUN;
+  return numberIn(column, COLUMN.codec) === SNAPPY && (isShort || numberIn(column, COLUMN.plainSize) > ONE_PAGE_BYTES);
+}
+
+/** One row group at a time, then the footer with the new sizes and offsets. */
+async function* trimmedFile(file: FileHandle, bytes: Buffer, footer: Thrift): AsyncGenerator<Buffer> {
+  const levels = highestLevels(field(footer, FILE.schema).parts);
+  const numbers = new Map<Thrift, number>();
+  const add = (value: Thrift | undefined, more: number): void =>
+    void (value && numbers.set(value, (numbers.get(value) ?? value.number) + more));
+  let [from, to] = [MAGIC.length, MAGIC.length];
+  yield MAGIC;
+  for (const group of field(footer, FILE.groups).parts) {
+    const sizes = chunksOf(group).map((chunk) => numberIn(field(chunk, CHUNK.metadata), COLUMN.size));
+    const groupStart = from;
+    const stored = await readAt(
+      file,
+      from,
+      sizes.reduce((sum, size) => sum + size),
+    );
+    const pages: Buffer[] = [];
+    for (const [at, chunk] of chunksOf(group).entries()) {
+      const column = field(chunk, CHUNK.metadata);
+      const offsets = [field(column, COLUMN.dataOffset), column.parts[COLUMN.dictionaryOffset]];
+      if (!offsets.some((offset) => offset?.number === from)) throw new Error('A Parquet file has an unknown layout.');
+      offsets.push(chunk.parts[CHUNK.offset], group.parts[GROUP.offset]);
+      for (const end = from + numberIn(column, COLUMN.size); from < end;) {
+        const page = trimmedPage(stored, from - groupStart, present(levels[at], 'a column'));
+        for (const offset of offsets) if (offset?.number === from) numbers.set(offset, to);
+        for (const size of [column.parts[COLUMN.size], group.parts[GROUP.size]])
+          add(size, page.bytes.length - page.had);
+        for (const size of [column.parts[COLUMN.plainSize], group.parts[GROUP.plainSize]]) add(size, -page.saved);
+        pages.push(page.bytes);
+        [from, to] = [from + page.had, to + page.bytes.length];
+      }
+    }
+    yield Buffer.concat(pages);
+  }
+  const [edited, length] = [withNumbers(bytes, footer, numbers), Buffer.alloc(4)];
+  length.writeUInt32LE(edited.length);
+  yield Buffer.concat([edited, length, MAGIC]);
+}
+
+/** The page with its header, how many bytes it `had`, and how many are `saved` before compression. */
+function trimmedPage(stored: Buffer, start: number, levels: number[]): { bytes: Buffer; had: number; saved: number } {
+  const header = readStruct(stored, start);
+  const end = header.end + numberIn(header, PAGE.size);
+  const same = { bytes: stored.subarray(start, end), had: end - start, saved: 0 };
+  const data = header.parts[PAGE.data];
+  if (!data || numberIn(data, DATA.values) >= PADDED_RUN) return same;
+  const page = Buffer.from(uncompress(stored.subarray(header.end, end)));
+  const usesDictionary = DICTIONARY_ENCODINGS.includes(numberIn(data, DATA.encoding));
+  const plain = withoutPadding(page, { values: numberIn(data, DATA.values), levels, usesDictionary });
+  if (plain.equals(page)) return same;
+  const packed = compress(plain);
+  const sizes = new Map([
+    [field(header, PAGE.plainSize), plain.length],
+    [field(header, PAGE.size), packed.length],
+  ]);
+  const edited = withNumbers(stored, header, sizes);
+  const saved = header.end - start + page.length - edited.length - plain.length;
+  return { bytes: Buffer.concat([edited, packed]), had: same.had, saved };
+}
+
+/** For each leaf of the schema, how many of the fields down to it are repeated, and how many are not required. */
+function highestLevels(elements: readonly Thrift[]): number[][] {
+  let at = 0;
+  function leaves(repeated: number, optional: number): number[][] {
+    const children = present(elements[at++], 'a field').parts[ELEMENT.children]?.number;
+    if (!children) return [[repeated, optional]];
+    return Array.from({ length: children }, () => {
+      const repetition = numberIn(present(elements[at], 'a field'), ELEMENT.repetition);
+      return leaves(repeated + Number(repetition === REPEATED), optional + Number(repetition !== REQUIRED));
+    }).flat();
+  }
+  return leaves(0, 0);
+}
