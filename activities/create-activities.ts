@@ -29,8 +29,10 @@ export function createActivities(dependencies: Dependencies, capacity: Capacity)
   ): Handler<Input, Result> {
     return (loaded, input) => {
       const activity = Context.current();
+      const { workflowExecution, activityId } = activity.info;
+      const run = workflowExecution?.runId ?? activityId;
       return withHeartbeats(activity, (input as AnyInput).rows, (onProgress) =>
-        capacity.use(kind, activity.cancellationSignal, (options) =>
+        capacity.use({ kind, run, signal: activity.cancellationSignal }, (options) =>
           withEngine({ ...options, onProgress }, (engine) => step({ loaded, engine }, input)),
         ),
       );

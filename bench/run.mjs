@@ -5,13 +5,24 @@ import { parseArgs } from 'node:util';
 import { comparing } from './comparing.mjs';
 import { browsing } from './console.mjs';
 import { databases } from './databases.mjs';
+import { estate } from './estate.mjs';
 import { groups } from './groups.mjs';
 import { lateData } from './late-data.mjs';
 import { history } from './long-history.mjs';
 import { nightly } from './nightly.mjs';
 import { upkeep } from './upkeep.mjs';
 
-const scenarios = { ...comparing, ...nightly, ...lateData, ...groups, console: browsing, databases, history, upkeep };
+const scenarios = {
+  ...comparing,
+  ...nightly,
+  ...lateData,
+  ...groups,
+  ...estate,
+  console: browsing,
+  databases,
+  history,
+  upkeep,
+};
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {

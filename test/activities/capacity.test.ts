@@ -1,9 +1,9 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import { createCapacity } from '../../activities/capacity';
 
-function start(capacity, kind, signal = new AbortController().signal) {
+function start(capacity, kind, signal = new AbortController().signal, run = 'a') {
   const step = {};
-  step.done = capacity.use(kind, signal, (options) => {
+  step.done = capacity.use({ kind, signal, run }, (options) => {
     step.options = options;
     return new Promise((resolve) => (step.finish = resolve));
   });
@@ -49,4 +49,20 @@ test('a step that is cancelled in the line makes way for the next', async () => 
   await expect(cancelled.done).rejects.toThrow('cancelled');
   await tick();
   expect(behind.options).toBeDefined();
+});
+
+test("an earlier run's next step goes before a later run's, until the earlier has had its place for long", async () => {
+  jest.useFakeTimers({ doNotFake: ['setImmediate', 'nextTick'] });
+  const capacity = createCapacity({ memory: 2e9, threads: 2 });
+  const step = (run) => start(capacity, 'step', undefined, run);
+  const [first, later, next] = [step('early'), step('late'), step('early')];
+  jest.advanceTimersByTime(30_000);
+  jest.useRealTimers();
+  const last = step('early');
+  const waiting = [last, later, next, first];
+  for (const due of [first, next, later, last]) {
+    await tick();
+    expect(waiting.filter(({ options }) => options)).toEqual([due]);
+    waiting.pop().finish();
+  }
 });

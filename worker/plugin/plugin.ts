@@ -1,4 +1,4 @@
-import { Worker, type WorkerOptions, type WorkerPlugin } from '@temporalio/worker';
+import type { Worker, WorkerOptions, WorkerPlugin } from '@temporalio/worker';
 import { type Capacity, createCapacity, type Limits } from '../../activities/capacity';
 import { createActivities } from '../../activities/create-activities';
 import { addressOf } from '../../activities/job-address';
@@ -7,6 +7,7 @@ import type { StepEvent } from '../../activities/perform';
 import type { Extensions } from '../../src/jobs/extensions';
 import { InputError, present } from '../../src/model/errors';
 import { workflowBundle } from './bundle';
+import { queueWorkers } from './queue-workers';
 
 /** `memory`, `threads` and `scratch` hold for all of the plugin's steps together, however many jobs run. */
 export interface ReconcilePluginOptions extends Limits {
@@ -70,9 +71,9 @@ export class ReconcilePlugin implements WorkerPlugin {
       const { activities, taskQueues } = await present(this.#setup, 'the jobs');
       const others = taskQueues.filter((taskQueue) => taskQueue !== host.taskQueue);
       if (others.length === 0) return;
-      const options = { ...this.#tuning(), ...(await inherited(host)), activities };
+      const workerOn = queueWorkers({ ...this.#tuning(), ...(await inherited(host)), activities });
       for (const taskQueue of others) {
-        const other = await Worker.create({ ...options, taskQueue });
+        const other = await workerOn(taskQueue);
         workers.push(other);
         running.push(other.run().finally(stopAll));
         running.at(-1)?.catch(() => undefined);

@@ -1,0 +1,39 @@
+import { Worker, type WorkerOptions } from '@temporalio/worker';
+
+type Bundle = Awaited<ReturnType<(typeof Worker)['getOrCreateBundle']>>;
+type Creator = Awaited<ReturnType<(typeof Worker)['createWorkflowCreator']>>;
+
+/**
+ * Makes workers that differ only in their task queue, and so can share one parsed bundle and one workflow thread.
+ * The SDK gives each worker its own, which costs an idle job far more memory than all else.
+ */
+export function queueWorkers(options: Omit<WorkerOptions, 'taskQueue'>): (taskQueue: string) => Promise<Worker> {
+  let bundle: Promise<Bundle> | undefined;
+  let creator: Promise<Creator> | undefined;
+  let users = 0;
+
+  class QueueWorker extends Worker {
+    protected static override getOrCreateBundle(
+      ...given: Parameters<(typeof Worker)['getOrCreateBundle']>
+    ): Promise<Bundle> {
+      return (bundle ??= super.getOrCreateBundle(...given));
+    }
+
+    protected static override async createWorkflowCreator(
+      ...given: Parameters<(typeof Worker)['createWorkflowCreator']>
+    ): Promise<Creator> {
+      users++;
+      const shared = await (creator ??= super.createWorkflowCreator(...given));
+      return {
+        createWorkflow: (workflow) => shared.createWorkflow(workflow),
+        async destroy() {
+          if (--users > 0) return;
+          creator = undefined;
+          await shared.destroy();
+        },
+      };
+    }
+  }
+
+  return (taskQueue) => QueueWorker.create({ ...options, taskQueue });
+}
