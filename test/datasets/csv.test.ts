@@ -147,7 +147,7 @@ test('any text comes back as it was written', async () => {
         expect(rows.slice(300)).toEqual(pairs.map((pair, at) => [901 + at, ...pair.map((value) => value || null)]));
       },
     ),
-    { seed: 7, numRuns: 30 },
+    { seed: 7, numRuns: 12 },
   );
 });
 

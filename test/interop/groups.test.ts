@@ -1,25 +1,13 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { rmSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
-import { snapshot } from '../../src';
 import { reconcileClient } from '../../worker/client/client';
-import { reconcile, startReconcile } from '../support/cli';
+import { reconcile } from '../support/cli';
 import { folderWith, writeFiles } from '../support/folder';
 import { python } from '../support/python';
-import { shopExport, shopFiles } from '../support/shop';
-import { isAlive, startService, startTemporal, until, versionsOf } from '../support/temporal';
-
-const counts = (folder) =>
-  Promise.all(
-    ['customers', 'orders', 'lines', 'shop'].map((name) =>
-      versionsOf(folder, `${name}.json`).then(({ length }) => length),
-    ),
-  );
+import { shopExport, shopFiles, versionCounts } from '../support/shop';
+import { startService, startTemporal, until, versionsOf } from '../support/temporal';
 
 describe('on a worker', () => {
   const heard = [];
@@ -66,7 +54,7 @@ print(json.dumps(sorted(tables['orders'].filter(alive)['no'])))`;
       reasons: [expect.stringMatching(/^customers: max-deleted/)],
     });
     await expect(customers.approve({ by: 'me' })).rejects.toThrow('held with the group shop');
-    expect(await counts(folder)).toEqual([2, 2, 2, 2]);
+    expect(await versionCounts(folder)).toEqual([2, 2, 2, 2]);
     // What is committed is what was staged.
     writeFiles(folder, shopExport([9]));
     expect(await shop.approve({ by: 'me' })).toMatchObject({ version: 2, changes: { inserted: 3, deleted: 12 } });
@@ -112,7 +100,7 @@ print(json.dumps(sorted(tables['orders'].filter(alive)['no'])))`;
   test('a job that fails commits none', async () => {
     writeFiles(folder, { 'orders.csv': 'number,customer\n1,1\n' });
     expect(await shop.run()).toMatchObject({ status: 'failed', reasons: [expect.stringMatching(/^orders: The key/)] });
-    expect(await counts(folder)).toEqual([4, 4, 4, 4]);
+    expect(await versionCounts(folder)).toEqual([4, 4, 4, 4]);
   });
 
   test('two groups and a job alone take turns', async () => {
@@ -120,7 +108,7 @@ print(json.dumps(sorted(tables['orders'].filter(alive)['no'])))`;
     const asOf = new Date().toISOString();
     const all = await Promise.all([shop, twin, customers, twin, shop].map((each) => each.run({ asOf })));
     expect(all.map(({ status }) => status)).toEqual(Array(5).fill('committed'));
-    expect(await counts(folder)).toEqual([9, 8, 8, 6]);
+    expect(await versionCounts(folder)).toEqual([9, 8, 8, 6]);
   });
 
   test('an old version is restored in every job', async () => {
@@ -154,40 +142,4 @@ test('two folders become a group of comparisons, with one verdict', async () => 
     'differs',
     'matched',
   ]);
-});
-
-test("a hold outlasts Temporal's state, and so does a command that is killed at random", async () => {
-  const folder = folderWith({ ...shopFiles({ customers: { guards: { 'max-deleted': 0 } } }), ...shopExport([1, 2]) });
-  const forget = async () => {
-    const state = join(folder, '.reconcile/server.json');
-    const keeper = await readFile(state, 'utf8').then(JSON.parse, () => undefined);
-    await until(() => !keeper || !isAlive(keeper.pid));
-    rmSync(join(folder, '.reconcile'), { recursive: true });
-  };
-  const began = Date.now();
-  await reconcile(folder, ['run', 'shop.json']);
-  const length = Date.now() - began;
-
-  const ids = [1, 2];
-  for (const percent of fc.sample(fc.integer({ min: 60, max: 95 }), { seed: 1, numRuns: 3 })) {
-    writeFiles(folder, shopExport((ids.push(ids.length + 1), ids)));
-    const killed = startReconcile(folder, ['run', 'shop.json']);
-    await sleep((length * percent) / 100);
-    killed.child.kill('SIGKILL');
-    await killed.done;
-    await forget();
-    const rows = await Promise.all(
-      ['customers', 'lines'].map((job) => snapshot(join(folder, `${job}.json`), { group: join(folder, 'shop.json') })),
-    );
-    expect(rows[0].numRows).toBe(rows[1].numRows);
-  }
-
-  writeFiles(folder, shopExport([1]));
-  expect((await reconcile(folder, ['run', 'shop.json'])).status).toBe(3);
-  await forget();
-  expect((await reconcile(folder, ['approve', 'shop.json', '--json'])).json()).toMatchObject({
-    status: 'committed',
-    decision: { approved: true },
-  });
-  expect(new Set(await counts(folder)).size).toBe(1);
 });

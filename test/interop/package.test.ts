@@ -1,38 +1,8 @@
-import { execFile, execFileSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { promisify } from 'node:util';
-import { isolatedEnv, ROOT } from '../support/cli';
+import { ROOT } from '../support/cli';
 import { folderWith, writeFiles } from '../support/folder';
-import { startTemporal } from '../support/temporal';
-
-const run = (cwd, program, ...args) =>
-  execFileSync(program, args, { cwd, env: program === 'npm' ? process.env : isolatedEnv(), stdio: 'pipe' }).toString();
-
-function installedFrom(specifier) {
-  const folder = folderWith({ 'package.json': { private: true }, 'orders.csv': 'id,v\n1,a\n2,b\n' });
-  run(folder, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', specifier);
-  const reconcile = (...args) => run(folder, join(folder, 'node_modules/.bin/reconcile'), ...args);
-  reconcile('init', 'orders.csv');
-  expect(JSON.parse(reconcile('run', 'orders.yaml', '--json'))).toMatchObject({ version: 0, changes: { inserted: 2 } });
-  reconcile('examples');
-  expect(JSON.parse(reconcile('run', 'examples/customers.yaml', '--json'))).toMatchObject({ version: 0 });
-  expect(existsSync(join(folder, 'node_modules/@temporalio/testing'))).toBe(false);
-  return folder;
-}
-
-test("from a git URL, the package builds itself, runs a night, and lets a host's workflow veto one", async () => {
-  const folder = installedFrom(`git+${pathToFileURL(ROOT)}`);
-  const schema = /\$schema=(.*)/.exec(readFileSync(join(folder, 'orders.yaml'), 'utf8'))[1];
-  expect(JSON.parse(readFileSync(join(folder, schema), 'utf8')).required).toEqual(['name', 'source', 'key']);
-
-  const temporal = await startTemporal(folder);
-  const options = { cwd: folder, env: isolatedEnv({ TEMPORAL_ADDRESS: temporal.address }) };
-  const example = promisify(execFile)(process.execPath, ['examples/plugin/main.mjs', 'store'], options);
-  const { stdout } = await example.finally(temporal.stop);
-  expect(stdout).toMatch(/03-02: committed.*\n.*03-04: rejected.*Finance said no\nversions: 0, 1\n/);
-});
+import { installedFrom, run } from '../support/installed';
 
 test('from npm pack, it runs a night, and ESM, CommonJS and TypeScript see the same intended names', () => {
   const packed = folderWith();
@@ -43,7 +13,7 @@ test('from npm pack, it runs a night, and ESM, CommonJS and TypeScript see the s
 
   const names = {
     'temporal-reconcile':
-      'InputError changes check clusters compare defineAggregateCheck defineChecks defineRowCheck history quarantine readRows snapshot sql sqlName timeline withoutSecrets',
+      'InputError changes check clusters compare defineAggregateCheck defineChecks defineRowCheck differences feed history quarantine readRows snapshot sql sqlName timeline withoutSecrets',
     'temporal-reconcile/worker': 'ReconcilePlugin reconcileClient',
     'temporal-reconcile/workflows':
       'reconcileActivities reconcileBackfill reconcileCheck reconcileCompare reconcileDataset reconcileExport reconcileRun reconcileVacuum reconcileWith',

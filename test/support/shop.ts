@@ -1,3 +1,5 @@
+import { versionsOf } from './temporal';
+
 const refers = (name, column, theirs) => ({
   references: { [name]: { job: `${name}.json` } },
   checks: [
@@ -39,3 +41,10 @@ export function shopExport(customers, { orders = customers, folder = '.' } = {})
     [`${folder}/lines.csv`]: ['line,no', ...ids(orders).map((id) => `${id}00,${id}0`)].join('\n'),
   };
 }
+
+export const versionCounts = (folder) =>
+  Promise.all(
+    ['customers', 'orders', 'lines', 'shop'].map((name) =>
+      versionsOf(folder, `${name}.json`).then(({ length }) => length),
+    ),
+  );

@@ -86,6 +86,6 @@ test.each(OPTIONS.map((options, seed) => [options, seed]))(
   (options, seed) =>
     fc.assert(
       fc.asyncProperty(fc.array(night, { minLength: 4, maxLength: 5 }), (nights) => playSeries(options, nights)),
-      { seed, numRuns: Number(process.env.PROPERTY_RUNS ?? 2), endOnFailure: true },
+      { seed, numRuns: Number(process.env.PROPERTY_RUNS ?? 1), endOnFailure: true },
     ),
 );

@@ -1,18 +1,21 @@
 import { jobWith } from '../support/direct-run';
 
-/** The last night's outcome, which must be the same whether the files load as one part or as one each. */
-async function outcomeOf(nights, source = {}) {
-  const outcomes = [];
-  for (const partitions of [1, 4]) {
+/** Each night's outcome, which must be the same whether the files load as one part or as one each. */
+async function outcomesOf(nights, source = {}) {
+  const [whole, apart] = [[], []];
+  for (const [partitions, outcomes] of [
+    [1, whole],
+    [4, apart],
+  ]) {
     const job = jobWith({ source: { path: 'in', ...source }, partitions });
-    let result;
     for (const night of nights) {
-      result = await job.run(Object.fromEntries(Object.entries(night).map(([name, text]) => [`in/${name}`, text])));
+      const files = Object.entries(night).map(([name, text]) => [`in/${name}`, text]);
+      const { rows } = await job.run(Object.fromEntries(files));
+      outcomes.push({ quarantined: rows.quarantined, values: (await job.snapshot()).map(({ v }) => v) });
     }
-    outcomes.push({ quarantined: result.rows.quarantined, values: (await job.snapshot()).map(({ v }) => v) });
   }
-  expect(outcomes[1]).toEqual(outcomes[0]);
-  return outcomes[0];
+  expect(apart).toEqual(whole);
+  return whole;
 }
 
 test.each([
@@ -35,14 +38,13 @@ test.each([
   ['a number in quotes', { 'a.jsonl': '{"id":1,"v":"12"}', 'b.jsonl': '{"id":2,"v":13}' }, [12, 13]],
   ['an empty part', { 'a.csv': '', 'b.csv': 'id,v\n1,2\n', 'c.csv': '' }, [2]],
 ])('%s is read alike in any number of parts, on the first night and the next', async (_, files, values) => {
-  expect(await outcomeOf([files])).toEqual({ quarantined: 0, values });
-  expect(await outcomeOf([files, files])).toEqual({ quarantined: 0, values });
+  expect(await outcomesOf([files, files])).toEqual(Array(2).fill({ quarantined: 0, values }));
 });
 
 test('options may name a column that one file lacks', async () => {
   const files = { 'a.csv': 'id,v\n1,02\n2,x\n', 'b.csv': 'id,other\n3,1\n' };
   const source = { types: { v: 'string' }, where: "v is null or v <> 'x'" };
-  expect((await outcomeOf([files], source)).values).toEqual(['02', null]);
+  expect((await outcomesOf([files], source))[0].values).toEqual(['02', null]);
 });
 
 test.each([1, 4])('a file without the key is an error and no delete, in %i parts', async (partitions) => {

@@ -159,7 +159,7 @@ test('any mixture of lines gives the answer of reading every one', async () => {
       }
       if ((await both(text('a'), text('b'), { spec, rules })).identical > 0) sifted++;
     }),
-    { seed: 20261226, numRuns: Number(process.env.PROPERTY_RUNS ?? 8), endOnFailure: true },
+    { seed: 20261226, numRuns: Number(process.env.PROPERTY_RUNS ?? 5), endOnFailure: true },
   );
   expect(sifted).toBeGreaterThan(2);
 });

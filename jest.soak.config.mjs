@@ -1,0 +1,3 @@
+import interop from './jest.interop.config.mjs';
+
+export default { ...interop, roots: ['<rootDir>/test/soak'] };
