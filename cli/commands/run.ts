@@ -11,6 +11,7 @@ interface Flags extends WorkFlags {
   asOf?: string;
   exportId?: string;
   outOfOrder?: boolean;
+  deletionVectors?: boolean;
   approve?: boolean;
   dryRun?: boolean;
   replay?: string;
@@ -28,6 +29,8 @@ export function register(program: Command): void {
     .option('--as-of <time>', 'the time that the export describes (default: now)', (text) => parseTime(text, '--as-of'))
     .option('--export-id <id>', 'an id that was committed is not applied again')
     .option('--out-of-order', 'place an export that is older than the latest in the past')
+    .option('--deletion-vectors', 'mark closed rows and leave their files, whatever the job says')
+    .option('--no-deletion-vectors', 'rewrite the files that have marked rows, whatever the job says')
     .option('--approve', 'guards only warn')
     .option('--dry-run', 'show what would change, and commit nothing')
     .addOption(mend.conflicts(['source', 'asOf', 'replay']))
@@ -42,12 +45,12 @@ export function register(program: Command): void {
       ),
     )
     .action(async (file: string, flags: Flags) => {
-      const { source, asOf, exportId, outOfOrder, approve, dryRun, replay, mend } = flags;
+      const { source, asOf, exportId, outOfOrder, deletionVectors, approve, dryRun, replay, mend } = flags;
       // A script whose variable was not set would otherwise give every night the same id.
       if (exportId?.trim() === '') throw new InputError('--export-id is empty. Give an id, or leave the option out.');
       await runOnce(
         await loadJobOrGroup(file),
-        { source, asOf, exportId, outOfOrder, approve, dryRun, replay, mend },
+        { source, asOf, exportId, outOfOrder, deletionVectors, approve, dryRun, replay, mend },
         flags,
       );
     });

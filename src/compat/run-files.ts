@@ -32,7 +32,7 @@ type ReleasedFile =
   | { side: 'source' | 'target'; staged: LoadedPart | null }
   | { side: 'references'; references: Inputs['references'] }
   | { measures: unknown; checked: CheckedBucket }
-  | Omit<StagedFiles, 'past'>
+  | Omit<StagedFiles, 'past' | 'marked'>
   | DiffedBucket;
 
 export function upgradeRunFile(stored: object): object {
@@ -41,7 +41,7 @@ export function upgradeRunFile(stored: object): object {
   if ('staged' in file) return { ...file, staged: file.staged && upgradePart(file.staged) };
   if ('references' in file) return { ...file, references: upgradeReferences(file.references) };
   if ('measures' in file) return { ...file, checked: withOutdated(file.checked) };
-  if ('feed' in file) return { ...file, past: { added: [], replaced: [] } };
+  if ('feed' in file) return { ...file, marked: [], past: { added: [], replaced: [] } };
   return 'own' in file ? upgradeDiffed(file) : file;
 }
 

@@ -22,6 +22,7 @@ const WRITER_FEATURES = new Set([
   'changeDataFeed',
   'checkConstraints',
   'columnMapping',
+  'deletionVectors',
   'generatedColumns',
   'identityColumns',
   'invariants',

@@ -1,55 +1,47 @@
-// https://github.com/RoaringBitmap/RoaringFormatSpec
-const COOKIE = 12346;
-const COOKIE_WITH_RUNS = 12347;
-const LARGEST_ARRAY = 4096;
-const BITSET_BYTES = 8192;
-const FEWEST_CONTAINERS_WITH_OFFSETS = 4;
+// https://github.com/delta-io/delta/blob/master/PROTOCOL.md#deletion-vector-format
+// The library has 32-bit bitmaps. Delta's 64-bit form is a list of those, and no Parquet file needs a second one.
+import type { RoaringBitmap32 } from 'roaring-wasm';
 
-/** Consecutive members of a set. */
-export interface Run {
-  first: number;
-  count: number;
-}
+const MAGIC = 1681511377;
+/** The magic number, then the number of bitmaps in 8 bytes. Each bitmap follows its 4 high bytes. */
+const HEADER_BYTES = 12;
+const KEY_BYTES = 4;
 
-/** The members of a 64-bit Roaring bitmap in the portable format, ascending. Throws a RangeError on other bytes. */
-export function decodeRoaring(bytes: Buffer): Run[] {
-  const runs: Run[] = [];
-  const include = (first: number, count: number): void => {
-    const last = runs.at(-1);
-    if (last && last.first + last.count === first) last.count += count;
-    else runs.push({ first, count });
-  };
-  let at = 8;
-  for (let buckets = bytes.readBigUInt64LE(0); buckets > 0n; buckets--) {
-    const high = bytes.readUInt32LE(at) * 2 ** 32;
-    at = decodeBucket(bytes, at + 4, (first, count) => include(high + first, count));
+function withBitmap<T>(work: (bitmap: RoaringBitmap32) => T): T {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- only a table with vectors pays for loading it
+  const bitmap = new (require('roaring-wasm') as typeof import('roaring-wasm')).RoaringBitmap32();
+  try {
+    return work(bitmap);
+  } finally {
+    bitmap.dispose();
   }
-  return runs;
 }
 
-/** Reads one 32-bit bitmap and returns the offset after it. */
-function decodeBucket(bytes: Buffer, start: number, include: (first: number, count: number) => void): number {
-  const hasRuns = bytes.readUInt16LE(start) === COOKIE_WITH_RUNS;
-  if (!hasRuns && bytes.readUInt32LE(start) !== COOKIE) throw new RangeError('Not a Roaring bitmap.');
-  const containers = hasRuns ? bytes.readUInt16LE(start + 2) + 1 : bytes.readUInt32LE(start + 4);
-  const headers = start + 4 + (hasRuns ? Math.ceil(containers / 8) : 4);
-  const hasOffsets = !hasRuns || containers >= FEWEST_CONTAINERS_WITH_OFFSETS;
-  let at = headers + containers * (hasOffsets ? 8 : 4);
-  const next = (): number => bytes.readUInt16LE((at += 2) - 2);
-  const bit = (offset: number, index: number): boolean =>
-    (bytes.readUInt8(offset + (index >> 3)) & (1 << (index & 7))) !== 0;
-
-  for (let container = 0; container < containers; container++) {
-    const base = bytes.readUInt16LE(headers + container * 4) * 2 ** 16;
-    const members = bytes.readUInt16LE(headers + container * 4 + 2) + 1;
-    if (hasRuns && bit(start + 4, container)) {
-      for (let left = next(); left > 0; left--) include(base + next(), next() + 1);
-    } else if (members <= LARGEST_ARRAY) {
-      for (let left = members; left > 0; left--) include(base + next(), 1);
-    } else {
-      for (let index = 0; index < BITSET_BYTES * 8; index++) if (bit(at, index)) include(base + index, 1);
-      at += BITSET_BYTES;
+/** The positions in a vector, ascending. Throws a RangeError on other bytes. */
+export function decodePositions(bytes: Buffer): Uint32Array {
+  if (bytes.readUInt32LE(0) !== MAGIC) throw new RangeError('Not a deletion vector.');
+  if (bytes.readBigUInt64LE(4) === 0n) return new Uint32Array();
+  if (bytes.readBigUInt64LE(4) > 1n || bytes.readUInt32LE(HEADER_BYTES) > 0) throw new RangeError('Too many rows.');
+  return withBitmap((bitmap) => {
+    try {
+      bitmap.deserialize(bytes.subarray(HEADER_BYTES + KEY_BYTES), 'portable');
+    } catch (cause) {
+      throw new RangeError('Not a Roaring bitmap.', { cause });
     }
-  }
-  return at;
+    return bitmap.toUint32Array();
+  });
+}
+
+/** One vector with the positions of all the lists, which may be in any order. */
+export function encodePositions(lists: readonly Uint32Array[]): { bytes: Buffer; cardinality: number } {
+  return withBitmap((bitmap) => {
+    for (const positions of lists) bitmap.addMany(positions);
+    bitmap.runOptimize();
+    const header = Buffer.alloc(HEADER_BYTES);
+    header.writeUInt32LE(MAGIC);
+    if (bitmap.isEmpty) return { bytes: header, cardinality: 0 };
+    header.writeBigUInt64LE(1n, 4);
+    const bytes = Buffer.concat([header, Buffer.alloc(KEY_BYTES), bitmap.serialize('portable')]);
+    return { bytes, cardinality: bitmap.size };
+  });
 }

@@ -1,5 +1,5 @@
 import { findColumn, hasName } from '../model/columns';
-import { type Column, type DataType, TEXT, typeName } from '../model/data-type';
+import { BIGINT, type Column, type DataType, TEXT, typeName } from '../model/data-type';
 import type { Engine, Table } from '../sql/engine';
 import { type LegacyCalendar, rebased } from '../sql/legacy-calendar';
 import { mapLeaves } from '../sql/map-leaves';
@@ -19,6 +19,8 @@ export interface ScanOptions {
   files?: AddFile[];
   /** Adds a text column of this name, with the `path` of the row's file. */
   fileColumn?: string;
+  /** Adds a column of this name, with the row's position in its file. */
+  positionColumn?: string;
   /** The writer's zone, for partition values and old Spark files that name none. Default: UTC. */
   timeZone?: string;
 }
@@ -34,6 +36,7 @@ export async function scanSnapshot(engine: Engine, snapshot: Snapshot, options: 
   const fields = parseSchema(snapshot.metadata.schemaString);
   const columns = fields.map(logical);
   if (options.fileColumn) columns.push({ name: options.fileColumn, type: TEXT });
+  if (options.positionColumn) columns.push({ name: options.positionColumn, type: BIGINT });
   const files = await fetchDataFiles(engine, snapshot.table, options.files ?? snapshot.files);
   if (files.length === 0) return { columns, rows: noRows(columns) };
   const queries: Sql[] = [];
@@ -61,7 +64,7 @@ async function scanLayout(
   snapshot: Snapshot,
   fields: Field[],
   layout: Layout,
-  { fileColumn, timeZone }: ScanOptions,
+  { fileColumn, positionColumn, timeZone }: ScanOptions,
 ): Promise<Sql> {
   const files = layout.files.map(({ add }) => add);
   // Given the schema, DuckDB opens no footer in advance, and it fills in and widens each file's columns as it reads.
@@ -87,6 +90,7 @@ async function scanLayout(
         (path) => sql`${path}`,
       )} AS ${id(fileColumn)}`,
     );
+  if (positionColumn) selected.push(sql`stored.file_row_number AS ${id(positionColumn)}`);
   // Older writers leave text unmarked, and a cast from bytes would spell its accents as escapes.
   const allText = !fields.some(({ type }) => typeName(type).includes('binary'));
   const rows = readParquet(

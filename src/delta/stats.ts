@@ -59,6 +59,13 @@ export function withoutBounds<File extends { stats?: string }>(file: File): File
   return { ...file, stats: JSON.stringify({ numRecords: loggedRows(file) }) };
 }
 
+/** For a file with marked rows, which its bounds still cover. Not parsed, since that would round a long number. */
+export function withWideBounds<File extends { stats?: string }>(file: File): File {
+  const [wide, stated] = ['"tightBounds":false', /"tightBounds":\s*(true|false)/];
+  const { stats = '' } = file;
+  return { ...file, stats: stated.test(stats) ? stats.replace(stated, wide) : stats.replace(/\}\s*$/, `,${wide}}`) };
+}
+
 function bound(text: string, type: DataType, side: 'low' | 'high'): string | number | undefined {
   switch (type.kind) {
     case 'integer':

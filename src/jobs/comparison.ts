@@ -51,6 +51,7 @@ export function modeFaults(job: JobSettings): [key: string, problem: string][] {
     'out-of-order': job['out-of-order'],
     'valid-from': job['valid-from'],
     cluster: job.cluster,
+    'deletion-vectors': job['deletion-vectors'],
     'on-commit': job['on-commit'],
   };
   const faults = Object.entries(ofHistories).flatMap(([key, given]): [string, string][] =>

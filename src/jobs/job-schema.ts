@@ -82,6 +82,7 @@ export const jobSchema = z.strictObject(
     sensitive: columnNames.default([]),
     cluster: z.strictObject({ id: columnName, name: columnName.optional() }).optional(),
     partitions: partitions.optional(),
+    'deletion-vectors': z.boolean().optional(),
     modules: z.array(z.string().min(1)).default([]),
     ...operationsShape,
   },

@@ -37,6 +37,8 @@ const DESCRIPTIONS: Record<keyof JobDefinition, string> = {
   sensitive: 'Columns that are masked in reports, samples and logs.',
   cluster: "The columns of a cluster's id and name.",
   partitions: "How many parts the keys are split into. Default: from the export's size.",
+  'deletion-vectors':
+    'Mark the rows that a run closes, and leave their files as they are. Some readers cannot read such a table.',
   modules: 'JavaScript modules that export checks, comparators or datasets.',
   schedule: 'When a worker looks for a new export.',
   'wait-for': 'How a scheduled run learns that the export is whole.',

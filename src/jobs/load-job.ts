@@ -77,6 +77,7 @@ export async function loadJob(source: string | JobDefinition, given: Partial<Ext
     asOfFrom: settings['as-of-from'],
     cluster: settings.cluster,
     partitions: settings.partitions,
+    deletionVectors: settings['deletion-vectors'],
   };
   return { job, file, operations: toOperations(settings), extensions };
 }

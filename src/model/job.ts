@@ -55,6 +55,8 @@ export interface Job {
   cluster?: { id: string; name?: string };
   /** A power of two. Default: chosen from the export's size. */
   partitions?: number;
+  /** Whether a run marks the rows that it closes, and leaves their files as they are. */
+  deletionVectors?: boolean;
 }
 
 /** Whether each export holds every key, so that a later one makes up for one that was not applied. */

@@ -20,6 +20,8 @@ export interface RunRequest {
   triggered?: boolean;
   /** Places an export that is older than the latest in the past, as the job's `out-of-order: accept` would. */
   outOfOrder?: boolean;
+  /** Stands in for the job's `deletion-vectors`. */
+  deletionVectors?: boolean;
   /** Guards only warn. */
   approve?: boolean;
   /** Computes the changes and commits nothing. */

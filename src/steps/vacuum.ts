@@ -2,7 +2,9 @@ import { readComparisons } from '../catalogue/comparisons';
 import { isRunId, RUNS_FOLDER } from '../catalogue/layout';
 import { gapsIn, isHeld, readAllResults, type StoredResult } from '../catalogue/result-files';
 import { latestResults } from '../catalogue/results';
+import type { AddFile, RemoveFile } from '../delta/actions';
 import { decodePath } from '../delta/data-files';
+import { isOwnVector, VECTOR_FOLDER, vectorLocation } from '../delta/vector-files';
 import { InputError } from '../model/errors';
 import type { RunResult, VacuumRequest, VacuumResult } from '../model/run';
 import { isFailure } from '../model/work';
@@ -175,11 +177,25 @@ function unusedPastFiles(records: readonly VersionRecord[], files: readonly Tabl
 function unusedTableFiles(table: JobTable | undefined, files: readonly TableFile[], now: number): Unused[] {
   const { files: data = [], tombstones = [] } = table?.snapshot ?? {};
   const records = table?.entries.map(({ name }) => `${RECORDS_FOLDER}/${name}.json`) ?? [];
-  const live = new Set([...data.map(({ path }) => decodePath(path)), ...records]);
-  const replacedAt = new Map(tombstones.map(({ path, deletionTimestamp }) => [decodePath(path), deletionTimestamp]));
+  const pathsOf = ({ path, deletionVector: vector }: AddFile | RemoveFile): string[] => [
+    decodePath(path),
+    ...(table && vector && isOwnVector(vector)
+      ? [relativeLocation(table.location, vectorLocation(table.location, vector))]
+      : []),
+  ];
+  const live = new Set([...data.flatMap(pathsOf), ...records]);
+  // A file is removed once with each of its vectors, and the last time counts.
+  const replacedAt = new Map(
+    tombstones
+      .toSorted((a, b) => (a.deletionTimestamp ?? 0) - (b.deletionTimestamp ?? 0))
+      .flatMap((file) => pathsOf(file).map((path) => [path, file.deletionTimestamp] as const)),
+  );
   return files.flatMap((file): Unused[] => {
     const [top = ''] = file.path.split('/');
-    if (live.has(file.path) || !(top.startsWith('_is_current=') || [FEED_FOLDER, RECORDS_FOLDER].includes(top)))
+    if (
+      live.has(file.path) ||
+      !(top.startsWith('_is_current=') || [FEED_FOLDER, RECORDS_FOLDER, VECTOR_FOLDER].includes(top))
+    )
       return [];
     if (top === FEED_FOLDER) return [{ file, kind: 'replaced', since: file.modified }];
     const replaced = replacedAt.get(file.path);

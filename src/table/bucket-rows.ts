@@ -1,8 +1,8 @@
 import type { AddFile, Snapshot } from '../delta/actions';
-import { loggedRows } from '../delta/data-files';
+import { rowsInFiles } from '../delta/deletion-vectors';
 import { readSnapshot } from '../delta/snapshot';
 import { findColumn } from '../model/columns';
-import { type Column, TEXT } from '../model/data-type';
+import { BIGINT, type Column, TEXT } from '../model/data-type';
 import type { Job } from '../model/job';
 import type { Engine, Table } from '../sql/engine';
 import { sql, type Sql, unionAll } from '../sql/sql';
@@ -40,10 +40,6 @@ export async function snapshotOf(engine: Engine, at: Pick<TableView, 'job' | 'ba
   return at.base && readSnapshot(engine, at.job.table, at.base.version);
 }
 
-export function rowsInFiles(files: readonly AddFile[]): number {
-  return files.reduce((sum, file) => sum + (loggedRows(file) ?? 0), 0);
-}
-
 /** Read once for a run, so that no bucket has to read the log. */
 export async function listCurrent(
   engine: Engine,
@@ -72,16 +68,24 @@ export function narrowed(view: TableView, bucket: Bucket, listing: FileListing |
   return listing && { ...listing, files: listing.files.filter(mayHold) };
 }
 
-/** The bucket's row versions in these files, in the run's columns, with the SCD2 columns and `FILE`. */
-export async function readBucket(reader: Reader, bucket: Bucket, among: FileListing | undefined): Promise<Sql> {
+/** The bucket's row versions in these files, in the run's columns, as `readRowVersions` gives them. */
+export async function readBucket(
+  reader: Reader,
+  bucket: Bucket,
+  among: FileListing | undefined,
+  { positions = false } = {},
+): Promise<Sql> {
   const { engine, view, retype } = reader;
   const listing = narrowed(view, bucket, among);
   const { columns } = view.schema;
-  if (!view.base || !listing) return noRows([...columns, ...SCD_COLUMNS, { name: workingName('file'), type: TEXT }]);
+  if (!view.base || !listing) {
+    const position = positions ? [{ name: workingName('position'), type: BIGINT }] : [];
+    return noRows([...columns, ...SCD_COLUMNS, { name: workingName('file'), type: TEXT }, ...position]);
+  }
   const stored = view.base.record.columns;
   const snapshot = { ...listing, table: view.job.table, tombstones: [], transactions: [] };
   const read = async (files: AddFile[]): Promise<Sql> =>
-    retype({ columns: stored, rows: await readRowVersions(engine, snapshot, stored, files) }, columns);
+    retype({ columns: stored, rows: await readRowVersions(engine, snapshot, stored, files, { positions }) }, columns);
   const isOwn = (file: AddFile): boolean => owns(view, bucket, file);
   const own = await read(listing.files.filter(isOwn));
   const shared = listing.files.filter((file) => !isOwn(file));

@@ -2,15 +2,18 @@ import { renewals } from '../compat/transactions';
 import type { Action, Snapshot } from '../delta/actions';
 import { fileLocation } from '../delta/data-files';
 import { advanceSnapshot } from '../delta/snapshot';
+import { vectorLocation } from '../delta/vector-files';
 import { commit } from '../delta/write';
+import { present } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import { mapRequests } from '../storage/requests';
 import { storageFor } from '../storage/storage-for';
 import type { TableView } from './bucket-rows';
 import { type JobTable, openJobTable } from './job-table';
 import type { StagedFiles } from './stage';
+import { withListedBounds } from './statistics';
 import { summarize, summarizeLatest } from './summarize';
-import { ENGINE_NAME, metadataActions } from './table-metadata';
+import { ENGINE_NAME, metadataActions, protocolActions } from './table-metadata';
 import { entryOfExport, readRecord, type VersionRecord, writeRecord } from './version-record';
 
 export type CommitResult = { status: 'committed'; record: VersionRecord; warnings: string[] } | { status: 'conflict' };
@@ -34,7 +37,7 @@ export async function commitVersion(engine: Engine, view: TableView, next: Commi
     const actions = [...actionsOf(view, { staged, record }, before), ...transactions.map((txn) => ({ txn }))];
     engine.signal?.throwIfAborted();
     if (await commit(location, record.version, actions)) {
-      const warnings = await summarize(engine, advanceSnapshot(location, before, actions));
+      const warnings = await summarize(engine, advanceSnapshot(location, before, actions), before);
       return { status: 'committed', record, warnings };
     }
     table = await openJobTable(engine, location);
@@ -65,7 +68,11 @@ export async function ownVersion(
 /** Only for files that no commit names, and that none ever will. */
 export async function removeStaged(table: string, staged: readonly StagedFiles[]): Promise<void> {
   const files = staged.flatMap(({ added, feed, past }) => [...added, ...feed, ...past.added]);
-  await mapRequests(files, ({ path }) => storageFor(table).remove(fileLocation(table, path)));
+  const vectors = staged.flatMap(({ marked }) => marked).flatMap(({ deletionVector }) => deletionVector ?? []);
+  await mapRequests(
+    [...files.map(({ path }) => fileLocation(table, path)), ...vectors.map((each) => vectorLocation(table, each))],
+    (location) => storageFor(table).remove(location),
+  );
 }
 
 function actionsOf(
@@ -85,13 +92,25 @@ function actionsOf(
     readVersion: base?.version,
     userMetadata: JSON.stringify({ runId, exportId, asOf, ...changes }),
   };
+  const described = metadataActions(job, record, base?.metadata);
+  const metadata = present(described[0]?.metaData ?? base?.metadata, "the table's metadata");
+  const marked = staged.flatMap((bucket) => bucket.marked).map((file) => withListedBounds(file, metadata));
   return [
     { commitInfo },
-    ...metadataActions(job, record, base?.metadata),
-    ...[...replaced.values()].map(({ path, partitionValues, size }) => ({
-      remove: { path, deletionTimestamp: timestamp, dataChange, extendedFileMetadata: true, partitionValues, size },
+    ...protocolActions(job, base),
+    ...described,
+    ...[...replaced.values()].map(({ path, partitionValues, size, deletionVector }) => ({
+      remove: {
+        path,
+        deletionTimestamp: timestamp,
+        dataChange,
+        extendedFileMetadata: true,
+        partitionValues,
+        size,
+        deletionVector,
+      },
     })),
-    ...staged.flatMap(({ added }) => added.map((file) => ({ add: { ...file, dataChange } }))),
+    ...[...marked, ...staged.flatMap(({ added }) => added)].map((file) => ({ add: { ...file, dataChange } })),
     ...staged.flatMap(({ feed }) => feed.map((cdc) => ({ cdc }))),
   ];
 }

@@ -1,5 +1,6 @@
 import { withExpired } from '../compat/transactions';
-import type { Snapshot } from '../delta/actions';
+import type { Action, Snapshot } from '../delta/actions';
+import { rowsInFiles } from '../delta/deletion-vectors';
 import { assertWritable } from '../delta/features';
 import { commitLocation, readCommit } from '../delta/log';
 import { readSnapshot } from '../delta/snapshot';
@@ -9,7 +10,7 @@ import type { Engine } from '../sql/engine';
 import { damaged } from '../storage/files';
 import { mapRequests } from '../storage/requests';
 import type { Key } from './key';
-import { ENGINE_NAME, FORMAT_PROPERTY, FORMAT_VERSION } from './table-metadata';
+import { ENGINE_NAME, FORMAT_PROPERTY, FORMAT_VERSION, hasVectors } from './table-metadata';
 import { outlivesItsLog, readRecord, versionEntries, type VersionEntry, type VersionRecord } from './version-record';
 
 /** A job's table as it stands. */
@@ -83,7 +84,8 @@ async function refuseForeignChanges(engine: Engine, snapshot: Snapshot, ours: nu
     const actions = await readCommit(snapshot.table, version);
     const { operation, engineInfo } = actions?.find((action) => action.commitInfo)?.commitInfo ?? {};
     if (engineInfo === ENGINE_NAME) throw damaged(commitLocation(snapshot.table, version), 'it is cut short');
-    if (actions?.every(({ add, remove }) => !add?.dataChange && !remove?.dataChange)) continue;
+    const claimsNoChange = actions?.every(({ add, remove }) => !add?.dataChange && !remove?.dataChange);
+    if (claimsNoChange && !(await revivesRows(engine, snapshot, version, actions))) continue;
     if (filesOf(await readSnapshot(engine, snapshot.table, ours)) === filesOf(snapshot)) return;
     throw new InputError(
       `Another engine changed the rows of ${snapshot.table} in version ${version}` +
@@ -91,6 +93,19 @@ async function refuseForeignChanges(engine: Engine, snapshot: Snapshot, ours: nu
         `Undo that there, with RESTORE TABLE … TO VERSION AS OF ${ours}.`,
     );
   }
+}
+
+/** deltalake 1.5 compacts a file without regard to its deletion vector, and says that it changed no data. */
+async function revivesRows(
+  engine: Engine,
+  latest: Snapshot,
+  version: number,
+  actions: Action[] = [],
+): Promise<boolean> {
+  if (!hasVectors(latest.metadata) || !actions.some(({ add }) => add)) return false;
+  const rowsAt = async (at: number): Promise<number> =>
+    rowsInFiles((await readSnapshot(engine, latest.table, at))?.files ?? []);
+  return (await rowsAt(version - 1)) !== (await rowsAt(version));
 }
 
 function filesOf(snapshot: Snapshot | undefined): string {

@@ -13,6 +13,8 @@ import type { VersionRecord } from './version-record';
 
 /** The path of the data file that a row is in. */
 export const FILE = id(workingName('file'));
+/** Where in that file. */
+export const POSITION = id(workingName('position'));
 
 export function isCurrentFile(file: AddFile): boolean {
   return file.partitionValues._is_current === 'true';
@@ -22,14 +24,19 @@ export function currentBytes({ snapshot }: JobTable): number {
   return snapshot.files.filter(isCurrentFile).reduce((sum, { size }) => sum + size, 0);
 }
 
-/** The row versions in these files, under the user's names, with the SCD2 columns and `FILE`. */
+/** The row versions in these files, under the user's names, with the SCD2 columns, `FILE` and, if asked for, `POSITION`. */
 export async function readRowVersions(
   engine: Engine,
   snapshot: Snapshot,
   columns: readonly TableColumn[],
   files: readonly AddFile[],
+  { positions = false } = {},
 ): Promise<Sql> {
-  const scan = await scanSnapshot(engine, snapshot, { files: [...files], fileColumn: workingName('file') });
+  const scan = await scanSnapshot(engine, snapshot, {
+    files: [...files],
+    fileColumn: workingName('file'),
+    positionColumn: positions ? workingName('position') : undefined,
+  });
   const lost = columns.find((column) => {
     const field = findColumn(scan.columns, column.stored);
     return !field || !sameType(field.type, storedType(column));
@@ -43,7 +50,8 @@ export async function readRowVersions(
   const named = columns.map(
     (column) => sql`${renameFields(id(column.stored), storedType(column), column.type)} AS ${id(column.name)}`,
   );
-  return sql`(SELECT ${named}, ${SCD_COLUMNS.map(({ name }) => id(name))}, ${FILE} FROM ${scan.rows})`;
+  const place = positions ? [FILE, POSITION] : [FILE];
+  return sql`(SELECT ${named}, ${SCD_COLUMNS.map(({ name }) => id(name))}, ${place} FROM ${scan.rows})`;
 }
 
 export function isAliveAt(version: number): Sql {

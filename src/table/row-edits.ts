@@ -2,8 +2,7 @@ import type { Column } from '../model/data-type';
 import type { Engine } from '../sql/engine';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { type Key, namesOf } from './key';
-import { FILE } from './read-rows';
-import type { RowVersionChanges } from './row-versions';
+import { lossesOf, type RowVersionChanges } from './row-versions';
 import { SCD_COLUMNS, workingName } from './table-columns';
 import { sameRowVersion } from './valid-time';
 
@@ -19,9 +18,7 @@ export async function applyEdits(
 ): Promise<RowVersionChanges> {
   const names = namesOf([...columns, ...SCD_COLUMNS]);
   const isPreimage = sql`_change_type = 'update_preimage'`;
-  const touched = await engine.all<{ path: string }>(
-    sql`SELECT DISTINCT ${FILE} AS path FROM ${edits} WHERE ${isPreimage}`,
-  );
+  const preimages = sql`(FROM ${edits} WHERE ${isPreimage})`;
   const partition = (isCurrent: boolean): RowVersionChanges['current'] => {
     const own = sql`(FROM ${edits} WHERE _is_current = ${isCurrent})`;
     return {
@@ -34,5 +31,11 @@ export async function applyEdits(
       feed: own,
     };
   };
-  return { touchedFiles: touched.map(({ path }) => path), current: partition(true), closed: partition(false) };
+  return {
+    losses: await lossesOf(engine, preimages),
+    places: async (stored) => sql`(FROM ${await stored()} r
+      SEMI JOIN (FROM ${preimages} WHERE _is_current) was ON ${sameRowVersion(key, 'r', 'was')})`,
+    current: partition(true),
+    closed: partition(false),
+  };
 }

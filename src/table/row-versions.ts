@@ -1,8 +1,9 @@
 import type { Column } from '../model/data-type';
 import type { Engine } from '../sql/engine';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
+import type { Losses } from './compaction';
 import { type Key, namesOf, sameKey, withoutKeysIn } from './key';
-import { FILE } from './read-rows';
+import { FILE, POSITION } from './read-rows';
 import { OVERWRITTEN, SCD_COLUMNS, workingName } from './table-columns';
 
 const BEGAN_AS = id(workingName('began_as'));
@@ -20,13 +21,23 @@ interface PartitionChanges {
 
 /** What a version does to the row versions. */
 export interface RowVersionChanges {
-  /** The paths of the files that hold a row that changes. */
-  touchedFiles: string[];
+  /** Of the files that hold a row that changes. */
+  losses: Losses;
+  /** The `FILE` and `POSITION` of the current rows that change. `stored` gives the rows of their files, with both. */
+  places(stored: () => Promise<Sql>): Promise<Sql>;
   current: PartitionChanges;
   closed: PartitionChanges;
 }
 
-/** `current` has the stored rows with `FILE`; `changes` has the change set with its overwritten rows, and `STARTS`. */
+/** `leaving` has a row with `FILE` for each stored row that changes. */
+export async function lossesOf(engine: Engine, leaving: Sql): Promise<Losses> {
+  const files = await engine.all<{ path: string; lost: number }>(
+    sql`SELECT ${FILE} AS path, count(*)::DOUBLE AS lost FROM ${leaving} GROUP BY ALL`,
+  );
+  return new Map(files.map(({ path, lost }) => [path, lost]));
+}
+
+/** `current` has the stored rows with `FILE` and `POSITION`; `changes` has the change set with its overwritten rows, and `STARTS`. */
 export async function applyChangeSet(
   engine: Engine,
   tables: { current: Sql; changes: Sql; columns: readonly Column[] },
@@ -39,7 +50,7 @@ export async function applyChangeSet(
   // The change set has the old values, so only the key and three more columns are read from the table here.
   const hits = await engine.materialize(sql`
     SELECT changed.* EXCLUDE (_changed_columns), stored._valid_from, stored._from_version, stored.${FILE},
-           stored._etl_flag AS ${BEGAN_AS}
+           stored.${POSITION}, stored._etl_flag AS ${BEGAN_AS}
     FROM ${current} stored JOIN (FROM ${changes} WHERE _etl_flag <> 'I') changed ON ${sameKey(key, 'stored', 'changed')}`);
   const oldValues = columns.map(
     ({ name }) =>
@@ -59,10 +70,10 @@ export async function applyChangeSet(
     sql`hit._etl_flag <> ${OVERWRITTEN}`,
   );
   const fed = (rows: Sql, type: string): Sql => sql`SELECT *, ${type} AS _change_type FROM ${rows}`;
-  const touched = await engine.all<{ path: string }>(sql`SELECT DISTINCT ${FILE} AS path FROM ${hits}`);
   const names = namesOf([...columns, ...SCD_COLUMNS]);
   return {
-    touchedFiles: touched.map(({ path }) => path),
+    losses: await lossesOf(engine, hits),
+    places: async () => hits,
     current: {
       rows: (stored) =>
         unionAll([

@@ -1,23 +1,24 @@
 import type { AddFile, CdcFile } from '../delta/actions';
 import { renameFields } from '../delta/column-mapping';
+import { rowsInFiles } from '../delta/deletion-vectors';
 import { writeDataFiles } from '../delta/write';
 import type { ChangeCounts } from '../model/run';
 import { id, sql, type Sql } from '../sql/sql';
 import { type Bucket, bucketTags } from './bucket';
-import { narrowed, owns, readBucket, type Reader, rowsInFiles, snapshotOf, type TableView } from './bucket-rows';
+import { narrowed, readBucket, type Reader, snapshotOf, type TableView } from './bucket-rows';
+import { planFiles } from './compaction';
 import { nextVersion } from './job-table';
+import { markRows } from './mark-rows';
 import { LOGGED_IN, stagePast } from './past-files';
 import { isCurrentFile } from './read-rows';
 import { applyEdits, REVISED } from './row-edits';
 import { applyChangeSet } from './row-versions';
 import { statsColumns } from './statistics';
 import { SCD_COLUMNS, storedType } from './table-columns';
+import { hasVectors } from './table-metadata';
 import type { PastFile } from './version-record';
 
 export const FEED_FOLDER = '_change_data';
-
-const SMALL_FILE_BYTES = 8e6;
-const MAX_SMALL_FILES = 16;
 
 /** What a version does to one bucket. */
 export interface BucketWrite {
@@ -36,6 +37,8 @@ export interface StagedFiles {
   added: AddFile[];
   /** A file that several buckets share is listed by each. */
   replaced: AddFile[];
+  /** Files that are among the `replaced`, and come back with a new deletion vector. */
+  marked: AddFile[];
   feed: CdcFile[];
   past: { added: PastFile[]; replaced: PastFile[] };
 }
@@ -49,8 +52,10 @@ export async function stageBucket(
   bucket: Bucket,
   write: BucketWrite,
 ): Promise<{ staged: StagedFiles; files: number; rows: number }> {
-  const rewrites = write.changesTable || reader.view.schema.retyped.length > 0;
-  const data = rewrites ? await stageRows(reader, bucket, write) : { added: [], replaced: [], feed: [] };
+  const { job, current, schema } = reader.view;
+  const dropsVectors = !job.deletionVectors && hasVectors(current?.metadata);
+  const rewrites = write.changesTable || schema.retyped.length > 0 || dropsVectors;
+  const data = rewrites ? await stageRows(reader, bucket, write) : { added: [], replaced: [], marked: [], feed: [] };
   const staged = { ...data, past: await stageMemory(reader, bucket, write) };
   return { staged, files: staged.added.length, rows: rowsInFiles(staged.added) };
 }
@@ -64,7 +69,7 @@ async function stageRows(reader: Reader, bucket: Bucket, { rows }: BucketWrite):
       ? await applyEdits(engine, rows.edits, columns, key)
       : await applyChangeSet(
           engine,
-          { current: await readBucket(reader, bucket, current), changes: rows.changes, columns },
+          { current: await readBucket(reader, bucket, current, { positions: true }), changes: rows.changes, columns },
           key.columns,
           nextVersion(base),
         );
@@ -75,16 +80,21 @@ async function stageRows(reader: Reader, bucket: Bucket, { rows }: BucketWrite):
     'edits' in rows || retyped.length > 0 ? await snapshotOf(engine, view) : current,
   );
   const options = { tags: bucketTags(bucket), statsColumns: statsColumns(job, columns, current?.metadata) };
-  const staged: Omit<StagedFiles, 'past'> = { added: [], replaced: [], feed: [] };
+  const staged: Omit<StagedFiles, 'past'> = { added: [], replaced: [], marked: [], feed: [] };
   for (const isCurrent of [true, false]) {
     const partition = isCurrent ? versions.current : versions.closed;
     const { prefix, partitionValues } = placeOf(isCurrent);
     const own = listing?.files.filter((file) => isCurrentFile(file) === isCurrent) ?? [];
-    const files = filesToReplace(view, bucket, own, versions.touchedFiles);
+    const { rewritten: files, marked } = planFiles(view, bucket, own, versions.losses);
+    if (marked.length > 0) {
+      const stored = (): Promise<Sql> =>
+        readBucket(reader, bucket, listing && { ...listing, files: marked }, { positions: true });
+      staged.marked.push(...(await markRows(reader, marked, await versions.places(stored), versions.losses)));
+    }
     const changed = await engine.count(sql`(FROM ${partition.feed} LIMIT 1)`);
     if (files.length + changed === 0) continue;
     const after = asStored(view, partition.rows(await readBucket(reader, bucket, listing && { ...listing, files })));
-    staged.replaced.push(...files);
+    staged.replaced.push(...files, ...marked);
     staged.added.push(...(await writeDataFiles(engine, job.table, after, { prefix, partitionValues, ...options })));
     // Without these, a reader takes every added file for inserts, which is true only of the first commit.
     if (!base || !changed) continue;
@@ -107,14 +117,6 @@ async function stageMemory(reader: Reader, bucket: Bucket, write: BucketWrite): 
     await stagePast(reader, bucket, 'events', { entries: await logged(write.events), forgetAfter: write.restores }),
   ];
   return { added: both.flatMap(({ added }) => added), replaced: both.flatMap(({ replaced }) => replaced) };
-}
-
-/** Every bucket replaces a file that it shares with others, since none of them knows whether another must. */
-function filesToReplace(view: TableView, bucket: Bucket, files: AddFile[], touched: readonly string[]): AddFile[] {
-  if (view.schema.retyped.length > 0) return files;
-  const isSmall = (file: AddFile): boolean => isCurrentFile(file) && file.size < SMALL_FILE_BYTES;
-  const folds = files.filter(isSmall).length > MAX_SMALL_FILES;
-  return files.filter((file) => touched.includes(file.path) || !owns(view, bucket, file) || (folds && isSmall(file)));
 }
 
 export function placeOf(isCurrent: boolean): { prefix: string; partitionValues: AddFile['partitionValues'] } {

@@ -6,16 +6,18 @@ import { present, safeMessageOf } from '../model/errors';
 import type { Engine } from '../sql/engine';
 import type { JobTable } from './job-table';
 import { withListedBounds } from './statistics';
-import { TOMBSTONE_LIFE_MS } from './table-metadata';
+import { hasVectors, TOMBSTONE_LIFE_MS } from './table-metadata';
 
 const CHECKPOINT_INTERVAL = 10;
 
 /** Writes what follows a commit. The version stands without it, so a failure is a warning. */
-export async function summarize(engine: Engine, snapshot: Snapshot): Promise<string[]> {
+export async function summarize(engine: Engine, snapshot: Snapshot, before?: Snapshot): Promise<string[]> {
   const { version } = snapshot;
   try {
     await writeChecksum(snapshot);
-    if (version === 0 || version % CHECKPOINT_INTERVAL !== 0) return [];
+    // A reader that does not know deletion vectors then need not go through the commits that have them.
+    const dropsVectors = hasVectors(before?.metadata) && !hasVectors(snapshot.metadata);
+    if (!dropsVectors && (version === 0 || version % CHECKPOINT_INTERVAL !== 0)) return [];
     const tombstones = snapshot.tombstones.filter(
       (file) => (file.deletionTimestamp ?? 0) > Date.now() - TOMBSTONE_LIFE_MS,
     );

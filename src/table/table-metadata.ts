@@ -1,21 +1,37 @@
 import { randomUUID } from 'node:crypto';
-import type { Action, Metadata } from '../delta/actions';
+import type { Action, Metadata, Snapshot } from '../delta/actions';
 import { parseSchema, schemaString } from '../delta/schema';
 import { findColumn } from '../model/columns';
 import type { Job } from '../model/job';
 import { erasedListOf } from './erased-keys';
 import { STATS_PROPERTY, statsColumns } from './statistics';
 import { originalName, SCD_COLUMNS, storedType, type TableColumn } from './table-columns';
+import { PLAIN_PROTOCOL, withoutVectors, withVectors } from './table-protocol';
 import type { VersionRecord } from './version-record';
 
 /** The newest stored format that this release reads. A table stays in format 1 until it needs more. */
-export const FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 3;
 export const FORMAT_PROPERTY = 'temporal-reconcile.formatVersion';
+const VECTORS_FORMAT = 3;
+const VECTORS_PROPERTY = 'delta.enableDeletionVectors';
 
 /** The `engineInfo` of our commits. */
 export const ENGINE_NAME = 'temporal-reconcile';
 /** How long checkpoints remember that a file was replaced. */
 export const TOMBSTONE_LIFE_MS = 30 * 24 * 3600_000;
+
+/** Whether the job has turned deletion vectors on. Another engine may allow them too, for its own use. */
+export function hasVectors(metadata: Metadata | undefined): boolean {
+  return Number(metadata?.configuration[FORMAT_PROPERTY]) === VECTORS_FORMAT;
+}
+
+/** The action that sets the table's protocol. None when it is as it should be. */
+export function protocolActions(job: Job, base: Snapshot | undefined): Action[] {
+  const previous = base?.protocol ?? PLAIN_PROTOCOL;
+  const plain = hasVectors(base?.metadata) ? withoutVectors(previous) : previous;
+  const protocol = job.deletionVectors ? withVectors(previous) : plain;
+  return protocol === base?.protocol ? [] : [{ protocol }];
+}
 
 /** Comments and columns that another engine has added to `previous` are kept. */
 function schemaOf(columns: readonly TableColumn[], previous?: Metadata): string {
@@ -31,18 +47,20 @@ function schemaOf(columns: readonly TableColumn[], previous?: Metadata): string 
   return schemaString([...ours, ...known.filter((field) => !findColumn(ours, field.name))]);
 }
 
-/** The actions that create the table, or that change its schema. None when it is as it should be. */
+/** The action that describes a new table, or that changes its schema. None when it is as it should be. */
 export function metadataActions(job: Job, record: VersionRecord, previous?: Metadata): Action[] {
   const { columns } = record;
   // The first release would bring an erased key back.
   const format = erasedListOf(record)?.rows ? 2 : (record.format ?? 1);
   const schema = schemaOf(columns, previous);
+  const { [VECTORS_PROPERTY]: _, ...others } = previous?.configuration ?? {};
   const configuration = {
-    ...previous?.configuration,
+    ...(hasVectors(previous) && !job.deletionVectors ? others : previous?.configuration),
     'delta.enableChangeDataFeed': 'true',
     'delta.enableExpiredLogCleanup': 'false',
     [STATS_PROPERTY]: statsColumns(job, columns, previous).join(','),
-    [FORMAT_PROPERTY]: String(format),
+    [FORMAT_PROPERTY]: String(job.deletionVectors ? VECTORS_FORMAT : format),
+    ...(job.deletionVectors && { [VECTORS_PROPERTY]: 'true' }),
   };
   if (previous) {
     const metaData = { ...previous, schemaString: schema, configuration };
@@ -57,5 +75,5 @@ export function metadataActions(job: Job, record: VersionRecord, previous?: Meta
     configuration,
     createdTime: Date.now(),
   };
-  return [{ protocol: { minReaderVersion: 1, minWriterVersion: 4 } }, { metaData }];
+  return [{ metaData }];
 }

@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { decodeRoaring } from '../../src/delta/roaring';
+import { decodePositions, encodePositions } from '../../src/delta/roaring';
 import { withEngine } from '../../src/sql/engine';
 import { creation, field, handmadeTable, rowsOf } from '../support/delta';
 import { writeFiles } from '../support/folder';
@@ -18,30 +18,22 @@ function z85(bytes) {
   return Array.from({ length: (padded.length / 4) * 5 }, (_, at) => digit(at)).join('');
 }
 
-test.each([3, 4])('decodes runs, bitsets and arrays in %i containers, and a second bucket', (containers) => {
-  const bitset = Buffer.alloc(8192).fill(0xff, 1, 514).fill(0x80, 8191);
-  const fourth = containers === 4;
+test('decodes runs, bitsets and arrays, and encodes the bytes that the protocol describes', () => {
   const bytes = Buffer.concat([
-    u32(2, 0, 0),
-    u16(12347, containers - 1),
+    u32(1681511377, 1, 0, 0),
+    u16(12347, 2),
     Buffer.of(0b001),
-    u16(0, 10, 1, 513 * 8, 2, 1, ...(fourth ? [5, 0] : [])),
-    fourth ? u32(0, 0, 0, 0) : u32(),
+    u16(0, 10, 1, 8191, 2, 1),
     u16(2, 5, 9, 100, 0),
-    bitset,
-    u16(0, 7, ...(fourth ? [1] : [])),
-    u32(1),
-    bucketOf([3]),
+    Buffer.alloc(8192).fill(0b10),
+    u16(0, 7),
   ]);
-  expect(decodeRoaring(bytes).map(Object.values)).toEqual([
-    [5, 10],
-    [100, 1],
-    [65536 + 8, 513 * 8],
-    [2 * 65536 - 1, 2],
-    [2 * 65536 + 7, 1],
-    ...(fourth ? [[5 * 65536 + 1, 1]] : []),
-    [2 ** 32 + 3, 1],
-  ]);
+  const range = (length, first, step) => Array.from({ length }, (_, at) => first + at * step);
+  const positions = Uint32Array.from([...range(10, 5, 1), 100, ...range(8192, 65537, 8), 2 * 65536, 2 * 65536 + 7]);
+  expect(decodePositions(bytes)).toEqual(positions);
+  expect(encodePositions([positions.slice(50).reverse(), positions.slice(0, 50)]).bytes).toEqual(bytes);
+  expect(encodePositions([Uint32Array.of(29, 3, 7)])).toEqual({ bytes: vectorOf([3, 7, 29]), cardinality: 3 });
+  expect(() => decodePositions(bytes.subarray(0, -1))).toThrow('Not a Roaring bitmap');
 });
 
 test('leaves out the rows of inline and stored vectors, and refuses a damaged or missing one', () =>

@@ -175,7 +175,7 @@ test.each([
 );
 
 test.each([
-  ['deletionVectors', [field('id', 'long')], { features: ['deletionVectors'] }],
+  ['v2Checkpoint', [field('id', 'long')], { features: ['v2Checkpoint'] }],
   ['appendOnly', [field('id', 'long')], { configuration: { 'delta.appendOnly': 'true' } }],
   ['columnMapping', [field('id', 'long')], { configuration: { 'delta.columnMapping.mode': 'name' } }],
   ['delta.constraints.positive', [field('id', 'long')], { configuration: { 'delta.constraints.positive': 'id > 0' } }],

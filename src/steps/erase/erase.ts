@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { originOfVersion } from '../../compat/origin';
+import type { AddFile } from '../../delta/actions';
+import { withoutMarks } from '../../delta/deletion-vectors';
 import { writeDataFiles } from '../../delta/write';
 import type { Erasure } from '../../model/erasure';
 import { InputError, present } from '../../model/errors';
@@ -26,6 +28,7 @@ import { FILE, isCurrentFile, readRowVersions } from '../../table/read-rows';
 import { asStored, placeOf, type StagedFiles } from '../../table/stage';
 import { statsColumns } from '../../table/statistics';
 import { summarizeLatest } from '../../table/summarize';
+import { hasVectors } from '../../table/table-metadata';
 import type { ErasedList, VersionRecord } from '../../table/version-record';
 import { loadState, saveState, type StepContext } from '../context';
 import { keyToErase, type Scope } from './scope';
@@ -72,7 +75,8 @@ export async function erase(context: StepContext, input: { run: RunRef }): Promi
     const base = baseOf(table);
     if (base.version !== run.base?.version) return input;
     const view = {
-      job,
+      // It rewrites too few files to turn the vectors off.
+      job: { ...job, deletionVectors: hasVectors(table.snapshot.metadata) },
       base,
       current: undefined,
       schema: { columns: base.record.columns, retyped: [] },
@@ -124,13 +128,21 @@ async function planErasure(run: PlannedRun, before: Scope): Promise<Plan> {
     }
     return { scope, erasure: { ...request, keys, unknown: await engine.count(fresh), rowVersions: 0 }, paths: [] };
   }
-  const stored = await readRowVersions(engine, table.snapshot, table.latest.columns, table.snapshot.files);
-  const hits = await engine.materialize(
-    sql`SELECT * FROM (SELECT ${keyHash(erased.secret, key)} AS ${hash}, ${FILE} AS path FROM ${stored})
-        SEMI JOIN ${scope.erased.rows} USING (${hash})`,
-  );
+  async function hitsIn(files: AddFile[]): Promise<Sql> {
+    const stored = await readRowVersions(engine, table.snapshot, table.latest.columns, files);
+    return engine.materialize(
+      sql`SELECT * FROM (SELECT ${keyHash(erased.secret, key)} AS ${hash}, ${FILE} AS path FROM ${stored})
+          SEMI JOIN ${scope.erased.rows} USING (${hash})`,
+    );
+  }
+  const { files } = table.snapshot;
+  const hits = await hitsIn(files);
+  // A row that is marked is no row version any more, and its bytes are still there.
+  const marked = await hitsIn(files.filter(({ deletionVector }) => deletionVector).map(withoutMarks));
   const [unknown, rowVersions] = [await engine.count(without(fresh, hits)), await engine.count(hits)];
-  const paths = await engine.all<{ path: string }>(sql`SELECT DISTINCT ${id('path')} FROM ${hits}`);
+  const paths = await engine.all<{ path: string }>(
+    sql`SELECT ${id('path')} FROM ${hits} UNION SELECT ${id('path')} FROM ${marked}`,
+  );
   return { scope, erasure: { ...request, keys, unknown, rowVersions }, paths: paths.map(({ path }) => path) };
 }
 
@@ -156,7 +168,7 @@ async function stageErasure({ scope, erasure, paths }: Plan): Promise<StagedFile
   const earlier = erasedListOf(latest);
   const erasedIn = erasure.lift && earlier ? earlier.erasedIn : nextVersion(baseOf(table));
   const list: ErasedList = { kind: 'erased', path, bucket: ALL_KEYS, rows: count, secret: erased.secret, erasedIn };
-  return { added, replaced, feed: [], past: { added: [list], replaced: earlier ? [earlier] : [] } };
+  return { added, replaced, marked: [], feed: [], past: { added: [list], replaced: earlier ? [earlier] : [] } };
 }
 
 /** An erasure is no export, so it hands on what the next one is held against. */

@@ -5,10 +5,12 @@ import { fileLocation, loggedRows } from '../../delta/data-files';
 import { commitLocation, listLog, logLocation, logName, parseActions } from '../../delta/log';
 import { advanceSnapshot } from '../../delta/snapshot';
 import { withoutBounds } from '../../delta/stats';
+import { vectorLocation } from '../../delta/vector-files';
 import { unlessRefused } from '../../model/errors';
 import { mapRequests } from '../../storage/requests';
 import type { StoredFile } from '../../storage/storage';
 import { storageFor } from '../../storage/storage-for';
+import type { VectorFacts } from './marked-files';
 import { type Change, removal, type Scope } from './scope';
 
 /** What each data file holds after the erasure, by its location. `untouched` is for those that need no look. */
@@ -18,13 +20,14 @@ export type DataFacts = Map<string, { size: number; rows: number } | 'untouched'
 export async function logChanges(
   scope: Scope,
   files: StoredFile[],
-  facts: DataFacts,
+  facts: { data: DataFacts; vectors: VectorFacts },
   since: number,
 ): Promise<Change[]> {
   const { engine, job } = scope;
   const storage = storageFor(job.table);
   const log = await listLog(job.table);
-  const patch = (action: Action): Action => patched(job.table, action, facts);
+  const patch = (action: Action): Action =>
+    withMovedVector(job.table, patched(job.table, action, facts.data), facts.vectors);
 
   const commits = await mapRequests(log.commits, async (version): Promise<Change[]> => {
     const location = commitLocation(job.table, version);
@@ -63,6 +66,15 @@ export async function logChanges(
 }
 
 const isSame = (a: Action, b: Action): boolean => JSON.stringify(a) === JSON.stringify(b);
+
+function withMovedVector(table: string, action: Action, facts: VectorFacts): Action {
+  function moved<File extends AddFile | RemoveFile>(file: File): File {
+    const { deletionVector: vector } = file;
+    return vector ? { ...file, deletionVector: { ...vector, ...facts.get(vectorLocation(table, vector)) } } : file;
+  }
+  if (action.add) return { ...action, add: moved(action.add) };
+  return action.remove ? { ...action, remove: moved(action.remove) } : action;
+}
 
 function patched(table: string, action: Action, facts: DataFacts): Action {
   function fitted<File extends (AddFile | RemoveFile | CdcFile) & Pick<AddFile, 'stats'>>(file: File): File {

@@ -13,13 +13,14 @@ import type { Engine, Table } from '../../sql/engine';
 import { parquetOptions, readParquet } from '../../sql/parquet';
 import { trimPadding } from '../../sql/parquet-padding';
 import { id, sql, type Sql } from '../../sql/sql';
+import { typeSql } from '../../sql/types';
 import { BLANK_LINE, IS_BLANK_LINE, NAMES_ERASED, withNamesErased } from '../../staging/erased-lines';
 import { SUPPRESSED } from '../../staging/suppression';
 import { schemeOf, withoutSecrets } from '../../storage/location';
 import { storageFor } from '../../storage/storage-for';
 import { hashKeys, isAmong } from '../../table/erased-keys';
 import { isNullKey, type Key, namesOf, sameKey } from '../../table/key';
-import { readRowVersions } from '../../table/read-rows';
+import { POSITION, readRowVersions } from '../../table/read-rows';
 import { workingName } from '../../table/table-columns';
 import { comparable, type Quotes } from './quotes';
 import type { Scope } from './scope';
@@ -71,16 +72,30 @@ async function noteFindings({ engine, erased }: Scope, findings: Findings, hits:
   await engine.run(sql`INSERT INTO ${strays} ${hashKeys(erased.secret, key, ragged)}`);
 }
 
-/** Gives the file's new size. Readers see the old content or the new. */
-export async function clearFile(scope: Scope, file: RowFile, findings: Findings): Promise<number> {
+/**
+ * Gives the file's new size. Readers see the old content or the new. With `beforeMove`, the rows keep their order, and
+ * it is told the ascending positions of those that will leave, and how many rows there were.
+ */
+export async function clearFile(
+  scope: Scope,
+  file: RowFile,
+  findings: Findings,
+  beforeMove?: (gone: number[], rows: number) => Promise<void>,
+): Promise<number> {
   const { engine } = scope;
   const { location } = file;
   const isLocal = !schemeOf(location);
   const draft = isLocal ? join(dirname(location), `.${randomUUID()}.tmp`) : engine.scratchPath('.parquet');
-  await withRows(scope, file, findings, ({ columns, rows }) =>
-    engine.run(sql`COPY (SELECT ${columns.map((column) => cleared(column, columns))} FROM ${rows}
-      WHERE ${FATE} IS DISTINCT FROM 'gone') TO ${draft} (${parquetOptions(engine)})`),
-  );
+  await withRows(scope, { ...file, positions: beforeMove !== undefined }, findings, async ({ columns, rows }) => {
+    const order = beforeMove ? sql`ORDER BY ${POSITION}` : sql``;
+    await engine.run(sql`COPY (SELECT ${columns.map((column) => cleared(column, columns))} FROM ${rows}
+      WHERE ${FATE} IS DISTINCT FROM 'gone' ${order}) TO ${draft} (${parquetOptions(engine)})`);
+    if (!beforeMove) return;
+    const { gone, count } = await engine.one<{ gone: number[] | null; count: number }>(
+      sql`SELECT list(${POSITION}::DOUBLE ${order}) FILTER (${FATE} = 'gone') AS gone, count(*)::DOUBLE AS count FROM ${rows}`,
+    );
+    await beforeMove(gone ?? [], count);
+  });
   const size = await trimPadding(draft);
   const storage = storageFor(location);
   if (isLocal) await storage.publish(draft, draft).then(() => rename(draft, location));
@@ -98,7 +113,7 @@ function cleared({ name }: Column, all: readonly Column[]): Sql {
 /** `work` gets the file's columns, its rows with `FATE`, and the columns of those rows that hold the key. */
 async function withRows<T>(
   scope: Scope,
-  { location, kind }: RowFile,
+  { location, kind, positions }: RowFile & { positions?: boolean },
   { strays }: Findings,
   work: (table: Table, key: Key) => Promise<T>,
 ): Promise<T | undefined> {
@@ -107,8 +122,8 @@ async function withRows<T>(
   const path = await storageFor(location).fetch(location, engine.scratchPath(), engine.signal);
   engine.nameFile(path, withoutSecrets(location));
   try {
-    const stored = readParquet([path]);
-    const columns = await columnsIn(engine, stored);
+    const columns = await columnsIn(engine, readParquet([path]));
+    const stored = positions ? withPositions(path, columns) : readParquet([path]);
     const parts = scope.key.columns.flatMap(({ name, type }, at) => {
       const own = findColumn(
         columns,
@@ -138,6 +153,15 @@ async function withRows<T>(
   } finally {
     if (path !== location) await rm(path, { force: true });
   }
+}
+
+/** The numbered names keep users' columns apart from `file_row_number`. */
+function withPositions(path: string, columns: readonly Column[]): Sql {
+  const schema = columns.map(
+    ({ name, type }, at) => sql`${name}: {name: ${`c${at}`}, type: ${typeSql(type).text}, default_value: NULL}`,
+  );
+  return sql`(SELECT ${columns.map(({ name }, at) => sql`${id(`c${at}`)} AS ${id(name)}`)}, file_row_number AS ${POSITION}
+    FROM ${readParquet([path], sql`schema = MAP {${schema}}`)})`;
 }
 
 function columnsIn(engine: Engine, rows: Sql): Promise<Column[]> {

@@ -1,6 +1,7 @@
 import { CATALOGUE_FOLDER, isRunId, LEDGER_FOLDER, RESULTS_FOLDER, RUNS_FOLDER } from '../../catalogue/layout';
 import { readResult } from '../../catalogue/result-files';
 import { fileLocation } from '../../delta/data-files';
+import { isOwnVector } from '../../delta/vector-files';
 import { InputError } from '../../model/errors';
 import type { RunRequest } from '../../model/run';
 import { plural } from '../../model/text';
@@ -19,6 +20,14 @@ import { FEED_FOLDER } from '../../table/stage';
 import { RECORDS_FOLDER } from '../../table/version-record';
 import type { StepContext } from '../context';
 import { type DataFacts, logChanges } from './log-files';
+import {
+  clearMarkedFile,
+  finishJournal,
+  JOURNAL_PATH,
+  type LoggedVectors,
+  loggedVectors,
+  vectorFacts,
+} from './marked-files';
 import { gatherQuotes } from './quotes';
 import { clearFile, type Findings, type RowFile, surveyFile } from './row-files';
 import { readLedgerRecord, readStateRecord, renewReport, type RunRecord } from './run-records';
@@ -32,6 +41,7 @@ type TableFile = StoredFile & { path: string; kind: Kind; runId: string };
 const OF_TABLE: [string, Kind][] = [
   ['_delta_log/', 'log'],
   [String.raw`(.*/)?\.[^/]*\.(tmp|crc)$`, 'spent'],
+  [String.raw`((.*/)?deletion_vector_[\da-f-]+\.bin|${JOURNAL_PATH})$`, 'harmless'],
   [`(_is_current=|${FEED_FOLDER}/)`, 'data'],
   [`${LEDGER_FOLDER}/checks/`, 'ledger'],
   [`(${PAST_FOLDER}/erased-|(${RECORDS_FOLDER}|${CATALOGUE_FOLDER}|${RESULTS_FOLDER}|${LEDGER_FOLDER})/)`, 'harmless'],
@@ -67,6 +77,7 @@ export async function sweep(
   { runId: own, dryRun }: RunRequest,
 ): Promise<{ touched: string[]; warnings: string[] }> {
   const { engine, job, table, erased } = scope;
+  if (!dryRun) await finishJournal(scope);
   const listed = await storageFor(job.table).list(job.table);
   const files = listed.map((file) => classify(job.table, file)).filter(({ runId }) => runId !== own);
   const ofKind = (...kinds: Kind[]): TableFile[] => files.filter(({ kind }) => kinds.includes(kind));
@@ -86,7 +97,8 @@ export async function sweep(
   const live = dryRun ? [] : table.snapshot.files.map(({ path }) => fileLocation(job.table, path));
   const facts: DataFacts = new Map(live.map((location) => [location, 'untouched']));
   const unseen = [...ofKind('data', 'rows'), ...ofKind('keys')].filter(({ location }) => !facts.has(location));
-  const cleared = await rowChanges(scope, unseen, findings, facts);
+  const vectors = await loggedVectors(scope);
+  const cleared = await rowChanges(scope, unseen, findings, { facts, vectors });
 
   const rewrites = records.map((record) => ({ ...record, ...record.without(quotes.isErased) }));
   const showing = new Set([...cleared, ...rewrites.filter(({ quoted }) => quoted)].map(({ runId }) => runId));
@@ -95,7 +107,9 @@ export async function sweep(
   await make(rewrites.flatMap(({ location, write }) => (write ? { location, apply: write } : [])));
   await make([...ofKind('spent').map(removal), ...cleared.toReversed()]);
   const since = dryRun ? Infinity : (erasedListOf(table.latest)?.erasedIn ?? 0);
-  await make(await logChanges(scope, ofKind('log'), facts, since));
+  await make(
+    await logChanges(scope, ofKind('log'), { data: facts, vectors: await vectorFacts(job.table, vectors) }, since),
+  );
   await make(reports.last);
   return { touched: [...new Set(touched)].sort(), warnings: unreached(ofKind('foreign', 'reference')) };
 }
@@ -115,7 +129,7 @@ async function rowChanges(
   scope: Scope,
   files: TableFile[],
   findings: Findings,
-  facts: DataFacts,
+  { facts, vectors }: { facts: DataFacts; vectors: LoggedVectors },
 ): Promise<(Change & { runId: string })[]> {
   const { job, table } = scope;
   const began = (await storageFor(job.table).stat(erasingMark(job.table)))?.modified ?? Infinity;
@@ -132,9 +146,19 @@ async function rowChanges(
       changes.push({ ...removal(file), runId });
       continue;
     }
+    const marks = vectors.get(location) ?? [];
+    // Another engine's vector cannot follow the rows, so the file goes, as in a vacuum.
+    if (found.isAffected && !marks.every(isOwnVector)) {
+      changes.push({ ...removal(file), runId });
+      continue;
+    }
     const fact = { size, rows: found.rowsLeft };
     facts.set(location, fact);
-    const apply = async (): Promise<void> => void (fact.size = await clearFile(scope, file as RowFile, findings));
+    const clear = (): Promise<number> =>
+      marks.length > 0
+        ? clearMarkedFile(scope, file as RowFile, findings, marks)
+        : clearFile(scope, file as RowFile, findings);
+    const apply = async (): Promise<void> => void (fact.size = await clear());
     if (found.isAffected) changes.push({ location, runId, apply });
   }
   return changes;

@@ -172,9 +172,10 @@ async function plannedMembers(context: StepContext, run: GroupRun, isAgain: bool
         parents: Object.fromEntries(parents.map(({ reference, parent }) => [reference, parent.runId])),
         again: isAgain ? { state: held?.result.status === 'awaiting-approval' ? held.state : undefined } : undefined,
       };
+      const { deletionVectors } = request;
       const outOfOrder = request.outOfOrder || group.outOfOrder === 'accept';
       return {
-        request: { ...part, asOf, exportId, approve, dryRun, triggered, outOfOrder, member },
+        request: { ...part, asOf, exportId, approve, dryRun, triggered, outOfOrder, deletionVectors, member },
         expect: fingerprint,
         after: [...new Set(parents.map(({ parent }) => parent.job))],
       };

@@ -53,7 +53,8 @@ export async function prepare(context: StepContext, input: PrepareInput): Promis
   const base = table && baseOf(table);
   const earlier = input.again && (await loadState(context, input.again));
   const { source, references, buckets, ...exported } = await findExport(context, request, table, earlier);
-  const job = { ...exported.job, key: unchangedKey(table?.latest, exported.job.key) };
+  const deletionVectors = request.deletionVectors ?? exported.job.deletionVectors;
+  const job = { ...exported.job, key: unchangedKey(table?.latest, exported.job.key), deletionVectors };
   const inputs = { source, references, target: undefined };
   const found: RunState = {
     ...{
@@ -242,10 +243,10 @@ async function restoredExport(job: Job, table: JobTable, request: RunRequest): P
         'To correct an event, run an export with the same key and time.',
     );
   }
-  const { name, folder, source, key, overwrite, sensitive, cluster, partitions, guards } = job;
+  const { name, folder, source, key, overwrite, sensitive, cluster, partitions, deletionVectors, guards } = job;
   return {
     job: {
-      ...{ name, folder, source, key, overwrite, sensitive, cluster, partitions, table: job.table },
+      ...{ name, folder, source, key, overwrite, sensitive, cluster, partitions, deletionVectors, table: job.table },
       ...{ apply: false, checks: [], references: {}, compare: {}, extract: 'full', scope: [] },
       guards: { ...guards, maxDeleted: false, maxQuarantined: false, emptyExport: false, missingColumn: false },
     },

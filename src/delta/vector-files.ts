@@ -1,0 +1,97 @@
+// https://github.com/delta-io/delta/blob/master/PROTOCOL.md#deletion-vector-file-storage-format
+import { randomUUID } from 'node:crypto';
+import { crc32 } from 'node:zlib';
+import { damaged } from '../storage/files';
+import { joinLocation } from '../storage/location';
+import { storageFor } from '../storage/storage-for';
+import type { DeletionVector } from './actions';
+import { fileLocation, missingFile } from './data-files';
+import { logLocation } from './log';
+import { decodePositions, encodePositions } from './roaring';
+import { decodeZ85, encodeZ85 } from './z85';
+
+/** The underscore keeps other engines' VACUUM away, some of which take a vector's file for a stray one. */
+export const VECTOR_FOLDER = '_vectors';
+
+const ENCODED_UUID_LENGTH = 20;
+/** It is a file's first byte, so the first vector lies after it. */
+const FILE_VERSION = 1;
+const FIRST_OFFSET = 1;
+
+/** Whether `writeVector` wrote it. Then it has a file to itself, in which an erasure can change its length. */
+export function isOwnVector({ storageType, pathOrInlineDv }: DeletionVector): boolean {
+  return storageType === 'u' && pathOrInlineDv.slice(0, -ENCODED_UUID_LENGTH) === VECTOR_FOLDER;
+}
+
+/** An inline vector lies in the log. */
+export function vectorLocation(table: string, { storageType, pathOrInlineDv: text }: DeletionVector): string {
+  if (storageType === 'i') return logLocation(table);
+  if (storageType === 'p') return fileLocation(table, text);
+  const prefix = text.slice(0, -ENCODED_UUID_LENGTH);
+  const hex = decodeZ85(text.slice(-ENCODED_UUID_LENGTH)).toString('hex');
+  const name = `deletion_vector_${hex.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-')}.bin`;
+  return joinLocation(table, prefix ? `${prefix}/${name}` : name);
+}
+
+/** The positions that the vector marks, ascending. `content` is that of its file, if there is one. */
+export function positionsIn(table: string, vector: DeletionVector, content: Buffer | undefined): Uint32Array {
+  const location = vectorLocation(table, vector);
+  const isInline = vector.storageType === 'i';
+  if (!isInline && !content) throw missingFile(table, location);
+  return unlessDamaged(location, () => {
+    const bytes = content ? storedBytes(content, vector.offset || FIRST_OFFSET) : decodeZ85(vector.pathOrInlineDv);
+    const positions = decodePositions(bytes.subarray(0, vector.sizeInBytes));
+    if (positions.length !== vector.cardinality) throw new RangeError('Wrong count.');
+    return positions;
+  });
+}
+
+/** One of our own vectors, whatever the log says of it. Undefined once it is vacuumed. */
+export async function readVectorFile(
+  location: string,
+): Promise<{ positions: Uint32Array; sizeInBytes: number } | undefined> {
+  const content = await storageFor(location).read(location);
+  if (!content) return undefined;
+  return unlessDamaged(location, () => {
+    const bytes = storedBytes(content, FIRST_OFFSET);
+    return { positions: decodePositions(bytes), sizeInBytes: bytes.length };
+  });
+}
+
+/** Writes the positions of all the lists under a new name. They count once a commit names the vector. */
+export async function writeVector(table: string, lists: readonly Uint32Array[]): Promise<DeletionVector> {
+  const { bytes, cardinality } = encodePositions(lists);
+  const vector: DeletionVector = {
+    storageType: 'u',
+    pathOrInlineDv: VECTOR_FOLDER + encodeZ85(Buffer.from(randomUUID().replaceAll('-', ''), 'hex')),
+    offset: FIRST_OFFSET,
+    sizeInBytes: bytes.length,
+    cardinality,
+  };
+  await storageFor(table).write(vectorLocation(table, vector), vectorFile(bytes));
+  return vector;
+}
+
+/** The content of a file that holds one encoded vector. */
+export function vectorFile(bytes: Buffer): Buffer {
+  const [size, checksum] = [Buffer.alloc(4), Buffer.alloc(4)];
+  size.writeUInt32BE(bytes.length);
+  checksum.writeUInt32BE(crc32(bytes));
+  return Buffer.concat([Buffer.of(FILE_VERSION), size, bytes, checksum]);
+}
+
+function storedBytes(file: Buffer, offset: number): Buffer {
+  const [start, size] = [offset + 4, file.readUInt32BE(offset)];
+  const bytes = file.subarray(start, start + size);
+  if (file.readUInt32BE(start + size) !== crc32(bytes)) throw new RangeError('Wrong checksum.');
+  return bytes;
+}
+
+function unlessDamaged<T>(location: string, decode: () => T): T {
+  try {
+    return decode();
+  } catch (error) {
+    if ((error as Error).name !== 'RangeError') throw error;
+    throw damaged(location, 'a deletion vector in it is not the one that the log describes', error);
+  }
+}

@@ -1,0 +1,115 @@
+// A deletion vector names rows by their position, so the vectors of old versions must follow a file that loses rows.
+// They keep their names, by which the log pairs each removal with its addition.
+import type { Action, DeletionVector } from '../../delta/actions';
+import { readCheckpoint } from '../../delta/checkpoint';
+import { fileLocation } from '../../delta/data-files';
+import { listLog, readCommit } from '../../delta/log';
+import { encodePositions } from '../../delta/roaring';
+import { isOwnVector, readVectorFile, vectorFile, vectorLocation } from '../../delta/vector-files';
+import { unlessRefused } from '../../model/errors';
+import { readJson, readParquetFiles, writeJson } from '../../storage/files';
+import { joinLocation, relativeLocation } from '../../storage/location';
+import { mapRequests } from '../../storage/requests';
+import { storageFor } from '../../storage/storage-for';
+import { clearFile, type Findings, type RowFile } from './row-files';
+import type { Scope } from './scope';
+
+/** The vectors that each data file has had, by its location. */
+export type LoggedVectors = Map<string, DeletionVector[]>;
+
+/** What the log must say of each of our vectors, by its location. */
+export type VectorFacts = Map<string, Pick<DeletionVector, 'sizeInBytes' | 'cardinality'>>;
+
+/** Once a file is cleared, nothing else tells how its rows have moved. Paths are relative to the table. */
+interface Journal {
+  path: string;
+  rowsBefore: number;
+  /** The content is in Base64. */
+  vectors: { path: string; content: string }[];
+}
+
+export const JOURNAL_PATH = '_runs/erasing-vectors.json';
+
+export async function loggedVectors({ engine, job: { table } }: Scope): Promise<LoggedVectors> {
+  const log = await listLog(table);
+  const found: LoggedVectors = new Map();
+  function note(actions: Action[] = []): void {
+    for (const { path, deletionVector: vector } of actions.flatMap(({ add, remove }) => add ?? remove ?? [])) {
+      if (!vector) continue;
+      const location = fileLocation(table, path);
+      const others = found.get(location)?.filter(({ pathOrInlineDv }) => pathOrInlineDv !== vector.pathOrInlineDv);
+      found.set(location, [...(others ?? []), vector]);
+    }
+  }
+  await mapRequests(log.commits, async (version) => note(await readCommit(table, version)));
+  // A checkpoint tells more only where commits are gone.
+  const isWhole = log.commits.at(-1) === log.commits.length - 1;
+  for (const checkpoint of isWhole ? [] : log.checkpoints) {
+    note(await readCheckpoint(engine, table, checkpoint).catch(unlessRefused));
+  }
+  return found;
+}
+
+export async function vectorFacts(table: string, logged: LoggedVectors): Promise<VectorFacts> {
+  const facts: VectorFacts = new Map();
+  await mapRequests([...logged.values()].flat().filter(isOwnVector), async (vector) => {
+    const location = vectorLocation(table, vector);
+    const stored = await readVectorFile(location);
+    if (stored) facts.set(location, { sizeInBytes: stored.sizeInBytes, cardinality: stored.positions.length });
+  });
+  return facts;
+}
+
+/** Clears the file, and moves its vectors along. Gives its new size. */
+export async function clearMarkedFile(
+  scope: Scope,
+  file: RowFile,
+  findings: Findings,
+  vectors: readonly DeletionVector[],
+): Promise<number> {
+  const { table } = scope.job;
+  // Read before the file. Should another attempt have moved them already, the file then has no row left to lose.
+  const stored = await mapRequests(vectors, async (vector) => {
+    const location = vectorLocation(table, vector);
+    return { path: relativeLocation(table, location), positions: (await readVectorFile(location))?.positions };
+  });
+  const size = await clearFile(scope, file, findings, async (gone, rowsBefore) => {
+    if (gone.length === 0) return;
+    const moved = stored.flatMap(({ path, positions }) =>
+      positions
+        ? { path, content: vectorFile(encodePositions([shifted(positions, gone)]).bytes).toString('base64') }
+        : [],
+    );
+    const journal: Journal = { path: relativeLocation(table, file.location), rowsBefore, vectors: moved };
+    await writeJson(joinLocation(table, JOURNAL_PATH), journal);
+  });
+  await finishJournal(scope);
+  return size;
+}
+
+/** Writes the vectors of the file that was cleared last, unless that is done or the file is still as it was. */
+export async function finishJournal({ engine, job: { table } }: Scope): Promise<void> {
+  const [storage, location] = [storageFor(table), joinLocation(table, JOURNAL_PATH)];
+  const journal = await readJson<Journal>(location);
+  if (!journal) return;
+  const file = joinLocation(table, journal.path);
+  if (await storage.stat(file)) {
+    if ((await engine.count(await readParquetFiles(engine, [file]))) === journal.rowsBefore) return;
+    await mapRequests(journal.vectors, ({ path, content }) =>
+      storage.write(joinLocation(table, path), Buffer.from(content, 'base64')),
+    );
+  }
+  await storage.remove(location);
+}
+
+/** Where the marked rows lie once those at `gone` have left. Both are ascending. */
+function shifted(marked: Uint32Array, gone: readonly number[]): Uint32Array {
+  const leaving = new Set(gone);
+  let before = 0;
+  return marked
+    .filter((position) => !leaving.has(position))
+    .map((position) => {
+      while ((gone[before] ?? Infinity) < position) before++;
+      return position - before;
+    });
+}

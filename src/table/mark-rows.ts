@@ -1,0 +1,26 @@
+import type { AddFile } from '../delta/actions';
+import { withMarks } from '../delta/deletion-vectors';
+import { sql, type Sql } from '../sql/sql';
+import { mapRequests } from '../storage/requests';
+import type { Reader } from './bucket-rows';
+import type { Losses } from './compaction';
+import { FILE, POSITION } from './read-rows';
+
+/** The files with new vectors, which also mark those of `places` that lie in them. It has `FILE` and `POSITION`. */
+export async function markRows(
+  { engine, view }: Reader,
+  files: readonly AddFile[],
+  places: Sql,
+  losses: Losses,
+): Promise<AddFile[]> {
+  const found = await engine.all<{ path: string; positions: string }>(
+    sql`SELECT ${FILE} AS path, to_json(list(${POSITION}))::VARCHAR AS positions FROM ${places}
+        WHERE ${FILE} IN (${files.map(({ path }) => path)}) GROUP BY ALL`,
+  );
+  return mapRequests(files, (file) => {
+    const listed = found.find(({ path }) => path === file.path)?.positions ?? '[]';
+    const positions = Uint32Array.from(JSON.parse(listed) as number[]);
+    if (positions.length === losses.get(file.path)) return withMarks(view.job.table, file, positions);
+    throw new Error(`Internal error: the rows that leave ${file.path} were not all found in it.`);
+  });
+}

@@ -1,0 +1,72 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { readSnapshot } from '../../src/delta/snapshot';
+import { withEngine } from '../../src/sql/engine';
+import { localStorage } from '../../src/storage/local';
+import { jobWith } from '../support/direct-run';
+import { erase, tracesOf } from '../support/erasure';
+import { deltaVersions, logOf, twentyRows } from '../support/vectors';
+
+const snapshotOf = (job) => withEngine({ threads: 1 }, (engine) => readSnapshot(engine, job.table));
+const marksOf = async (job) => (await snapshotOf(job)).files.flatMap((file) => file.deletionVector?.cardinality ?? []);
+const vectorFiles = (job) => readdirSync(join(job.table, '_vectors'));
+const vacuum = (job, retainMs) => job.withSteps((steps) => steps.vacuum({ job: 't', retainMs }));
+afterEach(() => jest.restoreAllMocks());
+
+test('marks rows up to a fifth of a file, vacuums old vectors, and leaves none once turned off', async () => {
+  const job = jobWith({ 'deletion-vectors': true });
+  await job.run(twentyRows());
+  await job.run(twentyRows({ k11: 'a', k12: null }));
+  await job.run(twentyRows({ k11: 'a', k12: null, k13: 'b', k14: 'c' }));
+  expect(await marksOf(job)).toEqual([4]);
+  expect(await snapshotOf(job)).toMatchObject({
+    protocol: { minReaderVersion: 3, minWriterVersion: 7, readerFeatures: ['deletionVectors'] },
+    metadata: { configuration: { 'delta.enableDeletionVectors': 'true', 'temporal-reconcile.formatVersion': '3' } },
+  });
+  const { stats } = logOf(job.table).findLast(({ add }) => add?.deletionVector).add;
+  expect(JSON.parse(stats)).toMatchObject({ numRecords: 20, tightBounds: false });
+
+  await vacuum(job, 60_000);
+  expect(vectorFiles(job)).toHaveLength(2);
+  await vacuum(job, 0);
+  expect(vectorFiles(job)).toHaveLength(1);
+  expect(await job.snapshot()).toHaveLength(19);
+
+  await job.run(twentyRows({ k11: 'a', k12: null, k13: 'b', k14: 'c', k15: 'd' }));
+  expect(await marksOf(job)).toEqual([]);
+  const last = twentyRows({ k11: 'a', k12: null, k13: 'b', k14: 'c', k15: 'd', k16: 'e' });
+  await job.run(last);
+  expect(await marksOf(job)).toEqual([1]);
+
+  const history = await job.timeline();
+  await job.run(last, { deletionVectors: false });
+  expect(await marksOf(job)).toEqual([]);
+  const { protocol, metadata } = await snapshotOf(job);
+  expect(protocol).toEqual({ minReaderVersion: 1, minWriterVersion: 4 });
+  expect(metadata.configuration['temporal-reconcile.formatVersion']).toBe('1');
+  expect(logOf(job.table).filter(({ version, add }) => version === 5 && add?.dataChange)).toEqual([]);
+  await vacuum(job, 0);
+  expect(vectorFiles(job)).toEqual([]);
+  expect(await job.timeline()).toEqual(history);
+});
+
+test('an erasure removes marked rows too, and moves the vectors of old versions even if it is cut short', async () => {
+  const job = jobWith({ 'deletion-vectors': true });
+  await job.run(twentyRows());
+  await job.run(twentyRows({ k12: 'Byron' }));
+  await job.run(twentyRows({ k12: 'Byron', k11: 'a', k20: null, k29: 'b' }));
+  const before = await deltaVersions(job.table);
+
+  const { write } = localStorage;
+  const cut = (location, content) =>
+    location.endsWith('.bin') ? Promise.reject(new Error('cut')) : write(location, content);
+  jest.spyOn(localStorage, 'write').mockImplementation(cut);
+  await expect(erase(job, { key: 'k12' })).rejects.toThrow('cut');
+  jest.restoreAllMocks();
+  expect(await erase(job, { key: 'k12' })).toMatchObject({ status: 'duplicate', version: 3, warnings: [] });
+
+  expect(await tracesOf(job.table, ['k12', 'value of 12', 'Byron'])).toEqual([]);
+  const others = (rows) => rows.filter(([id]) => id !== 'k12');
+  const expected = before.map(({ rows, feed }) => ({ rows: others(rows), feed: others(feed) }));
+  expect(await deltaVersions(job.table)).toEqual([...expected, { rows: expected[2].rows, feed: [] }]);
+});
