@@ -1,7 +1,7 @@
 export default {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
-  testPathIgnorePatterns: ['<rootDir>/test/(interop|soak)/', '\\.slow\\.test\\.ts$'],
+  testPathIgnorePatterns: ['<rootDir>/test/(interop|soak|spark)/', '\\.slow\\.test\\.ts$'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' }, module: { type: 'commonjs' } }] },
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'] },
   testEnvironment: '<rootDir>/test/support/environment.cjs',

@@ -48,6 +48,20 @@ function fromPyPI(...packages) {
   return { wanted: packages.join(), install, programs: 'bin' };
 }
 
+/** PySpark comes only as source. pip would take most of a minute to compress its jars into a wheel, so it is unpacked. */
+function sparkFromPyPI(version, ...packages) {
+  function install(prefix) {
+    const pip = (...args) =>
+      execFileSync('python3', ['-m', 'pip', ...args, '-q', '--no-deps', '--no-cache-dir'], { stdio: 'pipe' });
+    pip('install', '--only-binary=:all:', '--target', prefix, ...packages, 'importlib_metadata==8.7.1', 'zipp==3.23.0');
+    pip('download', '--dest', prefix, `pyspark==${version}`);
+    const archive = join(prefix, `pyspark-${version}.tar.gz`);
+    execFileSync('tar', ['-xzf', archive, '-C', prefix, '--strip-components=1', '--no-same-owner']);
+    rmSync(archive);
+  }
+  return { wanted: [version, ...packages].join(), install, programs: '.' };
+}
+
 const TOOLS = {
   python: fromConda('python=3.12', 'deltalake', 'datacompy', 'polars', 'pyarrow'),
   datacompy: fromPyPI('datacompy==1.1.0'),
@@ -58,6 +72,9 @@ const TOOLS = {
   azurite: fromNpm(join(__dirname, 'azurite')),
   // Later releases of dbt-core download a part of themselves from GitHub.
   dbt: fromPyPI('dbt-core==1.11.*', 'dbt-duckdb', 'dlt[duckdb]'),
+  peers: fromPyPI('dbt-core==1.11.*', 'dbt-duckdb', 'dlt[duckdb,parquet]', 'deltalake', 'polars'),
+  spark3: sparkFromPyPI('3.5.10', 'delta-spark==3.3.3', 'py4j==0.10.9.7'),
+  spark4: sparkFromPyPI('4.1.4', 'delta-spark==4.4.1', 'py4j==0.10.9.9'),
 };
 
 /** Installs the tool unless it is in the cache, and returns the folder of its programs. */

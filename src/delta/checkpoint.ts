@@ -5,6 +5,7 @@ import { literalPath, parquetOptions } from '../sql/parquet';
 import { trimPadding } from '../sql/parquet-padding';
 import { id, sql } from '../sql/sql';
 import { damaged, readParquetFiles, writeJson } from '../storage/files';
+import { schemeOf } from '../storage/location';
 import { storageFor } from '../storage/storage-for';
 import { type Action, actionsOf, type Snapshot } from './actions';
 import { fileLocation } from './data-files';
@@ -82,7 +83,12 @@ export async function writeCheckpoint(engine: Engine, snapshot: Snapshot): Promi
       columns = {${columns}})) TO ${draft} (${parquetOptions(engine)})`,
   );
   await trimPadding(draft);
+  const name = logName(version, 'checkpoint.parquet');
+  // On a disk, Spark keeps a checksum beside each file that it writes, and would take our content for damage.
+  for (const each of schemeOf(table) ? [] : [name, '_last_checkpoint']) {
+    await storageFor(table).remove(logLocation(table, `.${each}.crc`));
+  }
   // Not written in place: a reader must never find half a checkpoint.
-  await storageFor(table).write(logLocation(table, logName(version, 'checkpoint.parquet')), await readFile(draft));
+  await storageFor(table).write(logLocation(table, name), await readFile(draft));
   await writeJson(logLocation(table, '_last_checkpoint'), { version, size: actions.length });
 }

@@ -1,7 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { writeCheckpoint } from '../../src/delta/checkpoint';
 import { readCommit } from '../../src/delta/log';
 import { parseSchema, schemaString } from '../../src/delta/schema';
+import { advanceSnapshot } from '../../src/delta/snapshot';
 import { commit, writeDataFiles } from '../../src/delta/write';
 import { typeName } from '../../src/model/data-type';
 import { withEngine } from '../../src/sql/engine';
@@ -102,4 +104,11 @@ test('after an unclear error, the commit file decides', async () => {
     .mockImplementationOnce((...args) => createIfAbsent(...args).then(lost));
   await expect(commit(table, 0, actions)).rejects.toThrow('Connection lost.');
   expect(await commit(table, 0, actions)).toBe(true);
+});
+
+test("a checkpoint takes Hadoop's checksum of _last_checkpoint away, which would no longer match", async () => {
+  const table = folderWith({ '_delta_log/_last_checkpoint': '{}', '_delta_log/._last_checkpoint.crc': 'crc' });
+  const snapshot = advanceSnapshot(table, undefined, creation([field('id', 'long')]));
+  await withEngine({ threads: 1 }, (engine) => writeCheckpoint(engine, snapshot));
+  expect(readdirSync(join(table, '_delta_log'))).toEqual([`${'0'.repeat(20)}.checkpoint.parquet`, '_last_checkpoint']);
 });

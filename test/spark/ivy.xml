@@ -1,0 +1,5 @@
+<!-- Delta's jars come from Maven Central alone. -->
+<ivysettings>
+  <settings defaultResolver="central"/>
+  <resolvers><ibiblio name="central" m2compatible="true"/></resolvers>
+</ivysettings>

@@ -1,0 +1,111 @@
+// What Spark and we do to a table in turn.
+import { readdirSync, rmSync } from 'node:fs';
+import { commitLocation } from '../../src/delta/log';
+import { jobWith } from '../support/direct-run';
+import { erase, tracesOf } from '../support/erasure';
+import { KINDS, runQuery } from './kinds';
+import { replay, values, whole } from './rows';
+import { checkpoint, complaints, feedOf, forget, named, query } from './spark';
+
+afterEach(() => expect(complaints()).toEqual([]));
+
+const all = (job) => query(`SELECT * FROM ${named(job.table)}`);
+const current = async (job) => values(await query(`SELECT * FROM ${named(job.table)} WHERE _is_current`));
+const night = (job, n) => job.run(`id,v\naaa-ada,hidden${n}\nbob,${n}\ncy,c\ndi,d\n`, { exportId: `night-${n}` });
+const ONE_NIGHT = { status: 'committed', warnings: [], changes: { inserted: 0, updated: 2, deleted: 0, unchanged: 2 } };
+const ownFiles = (job) =>
+  readdirSync(job.table, { recursive: true }).filter((path) => /^_(?!is_|delta_|change_)/.test(path));
+
+async function optimize(job, how = '') {
+  const [{ metrics }] = await query(`OPTIMIZE ${named(job.table)} ${how}`);
+  expect(Number(metrics.numFilesRemoved)).toBeGreaterThan(1);
+}
+
+describe.each([['without deletion vectors', {}]])('%s', (_, settings) => {
+  test("runs carry on after Spark's OPTIMIZE, checkpoint and VACUUM, and Spark after our checkpoint", async () => {
+    const job = jobWith({ ...settings, partitions: 2 });
+    for (const n of [0, 1, 2]) await night(job, n);
+    const [timeline, kept] = [await job.timeline(), ownFiles(job)];
+    await optimize(job, 'ZORDER BY (id)');
+    await query(`VACUUM ${named(job.table)} RETAIN 0 HOURS`);
+    await checkpoint(job.table);
+    await expect(query(`SELECT * FROM ${named(job.table)} VERSION AS OF 0`)).rejects.toThrow(/not exist|not found/i);
+    for (const version of [0, 1, 2]) rmSync(commitLocation(job.table, version));
+
+    expect([await job.timeline(), ownFiles(job)]).toEqual([timeline, kept]);
+    expect(await job.snapshot({ version: 1 })).toContainEqual({ id: 'bob', v: '1' });
+    expect(await night(job, 1)).toMatchObject({ status: 'duplicate', version: 1 });
+    let last = 2;
+    for (let version = 0; version < 11;) {
+      const result = await night(job, ++last);
+      expect(result).toMatchObject(ONE_NIGHT);
+      version = result.version;
+    }
+    await job.withSteps((steps) => steps.vacuum({ job: 't', retainMs: 0 }));
+    for (let version = 0; version < 10; version++) rmSync(commitLocation(job.table, version), { force: true });
+    await forget();
+    expect(await current(job)).toEqual([`aaa-ada|hidden${last}`, `bob|${last}`, 'cy|c', 'di|d']);
+    expect(await all(job)).toHaveLength(2 * last + 4);
+  });
+
+  test("an erasure reaches the files that Spark wrote, and Spark's open session reads on", async () => {
+    const job = jobWith({ ...settings, partitions: 2 });
+    for (const n of [0, 1, 2]) await night(job, n);
+    await optimize(job);
+    await checkpoint(job.table);
+    await night(job, 3);
+    const others = (await all(job)).filter(({ id }) => id !== 'aaa-ada').map(whole);
+    expect(await erase(job, { key: 'aaa-ada' })).toMatchObject({ status: 'committed', warnings: [] });
+    expect(await tracesOf(job.table, ['aaa-ada', 'hidden'])).toEqual([]);
+
+    expect((await all(job)).map(whole).sort()).toEqual(others.sort());
+    await forget();
+    expect(replay(await feedOf(job.table, 0))).toEqual(others);
+    expect(values(await query(`SELECT * FROM ${named(job.table)} VERSION AS OF 3 WHERE _is_current`))).toEqual([
+      'bob|2',
+      'cy|c',
+      'di|d',
+    ]);
+  });
+
+  test('a run stops after Spark has changed rows, until that is undone', async () => {
+    const job = jobWith(settings);
+    for (const n of [0, 1]) await night(job, n);
+    await query(`DELETE FROM ${named(job.table)} WHERE id = 'cy'`);
+    await expect(night(job, 2)).rejects.toThrow(/in version 2 \(DELETE\).*RESTORE TABLE … TO VERSION AS OF 1/);
+    await query(`RESTORE TABLE ${named(job.table)} TO VERSION AS OF 1`);
+    expect(await night(job, 2)).toMatchObject(ONE_NIGHT);
+    expect(await current(job)).toEqual(['aaa-ada|hidden2', 'bob|2', 'cy|c', 'di|d']);
+  });
+
+  test('a filter on the key loses no row of a large table', async () => {
+    const job = jobWith({ ...settings, source: 'in.parquet', key: ['id', 'code', 'day', 'at'], partitions: 2 });
+    const rows = (changed) => `SELECT n AS id, 'ü' || n AS code, DATE '2000-01-01' + (n % 999)::INT AS "day",
+      TIMESTAMP '2025-01-01' + to_microseconds(n) AS "at", n + (${changed})::INT AS v FROM range(150000) t(n)`;
+    // Scattered, dense and unbroken changes, which a deletion vector stores in three ways.
+    const changed = 'n % 1000 = 0 OR (n < 30000 AND n % 2 = 0) OR n >= 140000';
+    for (const each of ['false', changed]) await runQuery(job, rows(each));
+    const [found] =
+      await query(`SELECT count(*) AS n, count_if(v = id + int(${changed.replaceAll('n ', 'id ')})) AS right
+      FROM ${named(job.table)} WHERE _is_current`);
+    expect(found).toEqual({ n: '150000', right: '150000' });
+    const filters = ['id = 149999', "code = 'ü99999'", "at >= '2025-01-01 00:00:00.149999'", "at <= '2025-01-01'"];
+    const selects = [...filters, "day >= '2002-09-25' AND id < 999"].map(
+      (filter) => `SELECT id FROM ${named(job.table)} WHERE _is_current AND ${filter}`,
+    );
+    expect(values(await query(selects.join(' UNION ALL ')))).toEqual(['0', '149999', '149999', '998', '99999']);
+  });
+});
+
+test.each(['of every type', 'nested', 'with odd names'])(
+  'a table %s is the same once Spark has rewritten it',
+  async (name) => {
+    const job = jobWith(KINDS[name].settings);
+    await KINDS[name].write(job);
+    const timeline = await job.timeline();
+    await optimize(job, 'ZORDER BY (_from_version)');
+    expect(await job.timeline()).toEqual(timeline);
+    expect(await job.run()).toMatchObject({ schemaChanges: [], changes: { inserted: 0, updated: 0, deleted: 0 } });
+  },
+);
+
