@@ -11,7 +11,7 @@ function assertChanges({ inserted, updated, deleted }, rows) {
 }
 
 /** Commits the first night. What it returns times the second, each time on that same table. */
-async function secondNight(root, { rows, parts }, ...flags) {
+export async function secondNight(root, { rows, parts }, ...flags) {
   const folder = await nights(root, { rows, format: 'csv', parts });
   const source = (night) => `night${night}${parts ? '' : '.csv'}`;
   const clear = (...names) => names.forEach((name) => rmSync(join(folder, name), { recursive: true, force: true }));

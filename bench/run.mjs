@@ -10,11 +10,12 @@ import { groups } from './groups.mjs';
 import { lateData } from './late-data.mjs';
 import { history } from './long-history.mjs';
 import { nightly } from './nightly.mjs';
+import { peers } from './peers.mjs';
 import { upkeep } from './upkeep.mjs';
 
 const scenarios = {
   ...comparing,
-  ...nightly,
+  ...nightly, peers,
   ...lateData,
   ...groups,
   ...estate,

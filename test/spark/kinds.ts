@@ -35,11 +35,27 @@ const nested = (town) => `FROM (VALUES
 const nestedValues = (town) =>
   `1|{"home_town":"${town}","geo":{"lat":"1.50"}}|[{"a_b":"1"},null]|{"k":["1",null]}|[["1"],[]]`;
 
+/** Rows that never change, without which a run would rewrite a file sooner than mark its rows. */
+export const STEADY = Array.from({ length: 40 }, (_, at) => `${100 + at},s`);
+
+function withVectors({ settings, write, current, history, marked }) {
+  const steady = STEADY.map((row) => row.replace(',', '|'));
+  return {
+    settings: { ...settings, 'deletion-vectors': true },
+    write: (job) =>
+      write({ ...job, run: (text, request) => job.run(text && `${text}${STEADY.join('\n')}\n`, request) }),
+    current: current.map((rows) => [...rows, ...steady].sort()),
+    history: [...history, ...steady.map((row) => `${row} I 01-01.. v0.. current`)].sort(),
+    marked,
+  };
+}
+
 /**
  * `current` has the current rows of each version, and `history` all the rows of the last. Where the last version spells
- * the earlier ones in another way, `later` has that. `schemaSince` is the version in which a type last changed.
+ * the earlier ones in another way, `later` has that. `schemaSince` is the version in which a type last changed, and
+ * `marked` lists those that have a deletion vector.
  */
-export const KINDS = {
+const WITHOUT_VECTORS = {
   plain: {
     settings: { partitions: 2 },
     async write(job) {
@@ -196,4 +212,34 @@ export const KINDS = {
       '4|d I 01-01.. v0.. current',
     ],
   },
+};
+
+export const KINDS = {
+  ...WITHOUT_VECTORS,
+  'out of order, with deletion vectors': withVectors({ ...WITHOUT_VECTORS['out of order'], marked: [1, 2, 3] }),
+  'erased, with deletion vectors': withVectors({ ...WITHOUT_VECTORS.erased, marked: [1, 2, 3, 4] }),
+  'whose deletion vectors are turned on and off': withVectors({
+    async write(job) {
+      const exports = ['1,a 2,b 3,c', '1,x 2,b 3,c', '1,x 3,c', '1,x 3,c', '1,x 3,y'];
+      for (const [night, rows] of exports.entries()) {
+        job.edit({ 'deletion-vectors': night === 1 || night === 2 });
+        await nights(job, 'id,v', rows);
+      }
+    },
+    marked: [1, 2],
+    current: [
+      ['1|a', '2|b', '3|c'],
+      ['1|x', '2|b', '3|c'],
+      ['1|x', '3|c'],
+      ['1|x', '3|c'],
+      ['1|x', '3|y'],
+    ],
+    history: [
+      '1|a I 01-01..01-02 v0..1',
+      '1|x U 01-02.. v1.. current',
+      '2|b I 01-01..01-03 v0..2 deleted',
+      '3|c I 01-01..01-05 v0..4',
+      '3|y U 01-05.. v4.. current',
+    ],
+  }),
 };

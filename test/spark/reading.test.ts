@@ -3,11 +3,12 @@ import { KINDS } from './kinds';
 import { streamOf } from './manual';
 import { replay, rowVersions, values, whole } from './rows';
 import { complaints, feedOf, named, query, stream } from './spark';
+import { hasVectors } from './vectors';
 
 afterEach(() => expect(complaints()).toEqual([]));
 
 describe.each(Object.entries(KINDS))('a table %s', (_, kind) => {
-  const { settings, write, names, current, later = [], history, schemaSince = 0 } = kind;
+  const { settings, write, names, current, later = [], history, schemaSince = 0, marked = [] } = kind;
   const versions = [];
   let table;
   beforeAll(async () => {
@@ -15,6 +16,7 @@ describe.each(Object.entries(KINDS))('a table %s', (_, kind) => {
     await write(job);
     table = job.table;
     for (const version of current.keys()) {
+      expect([version, await hasVectors(table, version)]).toEqual([version, marked.includes(version)]);
       versions.push(await query(`SELECT * FROM ${named(table)} VERSION AS OF ${version}`));
     }
   });

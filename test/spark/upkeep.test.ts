@@ -3,28 +3,37 @@ import { readdirSync, rmSync } from 'node:fs';
 import { commitLocation } from '../../src/delta/log';
 import { jobWith } from '../support/direct-run';
 import { erase, tracesOf } from '../support/erasure';
-import { KINDS, runQuery } from './kinds';
+import { KINDS, runQuery, STEADY } from './kinds';
 import { replay, values, whole } from './rows';
 import { checkpoint, complaints, feedOf, forget, named, query } from './spark';
+import { hasVectors } from './vectors';
 
 afterEach(() => expect(complaints()).toEqual([]));
 
 const all = (job) => query(`SELECT * FROM ${named(job.table)}`);
-const current = async (job) => values(await query(`SELECT * FROM ${named(job.table)} WHERE _is_current`));
-const night = (job, n) => job.run(`id,v\naaa-ada,hidden${n}\nbob,${n}\ncy,c\ndi,d\n`, { exportId: `night-${n}` });
-const ONE_NIGHT = { status: 'committed', warnings: [], changes: { inserted: 0, updated: 2, deleted: 0, unchanged: 2 } };
+/** Without the steady rows, which must all be there. */
+async function current(job, version = '') {
+  const rows = await query(`SELECT * FROM ${named(job.table)} ${version} WHERE _is_current`);
+  expect(rows.filter(({ v }) => v === 's')).toHaveLength(STEADY.length);
+  return values(rows.filter(({ v }) => v !== 's'));
+}
+const night = (job, n) => job.run(`id,v\naaa-ada,hidden${n}\nbob,${n}\ncy,c\ndi,d\n${STEADY.join('\n')}\n`, { exportId: `night-${n}` });
+const ONE_NIGHT = { status: 'committed', warnings: [], changes: { inserted: 0, updated: 2, deleted: 0, unchanged: 42 } };
 const ownFiles = (job) =>
-  readdirSync(job.table, { recursive: true }).filter((path) => /^_(?!is_|delta_|change_)/.test(path));
+  readdirSync(job.table, { recursive: true }).filter((path) => /^_(?!is_|delta_|change_|vectors)/.test(path));
 
 async function optimize(job, how = '') {
   const [{ metrics }] = await query(`OPTIMIZE ${named(job.table)} ${how}`);
   expect(Number(metrics.numFilesRemoved)).toBeGreaterThan(1);
 }
 
-describe.each([['without deletion vectors', {}]])('%s', (_, settings) => {
+describe.each([false, true])('with deletion-vectors: %s', (vectors) => {
+  const settings = { 'deletion-vectors': vectors };
+
   test("runs carry on after Spark's OPTIMIZE, checkpoint and VACUUM, and Spark after our checkpoint", async () => {
     const job = jobWith({ ...settings, partitions: 2 });
     for (const n of [0, 1, 2]) await night(job, n);
+    expect(await hasVectors(job.table)).toBe(vectors);
     const [timeline, kept] = [await job.timeline(), ownFiles(job)];
     await optimize(job, 'ZORDER BY (id)');
     await query(`VACUUM ${named(job.table)} RETAIN 0 HOURS`);
@@ -45,12 +54,13 @@ describe.each([['without deletion vectors', {}]])('%s', (_, settings) => {
     for (let version = 0; version < 10; version++) rmSync(commitLocation(job.table, version), { force: true });
     await forget();
     expect(await current(job)).toEqual([`aaa-ada|hidden${last}`, `bob|${last}`, 'cy|c', 'di|d']);
-    expect(await all(job)).toHaveLength(2 * last + 4);
+    expect(await all(job)).toHaveLength(2 * last + 44);
   });
 
   test("an erasure reaches the files that Spark wrote, and Spark's open session reads on", async () => {
     const job = jobWith({ ...settings, partitions: 2 });
     for (const n of [0, 1, 2]) await night(job, n);
+    expect(await hasVectors(job.table)).toBe(vectors);
     await optimize(job);
     await checkpoint(job.table);
     await night(job, 3);
@@ -61,7 +71,7 @@ describe.each([['without deletion vectors', {}]])('%s', (_, settings) => {
     expect((await all(job)).map(whole).sort()).toEqual(others.sort());
     await forget();
     expect(replay(await feedOf(job.table, 0))).toEqual(others);
-    expect(values(await query(`SELECT * FROM ${named(job.table)} VERSION AS OF 3 WHERE _is_current`))).toEqual([
+    expect(await current(job, 'VERSION AS OF 3')).toEqual([
       'bob|2',
       'cy|c',
       'di|d',
@@ -79,12 +89,13 @@ describe.each([['without deletion vectors', {}]])('%s', (_, settings) => {
   });
 
   test('a filter on the key loses no row of a large table', async () => {
-    const job = jobWith({ ...settings, source: 'in.parquet', key: ['id', 'code', 'day', 'at'], partitions: 2 });
+    const job = jobWith({ ...settings, source: 'in.parquet', key: ['id', 'code', 'day', 'at'] });
     const rows = (changed) => `SELECT n AS id, 'ü' || n AS code, DATE '2000-01-01' + (n % 999)::INT AS "day",
       TIMESTAMP '2025-01-01' + to_microseconds(n) AS "at", n + (${changed})::INT AS v FROM range(150000) t(n)`;
     // Scattered, dense and unbroken changes, which a deletion vector stores in three ways.
-    const changed = 'n % 1000 = 0 OR (n < 30000 AND n % 2 = 0) OR n >= 140000';
+    const changed = 'n % 1000 = 0 OR (n < 30000 AND n % 2 = 0) OR n >= 145000';
     for (const each of ['false', changed]) await runQuery(job, rows(each));
+    expect(await hasVectors(job.table)).toBe(vectors);
     const [found] =
       await query(`SELECT count(*) AS n, count_if(v = id + int(${changed.replaceAll('n ', 'id ')})) AS right
       FROM ${named(job.table)} WHERE _is_current`);
