@@ -8,7 +8,7 @@ import { contest, here, timed } from './measure.mjs';
 import { secondNight } from './nightly.mjs';
 
 const PEERS = {
-  'a dbt-duckdb snapshot': 'dbt_snapshot',
+  'a dbt-duckdb snapshot': 'snapshot_dbt',
   "dlt's scd2 on DuckDB": 'dlt_scd2',
   'a deltalake merge': 'deltalake_merge',
 };

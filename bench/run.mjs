@@ -15,7 +15,8 @@ import { upkeep } from './upkeep.mjs';
 
 const scenarios = {
   ...comparing,
-  ...nightly, peers,
+  ...nightly,
+  peers,
   ...lateData,
   ...groups,
   ...estate,

@@ -3,14 +3,14 @@ import duckdb
 from common import ARGUMENTS, OFFLINE, TYPES, finish, read_csv
 
 VALID = {
-    "dbt_snapshot": ("dbt_valid_from", "dbt_valid_to"),
+    "snapshot_dbt": ("dbt_valid_from", "dbt_valid_to"),
     "dlt_scd2": ("_dlt_valid_from", "_dlt_valid_to"),
     "deltalake_merge": ("valid_from", "valid_to"),
 }
 peer = ARGUMENTS[0]
 typed = ", ".join(f'"{name}"::{type}' for name, type in TYPES.items())
 DIGEST = f"SELECT count(*) AS rows, sum(hash({typed}))::VARCHAR AS digest"
-database = duckdb.connect("store.duckdb" if peer in ("dbt_snapshot", "dlt_scd2") else ":memory:", config=OFFLINE)
+database = duckdb.connect("store.duckdb" if peer in ("snapshot_dbt", "dlt_scd2") else ":memory:", config=OFFLINE)
 database.execute("SET TimeZone = 'UTC'")
 
 

@@ -217,7 +217,7 @@ const WITHOUT_VECTORS = {
 export const KINDS = {
   ...WITHOUT_VECTORS,
   'out of order, with deletion vectors': withVectors({ ...WITHOUT_VECTORS['out of order'], marked: [1, 2, 3] }),
-  'erased, with deletion vectors': withVectors({ ...WITHOUT_VECTORS.erased, marked: [1, 2, 3, 4] }),
+  'erased, with deletion vectors': withVectors({ ...WITHOUT_VECTORS.erased, marked: [1, 2, 4] }),
   'whose deletion vectors are turned on and off': withVectors({
     async write(job) {
       const exports = ['1,a 2,b 3,c', '1,x 2,b 3,c', '1,x 3,c', '1,x 3,c', '1,x 3,y'];

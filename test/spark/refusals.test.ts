@@ -28,12 +28,9 @@ test('a stream goes on after a new column, and neither it nor the feed misreads 
   await job.run('id,n,v\n1,7,\n2,8,a\n3,9,b\n');
   await job.run('id,n,v\n1,7,\n2,8,a\n3,9,b\n4,0.25,c\n');
   await expect(stream(streamOf(job.table), progress)).rejects.toThrow(/schema/i);
-  const all = ['1|7.00', '2|8.00|a', '3|9.00|b', '4|0.25|c'];
-  // Spark 4 can widen the earlier files' numbers as it reads them.
-  if (process.env.SPARK_RELEASE === '4') expect(values(await feedOf(job.table, 0))).toEqual(all);
-  else await expect(feedOf(job.table, 0)).rejects.toThrow(/cannot be converted/);
+  await expect(feedOf(job.table, 0)).rejects.toThrow('INCOMPATIBLE_SCHEMA_CHANGE');
   expect(values(await feedOf(job.table, 3))).toEqual(['4|0.25|c']);
-  expect(values(await stream(streamOf(job.table)))).toEqual(all);
+  expect(values(await stream(streamOf(job.table)))).toEqual(['1|7.00', '2|8.00|a', '3|9.00|b', '4|0.25|c']);
 });
 
 test('old dates keep their day, in Spark and in the files that it writes', () =>

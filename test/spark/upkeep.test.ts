@@ -17,8 +17,13 @@ async function current(job, version = '') {
   expect(rows.filter(({ v }) => v === 's')).toHaveLength(STEADY.length);
   return values(rows.filter(({ v }) => v !== 's'));
 }
-const night = (job, n) => job.run(`id,v\naaa-ada,hidden${n}\nbob,${n}\ncy,c\ndi,d\n${STEADY.join('\n')}\n`, { exportId: `night-${n}` });
-const ONE_NIGHT = { status: 'committed', warnings: [], changes: { inserted: 0, updated: 2, deleted: 0, unchanged: 42 } };
+const night = (job, n) =>
+  job.run(`id,v\naaa-ada,Lovelace${n}\nbob,${n}\ncy,c\ndi,d\n${STEADY.join('\n')}\n`, { exportId: `night-${n}` });
+const ONE_NIGHT = {
+  status: 'committed',
+  warnings: [],
+  changes: { inserted: 0, updated: 2, deleted: 0, unchanged: 42 },
+};
 const ownFiles = (job) =>
   readdirSync(job.table, { recursive: true }).filter((path) => /^_(?!is_|delta_|change_|vectors)/.test(path));
 
@@ -39,12 +44,14 @@ describe.each([false, true])('with deletion-vectors: %s', (vectors) => {
     await query(`VACUUM ${named(job.table)} RETAIN 0 HOURS`);
     await checkpoint(job.table);
     await expect(query(`SELECT * FROM ${named(job.table)} VERSION AS OF 0`)).rejects.toThrow(/not exist|not found/i);
-    for (const version of [0, 1, 2]) rmSync(commitLocation(job.table, version));
 
     expect([await job.timeline(), ownFiles(job)]).toEqual([timeline, kept]);
+    expect(await night(job, 3)).toMatchObject(ONE_NIGHT);
+    // Now only Spark's checkpoint tells of these.
+    for (const version of [0, 1, 2]) rmSync(commitLocation(job.table, version));
     expect(await job.snapshot({ version: 1 })).toContainEqual({ id: 'bob', v: '1' });
     expect(await night(job, 1)).toMatchObject({ status: 'duplicate', version: 1 });
-    let last = 2;
+    let last = 3;
     for (let version = 0; version < 11;) {
       const result = await night(job, ++last);
       expect(result).toMatchObject(ONE_NIGHT);
@@ -53,7 +60,7 @@ describe.each([false, true])('with deletion-vectors: %s', (vectors) => {
     await job.withSteps((steps) => steps.vacuum({ job: 't', retainMs: 0 }));
     for (let version = 0; version < 10; version++) rmSync(commitLocation(job.table, version), { force: true });
     await forget();
-    expect(await current(job)).toEqual([`aaa-ada|hidden${last}`, `bob|${last}`, 'cy|c', 'di|d']);
+    expect(await current(job)).toEqual([`aaa-ada|Lovelace${last}`, `bob|${last}`, 'cy|c', 'di|d']);
     expect(await all(job)).toHaveLength(2 * last + 44);
   });
 
@@ -66,16 +73,12 @@ describe.each([false, true])('with deletion-vectors: %s', (vectors) => {
     await night(job, 3);
     const others = (await all(job)).filter(({ id }) => id !== 'aaa-ada').map(whole);
     expect(await erase(job, { key: 'aaa-ada' })).toMatchObject({ status: 'committed', warnings: [] });
-    expect(await tracesOf(job.table, ['aaa-ada', 'hidden'])).toEqual([]);
+    expect(await tracesOf(job.table, ['aaa-ada', 'Lovelace'])).toEqual([]);
 
     expect((await all(job)).map(whole).sort()).toEqual(others.sort());
     await forget();
     expect(replay(await feedOf(job.table, 0))).toEqual(others);
-    expect(await current(job, 'VERSION AS OF 3')).toEqual([
-      'bob|2',
-      'cy|c',
-      'di|d',
-    ]);
+    expect(await current(job, 'VERSION AS OF 3')).toEqual(['bob|2', 'cy|c', 'di|d']);
   });
 
   test('a run stops after Spark has changed rows, until that is undone', async () => {
@@ -85,7 +88,7 @@ describe.each([false, true])('with deletion-vectors: %s', (vectors) => {
     await expect(night(job, 2)).rejects.toThrow(/in version 2 \(DELETE\).*RESTORE TABLE … TO VERSION AS OF 1/);
     await query(`RESTORE TABLE ${named(job.table)} TO VERSION AS OF 1`);
     expect(await night(job, 2)).toMatchObject(ONE_NIGHT);
-    expect(await current(job)).toEqual(['aaa-ada|hidden2', 'bob|2', 'cy|c', 'di|d']);
+    expect(await current(job)).toEqual(['aaa-ada|Lovelace2', 'bob|2', 'cy|c', 'di|d']);
   });
 
   test('a filter on the key loses no row of a large table', async () => {
@@ -119,4 +122,3 @@ test.each(['of every type', 'nested', 'with odd names'])(
     expect(await job.run()).toMatchObject({ schemaChanges: [], changes: { inserted: 0, updated: 0, deleted: 0 } });
   },
 );
-

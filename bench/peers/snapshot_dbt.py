@@ -1,4 +1,5 @@
 """`dbt snapshot` over the CSV file as an external source. It has no time of change, so the strategy is `check`."""
+# dbt imports every module whose name begins with dbt_ as a plugin, so under such a name this would run twice.
 import json
 import os
 import sys
