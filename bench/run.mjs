@@ -12,11 +12,13 @@ import { history } from './long-history.mjs';
 import { nightly } from './nightly.mjs';
 import { peers } from './peers.mjs';
 import { upkeep } from './upkeep.mjs';
+import { writes } from './writes.mjs';
 
 const scenarios = {
   ...comparing,
   ...nightly,
   peers,
+  ...writes,
   ...lateData,
   ...groups,
   ...estate,

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { loadJob } from '../../src/jobs/load-job';
+import { DEFAULT_RETAIN_MS } from '../../src/model/operations';
 import type { VacuumResult } from '../../src/model/run';
 import { textTable } from '../../src/report/text-table';
 import { durationOption } from '../duration-flag';
@@ -27,23 +28,28 @@ export function register(program: Command): void {
     .command('vacuum')
     .description('Remove files that no version and no run needs')
     .argument('<job>', 'the job file')
-    .addOption(durationOption('--retain <time>', 'keep files that fell out of use more recently than this', '7d'))
+    .addOption(
+      durationOption(
+        '--retain <time>',
+        "keep files that fell out of use more recently than this (default: the job's, or 7d)",
+      ),
+    )
     .addOption(
       durationOption(
         '--retain-quarantine <time>',
-        'the same for quarantined rows (default: 90d, or --retain if longer)',
+        "the same for quarantined rows (default: the job's, or 90d, or --retain if longer)",
       ),
     )
     .option('--dry-run', 'count the files, and remove none');
   addWorkFlags(command)
     .addHelpText('after', examples('vacuum customers.yaml --dry-run', 'vacuum customers.yaml --retain 30d'))
     .action(
-      async (file: string, flags: WorkFlags & { retain: number; retainQuarantine?: number; dryRun?: boolean }) => {
+      async (file: string, flags: WorkFlags & { retain?: number; retainQuarantine?: number; dryRun?: boolean }) => {
         await withJobSession(await loadJob(file), flags, (session) =>
           attend(session, flags, {
             work: () =>
               session.job.vacuum({
-                retainMs: flags.retain,
+                retainMs: flags.retain ?? session.loaded.operations.vacuum?.retainMs ?? DEFAULT_RETAIN_MS,
                 retainQuarantineMs: flags.retainQuarantine,
                 dryRun: flags.dryRun,
               }),

@@ -5,9 +5,8 @@ import { InputError } from '../model/errors';
 import type { RowsRef } from '../model/steps';
 import type { Engine, Table } from '../sql/engine';
 import { sql, type Sql } from '../sql/sql';
-import { readBucketFiles } from '../staging/bucket-files';
+import { readReportedChanges } from '../staging/change-files';
 import { readQuarantine } from '../staging/quarantine';
-import { outputsOf } from '../staging/run-result';
 import type { LoadedRun, Phase, Phases } from '../staging/run-state';
 import { readStaged } from '../staging/staged-rows';
 import { finalState, readState } from '../staging/state-file';
@@ -30,7 +29,7 @@ async function rowsOf(engine: Engine, ref: RowsRef): Promise<[LoadedRun, Table]>
   }
   const run = await stateOf(ref, ref.rows === 'changed' ? 'diffed' : 'checked');
   if (ref.rows === 'quarantined') return [run, await readQuarantine(engine, run)];
-  const rows = await readBucketFiles(engine, ref.table, outputsOf(run).changes);
+  const rows = await readReportedChanges(engine, run);
   return [run, { columns: await engine.describe(rows), rows }];
 }
 

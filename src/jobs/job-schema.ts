@@ -4,6 +4,7 @@ import { columnName, columnNames, duration, rowLimit } from '../config/schemas';
 import { datasetSchema, referenceSchema } from '../datasets/spec';
 import { hasName } from '../model/columns';
 import { type Guards, whyUnplaceable } from '../model/job';
+import { DEFAULT_RETAIN_MS, type VacuumSettings } from '../model/operations';
 import { MAX_BUCKETS } from '../table/bucket';
 import { locationShape } from '../table/locate';
 import { checkList, comparisonShape } from './comparison';
@@ -36,6 +37,14 @@ const guards = z
     unreadableKey: given['unreadable-key'],
     olderExport: given['older-export'],
     approvalTimeoutMs: given['approval-timeout'],
+  }));
+
+const vacuum = z
+  .strictObject({ retain: duration.optional(), 'retain-quarantine': duration.optional(), every: duration.optional() })
+  .transform((given): VacuumSettings => ({
+    retainMs: given.retain ?? DEFAULT_RETAIN_MS,
+    retainQuarantineMs: given['retain-quarantine'],
+    everyMs: given.every,
   }));
 
 const MARKER_VALUES = ['true', 't', 'yes', 'y', '1', 'd', 'delete', 'deleted'];
@@ -83,6 +92,7 @@ export const jobSchema = z.strictObject(
     cluster: z.strictObject({ id: columnName, name: columnName.optional() }).optional(),
     partitions: partitions.optional(),
     'deletion-vectors': z.boolean().optional(),
+    vacuum: vacuum.optional(),
     modules: z.array(z.string().min(1)).default([]),
     ...operationsShape,
   },

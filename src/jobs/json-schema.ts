@@ -39,6 +39,7 @@ const DESCRIPTIONS: Record<keyof JobDefinition, string> = {
   partitions: "How many parts the keys are split into. Default: from the export's size.",
   'deletion-vectors':
     'Mark the rows that a run closes, and leave their files as they are. Some readers cannot read such a table.',
+  vacuum: 'How long files that fell out of use are kept, and how often a run removes them.',
   modules: 'JavaScript modules that export checks, comparators or datasets.',
   schedule: 'When a worker looks for a new export.',
   'wait-for': 'How a scheduled run learns that the export is whole.',

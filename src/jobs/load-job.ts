@@ -79,7 +79,7 @@ export async function loadJob(source: string | JobDefinition, given: Partial<Ext
     partitions: settings.partitions,
     deletionVectors: settings['deletion-vectors'],
   };
-  return { job, file, operations: toOperations(settings), extensions };
+  return { job, file, operations: { ...toOperations(settings), vacuum: settings.vacuum }, extensions };
 }
 
 export function isGroup({ value }: Config): boolean {

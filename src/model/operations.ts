@@ -24,6 +24,15 @@ export interface Notification {
   on: EventName[];
 }
 
+/** How long files that fell out of use are kept. */
+export interface VacuumSettings {
+  retainMs: number;
+  /** Undefined stands for the default. */
+  retainQuarantineMs: number | undefined;
+  /** How often a run ends with a vacuum. Undefined: never. */
+  everyMs: number | undefined;
+}
+
 /** When a job runs and who is told. None of it affects a run's answer. */
 export interface Operations {
   schedule?: Schedule;
@@ -33,8 +42,10 @@ export interface Operations {
   console?: string;
   /** A workflow of the user's, to start once for each version. */
   onCommit?: { workflow: string; taskQueue: string };
+  vacuum?: VacuumSettings;
   /** The task queue of the workers that serve the job. Default: one that is derived from the job's table. */
   taskQueue?: string;
 }
 
 export const DEFAULT_QUIET_MS = 10_000;
+export const DEFAULT_RETAIN_MS = 7 * 24 * 3600_000;

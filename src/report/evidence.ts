@@ -11,10 +11,9 @@ import type { Version } from '../model/run';
 import { MASK } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
-import { readBucketFiles } from '../staging/bucket-files';
+import { readReportedChanges } from '../staging/change-files';
 import { reportedChanges } from '../staging/next-phase';
 import { NIGHTS, readQuarantine, rowsByCheck } from '../staging/quarantine';
-import { outputsOf } from '../staging/run-result';
 import { type CheckedRun, type DiffedRun, type LoadedRun, type PlannedRun, reached } from '../staging/run-state';
 import { openJobTable, readRecords } from '../table/job-table';
 import { keyIn, namesOf } from '../table/key';
@@ -70,7 +69,7 @@ function firstRows(engine: Engine, run: LoadedRun, table: Table): Promise<Sample
 
 async function changeEvidence(engine: Engine, run: DiffedRun): Promise<ChangeEvidence> {
   const counts = run.changes;
-  const rows = await readBucketFiles(engine, run.job.table, outputsOf(run).changes);
+  const rows = await readReportedChanges(engine, run);
   const described = await engine.describe(rows);
   const columns = described.filter(({ name }) => findColumn(run.schema.columns, name));
   const flagged = (flag: string): Sql => sql`(FROM ${rows} WHERE _etl_flag = ${flag})`;

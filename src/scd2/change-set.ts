@@ -1,7 +1,7 @@
 import { type Column, type DataType, sameType, TEXT, widerType } from '../model/data-type';
 import type { Engine, Table } from '../sql/engine';
 import { and, id, or, sql, type Sql } from '../sql/sql';
-import { cast } from '../sql/types';
+import { cast, nullOf } from '../sql/types';
 import { OVERWRITTEN, workingName } from '../table/table-columns';
 import type { ColumnRule } from './change-rules';
 
@@ -83,6 +83,13 @@ export function changeSet(before: Sql, after: Sql, rules: readonly ColumnRule[],
                   THEN {${rules.map((rule) => sql`${rule.before.name}: ${was(rule)}`)}} END AS _before
       FROM (${joined}) joined WHERE joined.flag IS NOT NULL)`,
   };
+}
+
+/** The change set that makes these rows out of none. */
+export function asInserts({ columns, rows }: Table): Sql {
+  const fields = columns.map(({ name, type }) => ({ name, type }));
+  return sql`(SELECT 'I' AS _etl_flag, ${fields.map(({ name }) => id(name))}, []::VARCHAR[] AS _changed_columns,
+    ${nullOf({ kind: 'struct', fields })} AS _before FROM ${rows})`;
 }
 
 function keepsEarlierValue(rule: ColumnRule): Sql {

@@ -13,8 +13,9 @@ export const REPORT_FILE = 'report.html';
 /** The files that a run leaves for people, by kind. */
 export function outputsOf(run: PlannedRun): Record<'changes' | 'quarantine' | 'released' | 'withheld', BucketFile[]> {
   const checked = reached(run, 'checked')?.checked ?? [];
+  const diffed = run.changesInTable === undefined ? reached(run, 'diffed')?.diffed : undefined;
   return {
-    changes: reportedChanges(reached(run, 'diffed')?.diffed ?? []).map(({ changes }) => changes),
+    changes: reportedChanges(diffed ?? []).map(({ changes }) => changes),
     quarantine: checked.map(({ quarantine }) => quarantine),
     released: checked.flatMap(({ released }) => released ?? []),
     withheld: checked.flatMap(({ withheldKeys }) => withheldKeys),
@@ -70,7 +71,7 @@ export function resultOf(run: RunState, { status, reasons = [], decision, expire
     expiresAt,
     files: {
       table,
-      changes: locate(outputs.changes),
+      changes: run.changesInTable === undefined ? locate(outputs.changes) : joinLocation(table, run.changesInTable),
       quarantine: locate(outputs.quarantine),
       report: joinLocation(table, runPath(request.runId, REPORT_FILE)),
     },

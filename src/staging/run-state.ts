@@ -51,6 +51,8 @@ export interface PlannedRun {
   warnings: string[];
   /** The version that holds the export, once one does. */
   committed: { version: number; asOf: string } | undefined;
+  /** Once a first load is committed: the table's file, or folder of files, that stands in for its change set. */
+  changesInTable?: string;
   /** An erasure has removed files that its commit would need, so it must compute again. */
   outdated?: true;
 }
@@ -119,6 +121,8 @@ export interface DiffedBucket {
   /** Against the job's own table. */
   own: BucketChanges;
   recording?: Recording;
+  /** For a small extract: the current rows of its keys, so that the table need not be read again. */
+  met?: BucketFile;
   /** Events that should be current, and fall before a row that was stored without its own time. */
   hiddenEvents?: number;
   /** `outdated` counts the unchanged rows that are older than the target's. */

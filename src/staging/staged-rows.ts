@@ -14,19 +14,38 @@ import { erasedListOf } from '../table/erased-keys';
 import { type HistoryTable, historyTable } from '../table/history-table';
 import { namesOf, withoutKeysIn } from '../table/key';
 import type { BucketFile } from '../table/version-record';
-import { readBucketFiles } from './bucket-files';
+import { readBucketFiles, rowsIn } from './bucket-files';
 import type { BucketChanges, CheckedBucket, LoadedRun, StagedDataset } from './run-state';
 import { isErased, SUPPRESSED } from './suppression';
 
-export function tableOf(engine: Engine, run: TableView): HistoryTable {
-  return historyTable(engine, run, (stored, columns) => retyped(stored, columns, run.job.source));
+/** More keys than this are seldom in few files, and take long to hold against the bounds of each. */
+const MOST_ROWS_OF_SMALL_EXTRACT = 100_000;
+
+export function tableOf(engine: Engine, run: TableView, near?: Sql): HistoryTable {
+  return historyTable(engine, run, (stored, columns) => retyped(stored, columns, run.job.source), near);
+}
+
+/** The keys of an export that is small, and says nothing of other keys. Undefined for any other. */
+export async function keysOfSmallExtract(engine: Engine, run: LoadedRun): Promise<Sql | undefined> {
+  const rows = rowsIn(run.source.layouts.flatMap(({ files }) => files));
+  if (run.job.extract === 'full' || !run.base || rows > MOST_ROWS_OF_SMALL_EXTRACT) return undefined;
+  return sql`(SELECT ${namesOf(run.key.columns)} FROM ${(await readStaged(engine, run, run.source)).rows})`;
+}
+
+/** For questions about the export's own keys. */
+export async function tableForExport(engine: Engine, run: LoadedRun): Promise<HistoryTable> {
+  return tableOf(engine, run, await keysOfSmallExtract(engine, run));
+}
+
+/** Whether the export is held against rows of the past. */
+export function isBehind({ timing }: LoadedRun): boolean {
+  return timing.kind === 'past' && timing.later.length > 0;
 }
 
 /** The stored rows that the export is held against. */
 export function comparedRows(engine: Engine, run: LoadedRun, bucket: Bucket): Promise<Table> {
   const table = tableOf(engine, run);
-  const isBehind = run.timing.kind === 'past' && run.timing.later.length > 0;
-  return isBehind ? table.rowsValidAt(bucket, run.asOf) : table.currentRows(bucket);
+  return isBehind(run) ? table.rowsValidAt(bucket, run.asOf) : table.currentRows(bucket);
 }
 
 /** The dataset with only the files of one bucket. */

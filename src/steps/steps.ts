@@ -22,6 +22,7 @@ import { abandonGroup, listGroupVersions, prepareGroup, readHeldGroup } from './
 import { readHeldRun } from './held-run';
 import { settleColumns } from './load/settle-columns';
 import { vacuum } from './vacuum';
+import { vacuumIfDue } from './vacuum-by-itself';
 import { writeFiles } from './write/write-files';
 
 type Steps = RunSteps & UpkeepSteps;
@@ -53,7 +54,7 @@ const historySteps: { [Name in keyof Steps]: NamedStep<Name> } = {
   ...{ loadSource, loadTarget, loadReferences, settleColumns },
   ...{ check, judgeChecks, computeChanges, judgeGuards, recheck },
   ...{ applyToTarget, writeFiles, commit: commitInTurn, commitGroup },
-  report: either(reportMember, reportGroup),
+  report: either(async (context, input) => vacuumIfDue(context, await reportMember(context, input)), reportGroup),
   abandon: either(abandon, abandonGroup),
   readHeldRun: either(readHeldRun, readHeldGroup),
   listVersions: either(listVersions, listGroupVersions),

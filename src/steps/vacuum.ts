@@ -81,7 +81,9 @@ export async function vacuum(
   const spentFiles = [...runs].flatMap(([runId, own]) =>
     unusedRunFiles(own, quarantining.has(runId)).filter(({ file }) => !isSpared(file, runId)),
   );
-  const { retainMs, retainQuarantineMs = Math.max(retainMs, QUARANTINE_MS) } = request;
+  const { retainMs } = request;
+  const retainQuarantineMs =
+    request.retainQuarantineMs ?? loaded.operations.vacuum?.retainQuarantineMs ?? Math.max(retainMs, QUARANTINE_MS);
   const doomed = [
     ...[...unusedTableFiles(table, files, now), ...unusedPastFiles(records, files)].filter(
       ({ since }) => since <= cutoff,

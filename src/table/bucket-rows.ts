@@ -1,6 +1,8 @@
 import type { AddFile, Snapshot } from '../delta/actions';
+import { loggedRows } from '../delta/data-files';
 import { rowsInFiles } from '../delta/deletion-vectors';
 import { readSnapshot } from '../delta/snapshot';
+import { withoutBounds } from '../delta/stats';
 import { findColumn } from '../model/columns';
 import { BIGINT, type Column, TEXT } from '../model/data-type';
 import type { Job } from '../model/job';
@@ -10,11 +12,15 @@ import { noRows } from '../sql/types';
 import { ALL_KEYS, type Bucket, bucketOfFile, contains, inBucket, overlaps } from './bucket';
 import type { Base } from './job-table';
 import type { Key } from './key';
+import { filesNear } from './key-bounds';
 import { isCurrentFile, readRowVersions } from './read-rows';
 import { SCD_COLUMNS, type TableColumn, workingName } from './table-columns';
 
 /** Some data files of a version. It does not say where the table is, so it still holds once the store has moved. */
-export type FileListing = Pick<Snapshot, 'version' | 'protocol' | 'metadata' | 'files'>;
+export type FileListing = Pick<Snapshot, 'version' | 'protocol' | 'metadata' | 'files'> & {
+  /** Beside the files of current rows: those of closed rows that are small enough to merge. */
+  smallClosed?: AddFile[];
+};
 
 /** What a run knows of its table. `base` and `current` are undefined before the first version. */
 export interface TableView {
@@ -34,6 +40,14 @@ export interface Reader {
   engine: Engine;
   view: TableView;
   retype: Retype;
+  /** Set when only the rows of these keys matter, so that files without any may be left out. */
+  near?: Sql;
+}
+
+const SMALL_FILE_BYTES = 8e6;
+
+export function isSmall({ size }: AddFile): boolean {
+  return size < SMALL_FILE_BYTES;
 }
 
 export async function snapshotOf(engine: Engine, at: Pick<TableView, 'job' | 'base'>): Promise<Snapshot | undefined> {
@@ -49,7 +63,8 @@ export async function listCurrent(
   if (!snapshot) return { current: undefined, rows: 0 };
   const { version, protocol, metadata } = snapshot;
   const files = snapshot.files.filter(isCurrentFile);
-  return { current: { version, protocol, metadata, files }, rows: rowsInFiles(files) };
+  const smallClosed = snapshot.files.filter((file) => !isCurrentFile(file) && isSmall(file)).map(withoutBounds);
+  return { current: { version, protocol, metadata, files, smallClosed }, rows: rowsInFiles(files) };
 }
 
 /** The keys that a bucket's file may hold. A key of a new type may hash elsewhere, unless the type is only wider. */
@@ -65,7 +80,9 @@ export function owns(view: TableView, bucket: Bucket, file: AddFile): boolean {
 /** The files that may hold keys of the bucket. */
 export function narrowed(view: TableView, bucket: Bucket, listing: FileListing | undefined): FileListing | undefined {
   const mayHold = (file: AddFile): boolean => overlaps(bucket, reachOf(view, bucketOfFile(file)));
-  return listing && { ...listing, files: listing.files.filter(mayHold) };
+  return (
+    listing && { ...listing, files: listing.files.filter(mayHold), smallClosed: listing.smallClosed?.filter(mayHold) }
+  );
 }
 
 /** The bucket's row versions in these files, in the run's columns, as `readRowVersions` gives them. */
@@ -75,7 +92,7 @@ export async function readBucket(
   among: FileListing | undefined,
   { positions = false } = {},
 ): Promise<Sql> {
-  const { engine, view, retype } = reader;
+  const { engine, view, retype, near } = reader;
   const listing = narrowed(view, bucket, among);
   const { columns } = view.schema;
   if (!view.base || !listing) {
@@ -87,8 +104,17 @@ export async function readBucket(
   const read = async (files: AddFile[]): Promise<Sql> =>
     retype({ columns: stored, rows: await readRowVersions(engine, snapshot, stored, files, { positions }) }, columns);
   const isOwn = (file: AddFile): boolean => owns(view, bucket, file);
-  const own = await read(listing.files.filter(isOwn));
-  const shared = listing.files.filter((file) => !isOwn(file));
+  const needed = near ? await filesNear(engine, view, listing.files, near) : listing.files;
+  const own = await read(needed.filter(isOwn));
+  const shared = needed.filter((file) => !isOwn(file));
   if (shared.length === 0) return own;
   return unionAll([sql`FROM ${own}`, sql`FROM ${await read(shared)} WHERE ${inBucket(view.key.columns, bucket)}`]);
+}
+
+/** The log tells, unless the bucket shares a file with others. */
+export async function countCurrent(reader: Reader, bucket: Bucket): Promise<number> {
+  const { engine, view } = reader;
+  const files = narrowed(view, bucket, view.current)?.files ?? [];
+  if (files.every((file) => owns(view, bucket, file) && loggedRows(file) !== undefined)) return rowsInFiles(files);
+  return engine.count(await readBucket({ ...reader, near: undefined }, bucket, view.current));
 }

@@ -3,10 +3,9 @@ import type { AddFile } from '../delta/actions';
 import { loggedRows } from '../delta/data-files';
 import { markedRows } from '../delta/deletion-vectors';
 import type { Bucket } from './bucket';
-import { owns, type TableView } from './bucket-rows';
+import { isSmall, owns, type TableView } from './bucket-rows';
 import { isCurrentFile } from './read-rows';
 
-const SMALL_FILE_BYTES = 8e6;
 const MAX_SMALL_FILES = 16;
 /** Readers pay for marked rows as for live ones. */
 const MAX_MARKED_SHARE = 0.2;
@@ -22,7 +21,6 @@ export function planFiles(
   losses: Losses,
 ): Record<'rewritten' | 'marked', AddFile[]> {
   const marks = view.job.deletionVectors === true;
-  const isSmall = (file: AddFile): boolean => isCurrentFile(file) && file.size < SMALL_FILE_BYTES;
   const folds = files.filter(isSmall).length > MAX_SMALL_FILES;
   function isRewritten(file: AddFile): boolean {
     // Every bucket replaces a file that it shares with others, since none of them knows whether another must.

@@ -1,9 +1,9 @@
 import type { Engine, Table } from '../sql/engine';
 import { sql, type Sql, unionAll } from '../sql/sql';
 import type { Bucket } from './bucket';
-import { readBucket, type Retype, snapshotOf, type TableView } from './bucket-rows';
+import { countCurrent, readBucket, type Retype, snapshotOf, type TableView } from './bucket-rows';
 import { type CommitResult, commitVersion } from './commit';
-import { namesOf } from './key';
+import { namesOf, withKeysIn } from './key';
 import { readPast } from './past-files';
 import { type BucketWrite, stageBucket, type StagedFiles } from './stage';
 import { isValidAt } from './valid-time';
@@ -12,6 +12,9 @@ import type { VersionRecord } from './version-record';
 /** A job's table at a run's base version. Rows have the user's columns, in the types of the run's schema. */
 export interface HistoryTable {
   currentRows(bucket: Bucket): Promise<Table>;
+  /** The current rows of these keys, with the SCD2 columns, `FILE` and `POSITION`. */
+  currentRowsOf(bucket: Bucket, keys: Sql): Promise<Sql>;
+  countCurrent(bucket: Bucket): Promise<number>;
   rowsValidAt(bucket: Bucket, time: string): Promise<Table>;
   /** Every row version, current or closed, with the SCD2 columns and `FILE`. */
   rowVersions(bucket: Bucket): Promise<Sql>;
@@ -25,8 +28,9 @@ export interface HistoryTable {
   commit(staged: readonly StagedFiles[], record: VersionRecord, claim: () => Promise<void>): Promise<CommitResult>;
 }
 
-export function historyTable(engine: Engine, view: TableView, retype: Retype): HistoryTable {
-  const reader = { engine, view, retype };
+/** With `near`, it is sure to give only the rows of those keys. It still counts and writes the whole table. */
+export function historyTable(engine: Engine, view: TableView, retype: Retype, near?: Sql): HistoryTable {
+  const reader = { engine, view, retype, near };
   const { columns } = view.schema;
   const values = (rows: Sql, where = sql`true`): Table => ({
     columns,
@@ -39,10 +43,17 @@ export function historyTable(engine: Engine, view: TableView, retype: Retype): H
     rowVersions,
     loggedEvents,
     currentRows: async (bucket) => values(await readBucket(reader, bucket, view.current)),
+    currentRowsOf: async (bucket, keys) =>
+      withKeysIn(
+        await readBucket({ ...reader, near: keys }, bucket, view.current, { positions: true }),
+        keys,
+        view.key,
+      ),
+    countCurrent: (bucket) => countCurrent(reader, bucket),
     rowsValidAt: async (bucket, time) => values(await rowVersions(bucket), isValidAt(time)),
     history: async (bucket) =>
       values(unionAll([sql`FROM ${await rowVersions(bucket)}`, sql`FROM ${await loggedEvents(bucket)}`])),
-    stage: (bucket, write) => stageBucket(reader, bucket, write),
+    stage: (bucket, write) => stageBucket({ engine, view, retype }, bucket, write),
     commit: (staged, record, claim) => commitVersion(engine, view, { staged, record, claim }),
   };
 }

@@ -5,7 +5,7 @@ import { writeDataFiles } from '../delta/write';
 import type { ChangeCounts } from '../model/run';
 import { id, sql, type Sql } from '../sql/sql';
 import { type Bucket, bucketTags } from './bucket';
-import { narrowed, readBucket, type Reader, snapshotOf, type TableView } from './bucket-rows';
+import { narrowed, owns, readBucket, type Reader, snapshotOf, type TableView } from './bucket-rows';
 import { planFiles } from './compaction';
 import { nextVersion } from './job-table';
 import { markRows } from './mark-rows';
@@ -19,11 +19,13 @@ import { hasVectors } from './table-metadata';
 import type { PastFile } from './version-record';
 
 export const FEED_FOLDER = '_change_data';
+/** Keeps the current rows of version 0 apart from later ones, so that a result can name them as its change set. */
+export const FIRST_LOAD_FOLDER = 'first-load';
 
 /** What a version does to one bucket. */
 export interface BucketWrite {
-  /** A change set for the current rows, as `applyChangeSet` takes it, or edits of any row versions. */
-  rows: { changes: Sql } | { edits: Sql };
+  /** A change set for the current rows, as `applyChangeSet` takes it, or edits of any row versions. `met` spares reading the table. */
+  rows: { changes: Sql; met?: Sql } | { edits: Sql };
   /** Whether a row changes in any bucket. */
   changesTable: boolean;
   /** Events that the rows will not tell of. */
@@ -69,15 +71,22 @@ async function stageRows(reader: Reader, bucket: Bucket, { rows }: BucketWrite):
       ? await applyEdits(engine, rows.edits, columns, key)
       : await applyChangeSet(
           engine,
-          { current: await readBucket(reader, bucket, current, { positions: true }), changes: rows.changes, columns },
+          {
+            current: rows.met ?? (await readBucket(reader, bucket, current, { positions: true })),
+            changes: rows.changes,
+            columns,
+          },
           key.columns,
           nextVersion(base),
         );
-  // A change set only appends closed rows, so it need not list the files of the others.
+  // A change set only appends closed rows, so of their files it needs only those that it may merge.
+  const mergeable = current?.smallClosed?.filter((file) => owns(view, bucket, file)) ?? [];
   const listing = narrowed(
     view,
     bucket,
-    'edits' in rows || retyped.length > 0 ? await snapshotOf(engine, view) : current,
+    'edits' in rows || retyped.length > 0
+      ? await snapshotOf(engine, view)
+      : current && { ...current, files: [...current.files, ...mergeable] },
   );
   const options = { tags: bucketTags(bucket), statsColumns: statsColumns(job, columns, current?.metadata) };
   const staged: Omit<StagedFiles, 'past'> = { added: [], replaced: [], marked: [], feed: [] };
@@ -95,7 +104,10 @@ async function stageRows(reader: Reader, bucket: Bucket, { rows }: BucketWrite):
     if (files.length + changed === 0) continue;
     const after = asStored(view, partition.rows(await readBucket(reader, bucket, listing && { ...listing, files })));
     staged.replaced.push(...files, ...marked);
-    staged.added.push(...(await writeDataFiles(engine, job.table, after, { prefix, partitionValues, ...options })));
+    const folder = isCurrent && !base ? `${prefix}/${FIRST_LOAD_FOLDER}` : prefix;
+    staged.added.push(
+      ...(await writeDataFiles(engine, job.table, after, { prefix: folder, partitionValues, ...options })),
+    );
     // Without these, a reader takes every added file for inserts, which is true only of the first commit.
     if (!base || !changed) continue;
     const place = { prefix: `${FEED_FOLDER}/${prefix}`, partitionValues, statsColumns: [] };

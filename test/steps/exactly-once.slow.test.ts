@@ -6,6 +6,8 @@ import { chain } from '../support/chain.cjs';
 import { jobWith } from '../support/direct-run';
 
 const filesIn = (...path) => readdirSync(join(...path)).sort();
+const currentFiles = (job) =>
+  readdirSync(join(job.table, '_is_current=true'), { recursive: true }).filter((name) => name.endsWith('.parquet'));
 const commitOf = (job, version) => join(job.table, '_delta_log', `${String(version).padStart(20, '0')}.json`);
 const vacuum = (job, more) => job.withSteps((steps) => steps.vacuum({ job: 't', retainMs: 0, ...more }));
 
@@ -57,7 +59,7 @@ test('a run that was given up cannot commit later, and the ledger records it', a
     return call();
   }
   await expect(job.run('id,v\n1,b\n', { around })).rejects.toThrow('are gone');
-  expect(filesIn(job.table, '_is_current=true')).toHaveLength(1);
+  expect(currentFiles(job)).toHaveLength(1);
   const ledger = (kind) =>
     withEngine({}, (engine) =>
       engine.all(sql`FROM read_parquet(${`${job.table}/_runs/ledger/${kind}/*`}) ORDER BY run_id`),
@@ -116,9 +118,9 @@ test('after a vacuum and the loss of the early log, every version still answers 
   const job = jobWith();
   for (let night = 0; night <= 10; night++) await job.run(`id,v\n1,${night}\n`, { exportId: `night-${night}` });
   const planned = await vacuum(job, { dryRun: true });
-  expect(filesIn(job.table, '_is_current=true')).toHaveLength(11);
+  expect(currentFiles(job)).toHaveLength(11);
   expect((await vacuum(job)).removed).toEqual(planned.removed);
-  expect(filesIn(job.table, '_is_current=true')).toHaveLength(1);
+  expect(currentFiles(job)).toHaveLength(1);
   for (let version = 0; version < 10; version++) rmSync(commitOf(job, version));
 
   for (const version of [0, 4, 10]) expect(await job.snapshot({ version })).toEqual([{ id: 1, v: version }]);

@@ -102,7 +102,7 @@ describe('nested names that Spark rejects', () => {
     const job = jobWith({ source: 'in.jsonl' });
     await night(job, { qq_zz: 1 });
     const inFolder = (name) => readdirSync(`${job.table}/${name}`).map((file) => `${job.table}/${name}/${file}`);
-    for (const path of ['_delta_log', '_versions', '_is_current=true'].flatMap(inFolder)) {
+    for (const path of ['_delta_log', '_versions', '_is_current=true/first-load'].flatMap(inFolder)) {
       writeFileSync(path, readFileSync(path, 'latin1').replaceAll('qq_zz', 'qq zz'), 'latin1');
     }
     await night(job, { 'qq zz': 2 });

@@ -10,7 +10,7 @@ import { knownEvents, withTombstones } from '../../scd2/replay-events';
 import type { Engine, Table } from '../../sql/engine';
 import { id, sql, type Sql, unionAll } from '../../sql/sql';
 import type { LoadedRun } from '../../staging/run-state';
-import { isDeleteMarker, readStaged, tableOf } from '../../staging/staged-rows';
+import { isDeleteMarker, readStaged, tableForExport } from '../../staging/staged-rows';
 import type { Bucket } from '../../table/bucket';
 import { namesOf, withoutKeysIn } from '../../table/key';
 import { workingName } from '../../table/table-columns';
@@ -49,7 +49,7 @@ export async function readKeyedRows(engine: Engine, run: LoadedRun, bucket: Buck
 async function storedRivals(engine: Engine, run: LoadedRun, bucket: Bucket, rows: Sql): Promise<Sql | undefined> {
   const { job, key } = run;
   if (job.extract !== 'partial') return undefined;
-  const table = tableOf(engine, run);
+  const table = await tableForExport(engine, run);
   const logged = await table.loggedEvents(bucket);
   return hasEvents(job)
     ? knownEvents(identityOf(job, key), rows, { rowVersions: await table.rowVersions(bucket), logged })

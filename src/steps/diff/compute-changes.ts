@@ -15,15 +15,26 @@ import { changeSet, countChanges, keysMatch } from '../../scd2/change-set';
 import { isOlder } from '../../scd2/keep-latest';
 import { ownTime } from '../../scd2/own-time';
 import { retyped } from '../../scd2/retype';
-import type { Table } from '../../sql/engine';
+import type { Engine, Table } from '../../sql/engine';
 import { and, id, sql, type Sql } from '../../sql/sql';
 import { readBucketFiles, writeBucketFile } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
 import { type BucketChanges, type DiffedBucket, isOutOfOrder, type LoadedRun } from '../../staging/run-state';
-import { comparedRows, isDeleteMarker, readChanges, readChecked, readTarget, tableOf } from '../../staging/staged-rows';
+import {
+  comparedRows,
+  isBehind,
+  isDeleteMarker,
+  keysOfSmallExtract,
+  readChanges,
+  readChecked,
+  readTarget,
+  tableForExport,
+  tableOf,
+} from '../../staging/staged-rows';
 import type { Share } from '../../staging/state-file';
 import { keyIn, namesOf, oneRowPerKey, withKeysIn, withoutKeysIn } from '../../table/key';
 import { OVERWRITTEN } from '../../table/table-columns';
+import type { BucketFile } from '../../table/version-record';
 import { loadShare, saveManifest, type StepContext } from '../context';
 import { ENDS_DELETED, LAST_EVENT, recordEvents, recordInPast, recordStarts } from './record-times';
 
@@ -79,15 +90,33 @@ async function diffExport(
 ): Promise<OwnChanges> {
   const { engine } = context;
   const { job, base, timing } = run;
-  const own = await changesAgainst(context, run, incoming, await comparedRows(engine, run, run.bucket), stem);
+  const { stored, met } = await storedSide(engine, run);
+  const own = await changesAgainst(context, run, incoming, stored, stem);
   const hasOwnTimes = job.validFrom !== undefined || base?.record.ownTimes === true;
-  if (timing.kind !== 'past' && !hasOwnTimes) return { own, incoming };
+  if (timing.kind !== 'past' && !hasOwnTimes) return { own, incoming, met };
   const changes = await readChanges(engine, run, [own]);
   const recording =
     timing.kind === 'past'
       ? await recordInPast(context, run, changes, timing)
       : await recordStarts(context, run, changes, incoming.exported);
-  return { own, incoming, recording };
+  return { own, incoming, recording, met };
+}
+
+/** Rows to compare with. `count` is that of the whole bucket, if it is known. */
+type Compared = Table & { count?: number };
+
+async function storedSide(engine: Engine, run: Share<'checked'>): Promise<{ stored: Compared; met?: BucketFile }> {
+  if (isBehind(run)) return { stored: await comparedRows(engine, run, run.bucket) };
+  const {
+    bucket,
+    schema: { columns },
+  } = run;
+  const table = tableOf(engine, run);
+  const [count, keys] = [await table.countCurrent(bucket), await keysOfSmallExtract(engine, run)];
+  if (!keys) return { stored: { ...(await table.currentRows(bucket)), count } };
+  const met = await table.currentRowsOf(bucket, keys);
+  const { file, rows } = await writeBucketFile(engine, folderOf(run), `${STAGING}/met`, bucket, met);
+  return { stored: { columns, rows: sql`(SELECT ${namesOf(columns)} FROM ${rows})`, count }, met: file };
 }
 
 /** The change set of events is their net effect on the current rows. */
@@ -103,13 +132,15 @@ async function diffEvents(
   const quarantined = given.quarantined && withoutKeysIn(given.quarantined, after.rows, run.key);
   const incoming = { exported: after, marked: id('later', ENDS_DELETED), quarantined };
   const net = await changesAgainst(context, run, { ...incoming, quarantined: undefined }, before, stem);
-  const current = (await tableOf(engine, run).currentRows(run.bucket)).rows;
+  const table = await tableForExport(engine, run);
   const { inserted, updated, unchanged } = net.counts;
   const backdated = Math.max(0, effective - inserted - updated);
-  const withheld = quarantined ? await engine.count(withKeysIn(current, quarantined, run.key)) : 0;
+  const withheld = quarantined
+    ? await engine.count(withKeysIn((await table.currentRows(run.bucket)).rows, quarantined, run.key))
+    : 0;
   const counts = { ...net.counts, unchanged: unchanged - backdated, backdated, withheld };
   return {
-    own: { ...net, counts, targetRows: await engine.count(current) },
+    own: { ...net, counts, targetRows: await table.countCurrent(run.bucket) },
     incoming,
     recording,
     hiddenEvents: hidden,
@@ -156,7 +187,7 @@ async function changesAgainst(
   { engine, loaded }: StepContext,
   run: Share<'checked'>,
   { exported, marked, quarantined, scope, spellings = [] }: Incoming,
-  target: Table,
+  target: Compared,
   stem: string,
 ): Promise<BucketChanges> {
   const { columns } = run.schema;
@@ -190,7 +221,7 @@ async function changesAgainst(
       withheld: withheld ? await engine.count(withheld) : 0,
       overwritten: overwritten?.file.rows ?? 0,
     },
-    targetRows: await engine.count(before),
+    targetRows: target.count ?? (await engine.count(before)),
     byColumn,
     changes: written.file,
     overwritten: overwritten?.file,

@@ -14,7 +14,7 @@ import { id, sql, type Sql, unionAll } from '../../sql/sql';
 import { writeBucketFile } from '../../staging/bucket-files';
 import { folderOf, STAGING } from '../../staging/run-folder';
 import type { LoadedRun, Recording, Timing } from '../../staging/run-state';
-import { isDeleteMarker, tableOf } from '../../staging/staged-rows';
+import { isDeleteMarker, tableForExport, tableOf } from '../../staging/staged-rows';
 import type { Share } from '../../staging/state-file';
 import { nextVersion } from '../../table/job-table';
 import { namesOf } from '../../table/key';
@@ -45,7 +45,7 @@ export async function recordStarts(context: StepContext, run: Run, changes: Sql,
     marker &&
     time &&
     sql`(SELECT ${namesOf(run.key.columns)}, ${time} AS ${STARTS} FROM ${exported.rows} WHERE ${marker})`;
-  const rowVersions = await tableOf(engine, run).rowVersions(run.bucket);
+  const rowVersions = await (await tableForExport(engine, run)).rowVersions(run.bucket);
   const unusual = await unusualStarts(engine, run.key, timesOf(run), { changes, markers, rowVersions });
   const { file, rows } = await write(context, run, 'starts', unusual);
   const own = ownTime(run.job, run.schema.columns);
@@ -64,7 +64,7 @@ async function poolOf({ engine, loaded }: StepContext, run: Run, incoming: Sql, 
     ...run.job,
     comparators: loaded.extensions.comparators,
   });
-  const rowVersions = await tableOf(engine, run).rowVersions(run.bucket);
+  const rowVersions = await (await tableForExport(engine, run)).rowVersions(run.bucket);
   return gather(engine, { key: run.key, rules }, { incoming, rowVersions, logged });
 }
 

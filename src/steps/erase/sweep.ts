@@ -15,10 +15,12 @@ import { relativeLocation, withoutSecrets } from '../../storage/location';
 import type { StoredFile } from '../../storage/storage';
 import { storageFor } from '../../storage/storage-for';
 import { erasedListOf } from '../../table/erased-keys';
+import { recordAt } from '../../table/job-table';
 import { PAST_FOLDER } from '../../table/past-files';
 import { FEED_FOLDER } from '../../table/stage';
 import { RECORDS_FOLDER } from '../../table/version-record';
 import type { StepContext } from '../context';
+import { VACUUM_MARK } from '../vacuum-by-itself';
 import { type DataFacts, logChanges } from './log-files';
 import {
   clearMarkedFile,
@@ -46,6 +48,7 @@ const OF_TABLE: [string, Kind][] = [
   [`${LEDGER_FOLDER}/checks/`, 'ledger'],
   [`(${PAST_FOLDER}/erased-|(${RECORDS_FOLDER}|${CATALOGUE_FOLDER}|${RESULTS_FOLDER}|${LEDGER_FOLDER})/)`, 'harmless'],
   [`${RUNS_FOLDER}/(on-commit.json|in-doubt.json|erasing.txt)$`, 'harmless'],
+  [`${VACUUM_MARK}$`, 'harmless'],
   [`${PAST_FOLDER}/`, 'rows'],
 ];
 const OF_RUN: [string, Kind][] = [
@@ -102,6 +105,8 @@ export async function sweep(
 
   const rewrites = records.map((record) => ({ ...record, ...record.without(quotes.isErased) }));
   const showing = new Set([...cleared, ...rewrites.filter(({ quoted }) => quoted)].map(({ runId }) => runId));
+  // The report of a first load shows rows of the table's own files.
+  if (cleared.some(({ runId }) => runId === '')) showing.add((await recordAt(table, 0)).runId);
   const reports = await reportChanges(context, files, showing);
   await make(reports.first);
   await make(rewrites.flatMap(({ location, write }) => (write ? { location, apply: write } : [])));

@@ -4,6 +4,7 @@ import type { Decision } from '../../model/run';
 import type { JoinInput, Stage } from '../../model/steps';
 import { overwrittenColumns } from '../../scd2/change-rules';
 import type { Engine } from '../../sql/engine';
+import { changesInTable } from '../../staging/change-files';
 import { claimCommit } from '../../staging/claim';
 import { folderOf, readManifests } from '../../staging/run-folder';
 import { pastOf } from '../../staging/run-result';
@@ -27,6 +28,7 @@ export async function commit(context: StepContext, input: JoinInput & { decision
   if (result.status === 'conflict') return { run: input.run };
   const { version, asOf } = result.record;
   const committed = { ...run, committed: { version, asOf }, warnings: [...run.warnings, ...result.warnings] };
+  committed.changesInTable = await changesInTable(run, written);
   return { run: await saveState(committed), outcome: { status: 'committed', decision } };
 }
 

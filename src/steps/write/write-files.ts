@@ -24,7 +24,7 @@ export async function writeFiles(context: StepContext, input: BucketInput): Prom
 }
 
 async function bucketWrite(engine: Engine, run: Share<'diffed'>): Promise<BucketWrite> {
-  const { own, recording } = run.diffed;
+  const { own, recording, met } = run.diffed;
   const read = (file: BucketFile): Promise<Sql> => readBucketFiles(engine, run.job.table, [file]);
   if (recording?.kind === 'edits') {
     return {
@@ -36,7 +36,10 @@ async function bucketWrite(engine: Engine, run: Share<'diffed'>): Promise<Bucket
   }
   const unusual = recording?.starts.rows ? await read(recording.starts) : undefined;
   return {
-    rows: { changes: withStarts(await readChanges(engine, run, [own]), run.key, timesOf(run), unusual) },
+    rows: {
+      changes: withStarts(await readChanges(engine, run, [own]), run.key, timesOf(run), unusual),
+      met: met && (await read(met)),
+    },
     changesTable: changesRows(run.recorded),
     events: await tombstones(engine, run),
     restores: run.subject.kind === 'restore' ? run.subject.version : undefined,

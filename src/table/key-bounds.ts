@@ -1,0 +1,47 @@
+import type { AddFile } from '../delta/actions';
+import { skippingColumns } from '../delta/stats';
+import { isOwnFile } from '../delta/write';
+import { hasName } from '../model/columns';
+import type { Engine } from '../sql/engine';
+import { and, id, sql, type Sql } from '../sql/sql';
+import { typeSql } from '../sql/types';
+import type { TableView } from './bucket-rows';
+
+type Bounds = Partial<Record<'minValues' | 'maxValues', Record<string, string | number>>>;
+
+/** The files whose bounds in the log allow that they hold one of the keys. Those of other writers may be cut or rounded. */
+export async function filesNear(
+  engine: Engine,
+  { key, schema }: TableView,
+  files: AddFile[],
+  keys: Sql,
+): Promise<AddFile[]> {
+  if (files.length === 0 || schema.retyped.length > 0) return files;
+  const inKey = key.columns.map(({ name }) => name);
+  const bounded = schema.columns.filter(
+    ({ name, stored, type }) =>
+      hasName(inKey, name) &&
+      !(key.trimmed && type.kind === 'text') &&
+      skippingColumns([{ name: stored, type }]).length > 0,
+  );
+  const ranges = files.map((file, at) => {
+    const { minValues, maxValues } = JSON.parse((isOwnFile(file) && file.stats) || '{}') as Bounds;
+    const ends = bounded.flatMap(({ stored, type }) =>
+      [minValues, maxValues].map((values) => {
+        const value = values && Object.hasOwn(values, stored) ? String(values[stored]) : null;
+        return sql`${value}::${typeSql(type)}`;
+      }),
+    );
+    return sql`(${[sql`${at}`, ...ends]})`;
+  });
+  const names = bounded.map((_, at) => [id(`low${at}`), id(`high${at}`)]);
+  // Bounds say nothing of nulls, so a comparison with one keeps the file.
+  const within = bounded.map(
+    ({ name }, at) => sql`(${id('k', name)} BETWEEN ${id('f', `low${at}`)} AND ${id('f', `high${at}`)}) IS NOT FALSE`,
+  );
+  const near = await engine.all<{ number: number }>(
+    sql`SELECT f.number FROM (VALUES ${ranges}) f(${[sql`number`, ...names.flat()]}) SEMI JOIN ${keys} k ON ${and(within)}`,
+  );
+  const kept = new Set(near.map(({ number }) => Number(number)));
+  return files.filter((_, at) => kept.has(at));
+}

@@ -1,0 +1,75 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { jsonRows } from '../../src/datasets/json-rows';
+import { changeSetOf } from '../../src/history/run-rows';
+import { withEngine } from '../../src/sql/engine';
+import { localStorage } from '../../src/storage/local';
+import { planFiles } from '../../src/table/compaction';
+import { filesNear } from '../../src/table/key-bounds';
+import { sql } from '../../src/sql/sql';
+import { jobWith } from '../support/direct-run';
+
+const changesOf = (job, { runId }) =>
+  withEngine({ threads: 1 }, async (engine) => {
+    const { table, orderBy } = await changeSetOf(engine, job.table, runId);
+    return jsonRows(engine, table, { limit: 10, orderBy });
+  });
+
+test('a first load keeps no copy of its rows, and a job vacuums by itself', async () => {
+  const job = jobWith({ extract: 'partial', partitions: 2, overwrite: ['a b'] });
+  const first = await job.run('id,a b\n1,x\n2,y\n6,z\n');
+  expect(await localStorage.list(join(job.table, '_runs', first.runId, 'changes'))).toEqual([]);
+  expect(readdirSync(first.files.changes)).toHaveLength(2);
+
+  await job.run('id,a b\n1,changed\n');
+  const inserted = { _etl_flag: 'I', _changed_columns: [], _before: null };
+  expect(await changesOf(job, first)).toEqual(['x', 'y', 'z'].map((v, at) => ({ id: [1, 2, 6][at], 'a b': v, ...inserted })));
+
+  job.edit({ vacuum: { retain: '0s', every: '1h' } });
+  expect(await job.run('id,a b\n1,again\n9,new\n')).toMatchObject({
+    changes: { inserted: 1, overwritten: 1 },
+    warnings: [],
+  });
+  expect(readdirSync(join(job.table, '_runs'))).not.toContain(first.runId);
+  expect((await job.snapshot()).map(Object.values)).toEqual([
+    [1, 'again'],
+    [2, 'y'],
+    [6, 'z'],
+    [9, 'new'],
+  ]);
+});
+
+test('a file is left out only if our own bounds rule every key out', () =>
+  withEngine({ threads: 1 }, async (engine) => {
+    const columns = [
+      { name: 'a b', stored: 'a_b', type: { kind: 'integer', bits: 64 } },
+      { name: 'site', stored: 'site', type: { kind: 'text' } },
+    ];
+    const own = (at) => `part-${at}-d2c639aa-8816-431a-aaf6-d3fe2512ff61.parquet`;
+    const stats = (low, high) =>
+      JSON.stringify({ minValues: { a_b: low, site: 'm' }, maxValues: { a_b: high, site: 'p' } });
+    const files = [
+      { path: own(0), stats: stats(2, 10) },
+      { path: own(1), stats: stats(11, 20) },
+      { path: own(2), stats: '{"numRecords":1}' },
+      { path: 'theirs.parquet', stats: stats(30, 40) },
+    ];
+    async function near(id, site, { trimmed = false, retyped = [] } = {}) {
+      const keys = sql`(SELECT ${id}::BIGINT AS "a b", ${site}::VARCHAR AS site)`;
+      const found = await filesNear(engine, { key: { columns, trimmed }, schema: { columns, retyped } }, files, keys);
+      return found.map((file) => files.indexOf(file));
+    }
+    expect(await near(10, 'm')).toEqual([0, 2, 3]);
+    expect(await near(10, ' m')).toEqual([2, 3]);
+    expect(await near(10, ' m', { trimmed: true })).toEqual([0, 2, 3]);
+    expect(await near(null, 'p')).toEqual([0, 1, 2, 3]);
+    expect(await near(99, 'z', { retyped: ['site'] })).toEqual([0, 1, 2, 3]);
+  }));
+
+test('more than 16 small files of closed rows are merged, and the large ones stay', () => {
+  const closed = (size, at) => ({ path: `${at}`, size, partitionValues: { _is_current: 'false' } });
+  const merged = (sizes) =>
+    planFiles({ job: {}, schema: { retyped: [] } }, { index: 0, count: 1 }, sizes.map(closed), new Map()).rewritten;
+  expect(merged([9e6, ...Array(16).fill(100)])).toEqual([]);
+  expect(merged([9e6, ...Array(17).fill(100)]).map(({ size }) => size)).toEqual(Array(17).fill(100));
+});
