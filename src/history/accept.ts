@@ -104,8 +104,9 @@ async function mergeEntries(
   key: readonly string[],
   known: Sql | undefined,
   wanted: Sql,
-  { columns, until = null, reason }: AcceptOptions,
+  options: AcceptOptions,
 ): Promise<Merged> {
+  const [{ columns, reason }, until] = [options, options.until ?? null];
   const text = (alias: string, name: string): Sql =>
     name === '_column' ? sql`lower(trim(coalesce(${id(alias, name)}, '')))` : sql`coalesce(${id(alias, name)}, '')`;
   const alike = (...names: string[]): Sql =>

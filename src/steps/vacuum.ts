@@ -2,30 +2,17 @@ import { readComparisons } from '../catalogue/comparisons';
 import { isRunId, RUNS_FOLDER } from '../catalogue/layout';
 import { gapsIn, isHeld, readAllResults, type StoredResult } from '../catalogue/result-files';
 import { latestResults } from '../catalogue/results';
-import type { AddFile, RemoveFile } from '../delta/actions';
-import { decodePath } from '../delta/data-files';
-import { isOwnVector, VECTOR_FOLDER, vectorLocation } from '../delta/vector-files';
 import { InputError } from '../model/errors';
 import type { RunResult, VacuumRequest, VacuumResult } from '../model/run';
 import { isFailure } from '../model/work';
 import { removeFolder, runLocation, STAGING } from '../staging/run-folder';
 import { relativeLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
-import type { StoredFile } from '../storage/storage';
 import { storageFor } from '../storage/storage-for';
 import { type JobTable, openJobTable, readRecords } from '../table/job-table';
-import { PAST_FOLDER } from '../table/past-files';
-import { FEED_FOLDER } from '../table/stage';
-import { TOMBSTONE_LIFE_MS } from '../table/table-metadata';
-import { RECORDS_FOLDER, type VersionRecord } from '../table/version-record';
+import { type TableFile, type Unused, unusedPastFiles, unusedTableFiles } from '../table/unused-files';
 import type { StepContext } from './context';
 import { settleDoubt } from './group/in-doubt';
-
-type Kind = keyof VacuumResult['removed'];
-/** `path` is relative to the table. */
-type TableFile = StoredFile & { path: string };
-/** A file that nothing needs, and since when. */
-type Unused = { file: TableFile; kind: Kind; since: number };
 
 /** A run without a result may be one that another Temporal server is still driving. */
 const SILENCE_MS = 24 * 3600_000;
@@ -84,10 +71,9 @@ export async function vacuum(
   const { retainMs } = request;
   const retainQuarantineMs =
     request.retainQuarantineMs ?? loaded.operations.vacuum?.retainQuarantineMs ?? Math.max(retainMs, QUARANTINE_MS);
+  const unused = [...(await unusedTableFiles(table, files, now, retainMs)), ...unusedPastFiles(records, files)];
   const doomed = [
-    ...[...unusedTableFiles(table, files, now), ...unusedPastFiles(records, files)].filter(
-      ({ since }) => since <= cutoff,
-    ),
+    ...unused.filter(({ since }) => since <= cutoff),
     ...spentFiles.filter(({ kind, since }) => since <= now - (kind === 'quarantine' ? retainQuarantineMs : retainMs)),
   ];
 
@@ -97,8 +83,8 @@ export async function vacuum(
     const emptied = [...runs].filter(([, own]) => own.every((file) => gone.has(file)));
     await mapRequests(emptied, ([runId]) => removeFolder(runLocation({ table: location, runId })));
   }
-  const sum = (kind: Kind): { files: number; bytes: number } => {
-    const own = doomed.filter((unused) => unused.kind === kind);
+  const sum = (kind: Unused['kind']): { files: number; bytes: number } => {
+    const own = doomed.filter((each) => each.kind === kind);
     return { files: own.length, bytes: own.reduce((bytes, { file }) => bytes + file.size, 0) };
   };
   return {
@@ -153,56 +139,7 @@ function isStaging(path: string): boolean {
 function unusedRunFiles(files: readonly TableFile[], hasQuarantine: boolean): Unused[] {
   const since = lastWrite(files);
   // The quarantine is read by way of the run's last state.
-  const kindOf = (path: string): Kind =>
+  const kindOf = (path: string): Unused['kind'] =>
     hasQuarantine && /^(quarantine$|state-|released-)/.test(path.split('/')[2] ?? '') ? 'quarantine' : 'runFiles';
   return files.map((file) => ({ file, since, kind: isStaging(file.path) ? 'abandoned' : kindOf(file.path) }));
-}
-
-/** A file was in use until the version after the last one that lists it. */
-function unusedPastFiles(records: readonly VersionRecord[], files: readonly TableFile[]): Unused[] {
-  const usedUntil = new Map(
-    records.flatMap(({ pastFiles = [] }, at) => {
-      const next = records[at + 1];
-      return pastFiles.map(({ path }) => [path, next ? Date.parse(next.committedAt) : Infinity] as const);
-    }),
-  );
-  return files
-    .filter(({ path }) => path.startsWith(`${PAST_FOLDER}/`))
-    .map((file) => {
-      const since = usedUntil.get(file.path);
-      return since === undefined
-        ? { file, kind: 'abandoned', since: file.modified }
-        : { file, kind: 'replaced', since };
-    });
-}
-
-function unusedTableFiles(table: JobTable | undefined, files: readonly TableFile[], now: number): Unused[] {
-  const { files: data = [], tombstones = [] } = table?.snapshot ?? {};
-  const records = table?.entries.map(({ name }) => `${RECORDS_FOLDER}/${name}.json`) ?? [];
-  const pathsOf = ({ path, deletionVector: vector }: AddFile | RemoveFile): string[] => [
-    decodePath(path),
-    ...(table && vector && isOwnVector(vector)
-      ? [relativeLocation(table.location, vectorLocation(table.location, vector))]
-      : []),
-  ];
-  const live = new Set([...data.flatMap(pathsOf), ...records]);
-  // A file is removed once with each of its vectors, and the last time counts.
-  const replacedAt = new Map(
-    tombstones
-      .toSorted((a, b) => (a.deletionTimestamp ?? 0) - (b.deletionTimestamp ?? 0))
-      .flatMap((file) => pathsOf(file).map((path) => [path, file.deletionTimestamp] as const)),
-  );
-  return files.flatMap((file): Unused[] => {
-    const [top = ''] = file.path.split('/');
-    if (
-      live.has(file.path) ||
-      !(top.startsWith('_is_current=') || [FEED_FOLDER, RECORDS_FOLDER, VECTOR_FOLDER].includes(top))
-    )
-      return [];
-    if (top === FEED_FOLDER) return [{ file, kind: 'replaced', since: file.modified }];
-    const replaced = replacedAt.get(file.path);
-    if (replaced !== undefined) return [{ file, kind: 'replaced', since: replaced }];
-    // An old file may be one that was replaced just before checkpoints forgot it.
-    return [{ file, kind: 'abandoned', since: Math.max(file.modified, now - TOMBSTONE_LIFE_MS) }];
-  });
 }

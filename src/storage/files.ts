@@ -38,6 +38,11 @@ export function rememberCopy(engine: Engine, location: string, path: string): vo
   copies.set(engine, (copies.get(engine) ?? new Map<string, string>()).set(location, path));
 }
 
+/** For an erasure, which alone changes a file under its name. */
+export function forgetCopy(engine: Engine, location: string): void {
+  copies.get(engine)?.delete(location);
+}
+
 /** For files that never change, which an engine needs to transfer only once. Gives the path for each of them. */
 export async function fetchOnce(engine: Engine, locations: readonly string[]): Promise<(location: string) => string> {
   const remote = locations.filter((location) => schemeOf(location) && !copies.get(engine)?.has(location));

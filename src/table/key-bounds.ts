@@ -28,8 +28,11 @@ export async function filesNear(
     const { minValues, maxValues } = JSON.parse((isOwnFile(file) && file.stats) || '{}') as Bounds;
     const ends = bounded.flatMap(({ stored, type }) =>
       [minValues, maxValues].map((values) => {
-        const value = values && Object.hasOwn(values, stored) ? String(values[stored]) : null;
-        return sql`${value}::${typeSql(type)}`;
+        const value = values && Object.hasOwn(values, stored) ? values[stored] : undefined;
+        // Another engine may have measured our file again: it cuts times to milliseconds, and JSON rounds long numbers.
+        const isExact = typeof value === 'string' || Number.isSafeInteger(value);
+        const bound = sql`${isExact ? String(value) : null}::${typeSql(type)}`;
+        return type.kind === 'timestamp' && values === maxValues ? sql`${bound} + INTERVAL 1 MILLISECOND` : bound;
       }),
     );
     return sql`(${[sql`${at}`, ...ends]})`;

@@ -1,4 +1,4 @@
-// Records what a release stores, for released.test.ts: node test/compat/record.mjs <its built folder> <its name>.
+// Records what a release stores, for released.slow.test.ts: node test/compat/record.mjs <its built folder> <its name>.
 // Each case is a few runs. The job's folder is kept as it was after each step of the last one.
 import assert from 'node:assert/strict';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';

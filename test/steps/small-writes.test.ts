@@ -1,11 +1,14 @@
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { jsonRows } from '../../src/datasets/json-rows';
 import { changeSetOf } from '../../src/history/run-rows';
 import { withEngine } from '../../src/sql/engine';
 import { localStorage } from '../../src/storage/local';
 import { planFiles } from '../../src/table/compaction';
 import { filesNear } from '../../src/table/key-bounds';
+import { openJobTable } from '../../src/table/job-table';
+import { unusedTableFiles } from '../../src/table/unused-files';
+import { TIMESTAMP } from '../../src/model/data-type';
 import { sql } from '../../src/sql/sql';
 import { jobWith } from '../support/direct-run';
 
@@ -23,7 +26,9 @@ test('a first load keeps no copy of its rows, and a job vacuums by itself', asyn
 
   await job.run('id,a b\n1,changed\n');
   const inserted = { _etl_flag: 'I', _changed_columns: [], _before: null };
-  expect(await changesOf(job, first)).toEqual(['x', 'y', 'z'].map((v, at) => ({ id: [1, 2, 6][at], 'a b': v, ...inserted })));
+  expect(await changesOf(job, first)).toEqual(
+    ['x', 'y', 'z'].map((v, at) => ({ id: [1, 2, 6][at], 'a b': v, ...inserted })),
+  );
 
   job.edit({ vacuum: { retain: '0s', every: '1h' } });
   expect(await job.run('id,a b\n1,again\n9,new\n')).toMatchObject({
@@ -31,6 +36,7 @@ test('a first load keeps no copy of its rows, and a job vacuums by itself', asyn
     warnings: [],
   });
   expect(readdirSync(join(job.table, '_runs'))).not.toContain(first.runId);
+  expect(readdirSync(first.files.changes)).toHaveLength(2);
   expect((await job.snapshot()).map(Object.values)).toEqual([
     [1, 'again'],
     [2, 'y'],
@@ -38,6 +44,37 @@ test('a first load keeps no copy of its rows, and a job vacuums by itself', asyn
     [9, 'new'],
   ]);
 });
+
+test('a retention that is longer than checkpoints remember keeps a replaced file that long, and no longer', async () => {
+  const job = jobWith();
+  await job.run('id,v\n1,a\n');
+  await job.run('id,v\n1,b\n');
+  const DAY = 24 * 3600_000;
+  const table = await withEngine({ threads: 1 }, (engine) => openJobTable(engine, job.table));
+  const [first] = await localStorage.list(join(job.table, '_is_current=true/first-load'));
+  const files = [{ ...first, path: relative(job.table, first.location), modified: Date.now() - 100 * DAY }];
+  async function isDue(days) {
+    const now = Date.now() + days * DAY;
+    const forgetful = { ...table, snapshot: { ...table.snapshot, tombstones: [] } };
+    const [{ since }] = await unusedTableFiles(forgetful, files, now, 60 * DAY);
+    return since <= now - 60 * DAY;
+  }
+  expect([await isDue(59), await isDue(61)]).toEqual([false, true]);
+});
+
+test('bounds that another engine has cut or rounded lose no key', () =>
+  withEngine({ threads: 1 }, async (engine) => {
+    const path = 'part-0-d2c639aa-8816-431a-aaf6-d3fe2512ff61.parquet';
+    for (const [type, bound, key] of [
+      [TIMESTAMP, '"2025-01-01T00:00:00.001Z"', sql`TIMESTAMPTZ '2025-01-01 00:00:00.001999Z'`],
+      [{ kind: 'integer', bits: 64 }, '9007199254740993', sql`9007199254740993`],
+    ]) {
+      const columns = [{ name: 'k', stored: 'k', type }];
+      const files = [{ path, stats: `{"minValues":{"k":${bound}},"maxValues":{"k":${bound}}}` }];
+      const view = { key: { columns }, schema: { columns, retyped: [] } };
+      expect(await filesNear(engine, view, files, sql`(SELECT ${key} AS k)`)).toEqual(files);
+    }
+  }));
 
 test('a file is left out only if our own bounds rule every key out', () =>
   withEngine({ threads: 1 }, async (engine) => {

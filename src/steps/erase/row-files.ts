@@ -16,6 +16,7 @@ import { id, sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
 import { BLANK_LINE, IS_BLANK_LINE, NAMES_ERASED, withNamesErased } from '../../staging/erased-lines';
 import { SUPPRESSED } from '../../staging/suppression';
+import { forgetCopy } from '../../storage/files';
 import { schemeOf, withoutSecrets } from '../../storage/location';
 import { storageFor } from '../../storage/storage-for';
 import { hashKeys, isAmong } from '../../table/erased-keys';
@@ -100,6 +101,7 @@ export async function clearFile(
   const storage = storageFor(location);
   if (isLocal) await storage.publish(draft, draft).then(() => rename(draft, location));
   await storage.publish(draft, location, engine.signal);
+  forgetCopy(engine, location);
   await rm(draft, { force: true });
   return size;
 }

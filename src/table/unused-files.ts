@@ -1,0 +1,97 @@
+// Which of a table's own files nothing needs any more, and since when.
+import type { AddFile, RemoveFile } from '../delta/actions';
+import { decodePath } from '../delta/data-files';
+import { listCommits, readCommit } from '../delta/log';
+import { isOwnVector, VECTOR_FOLDER, vectorLocation } from '../delta/vector-files';
+import type { VacuumResult } from '../model/run';
+import { relativeLocation } from '../storage/location';
+import { mapRequests } from '../storage/requests';
+import type { StoredFile } from '../storage/storage';
+import type { JobTable } from './job-table';
+import { PAST_FOLDER } from './past-files';
+import { FEED_FOLDER, FIRST_LOAD_FOLDER } from './stage';
+import { TOMBSTONE_LIFE_MS } from './table-metadata';
+import { RECORDS_FOLDER, type VersionRecord } from './version-record';
+
+/** `path` is relative to the table. */
+export type TableFile = StoredFile & { path: string };
+export type Unused = { file: TableFile; kind: keyof VacuumResult['removed']; since: number };
+
+/** A file was in use until the version after the last one that lists it. */
+export function unusedPastFiles(records: readonly VersionRecord[], files: readonly TableFile[]): Unused[] {
+  const usedUntil = new Map(
+    records.flatMap(({ pastFiles = [] }, at) => {
+      const next = records[at + 1];
+      return pastFiles.map(({ path }) => [path, next ? Date.parse(next.committedAt) : Infinity] as const);
+    }),
+  );
+  return files
+    .filter(({ path }) => path.startsWith(`${PAST_FOLDER}/`))
+    .map((file) => {
+      const since = usedUntil.get(file.path);
+      return since === undefined
+        ? { file, kind: 'abandoned', since: file.modified }
+        : { file, kind: 'replaced', since };
+    });
+}
+
+/** Every removal of a file after `knownSince`. Checkpoints forget them, so a long retention asks the commits. */
+async function removalsOf(
+  table: JobTable | undefined,
+  now: number,
+  retainMs: number,
+): Promise<{ removals: RemoveFile[]; knownSince: number }> {
+  const remembered = { removals: table?.snapshot.tombstones ?? [], knownSince: now - TOMBSTONE_LIFE_MS };
+  if (!table || retainMs <= TOMBSTONE_LIFE_MS) return remembered;
+  const commits = await listCommits(table.location);
+  const [oldest] = commits;
+  if (!oldest) return remembered;
+  const recent = commits.filter(({ modified }) => modified >= now - retainMs);
+  const actions = await mapRequests(recent, ({ version }) => readCommit(table.location, version));
+  return {
+    removals: [...remembered.removals, ...actions.flat().flatMap((action) => action?.remove ?? [])],
+    knownSince: Math.min(remembered.knownSince, Math.max(now - retainMs, oldest.version > 0 ? oldest.modified : 0)),
+  };
+}
+
+export async function unusedTableFiles(
+  table: JobTable | undefined,
+  files: readonly TableFile[],
+  now: number,
+  retainMs: number,
+): Promise<Unused[]> {
+  const { removals, knownSince } = await removalsOf(table, now, retainMs);
+  const records = table?.entries.map(({ name }) => `${RECORDS_FOLDER}/${name}.json`) ?? [];
+  const pathsOf = ({ path, deletionVector: vector }: AddFile | RemoveFile): string[] => [
+    decodePath(path),
+    ...(table && vector && isOwnVector(vector)
+      ? [relativeLocation(table.location, vectorLocation(table.location, vector))]
+      : []),
+  ];
+  const live = new Set([...(table?.snapshot.files ?? []).flatMap(pathsOf), ...records]);
+  // A file is removed once with each of its vectors, and the last time counts.
+  const replacedAt = new Map(
+    removals
+      .toSorted((a, b) => (a.deletionTimestamp ?? 0) - (b.deletionTimestamp ?? 0))
+      .flatMap((file) => pathsOf(file).map((path) => [path, file.deletionTimestamp] as const)),
+  );
+  const unused = files.flatMap((file): Unused[] => {
+    const [top = ''] = file.path.split('/');
+    if (
+      live.has(file.path) ||
+      !(top.startsWith('_is_current=') || [FEED_FOLDER, RECORDS_FOLDER, VECTOR_FOLDER].includes(top))
+    )
+      return [];
+    if (top === FEED_FOLDER) return [{ file, kind: 'replaced', since: file.modified }];
+    const replaced = replacedAt.get(file.path);
+    if (replaced !== undefined) return [{ file, kind: 'replaced', since: replaced }];
+    // An old file may be one that was replaced just before checkpoints forgot it.
+    return [{ file, kind: 'abandoned', since: Math.max(file.modified, knownSince) }];
+  });
+  // The first run's result names their folder as its change set, so they go together or not at all.
+  const isFirst = (path: string): boolean => path.split('/')[1] === FIRST_LOAD_FOLDER;
+  const firstUsedUntil = [...live].some(isFirst)
+    ? Infinity
+    : Math.max(...unused.flatMap(({ file, since }) => (isFirst(file.path) ? since : [])));
+  return unused.map((each) => (isFirst(each.file.path) ? { ...each, since: firstUsedUntil } : each));
+}
