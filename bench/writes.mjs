@@ -18,7 +18,7 @@ const counted = (number) => number.toLocaleString('en');
 const print = (name, figure) => console.log(`  ${name.padEnd(34)}${figure.padStart(10)}`);
 
 function assertChanges({ inserted, updated, deleted }, expected) {
-  assert.deepEqual({ inserted, updated, deleted }, { inserted: 0, deleted: 0, ...expected });
+  assert.deepEqual({ inserted, updated, deleted }, { inserted: 0, updated: 0, deleted: 0, ...expected });
 }
 
 function bytesIn(folder, isCounted = () => true) {
