@@ -1,7 +1,9 @@
 import { rmSync } from 'node:fs';
 import { commitLocation } from '../../src/delta/log';
+import { storageFor } from '../../src/storage/storage-for';
 import { jobWith } from '../support/direct-run';
-import { erase } from '../support/erasure';
+import { erase, tracesOf } from '../support/erasure';
+import { startMinio } from '../support/minio';
 import { python } from '../support/python';
 import { deltaVersions, twentyRows } from '../support/vectors';
 
@@ -74,4 +76,26 @@ test('a compaction by deltalake never lets a run go on with rows that were marke
       ? [21, expect.objectContaining({ changes: expect.objectContaining({ unchanged: 20, deleted: 0, updated: 0 }) })]
       : [rows, expect.stringContaining('in version 2 (OPTIMIZE)')],
   );
+});
+
+test('on S3, a small extract marks rows, and an erasure and a vacuum follow the vectors', async () => {
+  const server = await startMinio();
+  Object.assign(process.env, server.env);
+  try {
+    const job = jobWith({ 'deletion-vectors': true, extract: 'partial', store: server.url });
+    const table = `${server.url}/t`;
+    await job.run(twentyRows());
+    for (const id of ['k12', 'k20']) await job.run(`id,file_row_number\n${id},Byron\n`);
+    const others = (await job.timeline()).filter(({ id }) => id !== 'k12');
+    await erase(job, { key: 'k12' });
+    expect(await tracesOf(table, ['k12', 'value of 12'])).toEqual([]);
+    expect(await job.timeline()).toEqual(others);
+
+    job.edit({ vacuum: { retain: '0s', every: '1d' } });
+    expect(await job.run('id,file_row_number\nk13,a\n')).toMatchObject({ changes: { updated: 1 }, warnings: [] });
+    expect(await storageFor(table).list(`${table}/_vectors`)).toHaveLength(1);
+    expect(await job.snapshot()).toHaveLength(19);
+  } finally {
+    await server.stop();
+  }
 });
