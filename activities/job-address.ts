@@ -8,14 +8,16 @@ export interface JobAddress {
   datasetId: string;
   /** Its own, unless the job names one. A worker that polls only this queue never takes another job's work. */
   taskQueue: string;
+  isGroup?: true;
 }
 
 export function shortHash(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);
 }
 
-export function addressOf({ job, operations: { taskQueue } }: LoadedJob): JobAddress {
+export function addressOf({ job, members, operations: { taskQueue } }: LoadedJob): JobAddress {
   const id = `reconcile/${job.name}/${shortHash(job.table)}`;
   // A workflow stays on the queue where it began, so a job that moves needs a new one.
-  return { job: job.name, datasetId: taskQueue ? `${id}@${taskQueue}` : id, taskQueue: taskQueue ?? id };
+  const datasetId = taskQueue ? `${id}@${taskQueue}` : id;
+  return { job: job.name, datasetId, taskQueue: taskQueue ?? id, isGroup: members && true };
 }

@@ -6,8 +6,8 @@ import type { JobAddress } from './job-address';
 
 export const DATASET_WORKFLOW = 'reconcileDataset';
 
-export function datasetOptions({ job, datasetId, taskQueue }: JobAddress): WorkflowStartOptions {
-  return { workflowId: datasetId, taskQueue, args: [{ job }], staticSummary: `The runs of ${job}` };
+export function datasetOptions({ job, datasetId, taskQueue, isGroup }: JobAddress): WorkflowStartOptions {
+  return { workflowId: datasetId, taskQueue, args: [{ job, isGroup }], staticSummary: `The runs of ${job}` };
 }
 
 /** Tells a job's dataset workflow, which is started if it is not running. This needs no worker. */

@@ -38,6 +38,7 @@ export type Entry = (EntryBase & { state: 'queued' | 'running' }) | ParkedEntry;
 /** All that the dataset workflow knows. It carries this over when it continues as new, so every list is bounded. */
 export interface DatasetState {
   job: string;
+  isGroup?: true;
   entries: Entry[];
   ended: { id: string; outcome: WorkOutcome; lapsed?: boolean }[];
   /** Undefined until they are read from the table. */

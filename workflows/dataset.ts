@@ -138,6 +138,8 @@ function execute(state: DatasetState, { id, work }: Entry, datasetId: string): P
     workflowId,
     args: [{ ...work, datasetId, ahead }],
     staticSummary: `Reconcile ${state.job}`,
+    // A worker that takes over must replay the run, which for hundreds of jobs takes longer than the default allows.
+    workflowTaskTimeout: state.isGroup && '1m',
   });
 }
 

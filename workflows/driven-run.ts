@@ -9,6 +9,8 @@ import { type Instruction, instructionSignal, phaseSignal } from './messages';
 
 /** A workflow that is terminated or times out cannot say so. It is looked for at these intervals, which double. */
 const LOOK_MS = { first: 2000, longest: 60_000 };
+/** All the jobs of a group look for it. Hundreds would leave a worker no time for their work, so they look less often. */
+const LOOK_MS_PER_MEMBER = 1000;
 
 /** A wait of weeks must not use up the workflow's events. */
 const longestPause = (): number => LOOK_MS.longest * (workflowInfo().historyLength > 5000 ? 60 : 1);
@@ -24,6 +26,7 @@ export interface Follower {
 /** The run's side of `reconcileWith`: it reports each phase to the driver, and waits to be told to go on. */
 export function followDriver(driver: Driver, { job, runId, member }: RunRequest): Follower {
   const name = member ? `The group ${member.group}` : `The workflow ${driver.workflowId}`;
+  const shortest = Math.max(LOOK_MS.first, (member?.size ?? 1) * LOOK_MS_PER_MEMBER);
   let attempt = 0;
   let allowed = 0;
   let stop: Exclude<Instruction, { kind: 'proceed' }> | undefined;
@@ -48,7 +51,7 @@ export function followDriver(driver: Driver, { job, runId, member }: RunRequest)
     if (!member || (end.phase !== 'load' && end.phase !== 'check')) await tell(end);
     const isTold = (): boolean => stop !== undefined || allowed > PHASES.indexOf(end.phase);
     const deadline = member ? Infinity : Date.now() + timeoutMs;
-    for (let pause = LOOK_MS.first; !isTold(); pause = Math.min(2 * pause, longestPause())) {
+    for (let pause = shortest; !isTold(); pause = Math.min(2 * pause, Math.max(2 * shortest, longestPause()))) {
       if (Date.now() >= deadline) return rejected(`${name} did not go on within the job's approval-timeout.`);
       if (await condition(isTold, Math.min(pause, deadline - Date.now()))) break;
       if (!(await callLocalActivity('isRunning', { job, ...driver }))) stop ??= { kind: 'leave' };

@@ -10,6 +10,8 @@ export interface Membership {
   table: string;
   /** The id of the group's run. */
   runId: string;
+  /** How many jobs take part. */
+  size: number;
   /** For each reference to a job that runs along, the id of that job's run. */
   parents: Record<string, string>;
   /** For each reference that came with the export, where it is. */

@@ -7,7 +7,7 @@ import type { StepEvent } from '../../activities/perform';
 import type { Extensions } from '../../src/jobs/extensions';
 import { InputError, present } from '../../src/model/errors';
 import { workflowBundle } from './bundle';
-import { queueWorkers } from './queue-workers';
+import { type QueueOptions, queueWorkers } from './queue-workers';
 
 /** `memory`, `threads` and `scratch` hold for all of the plugin's steps together, however many jobs run. */
 export interface ReconcilePluginOptions extends Limits {
@@ -27,7 +27,8 @@ const INHERITED = [
 
 interface Setup {
   activities: object;
-  taskQueues: string[];
+  /** How many jobs each task queue has. */
+  taskQueues: Map<string, number>;
 }
 
 /**
@@ -49,8 +50,12 @@ export class ReconcilePlugin implements WorkerPlugin {
 
   async configureWorker(host: WorkerOptions): Promise<WorkerOptions> {
     const { activities, taskQueues } = await (this.#setup ??= this.#setUp());
-    const ownQueue = taskQueues.includes(host.taskQueue) && !host.tuner;
-    const options = { ...(ownQueue && this.#tuning()), ...host, activities: { ...host.activities, ...activities } };
+    const ownJobs = host.tuner ? undefined : taskQueues.get(host.taskQueue);
+    const options = {
+      ...(ownJobs && this.#tuning(ownJobs)),
+      ...host,
+      activities: { ...host.activities, ...activities },
+    };
     this.#hosts.set(host.taskQueue, options);
     return options;
   }
@@ -69,11 +74,11 @@ export class ReconcilePlugin implements WorkerPlugin {
     const host = present(this.#hosts.get(worker.options.taskQueue), "the worker's options");
     const startOthers = async (): Promise<void> => {
       const { activities, taskQueues } = await present(this.#setup, 'the jobs');
-      const others = taskQueues.filter((taskQueue) => taskQueue !== host.taskQueue);
+      const others = [...taskQueues].filter(([taskQueue]) => taskQueue !== host.taskQueue);
       if (others.length === 0) return;
-      const workerOn = queueWorkers({ ...this.#tuning(), ...(await inherited(host)), activities });
-      for (const taskQueue of others) {
-        const other = await workerOn(taskQueue);
+      const workerOn = queueWorkers({ ...(await inherited(host)), activities });
+      for (const [taskQueue, jobs] of others) {
+        const other = await workerOn({ taskQueue, ...this.#tuning(jobs) });
         workers.push(other);
         running.push(other.run().finally(stopAll));
         running.at(-1)?.catch(() => undefined);
@@ -92,17 +97,17 @@ export class ReconcilePlugin implements WorkerPlugin {
     const loaded = await loadJobs(sources, extensions);
     if (loaded.length === 0) throw new InputError('ReconcilePlugin was given no job. Name a job file in `jobs`.');
     const jobs = createRegistry(loaded, extensions);
-    return {
-      activities: createActivities({ jobs, onStep }, this.#capacity),
-      taskQueues: [...new Set(loaded.map((job) => addressOf(job).taskQueue))],
-    };
+    const taskQueues = new Map<string, number>();
+    for (const { taskQueue } of loaded.map(addressOf)) taskQueues.set(taskQueue, (taskQueues.get(taskQueue) ?? 0) + 1);
+    return { activities: createActivities({ jobs, onStep }, this.#capacity), taskQueues };
   }
 
-  #tuning(): Partial<WorkerOptions> {
+  #tuning(jobs: number): Omit<QueueOptions, 'taskQueue'> {
     return {
       // A step that cannot start here is left for another worker.
       maxConcurrentActivityTaskExecutions: this.#capacity.slots,
-      maxCachedWorkflows: 50,
+      // In a group, every job's dataset workflow and run are open at once.
+      maxCachedWorkflows: 50 + 2 * jobs,
       // Cancellation and progress both travel with heartbeats.
       maxHeartbeatThrottleInterval: '1s',
       stickyQueueScheduleToStartTimeout: '2s',

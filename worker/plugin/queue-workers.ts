@@ -3,11 +3,21 @@ import { Worker, type WorkerOptions } from '@temporalio/worker';
 type Bundle = Awaited<ReturnType<(typeof Worker)['getOrCreateBundle']>>;
 type Creator = Awaited<ReturnType<(typeof Worker)['createWorkflowCreator']>>;
 
+/** The options that bear on neither the bundle nor the workflow thread. */
+export type QueueOptions = Pick<
+  WorkerOptions,
+  | 'taskQueue'
+  | 'maxConcurrentActivityTaskExecutions'
+  | 'maxCachedWorkflows'
+  | 'maxHeartbeatThrottleInterval'
+  | 'stickyQueueScheduleToStartTimeout'
+>;
+
 /**
- * Makes workers that differ only in their task queue, and so can share one parsed bundle and one workflow thread.
+ * Makes workers for several task queues that share one parsed bundle and one workflow thread.
  * The SDK gives each worker its own, which costs an idle job far more memory than all else.
  */
-export function queueWorkers(options: Omit<WorkerOptions, 'taskQueue'>): (taskQueue: string) => Promise<Worker> {
+export function queueWorkers(options: Omit<WorkerOptions, 'taskQueue'>): (own: QueueOptions) => Promise<Worker> {
   let bundle: Promise<Bundle> | undefined;
   let creator: Promise<Creator> | undefined;
   let users = 0;
@@ -35,5 +45,5 @@ export function queueWorkers(options: Omit<WorkerOptions, 'taskQueue'>): (taskQu
     }
   }
 
-  return (taskQueue) => QueueWorker.create({ ...options, taskQueue });
+  return (own) => QueueWorker.create({ ...options, ...own });
 }

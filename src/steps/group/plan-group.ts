@@ -168,7 +168,7 @@ async function plannedMembers(context: StepContext, run: GroupRun, isAgain: bool
       );
       const held = isAgain ? await resultOfPart(context, part) : undefined;
       const member = {
-        ...{ group: group.name, table: withoutSecrets(group.table), runId, references },
+        ...{ group: group.name, table: withoutSecrets(group.table), runId, size: parts.length, references },
         parents: Object.fromEntries(parents.map(({ reference, parent }) => [reference, parent.runId])),
         again: isAgain ? { state: held?.result.status === 'awaiting-approval' ? held.state : undefined } : undefined,
       };
