@@ -1,14 +1,16 @@
 import { spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** Below the ports that the system hands out, one of which any connection could take before a slow server listens. */
 export async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await new Promise((resolve) => probe.close(resolve));
-  return port;
+  for (;;) {
+    const port = randomInt(12_000, 32_000);
+    const probe = createServer().listen(port, '127.0.0.1');
+    if (await once(probe, 'listening').catch(() => false)) return new Promise((end) => probe.close(() => end(port)));
+  }
 }
 
 /** Starts a server and waits until `isReady` gives true. Returns the function that ends it. */
