@@ -45,6 +45,25 @@ function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
   return sql`SELECT ${[...named, sql`${unread} AS ${id(UNREAD)}`]} FROM (SELECT *, ${converted} FROM ${guessed})`;
 }
 
+/**
+ * Gives the rows of `typedQuery`, or fails: on a value that does not fit, or that a shortcut does not read. It is a
+ * fifth as long, and DuckDB takes longer to plan the query of a wide table than to run it.
+ */
+export function hopefulQuery(pieces: readonly Piece[], plans: readonly ColumnPlan[]): Sql {
+  const queries = pieces.map((piece) => {
+    const values = plans.map(({ outline, type, conversions }) => {
+      const conversion = conversions.get(piece);
+      if (!conversion?.fallible) return sql`${conversion?.value ?? nullOf(type)} AS ${id(outline.name)}`;
+      const { shortcut, slot } = conversion;
+      const value = shortcut ? sql`${shortcut.guess}::${typeSql(type)}` : conversion.value;
+      const fits = shortcut ? shortcut.holds(shortcut.guess) : sql`(${value}) IS NOT NULL`;
+      return sql`CASE WHEN ${fits} THEN ${value} WHEN ${slot.value} IS NOT NULL THEN error('') END AS ${id(outline.name)}`;
+    });
+    return sql`SELECT ${values}, ${RAGGED} AS ${id(UNREAD)} FROM ${piece.rows}`;
+  });
+  return join(queries, ' UNION ALL ');
+}
+
 /** The names of the columns that have a misfit in a row's UNREAD, as a list. */
 export const MISFIT_COLUMNS = sql`json_extract_string(${id(UNREAD)}, '$.misfits[*].column')`;
 

@@ -11,8 +11,11 @@ import { type DateFormat, parseDateFormat } from '../../sql/reading/date-format'
 import { aim, checkOptionNames, declaredType, type Outline, outline } from './outline';
 import { mergingColumns } from './merged-keys';
 import { type ColumnPlan, findingsOf, type Keeping, planColumn } from './plan';
-import { columnsOf, filtered, MISFIT_COLUMNS, typedQuery } from './query';
+import { columnsOf, filtered, hopefulQuery, MISFIT_COLUMNS, typedQuery } from './query';
 import { survey } from './survey';
+
+/** With fewer columns, a pass that fails late would lose more time than its shorter plan saves. */
+const WIDE = 300;
 
 export interface Request<Kept> {
   source: Source;
@@ -159,6 +162,7 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
   if (columns.length === 0) throw new InputError(`${source.name} has no columns. Check that the export is complete.`);
   const spelled = withSpellings(columns, spellingsOf(plans));
   const condition = spec.where && (await parseCondition(engine, spec.where, spelled, 'The option where'));
+  if (!condition && (await keptAtOnce(side, columns))) return false;
   const pass = await tolerantly(side, async () => {
     const typed = typedQuery(source.pieces, plans);
     const query = condition ? filtered(typed, condition, columns) : typed;
@@ -182,6 +186,21 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
   for (const column of failed) column.overflowed = true;
   const misfitting = side.columns.filter(({ name }) => pass.misfits.includes(name));
   return (await surveySlots(engine, side, misfitting, true)) || failed.length > 0;
+}
+
+/** The first pass over a wide dataset hopes that every value is spelled as programs spell it. Says whether it was. */
+async function keptAtOnce<Kept>(side: Side<Kept>, columns: Column[]): Promise<boolean> {
+  const { source, plans, pass } = side;
+  // A cheap source is kept as a query, which would fail only later. An omitted column must be seen to be empty.
+  if (pass || source.cheap || columns.length < WIDE || columns.length < plans.length) return false;
+  try {
+    const { kept } = await side.keep(hopefulQuery(source.pieces, plans), columns);
+    side.pass = { query: typedQuery(source.pieces, plans).text, kept, misfits: [] };
+    return true;
+  } catch (error) {
+    if (error instanceof EngineError && !error.transient) return false;
+    throw error;
+  }
 }
 
 /** Says whether a column of the key has to become text. One whose type is fixed already can only be warned of. */
