@@ -17,6 +17,7 @@ import { NIGHTS, readQuarantine, rowsByCheck } from '../staging/quarantine';
 import { type CheckedRun, type DiffedRun, type LoadedRun, type PlannedRun, reached } from '../staging/run-state';
 import { openJobTable, readRecords } from '../table/job-table';
 import { keyIn, namesOf } from '../table/key';
+import { pickColumns } from './html/rows';
 
 // These bounds keep the report's size and cost the same for a run of any size.
 const SAMPLE_ROWS = 10;
@@ -25,6 +26,8 @@ const EXPLAINED_COLUMNS = 8;
 const EXPLAINED_UPDATES = 2000;
 
 export interface ChangeEvidence {
+  /** Of all the columns. The rows below have only those that a page shows. */
+  names: string[];
   /** The most first. An explanation covers the column's changes among the first updates by key, which are `of`. */
   columns: { name: string; updates: number; explanation?: Explanation & { of: number } }[];
   updated: UnequalSample[];
@@ -73,26 +76,44 @@ async function changeEvidence(engine: Engine, run: DiffedRun): Promise<ChangeEvi
   const described = await engine.describe(rows);
   const columns = described.filter(({ name }) => findColumn(run.schema.columns, name));
   const flagged = (flag: string): Sql => sql`(FROM ${rows} WHERE _etl_flag = ${flag})`;
+  const [names, key] = [columns.map(({ name }) => name), keyIn(run.job, columns).columns];
+  const keyNames = key.map(({ name }) => name);
+  const shownWith = (wanted: string[], more: string[] = []): Column[] => {
+    const needed = [...keyNames, ...pickColumns(names, keyNames, wanted), ...more];
+    return columns.filter(({ name }) => hasName(needed, name));
+  };
   const sample = async (flag: string, count: number): Promise<SampleRow[]> =>
-    count > 0 ? firstRows(engine, run, { columns, rows: flagged(flag) }) : [];
-  const oneSided = { inserted: await sample('I', counts.inserted), deleted: await sample('D', counts.deleted) };
+    count > 0 ? firstRows(engine, run, { columns: shownWith([]), rows: flagged(flag) }) : [];
+  const oneSided = { names, inserted: await sample('I', counts.inserted), deleted: await sample('D', counts.deleted) };
   const before = findColumn(described, '_before')?.type;
   if (counts.updated === 0 || before?.kind !== 'struct') return { ...oneSided, columns: [], updated: [] };
 
-  const key = keyIn(run.job, columns).columns;
-  const first = await engine.materialize(sql`FROM ${flagged('U')} ORDER BY ${namesOf(key)} LIMIT ${EXPLAINED_UPDATES}`);
-  // The earlier side takes the later key, so that both sort and pair alike.
-  const earlier = before.fields.map((field) => findColumn(key, field.name) ?? field);
-  const values = earlier.map(
-    ({ name }) => sql`${findColumn(key, name) ? id(name) : sql`_before.${id(name)}`} AS ${id(name)}`,
+  const firstUpdates = (values: Sql[], limit: number): Sql =>
+    sql`SELECT ${values}, _changed_columns FROM ${flagged('U')} ORDER BY ${namesOf(key)} LIMIT ${limit}`;
+  const inSample = await engine.all<{ name: string }>(
+    sql`SELECT DISTINCT unnest(_changed_columns) AS name FROM (${firstUpdates(namesOf(key), SAMPLE_ROWS)})`,
   );
+  const ranked = rankedColumns(run);
+  const later = shownWith(
+    inSample.map(({ name }) => name),
+    toExplain(ranked),
+  );
+  // The earlier side takes the later key, so that both sort and pair alike.
+  const earlier = before.fields.flatMap((field) =>
+    findColumn(later, field.name) ? (findColumn(key, field.name) ?? field) : [],
+  );
+  const was = earlier.map(({ name }) => sql`${name}: ${findColumn(key, name) ? id(name) : id('_before', name)}`);
+  const first = await engine.materialize(
+    firstUpdates([...namesOf(later), sql`{${was}} AS _before`], EXPLAINED_UPDATES),
+  );
+  const values = earlier.map(({ name }) => sql`${id('_before', name)} AS ${id(name)}`);
   const sides = {
     before: { columns: earlier, rows: sql`(SELECT ${values}, _changed_columns FROM ${first})` },
-    after: { columns, rows: first },
+    after: { columns: later, rows: first },
   };
   return {
     ...oneSided,
-    columns: await changedColumns(engine, run, sides),
+    columns: await changedColumns(engine, run, ranked, sides),
     updated: await updatedRows(engine, run, sides),
   };
 }
@@ -111,18 +132,29 @@ async function updatedRows(engine: Engine, run: LoadedRun, { before, after }: Si
   }));
 }
 
-async function changedColumns(
-  engine: Engine,
-  run: DiffedRun,
-  { before, after }: Sides,
-): Promise<ChangeEvidence['columns']> {
+/** The columns that changed, the most often first. */
+type Ranking = [name: string, updates: number][];
+
+function rankedColumns(run: DiffedRun): Ranking {
   const totals = new Map<string, number>();
   for (const [name, updates] of reportedChanges(run.diffed).flatMap(({ byColumn }) => byColumn)) {
     totals.set(name, (totals.get(name) ?? 0) + updates);
   }
-  const ranked = [...totals].sort(([a, few], [b, many]) => many - few || (a < b ? -1 : 1));
-  // One or two changes share any cause by chance.
-  const explained = ranked.slice(0, EXPLAINED_COLUMNS).flatMap(([name, updates]) => (updates > 2 ? [name] : []));
+  return [...totals].sort(([a, few], [b, many]) => many - few || (a < b ? -1 : 1));
+}
+
+/** One or two changes share any cause by chance. */
+function toExplain(ranked: Ranking): string[] {
+  return ranked.slice(0, EXPLAINED_COLUMNS).flatMap(([name, updates]) => (updates > 2 ? [name] : []));
+}
+
+async function changedColumns(
+  engine: Engine,
+  run: DiffedRun,
+  ranked: Ranking,
+  { before, after }: Sides,
+): Promise<ChangeEvidence['columns']> {
+  const explained = toExplain(ranked);
   const { key } = run.job;
   // A difference that the job tolerates is no change, and is blanked on both sides.
   const only = (side: Table): Table => {

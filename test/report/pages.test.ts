@@ -30,6 +30,22 @@ test("a run's page explains its changes, stays small and shows no sensitive valu
   expect((await reconcile(job.folder, ['report', 'job.json', '--version', '0'])).stdout).not.toContain(result.runId);
 });
 
+test("a wide table's page shows the columns that changed, explains them, and counts the rest", async () => {
+  const names = Array.from({ length: 60 }, (_, at) => `c${at}`);
+  const night = (ids, valueOf) => [['id', ...names], ...ids.map((n) => [n, ...names.map(valueOf(n))])].join('\n');
+  const ids = Array.from({ length: 30 }, (_, n) => n);
+  const job = jobWith({});
+  await job.run(night(ids, () => () => 100));
+  // c58 changes only below the rows that are shown.
+  const changed = (n) => (name) => (name === 'c59' ? 107 : name === 'c58' && n > 20 ? 103 : 100);
+  const result = await job.run(night([...ids, 30], changed));
+  const text = textOf(result.files.report);
+  expect(result.warnings).toEqual([]);
+  expect(text).toContain('c58 9 the new value is the old value plus 3');
+  expect(text).toContain('id c59 c0 c1 c2 c3 c4 c5 c6 c7 c8 c9 c10 0 100 107 100');
+  expect(text.match(/Not shown: 48 more columns/g)).toHaveLength(2);
+});
+
 test('compare and check write pages, but not over what they read', async () => {
   const folder = folderWith({
     'a.csv': csv(5, () => 'a,777001'),

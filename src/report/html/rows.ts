@@ -37,8 +37,11 @@ export function extent(shown: readonly unknown[], count: number): string {
   return rows < count ? `the first ${rows} of ${formatCount(count)}` : plural(count, 'row');
 }
 
-export function rowTable(rows: readonly SampleRow[], key: readonly string[] = []): Content {
-  const all = Object.keys(rows[0] ?? {});
+export function rowTable(
+  rows: readonly SampleRow[],
+  key: readonly string[] = [],
+  all: readonly string[] = Object.keys(rows[0] ?? {}),
+): Content {
   const names = pickColumns(all, key);
   const cells = rows.slice(0, MAX_ROWS).map((row) => names.map((name) => cell(row[name])));
   return rows.length > 0 && [table(names, cells), hiddenColumns(all, names)];
@@ -50,9 +53,11 @@ export function change(before: unknown, after: unknown): Html {
 }
 
 /** Pairs of rows, with both values in each cell that differs. */
-export function changedRowTable(pairs: readonly UnequalSample[]): Content {
+export function changedRowTable(
+  pairs: readonly UnequalSample[],
+  all: readonly string[] = Object.keys(pairs[0]?.compare ?? {}),
+): Content {
   const rows = pairs.slice(0, MAX_ROWS);
-  const all = Object.keys(rows[0]?.compare ?? {});
   const changed = rows.flatMap(({ columns }) => columns);
   const names = pickColumns(all, Object.keys(rows[0]?.key ?? {}), changed);
   const cells = rows.map(({ key, base, compare, columns }) =>

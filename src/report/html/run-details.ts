@@ -16,7 +16,7 @@ function inRunTerms(description: string, { recorded }: RunResult): string {
 }
 
 export function changeSections(run: RunResult, evidence: ChangeEvidence, key?: string[]): Content[] {
-  const { columns, updated, inserted, deleted } = evidence;
+  const { names, columns, updated, inserted, deleted } = evidence;
   const byColumn = columns.map(({ name, updates, explanation }) => [
     name,
     updates,
@@ -32,9 +32,9 @@ export function changeSections(run: RunResult, evidence: ChangeEvidence, key?: s
     section('Updates by column', table(['Column', 'Updates', '', explained ? 'Likely cause' : ''], byColumn)),
     section(
       'Changed rows',
-      subsection('Updated', changedRowTable(updated), extent(updated, run.changes.updated)),
-      subsection('Deleted', rowTable(deleted, key), extent(deleted, run.changes.deleted)),
-      subsection('Inserted', rowTable(inserted, key), extent(inserted, run.changes.inserted)),
+      subsection('Updated', changedRowTable(updated, names), extent(updated, run.changes.updated)),
+      subsection('Deleted', rowTable(deleted, key, names), extent(deleted, run.changes.deleted)),
+      subsection('Inserted', rowTable(inserted, key, names), extent(inserted, run.changes.inserted)),
     ),
   ];
 }
