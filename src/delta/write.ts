@@ -53,7 +53,7 @@ export async function writeDataFiles(
   const drafts = await storage.draftPath(joinLocation(table, ...folders), engine.scratchPath());
   await mkdir(drafts, { recursive: true });
   const written = await engine.all<WrittenFile>(
-    sql`COPY (SELECT ${columns.map(({ name }) => id(name))} FROM (${query})) TO ${drafts} (${parquetOptions(engine)},
+    sql`COPY (SELECT ${columns.map(({ name }) => id(name))} FROM (${query})) TO ${drafts} (${parquetOptions(engine, columns.length)},
       ROW_GROUPS_PER_FILE ${ROW_GROUPS_PER_FILE}, FILENAME_PATTERN ${`part-{i}-${randomUUID()}`},
       OVERWRITE_OR_IGNORE, RETURN_STATS)`,
   );

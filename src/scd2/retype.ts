@@ -1,5 +1,5 @@
 import { convert, markInDoubt, type Reading } from '../datasets/convert';
-import { findColumn, quoteNames } from '../model/columns';
+import { foldName, quoteNames } from '../model/columns';
 import { type Column, sameType, typeName } from '../model/data-type';
 import { InputError } from '../model/errors';
 import { plural } from '../model/text';
@@ -10,13 +10,14 @@ import { type Key, keyValues, namesOf } from '../table/key';
 
 /** The rows with `columns` in place of the table's. A new column is null; columns that neither lists pass through. */
 export function retyped(table: Table, columns: readonly Column[], reading?: Reading): Sql {
+  const stored = new Map(table.columns.map((column) => [foldName(column.name), column]));
   const replaced = columns.flatMap(({ name, type }) => {
-    const was = findColumn(table.columns, name);
+    const was = stored.get(foldName(name));
     return was && !sameType(was.type, type)
       ? [sql`${convert(id(name), was.type, type, reading).value} AS ${id(name)}`]
       : [];
   });
-  const added = columns.filter(({ name }) => !findColumn(table.columns, name));
+  const added = columns.filter(({ name }) => !stored.has(foldName(name)));
   const all = replaced.length > 0 ? sql`* REPLACE (${replaced})` : sql`*`;
   return sql`(SELECT ${[all, ...added.map(({ name, type }) => sql`${nullOf(type)} AS ${id(name)}`)]} FROM ${table.rows})`;
 }

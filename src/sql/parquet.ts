@@ -2,6 +2,7 @@ import type { Engine } from './engine';
 import { sql, type Sql } from './sql';
 
 const LARGEST_GROUP_BYTES = 128e6;
+const DICTIONARY_ENTRIES = { ofColumn: 4000, ofFile: 500_000 };
 
 /** DuckDB reads every path as a glob, so a folder named `[old]` would match nothing, or something else. */
 export function literalPath(path: string): string {
@@ -17,19 +18,21 @@ export function readParquet(paths: readonly string[], ...options: Sql[]): Sql {
 
 /**
  * Each thread holds a row group in memory, where it cannot spill, so wide rows get smaller groups. A small dictionary
- * limit keeps the gain on repetitive columns and gives up early on the others, which writes a fifth faster.
+ * limit keeps the gain on repetitive columns and gives up early on the others, which writes a fifth faster. Each column's
+ * dictionary is allocated whole, so the limit falls with the `width`, which is the number of columns.
  */
-function groupOptions({ memory }: Engine): Sql {
+function groupOptions({ memory }: Engine, width: number): Sql {
+  const entries = Math.min(DICTIONARY_ENTRIES.ofColumn, Math.ceil(DICTIONARY_ENTRIES.ofFile / width));
   const bytes = Math.floor(Math.min(memory / 32, LARGEST_GROUP_BYTES));
-  return sql`FORMAT parquet, ROW_GROUP_SIZE_BYTES ${bytes}, DICTIONARY_SIZE_LIMIT 4000, WRITE_BLOOM_FILTER false`;
+  return sql`FORMAT parquet, ROW_GROUP_SIZE_BYTES ${bytes}, DICTIONARY_SIZE_LIMIT ${entries}, WRITE_BLOOM_FILTER false`;
 }
 
 /** Options for `COPY … TO`. */
-export function parquetOptions(engine: Engine): Sql {
-  return sql`${groupOptions(engine)}, COMPRESSION snappy`;
+export function parquetOptions(engine: Engine, width = 1): Sql {
+  return sql`${groupOptions(engine, width)}, COMPRESSION snappy`;
 }
 
 /** For files that only we read. They are a quarter larger, and a third faster to write and to read. */
-export function stagingOptions(engine: Engine): Sql {
-  return sql`${groupOptions(engine)}, COMPRESSION uncompressed, PARQUET_VERSION v2`;
+export function stagingOptions(engine: Engine, width = 1): Sql {
+  return sql`${groupOptions(engine, width)}, COMPRESSION uncompressed, PARQUET_VERSION v2`;
 }

@@ -19,6 +19,6 @@ export async function spool(
   path = engine.scratchPath('.parquet'),
 ): Promise<Sql> {
   if (!columns.every(({ type }) => survivesParquet(type))) return engine.materialize(query);
-  await engine.run(sql`COPY (${query}) TO ${path} (${stagingOptions(engine)})`);
+  await engine.run(sql`COPY (${query}) TO ${path} (${stagingOptions(engine, columns.length)})`);
   return readParquet([path]);
 }

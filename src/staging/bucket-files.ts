@@ -26,9 +26,10 @@ export async function writeBucketFile(
   stem: string,
   bucket: Bucket,
   rows: Sql,
+  width?: number,
 ): Promise<{ file: BucketFile; rows: Sql }> {
   const path = runPath(folder.runId, freshName(`${stem}-${bucket.index}`, '.parquet'));
-  const options = stem.startsWith(STAGING) ? stagingOptions(engine) : parquetOptions(engine);
+  const options = (stem.startsWith(STAGING) ? stagingOptions : parquetOptions)(engine, width);
   const written = await writeParquetFile(engine, sql`FROM ${rows}`, joinLocation(folder.table, path), options);
   return { file: { path, bucket, rows: written.count }, rows: written.rows };
 }
@@ -40,9 +41,10 @@ export async function writeBuckets(
   stem: string,
   { key, buckets }: { key: readonly Column[]; buckets: number },
   rows: Sql,
+  width?: number,
 ): Promise<{ files: BucketFile[]; rows: Sql }> {
   if (buckets === 1) {
-    const written = await writeBucketFile(engine, folder, stem, ALL_KEYS, rows);
+    const written = await writeBucketFile(engine, folder, stem, ALL_KEYS, rows, width);
     return { files: [written.file], rows: written.rows };
   }
   const storage = storageFor(folder.table);
@@ -52,7 +54,7 @@ export async function writeBuckets(
   const column = id(workingName('bucket'));
   const written = await engine.all<{ filename: string; count: string; partition_keys: { value: string }[] }>(
     sql`COPY (SELECT *, ${bucketIndex(key, buckets)} AS ${column} FROM ${rows})
-        TO ${drafts} (${stagingOptions(engine)}, PARTITION_BY (${column}), RETURN_STATS)`,
+        TO ${drafts} (${stagingOptions(engine, width)}, PARTITION_BY (${column}), RETURN_STATS)`,
   );
   const files = await mapRequests(written, async ({ filename, count, partition_keys: [partition] }) => {
     const path = [root, ...relative(drafts, filename).split(sep)].join('/');

@@ -47,25 +47,29 @@ export async function applyChangeSet(
   const { current, changes, columns } = tables;
   // A change carries its key as it is stored.
   const key: Key = { columns: keyColumns, trimmed: false };
+  const oldValues = columns.map(({ name }) => {
+    const [own, before] = [id('changed', name), id('changed', '_before', name)];
+    return sql`CASE WHEN changed._etl_flag = 'D' THEN ${own} ELSE ${before} END AS ${id(name)}`;
+  });
   // The change set has the old values, so only the key and three more columns are read from the table here.
   const hits = await engine.materialize(sql`
-    SELECT changed.* EXCLUDE (_changed_columns), stored._valid_from, stored._from_version, stored.${FILE},
+    SELECT ${oldValues}, changed._etl_flag, changed.${STARTS}, stored._valid_from, stored._from_version, stored.${FILE},
            stored.${POSITION}, stored._etl_flag AS ${BEGAN_AS}
     FROM ${current} stored JOIN (FROM ${changes} WHERE _etl_flag <> 'I') changed ON ${sameKey(key, 'stored', 'changed')}`);
-  const oldValues = columns.map(
-    ({ name }) =>
-      sql`CASE WHEN _etl_flag = 'D' THEN ${id('hit', name)} ELSE hit._before.${id(name)} END AS ${id(name)}`,
-  );
   const open = sql`NULL::TIMESTAMPTZ AS _valid_to, true AS _is_current, NULL::BIGINT AS _to_version, false AS _is_deleted`;
-  const fromHits = (values: Sql[], ending: Sql, where: Sql): Sql =>
-    sql`(SELECT ${values}, _valid_from, _from_version, ${BEGAN_AS} AS _etl_flag, ${ending} FROM ${hits} hit WHERE ${where})`;
+  const beginning = sql`hit._valid_from, hit._from_version, hit.${BEGAN_AS} AS _etl_flag`;
+  const fromHits = (ending: Sql, where: Sql): Sql =>
+    sql`(SELECT ${namesOf(columns)}, ${beginning}, ${ending} FROM ${hits} hit WHERE ${where})`;
 
   const begun = sql`(
     SELECT ${namesOf(columns)}, ${STARTS} AS _valid_from, ${version}::BIGINT AS _from_version, _etl_flag, ${open}
     FROM ${changes} WHERE _etl_flag IN ('I', 'U'))`;
-  const overwritten = fromHits(namesOf(columns), open, sql`hit._etl_flag = ${OVERWRITTEN}`);
+  const inPlace = sql`(
+    SELECT ${namesOf(columns, 'changed')}, ${beginning}, ${open}
+    FROM ${hits} hit JOIN ${changes} changed ON ${sameKey(key, 'hit', 'changed')} WHERE changed._etl_flag = ${OVERWRITTEN})`;
+  // Even an empty branch of a union takes time and memory for each column.
+  const overwritten = (await engine.count(sql`${hits} WHERE _etl_flag = ${OVERWRITTEN}`)) > 0 ? [inPlace] : [];
   const closed = fromHits(
-    oldValues,
     sql`${STARTS} AS _valid_to, false AS _is_current, ${version}::BIGINT AS _to_version, hit._etl_flag = 'D' AS _is_deleted`,
     sql`hit._etl_flag <> ${OVERWRITTEN}`,
   );
@@ -76,14 +80,10 @@ export async function applyChangeSet(
     places: async () => hits,
     current: {
       rows: (stored) =>
-        unionAll([
-          sql`SELECT ${names} FROM ${withoutKeysIn(stored, hits, key)}`,
-          sql`FROM ${overwritten}`,
-          sql`FROM ${begun}`,
-        ]),
+        unionAll([sql`SELECT ${names} FROM ${withoutKeysIn(stored, hits, key)}`, ...overwritten, sql`FROM ${begun}`]),
       feed: unionAll([
-        fed(fromHits(oldValues, open, sql`true`), 'update_preimage'),
-        fed(overwritten, 'update_postimage'),
+        fed(fromHits(open, sql`true`), 'update_preimage'),
+        ...overwritten.map((rows) => fed(rows, 'update_postimage')),
         fed(begun, 'insert'),
       ]),
     },

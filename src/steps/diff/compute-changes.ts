@@ -208,8 +208,9 @@ async function changesAgainst(
     marked,
   });
 
+  // A change has each column as it is and as it was.
   const write = (name: string, rows: Sql): ReturnType<typeof writeBucketFile> =>
-    writeBucketFile(engine, folderOf(run), name, run.bucket, rows);
+    writeBucketFile(engine, folderOf(run), name, run.bucket, rows, 2 * columns.length);
   const all = run.job.overwrite.length > 0 ? await engine.materialize(sql`FROM ${changes.rows}`) : undefined;
   const written = await write(stem, all ? sql`(FROM ${all} WHERE _etl_flag <> ${OVERWRITTEN})` : changes.rows);
   const overwritten =

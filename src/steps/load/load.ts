@@ -68,7 +68,7 @@ async function stage({ engine, loaded }: StepContext, run: PlannedRun, load: Loa
       const key = load.key?.map((column) => requireColumn(columns, column, 'The key', name)) ?? [];
       const split = { key, buckets: load.key ? run.buckets : 1 };
       const left = await sifted(engine, run, load, { columns, rows }, key);
-      const written = await writeBuckets(engine, folderOf(run), `${STAGING}/${load.stem}`, split, left);
+      const written = await writeBuckets(engine, folderOf(run), `${STAGING}/${load.stem}`, split, left, columns.length);
       return { kept: { ...written, columns }, rows: written.rows };
     },
   });
