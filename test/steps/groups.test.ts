@@ -66,6 +66,17 @@ function shopWith(more) {
   return Object.assign(shop, { file, run, withSteps, keys });
 }
 
+test('a restore that has waited for another night is as of that night', async () => {
+  const shop = shopWith();
+  await shop.run(shopExport([1]));
+  const request = { job: 'shop', runId: 'restoring', restore: 0 };
+  const early = await shop.withSteps('shop', (group) => group.prepare({ request }));
+  await shop.run(shopExport([1, 2]));
+  // The jobs of a run that has only been planned have no results yet, so its time is all that is asked of it.
+  const again = await shop.withSteps('shop', (group) => group.prepare({ request, again: early.run }));
+  expect([early.asOf, again.asOf]).toEqual(['2025-01-01T00:00:00.000Z', '2025-01-02T00:00:00.000Z']);
+});
+
 test("a child is checked against its parent's night, and told the first cause", async () => {
   const shop = shopWith({ orders: { partitions: 2 }, customers: { partitions: 2 } });
   await shop.run(shopExport([1, 2]));

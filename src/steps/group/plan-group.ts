@@ -49,7 +49,9 @@ export async function planGroup(context: StepContext, { request: given, again }:
   const found = repeated
     ? ((await Promise.resolve(finding).catch(unlessRefused)) ?? { ...repeated, parts: [], warnings: [] })
     : await finding;
-  const { asOf, exportId, parts, warnings } = found;
+  const { exportId, parts, warnings } = found;
+  // A restore is as of the newest export, which may be another once it has waited for its turn.
+  const asOf = request.restore !== undefined && latest ? latest.newestAsOf : found.asOf;
   const run: GroupRun = {
     ...{ request, asOf, exportId, parts, warnings, committed: undefined },
     startedAt: earlier?.startedAt ?? new Date().toISOString(),
@@ -133,7 +135,7 @@ async function findExport(
   if (request.restore !== undefined) {
     const { jobs } = await groupRecordAt(table, request.restore);
     const parts = jobs.map(({ job, version }, at) => ({ ...part(job, at), restore: version }));
-    return { asOf: latest?.newestAsOf ?? now, exportId: request.exportId ?? request.runId, parts, warnings: [] };
+    return { asOf: now, exportId: request.exportId ?? request.runId, parts, warnings: [] };
   }
 
   const exports = await findMemberExports(members, request.source);
