@@ -7,7 +7,8 @@ export const repeated = (text: string, earlier: string[] = []): string[] => [...
 export function keyFrom(given: string[], columns: readonly string[]): RecordKey {
   const values = given.length < columns.length ? given.flatMap((text) => text.split(',')) : given;
   const pairs = values.map((text) => /^([^=]*)=(.*)$/s.exec(text)?.slice(1) ?? []);
-  return pairs.every(([name = '']) => hasName(columns, name))
+  // Too many are left as values, and refused: as pairs, the last record would silently stand for all.
+  return values.length <= columns.length && pairs.every(([name = '']) => hasName(columns, name))
     ? (Object.fromEntries(pairs) as Record<string, string>)
     : values;
 }

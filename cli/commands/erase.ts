@@ -22,7 +22,7 @@ export function register(program: Command): void {
     .command('erase')
     .description('Remove keys from every file under the table, for good, and keep them out of later versions')
     .argument('<job>', 'the job file')
-    .option('-k, --key <value>', 'one record; for a composite key, a,b or column=value (repeatable)', repeated)
+    .option('-k, --key <value>', 'one record; for a composite key, a,b, or column=value for each column', repeated)
     .option('--keys <dataset>', "many records: a file with the key's columns")
     .option('--reason <text>', 'why, for the record')
     .option('--by <name>', 'who erases (default: your user name)')

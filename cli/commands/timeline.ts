@@ -11,7 +11,7 @@ export function register(program: Command): void {
     .command('timeline')
     .description('Show row versions and when each was valid: those of one record, or all')
     .argument('<job>', 'the job file')
-    .option('-k, --key <value>', 'one record; for a composite key, a,b or column=value (repeatable)', repeated)
+    .option('-k, --key <value>', 'one record; for a composite key, a,b, or column=value for each column', repeated)
     .option('--long', 'a row for each changed cell, with its value before and after')
     .option('--open-end <time>', 'stands in for the null end of a current row, such as 9999-12-31')
     .addOption(new Option('--names <style>', 'use the columns of a dbt snapshot').choices(['dbt']));

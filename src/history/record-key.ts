@@ -22,7 +22,8 @@ function valuesInOrder(names: readonly string[], given: RecordKey): (KeyValue | 
 export function valuesOfKey(names: readonly string[], given: RecordKey): (string | null)[] {
   const values = valuesInOrder(names, given);
   if (values.length !== names.length || values.includes(undefined)) {
-    throw new InputError(`The key is ${quoteNames(names)}. Give one value for each of its columns.`);
+    const many = values.length > names.length ? ' A key names one record, and not several.' : '';
+    throw new InputError(`The key is ${quoteNames(names)}. Give one value for each of its columns.${many}`);
   }
   return values.map((value) => String(value ?? '') || null);
 }
