@@ -23,8 +23,7 @@ import { type Frame, list, section, subsection } from '../../src/report/html/lay
 import { failurePage, runPage } from '../../src/report/html/run-page';
 import type { Engine } from '../../src/sql/engine';
 import { sql } from '../../src/sql/sql';
-import { stillStored } from '../../src/staging/bucket-files';
-import { outputsOf } from '../../src/staging/run-result';
+import { hasChangeFiles } from '../../src/staging/change-files';
 import type { RunState } from '../../src/staging/run-state';
 import { finalState } from '../../src/staging/state-file';
 import type { Estate } from '../estate';
@@ -164,8 +163,7 @@ export async function runPageOf(c: Request, estate: Estate, name: string, runId:
 
   return estate.query(async (engine) => {
     const state = loaded.members ? undefined : await finalState(table, runId, 'planned');
-    const changes = state ? outputsOf(state).changes : [];
-    const isVacuumed = !state || (await stillStored(table, changes)).length < changes.length;
+    const isVacuumed = !state || !(await hasChangeFiles(engine, state));
     const isHeld = result.status === 'awaiting-approval';
     const actions = [
       isHeld && (await decision(c, estate, engine, loaded, result)),

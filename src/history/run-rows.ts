@@ -5,7 +5,7 @@ import { InputError } from '../model/errors';
 import type { RowsRef } from '../model/steps';
 import type { Engine, Table } from '../sql/engine';
 import { sql, type Sql } from '../sql/sql';
-import { readReportedChanges } from '../staging/change-files';
+import { hasChangeFiles, readReportedChanges } from '../staging/change-files';
 import { readQuarantine } from '../staging/quarantine';
 import type { LoadedRun, Phase, Phases } from '../staging/run-state';
 import { readStaged } from '../staging/staged-rows';
@@ -29,6 +29,9 @@ async function rowsOf(engine: Engine, ref: RowsRef): Promise<[LoadedRun, Table]>
   }
   const run = await stateOf(ref, ref.rows === 'changed' ? 'diffed' : 'checked');
   if (ref.rows === 'quarantined') return [run, await readQuarantine(engine, run)];
+  if (!(await hasChangeFiles(engine, run))) {
+    throw new InputError(`The changes of run ${ref.runId} are gone. A vacuum removes the files of old runs.`);
+  }
   const rows = await readReportedChanges(engine, run);
   return [run, { columns: await engine.describe(rows), rows }];
 }

@@ -132,6 +132,10 @@ export interface RunResult {
   /** `ran` is false for a check that does not fit the export's columns. */
   checks: { id: string; severity: string; passed: boolean; failedRows?: number; ran?: false }[];
   schemaChanges: string[];
+  /** Present if the run turns them on or off in a table that has a version. */
+  deletionVectors?: boolean;
+  /** What the job's own `vacuum` removed at the end of the run, if it was due. */
+  vacuumed?: { files: number; bytes: number };
   clusters?: ClusterCounts;
   /** The group whose run this is, or is part of. */
   group?: string;

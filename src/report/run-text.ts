@@ -76,6 +76,11 @@ export function checksText({ checks }: RunResult): string[] {
   ];
 }
 
+function vectorsText({ deletionVectors }: RunResult): string | undefined {
+  if (deletionVectors === undefined) return undefined;
+  return deletionVectors ? 'turns deletion vectors on, which some readers refuse' : 'turns deletion vectors off';
+}
+
 function memberText(result: RunResult | RunFailure): string {
   if (isFailure(result) || !result.files.changes) return `${result.job}: ${statusWord(result)}`;
   const { job, version, changes, rows, differences } = result;
@@ -87,7 +92,8 @@ function memberText(result: RunResult | RunFailure): string {
 }
 
 export function runText(result: RunResult): string {
-  const { rows, changes, past, recorded, released, clusters, decision, expiresAt, files, differences } = result;
+  const { rows, changes, past, recorded, released, clusters, decision, expiresAt, files, differences, vacuumed } =
+    result;
   const compared = files.changes !== undefined && !differences;
   const some = (text: string | false | undefined): string[] => (text ? [text] : []);
   const sections: [string, string[]][] = [
@@ -108,6 +114,8 @@ export function runText(result: RunResult): string {
     ['Checks', checksText(result)],
     ['Released', some(released > 0 && `${plural(released, 'key')} from quarantine`)],
     ['Columns', result.schemaChanges],
+    ['Format', some(vectorsText(result))],
+    ['Vacuum', some(vacuumed && `${plural(vacuumed.files, 'file')} of ${plural(vacuumed.bytes, 'byte')} removed`)],
     ['Clusters', some(clusters && countsText(clusters.clusters))],
     ['Records', some(clusters && countsText(clusters.records))],
     ['Warning', result.warnings],

@@ -75,7 +75,10 @@ export async function readBucketFiles(engine: Engine, table: string, files: read
 }
 
 /** Someone may have deleted old runs' folders by hand, and the first release's vacuum did. */
-export async function stillStored(table: string, files: readonly BucketFile[]): Promise<BucketFile[]> {
+export async function stillStored<File extends { path: string }>(
+  table: string,
+  files: readonly File[],
+): Promise<File[]> {
   const found = await mapRequests(files, ({ path }) => storageFor(table).stat(joinLocation(table, path)));
   return files.filter((_, at) => found[at]);
 }

@@ -10,9 +10,9 @@ import { joinLocation } from '../storage/location';
 import { storageFor } from '../storage/storage-for';
 import { isCurrentFile, readRowVersions } from '../table/read-rows';
 import { FIRST_LOAD_FOLDER, type StagedFiles } from '../table/stage';
-import { readBucketFiles } from './bucket-files';
+import { readBucketFiles, stillStored } from './bucket-files';
 import { outputsOf } from './run-result';
-import type { DiffedRun, LoadedRun } from './run-state';
+import type { DiffedRun, LoadedRun, PlannedRun } from './run-state';
 
 /** For a run that has committed these files: its `changesInTable`, if it was a first load. */
 export async function changesInTable(run: DiffedRun, staged: readonly StagedFiles[]): Promise<string | undefined> {
@@ -25,6 +25,16 @@ export async function changesInTable(run: DiffedRun, staged: readonly StagedFile
   const found = await storageFor(run.job.table).names(joinLocation(run.job.table, folder));
   const isExact = found.length === paths.length && paths.every((path) => posix.dirname(path) === folder);
   return isExact && folder.endsWith(FIRST_LOAD_FOLDER) ? folder : undefined;
+}
+
+/** False once a vacuum has removed any of the files with the run's changes. */
+export async function hasChangeFiles(engine: Engine, run: PlannedRun): Promise<boolean> {
+  const { table } = run.job;
+  const files =
+    run.changesInTable === undefined
+      ? outputsOf(run).changes
+      : ((await readSnapshot(engine, table, 0))?.files ?? []).map(({ path }) => ({ path: decodePath(path) }));
+  return (await stillStored(table, files)).length === files.length;
 }
 
 /** The changes that the run reports. */

@@ -2,6 +2,7 @@ import { NO_CHANGES, NO_ROWS } from '../model/counts';
 import type { RunResult } from '../model/run';
 import type { Outcome } from '../model/steps';
 import { joinLocation, withoutSecrets } from '../storage/location';
+import { hasVectors } from '../table/table-metadata';
 import type { BucketFile } from '../table/version-record';
 import { rowsIn } from './bucket-files';
 import { reportedChanges } from './next-phase';
@@ -28,6 +29,12 @@ export function pastOf(run: PlannedRun): Pick<RunResult, 'outOfOrder' | 'past'> 
   const past = reached(run, 'diffed') && { placed, revised, currentRows };
   if (isOutOfOrder(run)) return { outOfOrder: true, past };
   return placed + revised > 0 ? { past } : {};
+}
+
+function switchOfVectors(run: PlannedRun): boolean | undefined {
+  const metadata = reached(run, 'diffed')?.current?.metadata;
+  const wanted = run.job.deletionVectors === true;
+  return metadata && hasVectors(metadata) !== wanted ? wanted : undefined;
 }
 
 export function resultOf(run: RunState, { status, reasons = [], decision, expiresAt }: Outcome): RunResult {
@@ -63,6 +70,7 @@ export function resultOf(run: RunState, { status, reasons = [], decision, expire
         ...(notRun !== undefined && { ran: false }),
       })) ?? [],
     schemaChanges: reached(run, 'loaded')?.schema.changes ?? [],
+    deletionVectors: switchOfVectors(run),
     clusters: diffed?.clusters && { clusters: diffed.clusters.clusters, records: diffed.clusters.records },
     ...(subject.kind === 'upkeep' && subject.found),
     group: request.member?.group,

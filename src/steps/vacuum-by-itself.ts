@@ -2,6 +2,7 @@ import { RUNS_FOLDER } from '../catalogue/layout';
 import { readResult } from '../catalogue/result-files';
 import { writeResult } from '../catalogue/results';
 import { isVerdict } from '../model/comparison-job';
+import { addCounts } from '../model/counts';
 import { safeMessageOf } from '../model/errors';
 import type { RunResult } from '../model/run';
 import { joinLocation } from '../storage/location';
@@ -22,17 +23,19 @@ export async function vacuumIfDue(context: StepContext, result: RunResult): Prom
   const { everyMs, retainMs } = operations.vacuum;
   if (result.status !== 'committed' && !isVerdict(result.status)) return result;
   const [storage, mark] = [storageFor(job.table), joinLocation(job.table, VACUUM_MARK)];
+  async function amended(more: Partial<RunResult>): Promise<RunResult> {
+    const stored = await readResult(job.table, result.runId);
+    if (stored) await writeResult(job.table, { ...stored, result: { ...(stored.result as RunResult), ...more } });
+    return { ...result, ...more };
+  }
   try {
     const last = Date.parse((await storage.read(mark))?.toString() ?? '') || 0;
     if (Math.abs(Date.now() - last) < DUE_AFTER * everyMs) return result;
-    await vacuum(context, { job: job.name, retainMs });
+    const { removed } = await vacuum(context, { job: job.name, retainMs });
     await storage.write(mark, new Date().toISOString());
-    return result;
+    return await amended({ vacuumed: addCounts({ files: 0, bytes: 0 }, Object.values(removed)) });
   } catch (error) {
     context.engine.signal?.throwIfAborted();
-    const warned = { ...result, warnings: [...result.warnings, `The vacuum failed: ${safeMessageOf(error)}`] };
-    const stored = await readResult(job.table, result.runId);
-    if (stored) await writeResult(job.table, { ...stored, result: warned });
-    return warned;
+    return amended({ warnings: [...result.warnings, `The vacuum failed: ${safeMessageOf(error)}`] });
   }
 }

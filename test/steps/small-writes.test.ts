@@ -1,7 +1,8 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { jsonRows } from '../../src/datasets/json-rows';
 import { changeSetOf } from '../../src/history/run-rows';
+import { runText } from '../../src/report/run-text';
 import { withEngine } from '../../src/sql/engine';
 import { localStorage } from '../../src/storage/local';
 import { planFiles } from '../../src/table/compaction';
@@ -31,10 +32,9 @@ test('a first load keeps no copy of its rows, and a job vacuums by itself', asyn
   );
 
   job.edit({ vacuum: { retain: '0s', every: '1h' } });
-  expect(await job.run('id,a b\n1,again\n9,new\n')).toMatchObject({
-    changes: { inserted: 1, overwritten: 1 },
-    warnings: [],
-  });
+  const vacuuming = await job.run('id,a b\n1,again\n9,new\n');
+  expect(vacuuming).toMatchObject({ changes: { inserted: 1, overwritten: 1 }, warnings: [] });
+  expect(runText(vacuuming)).toMatch(/Vacuum +[1-9]\d* files of [\d,]+ bytes removed/);
   expect(readdirSync(join(job.table, '_runs'))).not.toContain(first.runId);
   expect(readdirSync(first.files.changes)).toHaveLength(2);
   expect((await job.snapshot()).map(Object.values)).toEqual([
@@ -43,6 +43,14 @@ test('a first load keeps no copy of its rows, and a job vacuums by itself', asyn
     [6, 'z'],
     [9, 'new'],
   ]);
+});
+
+test("the changes of a first load are gone when another engine's vacuum has taken one of its files", async () => {
+  const job = jobWith({ partitions: 2 });
+  const first = await job.run('id,v\n1,x\n2,y\n6,z\n');
+  await job.run('id,v\n1,a\n2,a\n6,a\n');
+  rmSync(join(first.files.changes, readdirSync(first.files.changes)[0]));
+  await expect(changesOf(job, first)).rejects.toThrow(/are gone. A vacuum/);
 });
 
 test('a retention that is longer than checkpoints remember keeps a replaced file that long, and no longer', async () => {

@@ -35,11 +35,11 @@ test('marks rows up to a fifth of a file, vacuums old vectors, and leaves none o
   await job.run(twentyRows({ k11: 'a', k12: null, k13: 'b', k14: 'c', k15: 'd' }));
   expect(await marksOf(job)).toEqual([]);
   const last = twentyRows({ k11: 'a', k12: null, k13: 'b', k14: 'c', k15: 'd', k16: 'e' });
-  await job.run(last);
+  expect((await job.run(last)).deletionVectors).toBeUndefined();
   expect(await marksOf(job)).toEqual([1]);
 
   const history = await job.timeline();
-  await job.run(last, { deletionVectors: false });
+  expect((await job.run(last, { deletionVectors: false })).deletionVectors).toBe(false);
   expect(await marksOf(job)).toEqual([]);
   const { protocol, metadata } = await snapshotOf(job);
   expect(protocol).toEqual({ minReaderVersion: 1, minWriterVersion: 4 });
