@@ -5,7 +5,7 @@ import type { Outcome } from '../src/model/steps';
 import type { Driver } from '../src/model/work';
 import { callLocalActivity } from './activities';
 import { refusal } from './failures';
-import { type Instruction, instructionSignal, phaseSignal } from './messages';
+import { type Instruction, instructionSignal, phaseSignal, turnSignal } from './messages';
 
 /** A workflow that is terminated or times out cannot say so. It is looked for at these intervals, which double. */
 const LOOK_MS = { first: 2000, longest: 60_000 };
@@ -35,14 +35,16 @@ export function followDriver(driver: Driver, { job, runId, member }: RunRequest)
     else if (told.attempt === attempt) allowed = Math.max(allowed, PHASES.indexOf(told.through));
   });
 
+  const handle = getExternalWorkflowHandle(driver.workflowId, driver.executionId);
+  // The group can then ask for the next job's turn while this one's first step still waits for a worker.
+  if (member) void handle.signal(turnSignal, runId).catch(() => undefined);
+
   async function tell(end: PhaseEnd): Promise<void> {
     const report = { ...end, ticket: runId, from: workflowInfo().workflowId, attempt };
-    await getExternalWorkflowHandle(driver.workflowId, driver.executionId)
-      .signal(phaseSignal, report)
-      .catch((error: unknown) => {
-        if (isCancellation(error)) throw error;
-        stop ??= { kind: 'leave' };
-      });
+    await handle.signal(phaseSignal, report).catch((error: unknown) => {
+      if (isCancellation(error)) throw error;
+      stop ??= { kind: 'leave' };
+    });
   }
 
   async function after(end: PhaseEnd, timeoutMs: number): Promise<Outcome | undefined> {

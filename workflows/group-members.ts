@@ -1,9 +1,10 @@
 // The runs of a group's jobs. Each is the job's own workflow, which the group takes through its phases.
-import { CancellationScope, condition } from '@temporalio/workflow';
+import { CancellationScope, condition, setHandler } from '@temporalio/workflow';
 import type { PlannedMember } from '../src/model/group';
 import type { DiffResult } from '../src/model/phases';
 import type { RunOutcome } from '../src/model/work';
 import { failureOf } from './failures';
+import { turnSignal } from './messages';
 import { drive, type DrivenRun } from './reconcile-with';
 
 export interface Member {
@@ -32,6 +33,8 @@ export async function withMembers<Result>(
 ): Promise<Result> {
   const members = new Map(planned.map(({ request: { job } }): [string, Member] => [job, { job, settled: false }]));
   const drives: Promise<unknown>[] = [];
+  const turns = new Set<string>();
+  setHandler(turnSignal, (runId) => void turns.add(runId));
   let ending: Parameters<Round['end']>[0] | undefined;
 
   async function work(member: Member, after: readonly string[], run: DrivenRun): Promise<void> {
@@ -57,7 +60,7 @@ export async function withMembers<Result>(
         .then((outcome) => Object.assign(member, { outcome, settled: true }));
       drives.push(driven);
       // One turn after the other, in the order that all groups keep.
-      await condition(() => member.run !== undefined || member.settled);
+      await condition(() => turns.has(request.runId) || member.run !== undefined || member.settled);
     }
     const all = [...members.values()];
     await condition(() => all.every(({ settled }) => settled));

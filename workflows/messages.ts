@@ -56,6 +56,8 @@ export const progressQuery = defineQuery<Progress>('reconcile.progress');
 // To a workflow that submitted a run.
 export const replySignal = defineSignal<[{ ticket: string; outcome: RunOutcome }]>('reconcile.reply');
 export const phaseSignal = defineSignal<[PhaseReport]>('reconcile.phase');
+/** To a group: one of its jobs' runs has the job's turn. */
+export const turnSignal = defineSignal<[runId: string]>('reconcile.turn');
 
 export function workflowIdOfWork(datasetId: string, id: string): string {
   return `${datasetId}/${id}`;
