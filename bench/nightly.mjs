@@ -22,11 +22,11 @@ export async function secondNight(root, { rows, parts }, ...flags) {
   );
   await timed(folder, reconcile('run', 'job.json', '--source', source(1), ...flags));
   execFileSync('mv', ['warehouse', 'first'], { cwd: folder });
-  async function run() {
+  async function run(...more) {
     clear('warehouse');
     // Links will do, since no file of a table is ever written twice.
     execFileSync('cp', ['-Rl', 'first', 'warehouse'], { cwd: folder });
-    const result = await timed(folder, reconcile('run', 'job.json', ...flags));
+    const result = await timed(folder, reconcile('run', 'job.json', ...flags, ...more));
     assertChanges(result.answer.changes, rows);
     return result;
   }

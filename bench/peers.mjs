@@ -23,7 +23,7 @@ export async function peers({ root, rounds, rows }) {
 
   const all = join(ours.folder, 'peers');
   rmSync(all, { recursive: true, force: true });
-  const contestants = { 'reconcile run': ours };
+  const contestants = { 'reconcile run': ours, 'with deletion vectors': () => ours('--deletion-vectors') };
   for (const [title, name] of Object.entries(PEERS)) {
     const [folder, first] = [join(all, name), join(all, `${name}-first`)];
     mkdirSync(folder, { recursive: true });
