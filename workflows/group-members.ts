@@ -60,7 +60,7 @@ export async function withMembers<Result>(
         .then((outcome) => Object.assign(member, { outcome, settled: true }));
       drives.push(driven);
       // One turn after the other, in the order that all groups keep.
-      await condition(() => turns.has(request.runId) || member.run !== undefined || member.settled);
+      await condition(() => turns.has(request.runId) || member.settled);
     }
     const all = [...members.values()];
     await condition(() => all.every(({ settled }) => settled));

@@ -51,7 +51,7 @@ const plain = (row) => ({
 });
 const sorted = (rows, names) => rows.map((row) => [keyOf(row), ...names.map((name) => row[name])].join(' ')).sort();
 
-/** The table as any other engine reads it. */
+/** The rows read as a plain Delta table, without the job's rules. */
 const storedRows = (job) =>
   withEngine({ threads: 1 }, async (engine) =>
     (await jsonRows(engine, await openDataset(engine, job.table), { limit: 10_000 })).map(plain),
