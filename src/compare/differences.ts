@@ -1,7 +1,7 @@
 import type { ComparedRowCounts } from '../model/comparison-result';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
-import { withoutOptimizers } from '../sql/optimizers';
+import { plannedForWidth } from '../sql/optimizers';
 import { provablyUnique } from '../sql/unique-integers';
 import { and, sql, type Sql } from '../sql/sql';
 import { keepDifferences } from './keep-differences';
@@ -21,8 +21,6 @@ export interface Differences {
   repeats?: Repeats;
 }
 
-/** With more compared columns than this, the time to plan the join matters. */
-const WIDE = 100;
 const NO_HASHES = sql`SELECT 0::UBIGINT AS key_hash WHERE false`;
 
 /**
@@ -38,11 +36,8 @@ export async function findDifferences(engine: Engine, plan: ComparisonPlan, iden
   const unique = hasIntegerKey && (await provablyUnique(engine, plan.base.rows, key.base.value));
   const inBase = await engine.materialize(unique ? NO_HASHES : repeatedHashes(plan, 'base', plan.base.rows));
   const baseRepeats = (await engine.count(inBase)) > 0;
-  // DuckDB's search for common subexpressions compares each cell's verdict with every other, which takes seconds for a
-  // thousand columns.
-  const skipped = plan.values.length > WIDE ? ['common_subexpressions'] : [];
   const keep = (query: Sql): Promise<Sql> =>
-    withoutOptimizers(engine, skipped, () =>
+    plannedForWidth(engine, plan.values.length, () =>
       keepDifferences(engine, plan, query, sizes.base + sizes.other - 2 * identical),
     );
   const joined = await keep(joinSingleKeys(plan, baseRepeats ? inBase : undefined));

@@ -10,11 +10,13 @@ export function sameName(a: string, b: string): boolean {
 }
 
 export function hasName(names: readonly string[], name: string): boolean {
-  return names.some((other) => sameName(other, name));
+  const folded = foldName(name);
+  return names.some((other) => foldName(other) === folded);
 }
 
 export function findColumn<C extends { name: string }>(columns: readonly C[], name: string): C | undefined {
-  return columns.find((column) => sameName(column.name, name));
+  const folded = foldName(name);
+  return columns.find((column) => foldName(column.name) === folded);
 }
 
 /**

@@ -3,7 +3,7 @@ import { type Column, type DataType, sameType, TEXT, widerType } from '../model/
 import type { Engine, Table } from '../sql/engine';
 import { and, id, or, sql, type Sql } from '../sql/sql';
 import { cast, nullOf } from '../sql/types';
-import { OVERWRITTEN, workingName } from '../table';
+import { countByFlag, OVERWRITTEN, workingName } from '../table';
 import type { ColumnRule } from './change-rules';
 
 export interface Deletion {
@@ -114,13 +114,10 @@ export async function countChanges(
   engine: Engine,
   changes: Sql,
 ): Promise<{ inserted: number; updated: number; deleted: number; byColumn: [column: string, updates: number][] }> {
-  const flagged = (flag: string): Sql => sql`(count(*) FILTER (_etl_flag = ${flag}))::DOUBLE`;
-  const counts = await engine.one<{ inserted: number; updated: number; deleted: number }>(
-    sql`SELECT ${flagged('I')} AS inserted, ${flagged('U')} AS updated, ${flagged('D')} AS deleted FROM ${changes}`,
-  );
+  const { inserted, updated, deleted } = await countByFlag(engine, changes);
   const columns = await engine.all<{ name: string; updates: number }>(
     sql`SELECT name, count(*)::DOUBLE AS updates FROM (SELECT unnest(_changed_columns) AS name FROM ${changes})
         GROUP BY name ORDER BY name`,
   );
-  return { ...counts, byColumn: columns.map(({ name, updates }) => [name, updates]) };
+  return { inserted, updated, deleted, byColumn: columns.map(({ name, updates }) => [name, updates]) };
 }

@@ -12,8 +12,8 @@ export interface Workload {
 const BYTES_PER_VALUE = 100;
 /** DuckDB allocates buffers for about this many values of each column, however few rows there are. */
 const FEWEST_BUFFERED_ROWS = 10_000;
-/** Tasks run at once only if the estimate for their workload is within this fraction of the engine's memory. */
-const MOST_SHARE_OF_MEMORY = 0.25;
+/** Tasks run at once only if the estimates for all that can run together are within this share of the engine's memory. */
+const MOST_SHARE_OF_MEMORY = 0.75;
 
 /**
  * Runs independent tasks at once, and returns their results in order. If the workload is large they run one after the
@@ -25,7 +25,8 @@ export async function sideBySide<Results extends unknown[]>(
   { rows, columns }: Workload,
   ...tasks: { [At in keyof Results]: () => Promise<Results[At]> }
 ): Promise<Results> {
-  const bytes = Math.max(rows, FEWEST_BUFFERED_ROWS) * columns * BYTES_PER_VALUE;
+  const atOnce = Math.min(tasks.length, engine.threads);
+  const bytes = atOnce * Math.max(rows, FEWEST_BUFFERED_ROWS) * columns * BYTES_PER_VALUE;
   if (bytes <= MOST_SHARE_OF_MEMORY * engine.memory) return (await engine.map(tasks, (task) => task())) as Results;
   const results: unknown[] = [];
   for (const task of tasks) results.push(await task());

@@ -63,7 +63,7 @@ export { LOGGED_IN, readPastFiles, UNCHANGED_CELLS } from './past-files';
 export { type HistoryTable, historyTable } from './history-table';
 export { type FileListing, listCurrent, filesOfBucket, type TableView } from './bucket-rows';
 export { type BucketWrite, changesRows, type StagedFiles } from './stage';
-export { STARTS } from './row-versions';
+export { countByFlag, STARTS } from './row-versions';
 export { REVISED } from './row-edits';
 export { buildVersionRecord } from './build-record';
 export { ownVersion, removeStaged } from './commit';

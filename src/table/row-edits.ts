@@ -4,7 +4,7 @@ import type { Column } from '../model/data-type';
 import type { Engine } from '../sql/engine';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { type Key, namesOf } from './key';
-import { countRowsLost, type RowVersionChanges } from './row-versions';
+import { countRowsLost, type PartitionChanges, type RowVersionChanges } from './row-versions';
 import { SCD_COLUMNS, workingName } from './table-columns';
 import { sameRowVersion } from './valid-time';
 
@@ -26,7 +26,7 @@ export async function applyEdits(
   const names = namesOf([...columns, ...SCD_COLUMNS]);
   const isPreimage = sql`_change_type = 'update_preimage'`;
   const preimages = sql`(FROM ${edits} WHERE ${isPreimage})`;
-  const partition = (isCurrent: boolean): RowVersionChanges['current'] => {
+  const partition = async (isCurrent: boolean): Promise<PartitionChanges> => {
     const partitionEdits = sql`(FROM ${edits} WHERE _is_current = ${isCurrent})`;
     return {
       rows: (stored) =>
@@ -36,13 +36,14 @@ export async function applyEdits(
           sql`SELECT ${names} FROM ${partitionEdits} WHERE NOT ${isPreimage}`,
         ]),
       feed: partitionEdits,
+      feedRows: await engine.count(partitionEdits),
     };
   };
   return {
     rowsLost: await countRowsLost(engine, preimages),
     places: async (stored) => sql`(FROM ${await stored()} r
       SEMI JOIN (FROM ${preimages} WHERE _is_current) was ON ${sameRowVersion(key, 'r', 'was')})`,
-    current: partition(true),
-    closed: partition(false),
+    current: await partition(true),
+    closed: await partition(false),
   };
 }

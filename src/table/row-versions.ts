@@ -2,17 +2,21 @@
 // current row of each updated or deleted key, and opens the new rows. Changes to the past are in `row-edits.ts`.
 import { hasName } from '../model/columns';
 import type { Column } from '../model/data-type';
+import type { ChangeCounts } from '../model/run';
 import type { Engine } from '../sql/engine';
-import { withJoinsAsWritten } from '../sql/join-order';
+import { withJoinsAsWritten } from '../sql/optimizers';
+import { spool } from '../sql/spool';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
-import { openStruct } from '../sql/wide-structs';
 import type { RowsLostByFile } from './compaction';
-import { type Key, namesOf, sameKey, withKeysIn, withoutKeysIn } from './key';
+import { type Key, namesOf, sameKey, withoutKeysIn } from './key';
 import { FILE_COLUMN, POSITION_COLUMN } from './read-rows';
 import { OVERWRITTEN, SCD_COLUMNS, workingName } from './table-columns';
 
 /** The column with a stored row's own `_etl_flag`, kept apart from the flag of the change that matches the row. */
 const BEGAN_AS = id(workingName('began_as'));
+
+/** If the rows that a version closes have more values than this, they are kept in a scratch file. */
+const MOST_VALUES_IN_MEMORY = 5_000_000;
 
 /** The column with the time at which a change takes effect. */
 export const STARTS = id(workingName('starts'));
@@ -26,6 +30,8 @@ export interface PartitionChanges {
   rows(stored: Sql): Sql;
   /** The rows of Delta's change feed, with `_change_type`. */
   feed: Sql;
+  /** The number of rows in `feed`. */
+  feedRows: number;
 }
 
 /** What a new version of the table does to the stored SCD2 rows, each of which is one version of a record. */
@@ -51,6 +57,12 @@ export async function countRowsLost(engine: Engine, leaving: Sql): Promise<RowsL
   return new Map(files.map(({ path, lost }) => [path, lost]));
 }
 
+export function countByFlag(engine: Engine, changes: Sql): Promise<Omit<ChangeCounts, 'unchanged' | 'withheld'>> {
+  const flagged = (flag: string): Sql => sql`(count(*) FILTER (_etl_flag = ${flag}))::DOUBLE`;
+  return engine.one(sql`SELECT ${flagged('I')} AS inserted, ${flagged('U')} AS updated, ${flagged('D')} AS deleted,
+    ${flagged(OVERWRITTEN)} AS overwritten FROM ${changes}`);
+}
+
 /**
  * `current` has the stored rows, with `FILE_COLUMN` and `POSITION_COLUMN`. `changes` has the change set, including the
  * rows that are only overwritten in place, with `STARTS`. Those differ from the stored rows in the `overwrite` columns
@@ -66,22 +78,20 @@ export async function applyChangeSet(
   // The change set has each key exactly as it is stored, so no trimming is needed.
   const key: Key = { columns: keyColumns, trimmed: false };
   const overwriteColumns = columns.filter(({ name }) => hasName(overwrite, name));
-  const ofStoredRows = sql`(FROM ${changes} WHERE _etl_flag <> 'I')`;
-  const before = openStruct(ofStoredRows, '_before', columns);
-  const oldValues = columns.map((column) => {
-    const { name } = column;
-    const isInBefore = overwriteColumns.includes(column) ? sql`changed._etl_flag <> 'D'` : sql`changed._etl_flag = 'U'`;
-    return sql`CASE WHEN ${isInBefore} THEN ${before.field(name)} ELSE ${id('changed', name)} END AS ${id(name)}`;
-  });
   const newValue = (column: Column): Sql => id(workingName(`new_${columns.indexOf(column)}`));
   const newValues = overwriteColumns.map((column) => sql`${id('changed', column.name)} AS ${newValue(column)}`);
-  // A hit is a stored current row that a change updates or deletes. The change set has the old values, so only the key
-  // and a few bookkeeping columns are read from the table here. Only those go into hash tables, however wide the rows.
+  const counts = await countByFlag(engine, changes);
+  const hitCount = counts.updated + counts.deleted + counts.overwritten;
+  // A hit is a stored current row that a change updates or deletes. The stored rows are streamed, so only the keys of
+  // the changes and the values that overwrite go into the hash table, however wide the rows.
+  const hitsQuery = sql`
+    SELECT ${[...namesOf(columns, 'stored'), ...newValues]}, changed._etl_flag, changed.${STARTS}, stored._valid_from,
+           stored._from_version, stored.${FILE_COLUMN}, stored.${POSITION_COLUMN}, stored._etl_flag AS ${BEGAN_AS}
+    FROM ${current} stored JOIN (FROM ${changes} WHERE _etl_flag <> 'I') changed ON ${sameKey(key, 'stored', 'changed')}`;
   const hits = await withJoinsAsWritten(engine, () =>
-    engine.materialize(sql`
-    SELECT ${[...oldValues, ...newValues]}, changed._etl_flag, changed.${STARTS}, stored._valid_from, stored._from_version,
-           stored.${FILE_COLUMN}, stored.${POSITION_COLUMN}, stored._etl_flag AS ${BEGAN_AS}
-    FROM ${before.rows} changed JOIN ${withKeysIn(current, ofStoredRows, key)} stored ON ${sameKey(key, 'stored', 'changed')}`),
+    hitCount * columns.length > MOST_VALUES_IN_MEMORY
+      ? spool(engine, hitsQuery, columns)
+      : engine.materialize(hitsQuery),
   );
   const open = sql`NULL::TIMESTAMPTZ AS _valid_to, true AS _is_current, NULL::BIGINT AS _to_version, false AS _is_deleted`;
   const beginning = sql`hit._valid_from, hit._from_version, hit.${BEGAN_AS} AS _etl_flag`;
@@ -96,7 +106,7 @@ export async function applyChangeSet(
   );
   const inPlace = sql`(SELECT ${valuesInPlace}, ${beginning}, ${open} FROM ${hits} hit WHERE hit._etl_flag = ${OVERWRITTEN})`;
   // Even an empty branch of a union takes time and memory for each column.
-  const overwritten = (await engine.count(sql`${hits} WHERE _etl_flag = ${OVERWRITTEN}`)) > 0 ? [inPlace] : [];
+  const overwritten = counts.overwritten > 0 ? [inPlace] : [];
   // The columns in `open` are the same in every current row, so they are not read from the files.
   const unchanged = (stored: Sql): Sql =>
     sql`SELECT ${namesOf(columns)}, _valid_from, _from_version, _etl_flag, ${open} FROM ${withoutKeysIn(stored, hits, key)}`;
@@ -116,10 +126,12 @@ export async function applyChangeSet(
         ...overwritten.map((rows) => asFeed(rows, 'update_postimage')),
         asFeed(begun, 'insert'),
       ]),
+      feedRows: hitCount + counts.overwritten + counts.inserted + counts.updated,
     },
     closed: {
       rows: (stored) => unionAll([sql`SELECT ${names} FROM ${stored}`, sql`FROM ${closed}`]),
       feed: sql`(${asFeed(closed, 'update_postimage')})`,
+      feedRows: counts.updated + counts.deleted,
     },
   };
 }

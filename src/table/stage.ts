@@ -103,7 +103,7 @@ async function stageRows(reader: Reader, bucket: Bucket, write: BucketWrite): Pr
   const closedPlan = await planPartition(version, false);
   const [currentFiles, marked, currentFeed, closedFiles, closedFeed] = await sideBySide(
     engine,
-    { rows: currentPlan.feedRows + closedPlan.feedRows, columns: columns.length },
+    { rows: rowChanges.current.feedRows + rowChanges.closed.feedRows, columns: columns.length },
     () => writeRows(version, currentPlan),
     () => writeVectors(version, currentPlan),
     () => writeFeed(version, currentPlan),
@@ -131,8 +131,6 @@ interface BucketVersion {
 interface PartitionPlan {
   isCurrent: boolean;
   changes: PartitionChanges;
-  /** The number of rows in the partition's change feed. */
-  feedRows: number;
   /** The files whose remaining rows are written again. */
   rewritten: AddFile[];
   /** The files that get a new deletion vector. Only files of current rows do. */
@@ -144,14 +142,14 @@ async function planPartition(version: BucketVersion, isCurrent: boolean): Promis
   const changes = isCurrent ? rowChanges.current : rowChanges.closed;
   const files = listing?.files.filter((file) => isCurrentFile(file) === isCurrent) ?? [];
   const { rewritten, marked } = await planFiles(reader, bucket, files, rowChanges.rowsLost);
-  return { isCurrent, changes, feedRows: await reader.engine.count(changes.feed), rewritten, marked };
+  return { isCurrent, changes, rewritten, marked };
 }
 
 async function writeRows(version: BucketVersion, plan: PartitionPlan): Promise<AddFile[]> {
   const { reader, bucket, listing, rowChanges } = version;
   const { engine, view } = reader;
-  const { isCurrent, changes, feedRows, rewritten } = plan;
-  if (rewritten.length + feedRows === 0) return [];
+  const { isCurrent, changes, rewritten } = plan;
+  if (rewritten.length + changes.feedRows === 0) return [];
   // A file that loses all of its rows need not be read.
   const files = rewritten.filter((file) => rowChanges.rowsLost.get(file.path) !== rowsInFiles([file]));
   const rows = changes.rows(await readBucket(reader, bucket, listing && { ...listing, files }));
@@ -162,7 +160,7 @@ async function writeRows(version: BucketVersion, plan: PartitionPlan): Promise<A
     tags: bucketTags(bucket),
     statsColumns: statsColumns(view.job, view.schema.columns, view.current?.metadata),
     oneRowGroup: isCurrent && view.job.deletionVectors,
-    expectedRows: rowsInFiles(files) + feedRows,
+    expectedRows: rowsInFiles(files) + changes.feedRows,
   });
 }
 
@@ -177,7 +175,7 @@ async function writeVectors(version: BucketVersion, { marked }: PartitionPlan): 
 async function writeFeed({ reader }: BucketVersion, plan: PartitionPlan): Promise<CdcFile[]> {
   const { engine, view } = reader;
   // Without change feed files, readers treat every added row as an insert. That is right only for the first commit.
-  if (!view.base || plan.feedRows === 0) return [];
+  if (!view.base || plan.changes.feedRows === 0) return [];
   const { prefix, partitionValues } = partitionOf(plan.isCurrent);
   const place = { prefix: `${FEED_FOLDER}/${prefix}`, partitionValues, statsColumns: [] };
   const files = await writeDataFiles(engine, view.job.table, asStored(view, plan.changes.feed, '_change_type'), place);

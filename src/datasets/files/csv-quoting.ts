@@ -29,7 +29,8 @@ function plainFieldsOf({ text, fields }: CsvRecord, { delimiter, quote }: CsvDia
 /** Each of the `records` has `width` fields. Undefined for a dialect without quotes. */
 export function guessQuoting(records: readonly CsvRecord[], width: number, dialect: CsvDialect): Quoting | undefined {
   if (!dialect.quote) return undefined;
-  const rows = records.map((record) => plainFieldsOf(record, dialect));
+  const hasQuotes = records.some(({ text }) => text.includes(dialect.quote));
+  const rows = hasQuotes ? records.map((record) => plainFieldsOf(record, dialect)) : [];
   const seen = Array.from({ length: width }, (): Partial<ColumnQuoting> => ({}));
   for (const { at, kind, isQuoted } of rows.flat()) {
     const column = seen[at];

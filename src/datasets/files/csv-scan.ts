@@ -25,6 +25,11 @@ interface Scan {
 }
 
 const DUCKDB_LINE_BYTES = 2_000_000;
+/**
+ * An eighth of DuckDB's own buffer. Smaller buffers are reused without asking the system for fresh memory, and let
+ * several threads share a file of a few megabytes.
+ */
+const BUFFER_BYTES = 2 * DUCKDB_LINE_BYTES;
 
 /**
  * Reads every field as text, with one column more than the header has, to catch surplus fields. The line end is left
@@ -45,7 +50,8 @@ export function paddedScan(files: readonly InputFile[], layout: CsvLayout): Scan
   return scan(
     files,
     layout,
-    sql`skip = ${layout.skip}, null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false`,
+    sql`skip = ${layout.skip}, null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false,
+      buffer_size = ${BUFFER_BYTES}, max_line_size = ${DUCKDB_LINE_BYTES}`,
   );
 }
 

@@ -8,6 +8,7 @@ import { EngineError, InputError } from '../../model/errors';
 import { isDiscarded } from '../../model/shaping';
 import type { Engine } from '../../sql/engine';
 import { engineErrorReason } from '../../sql/expression';
+import { plannedForWidth } from '../../sql/optimizers';
 import { id, sql } from '../../sql/sql';
 import { parseDerivations } from '../shaping/derivation';
 import { bindShaping, checkDropped, staysAsWritten } from '../shaping/shape';
@@ -172,7 +173,7 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
   const withFormats = withValueFormats(columns, textFormatsOf(plans));
   const shaping = await bindShaping(engine, side, withFormats);
   side.shaping = shaping;
-  if (!(spec.where ?? spec.derive ?? spec.drop) && (await tryShortQuery(side, columns))) return false;
+  if (!(spec.where ?? spec.derive ?? spec.drop) && (await tryShortQuery(engine, side, columns))) return false;
   const pass = await withTolerantRetry(side, async () => {
     const query = shaping.apply(typedQuery(source.pieces, plans));
     if (side.pass?.query === query.text) return side.pass;
@@ -204,13 +205,15 @@ async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<bo
  * Tries to store a wide dataset with the short query. Returns false if that does not apply, or if a value was not
  * plainly written.
  */
-async function tryShortQuery<Kept>(side: Side<Kept>, columns: Column[]): Promise<boolean> {
+async function tryShortQuery<Kept>(engine: Engine, side: Side<Kept>, columns: Column[]): Promise<boolean> {
   const { source, plans, pass } = side;
   // A source that is cheap to scan again is not copied, so its query would fail only later. The short query also cannot
   // prove that an omitted column is empty.
   if (pass || source.cheapToRescan || columns.length < WIDE || columns.length < plans.length) return false;
   try {
-    const { kept } = await side.keep(plainCastsQuery(source.pieces, plans), columns);
+    const { kept } = await plannedForWidth(engine, columns.length, () =>
+      side.keep(plainCastsQuery(source.pieces, plans), columns),
+    );
     side.pass = { query: typedQuery(source.pieces, plans).text, kept, misfits: [] };
     return true;
   } catch (error) {

@@ -2,6 +2,7 @@
 // comma" or "a date in either order". Each group is a shape. Types and formats are then chosen from the few shapes,
 // without looking at rows.
 import type { Engine } from '../../sql/engine';
+import { plannedForWidth } from '../../sql/optimizers';
 import { id, sql, type Sql } from '../../sql/sql';
 import { stacked } from '../../sql/stack';
 import { type Piece, RAGGED } from '../source';
@@ -117,7 +118,9 @@ export async function survey(
     ? all
     : sql`SELECT * REPLACE (n * greatest(1, count(*) ${alike} / ${SAMPLE.valuesOfColumn}) AS n) FROM (${all})
         QUALIFY row_number() ${alike} <= ${SAMPLE.valuesOfColumn}`;
-  const shapes = await engine.all<ValueShape & { place: number }>(shapesOf(withUnhindered(examples), options.spelling));
+  const shapes = await plannedForWidth(engine, texts.length, () =>
+    engine.all<ValueShape & { place: number }>(shapesOf(withUnhindered(examples), options.spelling)),
+  );
   const shapesOfText = texts.map((): ValueShape[] => []);
   for (const shape of shapes) shapesOfText[shape.place]?.push(shape);
   return shapesOfText;

@@ -2,7 +2,7 @@
 // fingerprints (hashes of the text) of its stored rows, and a comparison joins one file with the lines of the other.
 import type { Column } from '../../model/data-type';
 import type { Engine } from '../../sql/engine';
-import { withJoinsAsWritten } from '../../sql/join-order';
+import { withJoinsAsWritten } from '../../sql/optimizers';
 import { spool } from '../../sql/spool';
 import { and, id, sql, type Sql } from '../../sql/sql';
 

@@ -3,7 +3,7 @@ import { findColumn, sameName } from '../../model/columns';
 import { type Column, isInstant, isNumber, NULL, sameType, valueFormatOf, typeName } from '../../model/data-type';
 import { present } from '../../model/errors';
 import type { Engine, Table } from '../../sql/engine';
-import { withJoinsAsWritten } from '../../sql/join-order';
+import { withJoinsAsWritten } from '../../sql/optimizers';
 import { and, id, sql, type Sql } from '../../sql/sql';
 import { typeSql } from '../../sql/types';
 import { type Opened, type OpenTable, type Both, typeTogether } from '../open';

@@ -95,7 +95,9 @@ export async function isWorthMatching(
   if (await isMostlyKnown(engine, firstRows, fingerprintOfCells(text, piece, 'look-up'), known)) return true;
   // An export may list the rows that changed last at its top.
   const { rows, fingerprint } = await scanOf(engine, piece, text);
-  return isMostlyKnown(engine, sql`(FROM ${rows} USING SAMPLE 1 PERCENT (bernoulli, 1))`, fingerprint, known);
+  // DuckDB's own sampling is either different each time or limited to one thread.
+  const onePercent = sql`(FROM ${rows} WHERE hash(*COLUMNS(*)) % 100 = 0)`;
+  return isMostlyKnown(engine, onePercent, fingerprint, known);
 }
 
 /**
