@@ -53,6 +53,6 @@ export async function joinKnown(
   };
 }
 
-export function sameText(identity: readonly string[]): Sql {
+function sameText(identity: readonly string[]): Sql {
   return and(identity.map((name) => sql`${id('exported', name)} = ${id('known', name)}`));
 }

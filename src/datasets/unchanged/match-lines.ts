@@ -22,6 +22,8 @@ import { fieldPattern, holdsPlainValues, plainLinePattern, recordPattern } from 
 const LEAST_SHARE = 0.4;
 /** How many pairs of lines with equal keys are enough to estimate that fraction. */
 const SAMPLED_PAIRS = 1000;
+/** How many of one file's first lines are paired. With more, less of the other file must be searched for partners. */
+const PAIRED_LINES = 60_000;
 
 export interface RemainingRows {
   /** The rows that remain, with the types that the whole files would get. */
@@ -129,8 +131,9 @@ async function typeLines(
 async function mostlyShared(engine: Engine, [base, other]: Both<CsvSide>, keyTexts: readonly Sql[]): Promise<boolean> {
   const wanted = Math.min(SAMPLED_PAIRS, await engine.count(other.head));
   const keyed = (lines: Sql): Sql => sql`(SELECT line, hash(${keyTexts}) AS key_hash FROM ${lines})`;
+  const firstLines = sql`(FROM ${other.lines.rows} LIMIT ${PAIRED_LINES})`;
   const pairs = sql`SELECT base.line = other.line AS is_shared
-    FROM ${keyed(base.lines.rows)} base JOIN ${keyed(other.head)} other USING (key_hash) LIMIT ${wanted}`;
+    FROM ${keyed(base.lines.rows)} base JOIN ${keyed(firstLines)} other USING (key_hash) LIMIT ${wanted}`;
   const shared = await withJoinsAsWritten(engine, () => engine.count(sql`(${pairs}) WHERE is_shared`));
   return shared >= LEAST_SHARE * wanted;
 }

@@ -7,7 +7,7 @@ import { id, sql, type Sql } from '../../sql/sql';
 import { FINGERPRINT_COLUMNS, namesOf } from '../../table';
 import { wholeLines } from '../files/csv-lines';
 import { cellColumn, cells, NOT_RAGGED, type Piece, RAGGED } from '../source';
-import { joinKnown, sameText } from './join-known';
+import { joinKnown } from './join-known';
 import { recordPattern } from './plain-line';
 import { fingerprintOfCells, fingerprintOfLine, type RowText, withFingerprint } from './row-text';
 
@@ -74,11 +74,11 @@ async function scanOf(engine: Engine, piece: Piece, text: RowText): Promise<Scan
 }
 
 async function isMostlyKnown(engine: Engine, sample: Sql, fingerprint: Sql, known: KnownRows): Promise<boolean> {
-  const sampled = await engine.materialize(
-    sql`SELECT ${namesOf(FINGERPRINT_COLUMNS)} FROM ${withFingerprint(sample, fingerprint)}`,
-  );
+  // Half of a fingerprint is enough for an estimate.
+  const [half] = FINGERPRINT;
+  const sampled = await engine.materialize(sql`SELECT ${id(half)} FROM ${withFingerprint(sample, fingerprint)}`);
   const found = await engine.count(
-    sql`(FROM ${known.entries} known SEMI JOIN ${sampled} exported ON ${sameText(FINGERPRINT)})`,
+    sql`(FROM ${known.entries} known SEMI JOIN ${sampled} exported USING (${id(half)}))`,
   );
   return found >= LEAST_KNOWN_SHARE * (await engine.count(sampled));
 }
