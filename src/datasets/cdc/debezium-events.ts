@@ -8,7 +8,7 @@ import type { Engine } from '../../sql/engine';
 import { id, sql, type Sql } from '../../sql/sql';
 import { FILE_INDEX } from '../files/file-format';
 import type { StoredJson } from '../files/json';
-import { exactJsonValues } from '../files/json-fields';
+import { exactJsonValues } from '../files/json-values';
 import { type ConnectSchema, connectSchema, jsonText } from './connect-types';
 
 /** The changes in some files. */

@@ -12,7 +12,7 @@ import { withSignedExponent } from '../../sql/reading/numbers';
 import { and, id, sql, type Sql } from '../../sql/sql';
 import { describeFiles, FILE_INDEX, type FilePiece, type ReadFiles } from '../files/file-format';
 import { storeJson } from '../files/json';
-import { pointerTo } from '../files/json-fields';
+import { pointerTo } from '../files/json-structure';
 import { cellColumn, cells, checkNames, NOT_RAGGED, type Piece } from '../source';
 import { type ConnectSchema, decoderOf, jsonText } from './connect-types';
 import {

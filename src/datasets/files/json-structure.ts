@@ -1,5 +1,6 @@
 // Merges the structures that DuckDB reports for JSON values, treating keys that differ only in letter case as one.
 import { foldName } from '../../model/columns';
+import { sql, type Sql } from '../../sql/sql';
 import { groupBy } from './file-format';
 
 /** What `json_structure` gives: a type's name, or the same in a list or an object. */
@@ -15,6 +16,12 @@ export interface JsonMember {
 }
 
 export type JsonShape = string | { item: JsonShape } | { members: JsonMember[] };
+
+export const pointerTo = (key: string): string => `/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+
+/** The member's value in the JSON `object`, in whichever letter case the object has its name. */
+export const memberOf = (object: Sql, { keys }: JsonMember): Sql =>
+  sql`coalesce(${keys.map((key) => sql`json_extract(${object}, ${pointerTo(key)})`)})`;
 
 const isObject = (structure: Structure): structure is Record<string, Structure> =>
   typeof structure === 'object' && !Array.isArray(structure);

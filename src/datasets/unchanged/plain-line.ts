@@ -1,4 +1,5 @@
 import { type DataType, digitCapacity, sameType, widerType } from '../../model/data-type';
+import { literalPattern } from '../../sql/reading/patterns';
 import type { Lines } from '../files/csv-lines';
 
 // Regular expressions that recognize a "plain" CSV line: one whose fields certainly fit the guessed column types, so
@@ -17,9 +18,6 @@ const ZONE = '(?:Z|[+-](?:0\\d|1[0-4])(?::[0-5]\\d)?)';
 const WHOLE_DIGITS = 10;
 
 type Marks = Pick<Lines, 'delimiter' | 'quote'>;
-
-const literal = (text: string): string =>
-  [...text].map((character) => `\\x{${character.codePointAt(0)?.toString(16)}}`).join('');
 
 /** Narrows a decimal type to the range of values that a plain line may have. */
 function plainPart(type: DataType): DataType {
@@ -49,15 +47,15 @@ function valuePattern(type: DataType): string | undefined {
 }
 
 function textPattern({ delimiter, quote }: Marks): string {
-  const q = literal(quote);
-  return `[^${literal(delimiter)}${q}]*${quote ? `|${q}(?:[^${q}]|${q}${q})*${q}` : ''}`;
+  const q = literalPattern(quote);
+  return `[^${literalPattern(delimiter)}${q}]*${quote ? `|${q}(?:[^${q}]|${q}${q})*${q}` : ''}`;
 }
 
 /**
  * Matches a line that is a complete record: it has no stray quote, and no quoted field that continues on the next line.
  */
 export function recordPattern(marks: Marks): string {
-  return `(?:${textPattern(marks)})(?:${literal(marks.delimiter)}(?:${textPattern(marks)}))*`;
+  return `(?:${textPattern(marks)})(?:${literalPattern(marks.delimiter)}(?:${textPattern(marks)}))*`;
 }
 
 /**
@@ -69,14 +67,14 @@ export function plainLinePattern(
   types: readonly DataType[],
   { nulls, key, ...marks }: Marks & { nulls: readonly string[]; key: readonly number[] },
 ): string | undefined {
-  const delimiter = literal(marks.delimiter);
-  const quote = literal(marks.quote);
+  const delimiter = literalPattern(marks.delimiter);
+  const quote = literalPattern(marks.quote);
   const words = nulls.filter((word) => word && ![...word].some((mark) => Object.values(marks).includes(mark)));
   const fields: string[] = [];
   for (const [at, type] of types.entries()) {
     const value = type.kind === 'text' ? `[^${delimiter}${quote}]+` : valuePattern(plainPart(type));
     if (value === undefined || (!value && key.includes(at))) return undefined;
-    const bare = [value, ...(key.includes(at) ? [] : ['', ...words.map(literal)])].join('|');
+    const bare = [value, ...(key.includes(at) ? [] : ['', ...words.map(literalPattern)])].join('|');
     const free = type.kind === 'text' && at > Math.max(...key);
     fields.push(free ? textPattern(marks) : `${bare}|${quote}(?:${bare})${quote}`);
   }
@@ -85,8 +83,8 @@ export function plainLinePattern(
 
 /** A pattern whose only group captures the key field at index `at` of a plain line. */
 export function fieldPattern(marks: Marks, at: number): string {
-  const delimiter = literal(marks.delimiter);
-  const quote = literal(marks.quote);
+  const delimiter = literalPattern(marks.delimiter);
+  const quote = literalPattern(marks.quote);
   return `^(?:[^${delimiter}]*${delimiter}){${at}}(?:${quote})?([^${delimiter}${quote}]*)`;
 }
 
