@@ -4,7 +4,8 @@ import { plural } from '../../model/text';
 import type { Engine } from '../../sql/engine';
 import type { CsvDialect, CsvLayout } from './csv-format';
 import { isUnderline, unclosedQuote } from './csv-layout';
-import { type CsvRecord, escapedNulls, isBlank, linesOf, recordReader } from './csv-records';
+import { type CsvRecord, escapedNulls, isBlank, type Line, linesOf, recordReader } from './csv-records';
+import { tidyLineTest } from './csv-tidy-lines';
 import type { Warn } from './file-format';
 import type { InputFile } from './input-file';
 import { scratchCopy } from './plain-text';
@@ -86,14 +87,25 @@ export async function tidyCsv(
     return `${text}\n`;
   }
 
+  const isTidy = tidyLineTest(layout, quote);
+  function copyOf(line: Line): string {
+    // The line below a repeated header may be its underline.
+    const isBelowHeader = repeatedAt === line.number - 1;
+    if (!reader.pending() && !isBelowHeader && !bareEmpty && isTidy(line.text)) {
+      seen.longest = Math.max(seen.longest, line.text.length + delimiter.length);
+      return `${line.text}${delimiter}\n`;
+    }
+    const record = reader.read(line);
+    return record ? tidied(record) : '';
+  }
+
   async function* chunks(): AsyncIterable<string> {
     // DuckDB detects the line end from the first line break. This line keeps it from using one inside a quoted field.
     yield 'header\n';
     for await (const lines of linesOf(file, layout.ends)) {
       let chunk = '';
       for (const line of lines) {
-        const record = line.number > skip ? reader.read(line) : undefined;
-        if (record) chunk += tidied(record);
+        if (line.number > skip) chunk += copyOf(line);
       }
       yield chunk;
     }
