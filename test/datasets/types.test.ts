@@ -207,3 +207,15 @@ describe('options', () => {
     expect((await read('id,_unread\n1,2\n', { rename: { _unread: 'u' } })).rows).toEqual([[1, 2]]);
   });
 });
+
+test.each([
+  ['3/14/2025 0:05', '2025-03-14T00:05:00Z'],
+  ['3/14/2025 9:05:07', '2025-03-14T09:05:07Z'],
+  ['3/14/2025 12:05 AM', '2025-03-14T00:05:00Z'],
+  ['03/14/2025 12:05:07 PM', '2025-03-14T12:05:07Z'],
+  ['14.3.2025 1:05:07 PM', '2025-03-14T13:05:07Z'],
+  ['4-MAR-2025', '2025-03-04'],
+])('%s is read as %s', async (text, expected) => {
+  const { rows } = await load(`id,at\n1,${text}\n`);
+  expect(rows[0][1]).toBe(expected);
+});

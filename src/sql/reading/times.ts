@@ -133,20 +133,37 @@ export function splitNanos(text: Sql): { micros: Sql; nanos: Sql } {
   };
 }
 
+/** The times of day that spreadsheets and databases most often write after a date, as a pattern and a format. */
+const COMMON_CLOCKS = [
+  [' (?:[01]?\\d|2[0-3]):[0-5]\\d', ' %H:%M'],
+  [' (?:[01]?\\d|2[0-3]):[0-5]\\d:[0-5]\\d', ' %H:%M:%S'],
+  [' (?:0?[1-9]|1[0-2]):[0-5]\\d [AP]M', ' %I:%M %p'],
+  [' (?:0?[1-9]|1[0-2]):[0-5]\\d:[0-5]\\d [AP]M', ' %I:%M:%S %p'],
+] as const;
+
+type Branch = [when: Sql, then: Sql];
+
+/** Parses the most common formats other than ISO 8601. `parseAnyFormat` gives the same, and takes five times as long. */
+function commonFormats(text: Sql, notation: DateNotation, clock: boolean): Branch[] {
+  if (notation === 'iso') return [];
+  const withMonthName: Branch = [matches(text, `\\d\\d?-[A-Za-z]{3}-${YEAR}`), sql`try_strptime(${text}, '%d-%b-%Y')`];
+  if (notation === 'evident') return [withMonthName];
+  const dateFormat = notation === 'day-first' ? '%d-%m-%Y' : '%m-%d-%Y';
+  const dashed = sql`replace(replace(${text}, '/', '-'), '.', '-')`;
+  const numeric = [['', ''], ...(clock ? COMMON_CLOCKS : [])].map(([pattern, format]): Branch => [
+    matches(text, YEAR_LAST + pattern),
+    sql`try_strptime(${dashed}, ${dateFormat + format})`,
+  ]);
+  return [...numeric, withMonthName];
+}
+
 /** The text as a TIMESTAMP in UTC, or null if it does not fit. */
 export function readMoment(text: Sql, { notation, clock, zoned, spelling }: TimeStyle): Sql {
-  const branches: [when: Sql, then: Sql][] = [];
+  const branches: Branch[] = [];
   if (spelling) branches.push([matches(text, spelling.pattern), inStatedFormat(text, spelling)]);
   branches.push([matches(text, clock ? ISO_LOCAL : ISO_DATE), sql`try_cast(${text} AS TIMESTAMP)`]);
   if (zoned) branches.push([matches(text, ISO_ZONED), inUtc(sql`try_cast(${text} AS TIMESTAMPTZ)`)]);
-  if (notation === 'day-first' || notation === 'month-first') {
-    const format = notation === 'day-first' ? '%d-%m-%Y' : '%m-%d-%Y';
-    const dashed = sql`replace(replace(${text}, '/', '-'), '.', '-')`;
-    const endings = { '': '', ...(clock && { [` ${MINUTES}`]: ' %H:%M', [` ${MINUTES}:[0-5]\\d`]: ' %H:%M:%S' }) };
-    for (const [pattern, codes] of Object.entries(endings)) {
-      branches.push([matches(text, YEAR_LAST + pattern), sql`try_strptime(${dashed}, ${format + codes})`]);
-    }
-  }
+  branches.push(...commonFormats(text, notation, clock));
   if (spelling && clock && !/%[HI]/.test(spelling.format)) {
     const timed = withValue('timed', withIsoDay(text, spelling), (iso) =>
       readMoment(iso, { notation: 'evident', clock, zoned }),
