@@ -129,6 +129,19 @@ describe('bad files', () => {
     const { rows } = await read(`${TOP}901,${'é'.repeat(3e6)},x\n`);
     expect(rows.at(-1)[1]).toHaveLength(3e6);
   });
+
+  test("a last line without an end is read, although DuckDB's buffer ends within it", async () => {
+    const usual = `${TOP}${`900,${'a'.repeat(999_993)},x\n`.repeat(31)}`;
+    const upToBuffer = `${usual}900,`.padEnd(32e6 - ',x\n901,a,y'.length, 'a');
+    const { rows } = await read(`${upToBuffer},x\n901,a,yz`);
+    expect(rows.at(-1)).toEqual([901, 'a', 'yz']);
+  });
+
+  test("a last line that is longer than DuckDB's buffer is read or refused, and never dropped", async () => {
+    const { rows } = await read(`${TOP}901,${'€'.repeat(11e6)},x\n`);
+    expect(rows.at(-1)[1]).toHaveLength(11e6);
+    await expect(read(`${TOP}901,${'a'.repeat(33e6)},x\n`)).rejects.toThrow('longer than 16,000,000');
+  });
 });
 
 test('any text comes back as it was written', async () => {

@@ -1,5 +1,8 @@
 // The two ways in which DuckDB reads CSV. The fast way reads the files directly and fails on anything irregular. The
 // thorough way reads tidied copies, in which malformed lines are marked.
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { text } from 'node:stream/consumers';
 import type { DatasetSpec } from '../../model/dataset';
 import type { Engine } from '../../sql/engine';
 import { literalPath } from '../../sql/parquet';
@@ -25,11 +28,8 @@ interface Scan {
 }
 
 const DUCKDB_LINE_BYTES = 2_000_000;
-/**
- * An eighth of DuckDB's own buffer. Smaller buffers are reused without asking the system for fresh memory, and let
- * several threads share a file of a few megabytes.
- */
-const BUFFER_BYTES = 2 * DUCKDB_LINE_BYTES;
+/** DuckDB's default. Do not lower it for speed: with some other sizes, `paddedScan` loses lines in the middle of a file. */
+const BUFFER_BYTES = 16 * DUCKDB_LINE_BYTES;
 
 /**
  * Reads every field as text, with one column more than the header has, to catch surplus fields. The line end is left
@@ -51,8 +51,21 @@ export function paddedScan(files: readonly InputFile[], layout: CsvLayout): Scan
     files,
     layout,
     sql`skip = ${layout.skip}, null_padding = true, nullstr = ${'\n'}, allow_quoted_nulls = false,
-      buffer_size = ${BUFFER_BYTES}, max_line_size = ${DUCKDB_LINE_BYTES}`,
+      buffer_size = ${BUFFER_BYTES}`,
   );
+}
+
+/**
+ * Whether `paddedScan` could silently drop the file's last line. DuckDB reads a file in buffers, and can lose a line that
+ * reaches from one buffer to the end of the last: if it has no line end, or is longer than a buffer.
+ */
+export async function mayLoseLastLine({ path }: InputFile): Promise<boolean> {
+  const { size } = await stat(path);
+  if (size <= BUFFER_BYTES) return false;
+  const start = Math.floor((size - 1) / BUFFER_BYTES) * BUFFER_BYTES;
+  const ofLastBuffer = await text(createReadStream(path, { start, end: start + DUCKDB_LINE_BYTES }));
+  const hasStartOfLine = /[\r\n][^\r\n]/.test(ofLastBuffer);
+  return !hasStartOfLine;
 }
 
 /**

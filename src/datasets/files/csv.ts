@@ -6,7 +6,7 @@ import { searchBytes } from './csv-bytes';
 import type { CsvLayout } from './csv-format';
 import { findLayout } from './csv-layout';
 import { escapedNulls } from './csv-records';
-import { type CsvFile, fastRows, thoroughRows } from './csv-scan';
+import { type CsvFile, fastRows, mayLoseLastLine, thoroughRows } from './csv-scan';
 import { unwrappedName, withoutWrappers } from './csv-wrapped';
 import { type FilePiece, groupBy, describeFiles, type ReadFiles, type Warn } from './file-format';
 import type { InputFile } from './input-file';
@@ -71,7 +71,8 @@ async function refineLayout(file: InputFile, layout: CsvLayout, spec: DatasetSpe
     ...emptyText,
   ]);
   for (const word of unlisted.filter((each) => words.has(each))) warn(nullWordDoubt(file.name, word));
-  const regular = layout.regular && !spacedQuotes && !emptyText.some((field) => words.has(field));
+  const hasEmptyText = emptyText.some((field) => words.has(field));
+  const regular = layout.regular && !spacedQuotes && !hasEmptyText && !(await mayLoseLastLine(file));
   return { ...layout, regular, quoteless: !quotes, wrapped };
 }
 
