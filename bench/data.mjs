@@ -49,6 +49,7 @@ const COLUMNS = {
   // In the second night, the column `used` differs in every row.
   stamped: (changed) => accounts(changed).replace(' AS used', ` + to_days(${changed === 'false' ? 0 : 1}) AS used`),
   quoted: (changed) => accounts(changed).replace(`'Branch '`, `'Branch, "No." '`),
+  multiline: (changed) => accounts(changed).replace(`'Branch '`, `'Branch' || if(n % 1000 = 999, chr(10), ' ')`),
   wide: wide((at) => `n % 19 = ${at % 19}`),
   'wide-two': wide((at) => ({ 1: 'true', 2: 'n % 7 = 0' })[at] ?? 'false'),
 };

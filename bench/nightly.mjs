@@ -66,6 +66,16 @@ async function realExports({ root, rounds, rows }) {
   });
 }
 
+/** Exports that DuckDB cannot read line by line. They are slower, so they get a fifth of the rows. */
+async function slowExports({ root, rounds, rows: all }) {
+  const rows = all / 5;
+  await contest(`Nights of ${rows.toLocaleString('en')} rows in other formats`, rounds, {
+    'tidy CSV': await secondNight(root, { rows }),
+    'CSV with line breaks in quotes': await secondNight(root, { kind: 'multiline', rows }),
+    'JSON Lines': await secondNight(root, { rows, format: 'jsonl' }),
+  });
+}
+
 /** One column is replaced and two are added. None of them changes which rows differ between the nights. */
 async function derivedColumns({ root, rounds, rows }) {
   const derive = {
@@ -114,6 +124,7 @@ async function onWorkers(count, night) {
 export const nightly = {
   night: (options) => againstScript(options, options.rows),
   'real-exports': realExports,
+  'slow-exports': slowExports,
   derive: derivedColumns,
   'worst-nights': worstNights,
   'small-night': (options) => againstScript(options, 1000),
