@@ -126,6 +126,7 @@ export async function applyChangeSet(
         ...overwritten.map((rows) => asFeed(rows, 'update_postimage')),
         asFeed(begun, 'insert'),
       ]),
+      // A preimage for each hit, a postimage for each overwritten row, and an insert for each new row version.
       feedRows: hitCount + counts.overwritten + counts.inserted + counts.updated,
     },
     closed: {

@@ -130,11 +130,14 @@ describe('bad files', () => {
     expect(rows.at(-1)[1]).toHaveLength(3e6);
   });
 
-  test("a last line without an end is read, although DuckDB's buffer ends within it", async () => {
+  test.each([
+    ['a field', '901,a,y', 'z', 'yz'],
+    ['a quoted field with a line break', '901,a,"y', 'z\n"', 'yz\n'],
+  ])("a last line without an end is read, although DuckDB's buffer ends within %s", async (_, head, tail, value) => {
     const usual = `${TOP}${`900,${'a'.repeat(999_993)},x\n`.repeat(31)}`;
-    const upToBuffer = `${usual}900,`.padEnd(32e6 - ',x\n901,a,y'.length, 'a');
-    const { rows } = await read(`${upToBuffer},x\n901,a,yz`);
-    expect(rows.at(-1)).toEqual([901, 'a', 'yz']);
+    const endOfBuffer = `,x\n${head}`;
+    const { rows } = await read(`${usual}900,`.padEnd(32e6 - endOfBuffer.length, 'a') + endOfBuffer + tail);
+    expect(rows.at(-1)).toEqual([901, 'a', value]);
   });
 
   test("a last line that is longer than DuckDB's buffer is read or refused, and never dropped", async () => {

@@ -10,11 +10,24 @@ const USUAL = {
   id: ['1', '-20', 'null'],
   name: ['"a"', '"\\": 1, \\"x\\\\"', 'null'],
   price: ['1.50', '2', '1e3'],
+  counts: ['[1, 2]', 'null'],
   tags: ['[]', '["a", null]'],
   place: ['{"x":1,"y":[{"z":true}]}', 'null'],
   extra: ['{}', 'null'],
 };
-const ODD_VALUES = ['1', '-0', '1.5', '"1"', 'true', '[1]', '{}', '{"x":"a"}', '{"y":[],"x":2}', '9'.repeat(25)];
+const ODD_VALUES = [
+  '1',
+  '-0',
+  '1.5',
+  '"1"',
+  'true',
+  '[1]',
+  '{}',
+  '{"x":"a"}',
+  '{"y":[],"x":2}',
+  '9'.repeat(25),
+  `[${'1'.repeat(21)}]`,
+];
 
 const usualMembers = fc
   .tuple(...Object.entries(USUAL).map(([key, values]) => fc.constantFrom(...values).map((value) => [key, value])))
@@ -26,16 +39,12 @@ const oddMembers = fc.oneof(
 );
 const rowOf = (members) => `{${members.map(([key, value]) => `"${key}": ${value}`).join(', ')}}`;
 
-/** The order of a nested type's fields is left out, since it does not count. */
-const withSortedFields = (key, value) =>
-  key === 'members' ? value.toSorted((a, b) => a.name.localeCompare(b.name)) : value;
-
 test('a sample and the rows unlike it have the members, order and faults of all rows', () =>
   withEngine({ threads: 1 }, (engine) => {
     async function surveyed(rows, sampleRows) {
       const objects = sql`(SELECT unnest([${rows}])::JSON AS "json")`;
       const members = await surveyMembers(engine, objects, 'rows', sampleRows).catch(({ message }) => message);
-      return JSON.stringify(members, withSortedFields).replace(/U?BIGINT|HUGEINT/g, 'INT');
+      return JSON.stringify(members).replace(/U?BIGINT|HUGEINT/g, 'INT');
     }
     const first = fc.array(usualMembers, { minLength: 3, maxLength: 3 });
     const later = fc.array(fc.oneof(usualMembers, oddMembers), { minLength: 1, maxLength: 4 });
@@ -72,4 +81,12 @@ test('numbers in a list or a nested object keep their digits', async () => {
   expect(inList.rows).toEqual([[[number]]]);
   const inObjects = await load(`{"a":[{"b":${number}}]}`, { format: 'jsonl' });
   expect(inObjects.rows).toEqual([[[{ b: number }]]]);
+});
+
+test("a last line without an end is read, although DuckDB's buffer ends within it", async () => {
+  const line = (id, bytes) => `{"id":${id},"text":"`.padEnd(bytes - '"}\n'.length, 'a') + '"}\n';
+  const usual = line(1, 2 ** 20).repeat(31);
+  const last = '{"id":3,"text":"last"}';
+  const file = usual + line(2, 2 ** 25 - 7 - usual.length - last.length) + last;
+  expect((await load(file, { format: 'jsonl' })).rows.at(-1)).toEqual([3, 'last']);
 });

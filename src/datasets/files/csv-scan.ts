@@ -28,7 +28,10 @@ interface Scan {
 }
 
 const DUCKDB_LINE_BYTES = 2_000_000;
-/** DuckDB's default. Do not lower it for speed: with some other sizes, `paddedScan` loses lines in the middle of a file. */
+/**
+ * DuckDB's default, on which `mayHaveLongLastLine` relies. With a size that is no multiple of the longest line's,
+ * `paddedScan` also loses lines in the middle of a file.
+ */
 const BUFFER_BYTES = 16 * DUCKDB_LINE_BYTES;
 
 /**
@@ -56,10 +59,10 @@ export function paddedScan(files: readonly InputFile[], layout: CsvLayout): Scan
 }
 
 /**
- * Whether `paddedScan` could silently drop the file's last line. DuckDB reads a file in buffers, and can lose a line that
- * reaches from one buffer to the end of the last: if it has no line end, or is longer than a buffer.
+ * Whether no line begins near the start of the last buffer in which DuckDB reads the file. The last line may then be
+ * longer than a buffer. `paddedScan` fails on such a line anywhere else, but silently drops it at the end of the file.
  */
-export async function mayLoseLastLine({ path }: InputFile): Promise<boolean> {
+export async function mayHaveLongLastLine({ path }: InputFile): Promise<boolean> {
   const { size } = await stat(path);
   if (size <= BUFFER_BYTES) return false;
   const start = Math.floor((size - 1) / BUFFER_BYTES) * BUFFER_BYTES;

@@ -6,13 +6,13 @@ import { searchBytes } from './csv-bytes';
 import type { CsvLayout } from './csv-format';
 import { findLayout } from './csv-layout';
 import { escapedNulls } from './csv-records';
-import { type CsvFile, fastRows, mayLoseLastLine, thoroughRows } from './csv-scan';
+import { type CsvFile, fastRows, mayHaveLongLastLine, thoroughRows } from './csv-scan';
 import { unwrappedName, withoutWrappers } from './csv-wrapped';
 import { type FilePiece, groupBy, describeFiles, type ReadFiles, type Warn } from './file-format';
 import type { InputFile } from './input-file';
 import { checkRowCount, withoutLastLines } from './last-lines';
 import { nullWordDoubt, undecidedNullWords } from './null-words';
-import { plainText } from './plain-text';
+import { plainText, withFinalLineEnd } from './plain-text';
 
 export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
   const found: CsvFile[] = [];
@@ -20,7 +20,11 @@ export const readCsv: ReadFiles = async (engine, files, spec, warn) => {
     const file = await withoutLastLines(engine, await plainText(engine, packed, spec.encoding), spec, warn);
     const layout = await findLayout(file, spec, warn);
     // Spark writes a part without rows as an empty file.
-    if (layout) found.push({ ...file, layout: await refineLayout(file, layout, spec, warn) });
+    if (!layout) continue;
+    const ended = canReadFast([{ ...file, layout }], layout)
+      ? await withFinalLineEnd(engine, file, layout.lineEnd)
+      : file;
+    found.push({ ...file, path: ended.path, layout: await refineLayout(ended, layout, spec, warn) });
   }
   if (found.length === 0) {
     const lack = spec.header === false ? 'and the option columns does not name any' : 'it has no header line';
@@ -72,7 +76,7 @@ async function refineLayout(file: InputFile, layout: CsvLayout, spec: DatasetSpe
   ]);
   for (const word of unlisted.filter((each) => words.has(each))) warn(nullWordDoubt(file.name, word));
   const hasEmptyText = emptyText.some((field) => words.has(field));
-  const regular = layout.regular && !spacedQuotes && !hasEmptyText && !(await mayLoseLastLine(file));
+  const regular = layout.regular && !spacedQuotes && !hasEmptyText && !(await mayHaveLongLastLine(file));
   return { ...layout, regular, quoteless: !quotes, wrapped };
 }
 

@@ -1,13 +1,13 @@
 // Builds a regular expression for the JSON rows that cannot add anything to a known structure: they have no other key,
-// no key twice, and no value of another type. It is only matched against valid JSON, so it need not check the commas.
+// no key twice, and no value of another type. It is only matched against valid JSON, so commas are simply passed over.
 // It accepts less than it could. That is safe, because a row that does not match is surveyed as usual.
 import { literalPattern } from '../../sql/reading/patterns';
 import type { JsonMember, JsonShape } from './json-structure';
 
 const STRING = String.raw`"(?:[^"\\]|\\.)*"`;
-/** DuckDB takes a longer integer for a float. */
-const INTEGER = String.raw`0|-?[1-9]\d{0,17}`;
-const NUMBER = String.raw`-?\d{1,18}(?:\.\d+)?(?:[eE][-+]?\d\d?)?`;
+/** DuckDB may take a longer integer for a float. The `\b` keeps a long one from matching as several in a list. */
+const INTEGER = String.raw`(?:0|-?[1-9]\d{0,17})\b`;
+const NUMBER = String.raw`-?\d{1,18}(?:\.\d+)?(?:[eE][-+]?\d\d?)?\b`;
 
 /**
  * The patterns for the types that `json_structure` names. `JSON` has none: it stands for mixed types, but also for an
@@ -22,7 +22,7 @@ const SCALARS: Partial<Record<string, string>> = {
   DOUBLE: NUMBER,
 };
 
-function filledPattern(shape: JsonShape): string | undefined {
+function nonNullPattern(shape: JsonShape): string | undefined {
   if (typeof shape === 'string') return SCALARS[shape];
   if ('item' in shape) return String.raw`\[\s*(?:${valuePattern(shape.item)})*\]`;
   // Each key is required here. Rows with fewer could decide the order of a nested type's fields.
@@ -31,8 +31,8 @@ function filledPattern(shape: JsonShape): string | undefined {
 
 /** A value or null, with the comma and the white space that follow it. */
 function valuePattern(shape: JsonShape): string {
-  const filled = filledPattern(shape);
-  return String.raw`(?:null${filled === undefined ? '' : `|${filled}`})[\s,]*`;
+  const nonNull = nonNullPattern(shape);
+  return String.raw`(?:null${nonNull === undefined ? '' : `|${nonNull}`})[\s,]*`;
 }
 
 function memberPattern({ name, shape }: JsonMember): string {

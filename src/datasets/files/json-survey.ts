@@ -1,4 +1,6 @@
 // Finds the members that JSON rows have, and their types, and refuses rows that cannot be read as a table's.
+import { isDeepStrictEqual } from 'node:util';
+import { findColumn } from '../../model/columns';
 import { InputError } from '../../model/errors';
 import type { Engine } from '../../sql/engine';
 import { matches } from '../../sql/reading/patterns';
@@ -49,7 +51,12 @@ export async function surveyMembers(
   const pattern = familiarRowPattern(sampled.slice(0, mostKeys));
   if (pattern.length > LONGEST_PATTERN) return membersOf(engine, objects, name);
   const unfamiliar = await spool(engine, sql`SELECT "json" FROM ${objects} WHERE NOT ${matches(id('json'), pattern)}`);
-  return membersOf(engine, sql`(FROM ${sample} UNION ALL FROM ${unfamiliar})`, name);
+  const members = await membersOf(engine, sql`(FROM ${sample} UNION ALL FROM ${unfamiliar})`, name);
+  // If other rows change a nested type, the rows that were passed over could decide the order of its fields.
+  const keepsNestedTypes = sampled.every(
+    ({ name: key, shape }) => typeof shape === 'string' || isDeepStrictEqual(shape, findColumn(members, key)?.shape),
+  );
+  return keepsNestedTypes ? members : membersOf(engine, objects, name);
 }
 
 async function membersOf(engine: Engine, objects: Sql, name: string): Promise<JsonMember[]> {

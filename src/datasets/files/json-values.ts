@@ -16,11 +16,14 @@ function withNumbersQuoted(json: Sql, mark = ''): Sql {
   return sql`regexp_replace('[' || ${json} || ',0]', ${UP_TO_A_NUMBER}, ${`\\1"${mark}\\2${mark}"`}, 'g')`;
 }
 
-/** A quote after any other character closes a string, since it is neither escaped nor in a place where one can begin. */
-const BEFORE_OTHER_QUOTES = String.raw`\\\s{\[,:`;
-const KEY_END_AND_NUMBER = String.raw`([^${BEFORE_OTHER_QUOTES}]"\s*:\s*)(${NUMBER})`;
+/**
+ * The characters that can come before an opening quote or an escaped one: a backslash, white space, and `{[,:`. After
+ * any other character a quote closes a string, and with a colon behind it, that string is a key.
+ */
+const MAY_PRECEDE_OTHER_QUOTE = String.raw`\\\s{\[,:`;
+const KEY_END_AND_NUMBER = String.raw`([^${MAY_PRECEDE_OTHER_QUOTE}]"\s*:\s*)(${NUMBER})`;
 /** The keys whose end `KEY_END_AND_NUMBER` cannot recognize. */
-const HAS_UNCLEAR_END = new RegExp(`[${BEFORE_OTHER_QUOTES}]$`);
+const HAS_UNCLEAR_END = new RegExp(`[${MAY_PRECEDE_OTHER_QUOTE}]$`);
 
 /**
  * Like `withNumbersQuoted`, for the numbers that directly follow a key. It is several times as fast, because it need not

@@ -9,7 +9,7 @@ import type { InputFile } from './input-file';
 import { isJsonField } from '../declared-json';
 import { jsonPiece } from './json-fields';
 import { withoutTombstones } from './json-tombstones';
-import { decoded, lastBytes, plainText, scratchCopy, wrongEncoding } from './plain-text';
+import { decoded, lastBytes, plainText, scratchCopy, withFinalLineEnd, wrongEncoding } from './plain-text';
 
 /**
  * DuckDB's names for JSON layouts. `array` is one list of objects. `unstructured` is a sequence of objects, each on any
@@ -36,7 +36,7 @@ async function prepared(engine: Engine, packed: InputFile, encoding?: string): P
   if (array && !(await lastBytes(file.path, EDGE_BYTES)).toString().trimEnd().endsWith(']')) {
     throw new InputError(`${file.name} is not valid JSON: its list is never closed. Export it again.`);
   }
-  return { ...readable, array };
+  return { ...(array ? readable : await withFinalLineEnd(engine, readable, '\n')), array };
 }
 
 function isMalformed(error: unknown): error is EngineError {

@@ -29,6 +29,23 @@ export async function scratchCopy(
   return { name, path };
 }
 
+/** No buffer in which DuckDB reads CSV or JSON is smaller than this. */
+const SMALLEST_BUFFER_BYTES = 16e6;
+
+/**
+ * The file, or a copy that ends in `lineEnd` if the file is large and does not. DuckDB can silently lose a last line
+ * without an end, if one of its buffers happens to end within that line.
+ */
+export async function withFinalLineEnd(engine: Engine, file: InputFile, lineEnd: string): Promise<InputFile> {
+  if ((await stat(file.path)).size < SMALLEST_BUFFER_BYTES) return file;
+  if ((await lastBytes(file.path, lineEnd.length)).toString() === lineEnd) return file;
+  async function* chunks(): AsyncIterable<string | Uint8Array> {
+    yield* createReadStream(file.path, { highWaterMark: CHUNK_BYTES });
+    yield lineEnd;
+  }
+  return scratchCopy(engine, file, chunks());
+}
+
 async function* decode(file: InputFile, chunks: AsyncIterable<Uint8Array>, encoding: string): AsyncIterable<string> {
   const decoder = new TextDecoder(encoding, { fatal: true });
   try {

@@ -22,7 +22,7 @@ import { fieldPattern, holdsPlainValues, plainLinePattern, recordPattern } from 
 const LEAST_SHARE = 0.4;
 /** How many pairs of lines with equal keys are enough to estimate that fraction. */
 const SAMPLED_PAIRS = 1000;
-/** How many of one file's first lines are paired. With more, less of the other file must be searched for partners. */
+/** How many first lines of one file are looked for in the other. The more they are, the sooner enough are found. */
 const PAIRED_LINES = 60_000;
 
 export interface RemainingRows {
