@@ -1,11 +1,11 @@
-import { createReadStream } from 'node:fs';
+import { createReadStream, existsSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
-import { codeOf, InputError } from '../model/errors';
+import { codeOf, EngineError, InputError } from '../model/errors';
 import { escapeControlCharacters } from '../model/text';
 import type { Engine, Table } from '../sql/engine';
-import type { Sql } from '../sql/sql';
+import { sql, type Sql } from '../sql/sql';
 import { resolveLocation } from '../storage/location';
 import { storageFor } from '../storage/storage-for';
 import { copyCsv, copyJsonLines, copyParquet } from './output/copy';
@@ -30,7 +30,7 @@ export function formatOfName(name: string): RowFormat | undefined {
   return ROW_FORMATS.find((format) => format === extension || format === OTHER_EXTENSIONS[extension]);
 }
 
-async function writeTo(path: string, engine: Engine, table: Table, options: WriteOptions): Promise<void> {
+async function writeFormat(path: string, engine: Engine, table: Table, options: WriteOptions): Promise<void> {
   const { format, orderBy, out = '' } = options;
   const compression = /\.gz$/i.test(out) ? 'gzip' : /\.zst$/i.test(out) ? 'zstd' : 'none';
   switch (format) {
@@ -48,13 +48,36 @@ async function writeTo(path: string, engine: Engine, table: Table, options: Writ
   }
 }
 
+/**
+ * A large join and the sorting of its result may not fit in memory together, although each can spill to disk by itself.
+ * The rows are then stored first, and sorted afterwards. That is slower, so it is not the first choice.
+ */
+async function writeWithinMemory(path: string, engine: Engine, table: Table, options: WriteOptions): Promise<void> {
+  try {
+    await writeFormat(path, engine, table, options);
+  } catch (error) {
+    const isOutOfMemory = error instanceof EngineError && error.kind === 'Out of Memory';
+    // A pipe or a device may have taken some of the rows already.
+    const canStartAgain = statSync(path, { throwIfNoEntry: false })?.isFile() ?? true;
+    if (!isOutOfMemory || !options.orderBy || !canStartAgain) throw error;
+    await writeFormat(path, engine, { ...table, rows: await engine.materialize(sql`FROM ${table.rows}`) }, options);
+  }
+}
+
 /** Writes the table's own columns to a file, or streams them to standard output. */
 export async function writeRows(engine: Engine, table: Table, options: WriteOptions): Promise<void> {
   if (options.out === undefined) return printRows(engine, table, options);
   const location = resolveLocation(process.cwd(), options.out);
   const storage = storageFor(location);
   const draft = await storage.draftPath(location, engine.scratchPath());
-  await writeTo(draft, engine, table, options);
+  const isNew = !existsSync(draft);
+  try {
+    await writeWithinMemory(draft, engine, table, options);
+  } catch (error) {
+    // Another program could take an unfinished file for the result.
+    if (isNew) await rm(draft, { force: true });
+    throw error;
+  }
   await storage.publish(draft, location, engine.signal);
 }
 
@@ -64,7 +87,7 @@ async function printRows(engine: Engine, table: Table, options: WriteOptions): P
     throw new InputError(`The format ${options.format} is not for a terminal. Name a file with --out.`);
   }
   const path = engine.scratchPath();
-  await writeTo(path, engine, table, options);
+  await writeWithinMemory(path, engine, table, options);
   try {
     const content = isTTY ? harmlessLines(path) : createReadStream(path);
     await pipeline(content, process.stdout, { end: false, signal: engine.signal });

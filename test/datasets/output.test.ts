@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { strFromU8, unzipSync } from 'fflate';
 import { toArrow } from '../../src/datasets/arrow';
@@ -155,4 +155,13 @@ test('samples hide the values of masked columns, but not their nulls', async () 
     { id: 1, Pin: '*******' },
     { id: 2, Pin: null },
   ]);
+});
+
+test.each(['csv', 'parquet'])('a query that fails part of the way leaves no new %s file', async (format) => {
+  const table = await tableOf(
+    `SELECT CASE WHEN range < 500000 THEN range ELSE error('late') END AS id FROM range(600000)`,
+  );
+  const out = join(folderWith(), `rows.${format}`);
+  await expect(writeRows(engine, table, { format, out })).rejects.toThrow('late');
+  expect(existsSync(out)).toBe(false);
 });
