@@ -1,10 +1,10 @@
 // Builds a regular expression for the JSON rows that cannot add anything to a known structure: they have no other key,
 // no key twice, and no value of another type. It is only matched against valid JSON, so commas are simply passed over.
 // It accepts less than it could. That is safe, because a row that does not match is surveyed as usual.
+import { JSON_STRING } from '../../sql/reading/json';
 import { literalPattern } from '../../sql/reading/patterns';
 import type { JsonMember, JsonShape } from './json-structure';
 
-const STRING = String.raw`"(?:[^"\\]|\\.)*"`;
 /** DuckDB may take a longer integer for a float. The `\b` keeps a long one from matching as several in a list. */
 const INTEGER = String.raw`(?:0|-?[1-9]\d{0,17})\b`;
 const NUMBER = String.raw`-?\d{1,18}(?:\.\d+)?(?:[eE][-+]?\d\d?)?\b`;
@@ -14,7 +14,7 @@ const NUMBER = String.raw`-?\d{1,18}(?:\.\d+)?(?:[eE][-+]?\d\d?)?\b`;
  * empty object, to which any value would add something.
  */
 const SCALARS: Partial<Record<string, string>> = {
-  VARCHAR: STRING,
+  VARCHAR: JSON_STRING,
   BOOLEAN: 'true|false',
   BIGINT: INTEGER,
   UBIGINT: INTEGER,

@@ -1,12 +1,13 @@
 // Extracts values from JSON objects with every number exactly as it was written. DuckDB parses JSON numbers as floats,
 // so they are put in quotes first.
+import { JSON_STRING } from '../../sql/reading/json';
 import { id, sql, type Sql } from '../../sql/sql';
 import { cells } from '../source';
 import { FILE_INDEX } from './file-format';
 import { type JsonMember, type JsonShape, pointerTo } from './json-structure';
 
 const NUMBER = String.raw`-?\d[\d.eE+-]*|-(?i:inf(?:inity)?)`;
-const UP_TO_A_NUMBER = String.raw`((?:"(?:[^"\\]|\\.)*"|[^"\d-])*)(${NUMBER})`;
+const UP_TO_A_NUMBER = String.raw`((?:${JSON_STRING}|[^"\d-])*)(${NUMBER})`;
 
 /**
  * Quotes every number, and puts `mark` just inside the quotes. The result is a list with the JSON as its first item.

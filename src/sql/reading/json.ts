@@ -3,9 +3,10 @@
 import { id, sql, type Sql } from '../sql';
 import { withValue } from '../with-value';
 
-const STRING = String.raw`"(?:[^"\\]|\\.)*"`;
+/** A pattern for a string of JSON, with its quotes. */
+export const JSON_STRING = String.raw`"(?:[^"\\]|\\.)*"`;
 /** A key with its colon, a string, a number, a word such as `true`, or a bracket. Commas and white space are skipped. */
-const TOKEN = String.raw`${STRING}(?:\s*:)?|[-+.\w]+|[{}\[\]]`;
+const TOKEN = String.raw`${JSON_STRING}(?:\s*:)?|[-+.\w]+|[{}\[\]]`;
 /** What DuckDB accepts and JSON does not: a trailing comma, NaN and infinity. */
 const EXTENSION = String.raw`(?i),\s*[\]}]|nan|inf`;
 /** In objects that enclose this many levels of others, the order of keys counts. MySQL stores no deeper JSON. */
@@ -13,7 +14,7 @@ const MOST_LEVELS = 100;
 
 /** Whether the text is JSON by RFC 8259. Null for null. */
 export function isJson(text: Sql): Sql {
-  const outsideStrings = sql`regexp_replace(${text}, ${STRING}, '""', 'g')`;
+  const outsideStrings = sql`regexp_replace(${text}, ${JSON_STRING}, '""', 'g')`;
   return sql`(json_valid(${text}) AND
     CASE WHEN regexp_matches(${text}, ${EXTENSION}) THEN NOT regexp_matches(${outsideStrings}, ${EXTENSION}) ELSE true END)`;
 }
