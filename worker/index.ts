@@ -1,7 +1,8 @@
 export type { StepEvent } from '../activities/perform';
 export type { CheckInput, CheckSummary, CompareInput, CompareSummary } from '../src/model/inspection';
 export type { PublishOutcome, PublishStatus } from '../src/model/publishing';
-export type { RunFailure, RunFields, RunResult, VacuumResult } from '../src/model/run';
+export type { RunFailure, RunFields, RunResult } from '../src/model/run';
+export type { VacuumResult } from '../src/model/vacuum';
 export type {
   BackfillCounts,
   BackfillResult,

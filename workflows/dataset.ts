@@ -8,7 +8,7 @@ import {
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { VacuumRequest, VacuumResult } from '../src/model/run';
+import type { VacuumRequest, VacuumResult } from '../src/model/vacuum';
 import type { SpanId, WorkOutcome } from '../src/model/work';
 import { callActivity } from './activities';
 import { continuesAsNewWhileBusy } from './compat/first-release';

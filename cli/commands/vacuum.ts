@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { RETENTION_PROPERTY } from '../../src/delta/retention';
 import { loadJob } from '../../src/jobs/load-job';
-import type { VacuumResult } from '../../src/model/run';
+import type { VacuumResult } from '../../src/model/vacuum';
 import { plural } from '../../src/model/text';
 import { textTable } from '../../src/report/text-table';
 import { durationOption } from '../duration-flag';

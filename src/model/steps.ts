@@ -2,17 +2,8 @@
 // works on buckets (ranges of the key's hash). A guard is a limit on a whole run, beyond which the run is held for
 // approval.
 import type { GroupCommit, GroupPlan } from './group';
-import type {
-  ChangeCounts,
-  Decision,
-  RowCounts,
-  RunFailure,
-  RunRequest,
-  RunResult,
-  VacuumRequest,
-  VacuumResult,
-  Version,
-} from './run';
+import type { ChangeCounts, Decision, RowCounts, RunFailure, RunRequest, RunResult, Version } from './run';
+import type { VacuumRequest, VacuumResult } from './vacuum';
 import type { JoinInput, RunRef } from './run-ref';
 
 export type { JoinInput, RunRef };

@@ -1,7 +1,8 @@
 // What is sent to, and reported by, a job's dataset workflow: the one workflow that queues the job's runs and keeps
 // track of a run that is held for approval.
 import type { PublishOutcome } from './publishing';
-import type { Decision, RunFailure, RunRequest, RunResult, VacuumRequest, VacuumResult, Version } from './run';
+import type { Decision, RunFailure, RunRequest, RunResult, Version } from './run';
+import type { VacuumRequest, VacuumResult } from './vacuum';
 
 /** The export to reconcile. */
 export interface ExportInput {

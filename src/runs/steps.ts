@@ -5,7 +5,7 @@ import { type ExportSource, groupSource, jobSource } from '../exports/export-sou
 import type { LoadedJob } from '../jobs/load-job';
 import { type HistoryCommand, historyCommandOf } from '../model/command';
 import { InputError } from '../model/errors';
-import type { VacuumRequest, VacuumResult } from '../model/run';
+import type { VacuumRequest, VacuumResult } from '../model/vacuum';
 import { adoptSteps } from './adopt/steps';
 import { alterSteps, whyAlterationIsUnfinished } from './alter/steps';
 import { recordVerdict } from './comparison/commit';

@@ -4,7 +4,7 @@ import { decodePath } from '../delta/data-files';
 import { listCommits, readCommit } from '../delta/log';
 import { deletedFileRetention } from '../delta/retention';
 import { copiesOf, isOwnVector, vectorLocation } from '../delta/vector-files';
-import type { VacuumResult } from '../model/run';
+import type { VacuumResult } from '../model/vacuum';
 import { relativeLocation } from '../storage/location';
 import { mapRequests } from '../storage/requests';
 import { erasureNoticesPath } from './erasure-notices';

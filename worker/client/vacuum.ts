@@ -5,7 +5,7 @@ import { duration } from '../../src/config/schemas';
 import { validate } from '../../src/config/validate';
 import type { LoadedJob } from '../../src/jobs/load-job';
 import { DEFAULT_RETAIN_MS } from '../../src/model/operations';
-import type { VacuumRequest } from '../../src/model/run';
+import type { VacuumRequest } from '../../src/model/vacuum';
 
 const milliseconds = z.number().min(0);
 

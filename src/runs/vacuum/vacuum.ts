@@ -3,7 +3,8 @@ import { gapsIn, isHeld, readAllResults, type StoredResult } from '../../catalog
 import { latestResults } from '../../catalogue/results';
 import { assertVacuumable } from '../../delta/features';
 import { deletedFileRetention } from '../../delta/retention';
-import type { RunResult, VacuumRequest, VacuumResult } from '../../model/run';
+import type { RunResult } from '../../model/run';
+import type { VacuumRequest, VacuumResult } from '../../model/vacuum';
 import { isFailure } from '../../model/work';
 import { removeFolder, runLocation } from '../../staging/run-folder';
 import { mapRequests } from '../../storage/requests';
