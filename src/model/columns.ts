@@ -19,6 +19,22 @@ export function findColumn<C extends { name: string }>(columns: readonly C[], na
   return columns.find((column) => foldName(column.name) === folded);
 }
 
+/** `findColumn` for many names. Searching a table of thousands of columns for each of them would take quadratic time. */
+export function columnFinder<C extends { name: string }>(columns: readonly C[]): (name: string) => C | undefined {
+  // The order is reversed so that the first column of a name wins.
+  const byName = new Map(columns.toReversed().map((column) => [foldName(column.name), column]));
+  return (name) => byName.get(foldName(name));
+}
+
+/** The columns whose names `others` does not have. */
+export function columnsNotIn<C extends { name: string }>(
+  columns: readonly C[],
+  others: readonly { name: string }[],
+): C[] {
+  const findOther = columnFinder(others);
+  return columns.filter(({ name }) => !findOther(name));
+}
+
 /**
  * Pairs the columns that both sides have. `map` pairs a name in `first` with a different name in `second`, which then
  * has no other partner.
@@ -28,10 +44,10 @@ export function pairByName<C extends { name: string }>(
   second: readonly C[],
   map: Record<string, string> = {},
 ): [C, C][] {
-  const unmapped = second.filter(({ name }) => !hasName(Object.values(map), name));
+  const findUnmapped = columnFinder(second.filter(({ name }) => !hasName(Object.values(map), name)));
   return first.flatMap((column): [C, C][] => {
     const mapped = Object.entries(map).find(([name]) => sameName(name, column.name))?.[1];
-    const partner = mapped === undefined ? findColumn(unmapped, column.name) : findColumn(second, mapped);
+    const partner = mapped === undefined ? findUnmapped(column.name) : findColumn(second, mapped);
     return partner ? [[column, partner]] : [];
   });
 }

@@ -5,7 +5,7 @@ import { compareTables } from '../compare/compare-tables';
 import type { Masking } from '../compare/masking';
 import type { CheckResult } from '../model/check-result';
 import type { ClusterSummary } from '../model/clusters';
-import { findColumn, hasName } from '../model/columns';
+import { columnFinder, findColumn, hasName } from '../model/columns';
 import type { Explanation, SampleRow, UnequalSample } from '../model/comparison-result';
 import type { Column, DataType } from '../model/data-type';
 import { UNREAD, type Unread } from '../model/dataset';
@@ -87,7 +87,8 @@ async function changeEvidence(engine: Engine, run: DiffedRun, masking: Masking):
   const counts = run.changes;
   const rows = await readReportedChanges(engine, run);
   const described = await engine.describe(rows);
-  const columns = described.filter(({ name }) => findColumn(run.schema.columns, name));
+  const findInTable = columnFinder(run.schema.columns);
+  const columns = described.filter(({ name }) => findInTable(name));
   const flagged = (flag: string): Sql => sql`(FROM ${rows} WHERE _etl_flag = ${flag})`;
   const names = columns.map(({ name }) => name);
   const key = keyIn(run.job, columns).columns;

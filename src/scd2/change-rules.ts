@@ -7,7 +7,7 @@ import { isJsonColumn } from '../datasets/declared-json';
 import type { DatasetSpec } from '../model/dataset';
 import { sequenceColumns } from '../model/export-kind';
 import { folded, trimmed } from '../sql/text';
-import { findColumn, hasName, sameName } from '../model/columns';
+import { columnFinder, hasName, sameName } from '../model/columns';
 import type { CompareRules } from '../model/compare-rules';
 import { type Column, type DataType, isExactNumber, JSON_TEXT, NULL, sameType, typeName } from '../model/data-type';
 import { InputError } from '../model/errors';
@@ -66,9 +66,10 @@ export async function bindChangeRules(
   afterColumns: readonly Column[],
   settings: ChangeSettings,
 ): Promise<ColumnRule[]> {
+  const findBefore = columnFinder(beforeColumns);
   const rules: ColumnRule[] = [];
   for (const { name, type } of afterColumns) {
-    const before = { name, type: findColumn(beforeColumns, name)?.type ?? NULL };
+    const before = { name, type: findBefore(name)?.type ?? NULL };
     const after = { name, type };
     const role = roleOf(settings, name);
     // The job may set a tolerance under the target's name for the column.

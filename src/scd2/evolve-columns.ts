@@ -1,5 +1,5 @@
 // Schema evolution: works out the table's columns after an export that adds, lacks or retypes some.
-import { findColumn, hasName, quoteNames, sameName } from '../model/columns';
+import { columnFinder, columnsNotIn, hasName, quoteNames, sameName } from '../model/columns';
 import { type Column, sameType, typeName, widerType } from '../model/data-type';
 import { InputError } from '../model/errors';
 import { storedType, type TableColumn, type VersionRecord, withColumns, withType } from '../table';
@@ -38,10 +38,11 @@ export function evolveColumns(
   before = previous?.exportColumns ?? [],
 ): Evolution {
   const stored = previous?.columns ?? [];
-  const added = exported.filter(({ name }) => !findColumn(stored, name));
-  const missing = before.filter((name) => !findColumn(exported, name));
+  const findExported = columnFinder(exported);
+  const added = columnsNotIn(exported, stored);
+  const missing = before.filter((name) => !findExported(name));
   const evolved = stored.map((was) => {
-    const loaded = findColumn(exported, was.name);
+    const loaded = findExported(was.name);
     const type = loaded ? evolvedType(was, loaded, declared) : was.type;
     if (type) return { was, is: sameType(was.type, type) ? was : withType(was, type) };
     throw new InputError(

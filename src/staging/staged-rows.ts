@@ -1,7 +1,7 @@
 // Reads the rows that a run has staged, and the stored rows that they are compared with. A bucket is the rows whose
 // keys fall in one range of hashes.
 import { borrowedCount, borrowedForBucket, type BorrowedRows } from '../datasets/borrowed-rows';
-import { findColumn } from '../model/columns';
+import { columnFinder } from '../model/columns';
 import { type Column, TEXT } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import { deletesAbsentKeys } from '../model/export-kind';
@@ -100,8 +100,9 @@ export async function readStagedFiles(
 ): Promise<Table> {
   const queries: Sql[] = [];
   for (const layout of layouts.filter(({ files }) => files.length > 0)) {
+    const findInFiles = columnFinder(layout.columns);
     const values = columns.map(({ name, type }) => {
-      const fileColumn = findColumn(layout.columns, nameIn(name));
+      const fileColumn = findInFiles(nameIn(name));
       return sql`${fileColumn ? cast(id('part', fileColumn.name), fileColumn.type, type) : nullOf(type)} AS ${id(name)}`;
     });
     queries.push(sql`SELECT ${values}, ${id(UNREAD)} FROM ${await readBucketFiles(engine, table, layout.files)} part`);

@@ -2,7 +2,7 @@
 import type { AddFile, Snapshot } from '../delta/actions';
 import { renameFields } from '../delta/column-mapping';
 import { scanSnapshot } from '../delta/scan';
-import { findColumn } from '../model/columns';
+import { columnFinder, findColumn } from '../model/columns';
 import { type Column, sameType, typeName } from '../model/data-type';
 import { InputError, present } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
@@ -41,8 +41,9 @@ export async function readRowVersions(
     fileColumn: workingName('file'),
     positionColumn: positions ? workingName('position') : undefined,
   });
+  const findField = columnFinder(scan.columns);
   const lost = columns.find((column) => {
-    const field = findColumn(scan.columns, column.stored);
+    const field = findField(column.stored);
     return !field || !sameType(field.type, storedType(column));
   });
   if (lost) {

@@ -4,7 +4,7 @@ import type { Action, Metadata, Snapshot } from '../delta/actions';
 import { COMMIT_TIMES_FEATURE, withCommitTimesThroughout } from '../delta/commit-times';
 import { deletedFileRetention } from '../delta/retention';
 import { parseSchema, schemaString } from '../delta/schema';
-import { findColumn } from '../model/columns';
+import { columnFinder, columnsNotIn, findColumn } from '../model/columns';
 import { present } from '../model/errors';
 import type { Job } from '../model/job';
 import { changesNames, columnsAfter, nameAfter, type NameChanges, namesAfter } from '../model/name-changes';
@@ -100,15 +100,16 @@ export function protocolActions(job: Job, record: VersionRecord, base: Snapshot 
 /** Comments and columns that another engine has added to `previous` are kept. */
 function schemaOf(columns: readonly TableColumn[], previous?: Metadata): string {
   const known = previous ? parseSchema(previous.schemaString) : [];
+  const findKnown = columnFinder(known);
   const ours = [
     ...columns.map((column) => ({
       name: column.stored,
       type: storedType(column),
-      metadata: { ...findColumn(known, column.stored)?.metadata, ...originalName(column) },
+      metadata: { ...findKnown(column.stored)?.metadata, ...originalName(column) },
     })),
-    ...SCD_COLUMNS.map((column) => ({ ...column, metadata: findColumn(known, column.name)?.metadata })),
+    ...SCD_COLUMNS.map((column) => ({ ...column, metadata: findKnown(column.name)?.metadata })),
   ];
-  return schemaString([...ours, ...known.filter((field) => !findColumn(ours, field.name))]);
+  return schemaString([...ours, ...columnsNotIn(known, ours)]);
 }
 
 /**

@@ -1,7 +1,7 @@
 // A large dataset is loaded in parts, and each part infers its own types. This file merges those types, and marks parts
 // to be loaded again where needed, so that the result does not depend on how the dataset was split. A pin is the record
 // of what a dataset, or one part of it, consisted of when the run began.
-import { findColumn, foldName, hasName, sameName } from '../../model/columns';
+import { columnFinder, findColumn, foldName, hasName, sameName } from '../../model/columns';
 import {
   type Column,
   type ColumnValueFormat,
@@ -224,9 +224,9 @@ function wholeUnlessAgreed(dataset: Parts, key: readonly string[]): Parts {
 /** The columns of all the parts, each in the type that it would have had if they were read as one. */
 function mergedColumns(dataset: Parts, what: string): Column[] {
   const all = loadedParts(dataset).flatMap((part) => part.columns);
-  const merged: Column[] = [];
+  const merged = new Map<string, Column>();
   for (const { name, type } of all) {
-    const known = findColumn(merged, name);
+    const known = merged.get(foldName(name));
     const wider = widerType(known?.type ?? NULL, type);
     if (known && !wider && !isInferred(dataset, name)) {
       throw new InputError(
@@ -235,9 +235,9 @@ function mergedColumns(dataset: Parts, what: string): Column[] {
       );
     }
     if (known) known.type = wider ?? typeOfBoth(known.type, type);
-    else merged.push({ name, type });
+    else merged.set(foldName(name), { name, type });
   }
-  return merged;
+  return [...merged.values()];
 }
 
 /** The type that inference would have given values of both types, for when neither type widens into the other. */
@@ -251,24 +251,27 @@ function typeOfBoth(a: DataType, b: DataType): DataType {
  * its text.
  */
 function imposeTypes(dataset: Parts, columns: readonly Column[]): Parts {
-  const needsReload = (part: LoadedPart, { name, type }: Column): boolean =>
-    !fitsInto(findColumn(part.columns, name)?.type ?? NULL, type);
   const parts = loadedParts(dataset);
-  const imposed = columns.filter((column) => parts.some((part) => needsReload(part, column)));
+  const misfitsByPart = parts.map((part) => {
+    const findInPart = columnFinder(part.columns);
+    return columns.filter(({ name, type }) => !fitsInto(findInPart(name)?.type ?? NULL, type));
+  });
+  const misfits = new Set(misfitsByPart.flat());
+  const imposed = columns.filter((column) => misfits.has(column));
   const repeated = imposed.find(({ name, type }) => sameType(findColumn(dataset.imposed, name)?.type ?? NULL, type));
   if (repeated) throw new InputError(`The files disagree on the type of "${repeated.name}". Declare it with "types".`);
   return {
     pins: dataset.pins,
-    parts: parts.map((part) => (imposed.some((column) => needsReload(part, column)) ? null : part)),
+    parts: parts.map((part, at) => (misfitsByPart[at]?.length ? null : part)),
     imposed: [...imposed, ...dataset.imposed.filter(({ name }) => !findColumn(imposed, name))],
   };
 }
 
 /** A doubt (a warning that can hold a run for approval) for each column that some of the parts lack. */
 function gapsBetween(parts: readonly LoadedPart[], columns: readonly Column[]): Doubt[] {
+  const finders = parts.map((part) => columnFinder(part.columns));
   return columns
-    .filter(({ name }) => parts.some((part) => findColumn(part.columns, name)))
-    .filter(({ name }) => parts.some((part) => !findColumn(part.columns, name)))
+    .filter(({ name }) => finders.some((find) => find(name)) && finders.some((find) => !find(name)))
     .map(({ name }) => ({
       kind: 'column-gap',
       column: name,

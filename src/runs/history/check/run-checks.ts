@@ -3,7 +3,7 @@
 import { bindChecks, type BoundChecks } from '../../../checks/bind';
 import type { BindContext } from '../../../checks/context';
 import type { MeasureOptions } from '../../../checks/measure';
-import { findColumn, hasName, quoteNames } from '../../../model/columns';
+import { columnsNotIn, findColumn, hasName, quoteNames } from '../../../model/columns';
 import { withValueFormats } from '../../../model/data-type';
 import { UNREAD } from '../../../model/dataset';
 import { InputError } from '../../../model/errors';
@@ -183,9 +183,7 @@ export async function bindRunChecks(
     wholeRows: async () => (whole ??= await withStoredRowsForMend(engine, run, (await readWhole()).rows)),
     rowChecksWhere: marker ? sql`${STANDS} AND NOT ${marker}` : STANDS,
     unchangedCells: unchangedCellsFor(run),
-    gone: [...schema.columns, ...(run.foreseen ?? []).filter(({ name }) => !findColumn(schema.columns, name))].filter(
-      ({ name }) => !findColumn(columns, name),
-    ),
+    gone: columnsNotIn([...schema.columns, ...columnsNotIn(run.foreseen ?? [], schema.columns)], columns),
     bucketKey: buckets > 1 ? job.key : undefined,
     inferred: source.untyped,
   }).catch((error: unknown) => {

@@ -1,6 +1,6 @@
 import { checkRuleColumns } from '../../../compare/rules';
 import { loadedParts } from '../../../datasets/typing/merge-parts';
-import { findColumn, hasName, requireColumn } from '../../../model/columns';
+import { columnFinder, findColumn, hasName, requireColumn } from '../../../model/columns';
 import type { Column } from '../../../model/data-type';
 import { keepLatestNames } from '../../../model/export-kind';
 import { hasEvents, type Job, markerNames } from '../../../model/job';
@@ -76,8 +76,9 @@ function schemaFor(
   const eventTime = hasEvents(job) ? findColumn(source, job.validFrom ?? '') : undefined;
   if (eventTime?.type.kind === 'text') declared.push(eventTime.name);
   const schema = evolveColumns(base?.record, dataColumns, declared, run.previous?.exportColumns ?? []);
+  const findInSchema = columnFinder(schema.columns);
   const exported = source.map((column) => {
-    const { name, type } = (isMarker(column) ? undefined : findColumn(schema.columns, column.name)) ?? column;
+    const { name, type } = (isMarker(column) ? undefined : findInSchema(column.name)) ?? column;
     return { name, type };
   });
   refuseUnknownColumns(run, exported, [...schema.columns, ...foreseen], target);
