@@ -9,6 +9,7 @@ import type { Column } from '../model/data-type';
 import { UNREAD } from '../model/dataset';
 import { present } from '../model/errors';
 import type { Engine } from '../sql/engine';
+import { withoutNegativeZero } from '../sql/negative-zero';
 import { id, sql, type Sql } from '../sql/sql';
 import { cast } from '../sql/types';
 import type { PlannedRun } from './run-state';
@@ -31,7 +32,8 @@ export function readExportInPlace(
       const at = borrowed.columns.findIndex((column) => sameName(column.name, name));
       const inFile = present(fields[at]?.type, `the export's column ${name}`);
       const asLoaded = present(borrowed.columns[at], `the loaded column ${name}`).type;
-      return sql`${cast(cast(cellColumn(at), inFile, asLoaded), asLoaded, type)} AS ${id(name)}`;
+      const value = cast(cast(cellColumn(at), inFile, asLoaded), asLoaded, type);
+      return sql`${withoutNegativeZero(value, type)} AS ${id(name)}`;
     });
     return sql`SELECT ${values}, NULL::VARCHAR AS ${id(UNREAD)} FROM ${rows}`;
   });

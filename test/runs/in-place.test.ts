@@ -132,3 +132,22 @@ test('a run that loses the race for its version reads the export again', async (
   const result = await job.run(undefined, { around });
   expect(result).toMatchObject({ version: 1, changes: { inserted: 1, updated: 1, unchanged: 1 } });
 });
+
+test.each([
+  ['read in place', {}],
+  ['staged', { where: 'true' }],
+  ['derived', { derive: { size: 'size * -1' } }],
+])("one row's -0.0 does not give its sign to the zeros of the others, when they are %s", async (_, options) => {
+  const job = parquetJob({ source: { path: 'in.parquet', ...options } });
+  const zero = `CASE WHEN range % 100 = 0 THEN '-0' ELSE '0' END`;
+  for (const count of [300, 600]) {
+    await job.write(`SELECT range AS id, ${zero}::DOUBLE AS size, [${zero}::FLOAT] AS sizes FROM range(${count})`);
+    expect(await job.run()).toMatchObject({ changes: { inserted: 300, updated: 0 } });
+  }
+  const zeros = await inEngine((engine) =>
+    engine.all(sql`SELECT DISTINCT size::VARCHAR AS size, sizes::VARCHAR AS sizes FROM read_parquet(
+      [${join(job.table, '_is_current=true/**/*.parquet')}, ${join(job.table, '_runs/*/changes/*.parquet')}],
+      union_by_name = true, hive_partitioning = false)`),
+  );
+  expect(zeros).toEqual([{ size: '0.0', sizes: '[0.0]' }]);
+});

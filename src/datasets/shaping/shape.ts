@@ -7,6 +7,7 @@ import { type DatasetSpec, UNREAD } from '../../model/dataset';
 import { isDiscarded, isDropped, isUnused } from '../../model/shaping';
 import type { Engine } from '../../sql/engine';
 import { type Expression, parseCondition } from '../../sql/expression';
+import { withoutNegativeZero } from '../../sql/negative-zero';
 import { id, or, sql, type Sql } from '../../sql/sql';
 import { attempt } from '../../sql/attempt';
 import { convert } from '../convert';
@@ -198,7 +199,8 @@ function withDerived(query: Sql, { column, bound, inputs, replaces, limitsYears 
     WHEN ${RESULT} IS NOT NULL THEN ${marked(misfitMessage(name, type))}
     WHEN ${raisesError(bound)} THEN ${marked(failureMessage(name))} ELSE ${unread} END`;
   const superseded = [RESULT, unread, ...(replaces ? [id(name)] : [])];
-  return sql`SELECT * EXCLUDE (${superseded}), ${value} AS ${id(name)}, ${fault} AS ${unread} FROM (${computed})`;
+  return sql`SELECT * EXCLUDE (${superseded}), ${withoutNegativeZero(value, type)} AS ${id(name)}, ${fault} AS ${unread}
+    FROM (${computed})`;
 }
 
 function misfitMessage(name: string, type: DataType): string {

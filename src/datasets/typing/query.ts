@@ -2,6 +2,7 @@
 // the same layout) gets a SELECT of its own.
 import { type Column } from '../../model/data-type';
 import { UNREAD } from '../../model/dataset';
+import { withoutNegativeZero } from '../../sql/negative-zero';
 import { id, join, or, sql, type Sql } from '../../sql/sql';
 import { nullOf, typeSql } from '../../sql/types';
 import { type Piece, RAGGED } from '../source';
@@ -48,7 +49,7 @@ function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
   const guessed = sql`(SELECT ${[sql`*`, ...guesses]} FROM ${piece.rows})`;
   const named = columns
     .filter(({ omitted }) => !omitted)
-    .map(({ outline, typed }) => sql`${typed} AS ${id(outline.name)}`);
+    .map(({ outline, type, typed }) => sql`${withoutNegativeZero(typed, type)} AS ${id(outline.name)}`);
   return sql`SELECT ${[...named, ...(piece.carried ?? []), sql`${unread} AS ${id(UNREAD)}`]} FROM (SELECT *, ${converted} FROM ${guessed})`;
 }
 
@@ -58,17 +59,21 @@ function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
  */
 export function plainCastsQuery(pieces: readonly Piece[], plans: readonly ColumnPlan[]): Sql {
   const queries = pieces.map((piece) => {
-    const values = plans.map(({ outline, type, conversions }) => {
-      const conversion = conversions.get(piece);
-      if (!conversion?.fallible) return sql`${conversion?.value ?? nullOf(type)} AS ${id(outline.name)}`;
-      const { shortcut, slot } = conversion;
-      const value = shortcut ? sql`${shortcut.guess}::${typeSql(type)}` : conversion.value;
-      const fits = shortcut ? shortcut.holds(shortcut.guess) : sql`(${value}) IS NOT NULL`;
-      return sql`CASE WHEN ${fits} THEN ${value} WHEN ${slot.value} IS NOT NULL THEN error('') END AS ${id(outline.name)}`;
-    });
+    const values = plans.map(
+      (plan) => sql`${withoutNegativeZero(plainCast(piece, plan), plan.type)} AS ${id(plan.outline.name)}`,
+    );
     return sql`SELECT ${[...values, ...(piece.carried ?? [])]}, ${RAGGED} AS ${id(UNREAD)} FROM ${piece.rows}`;
   });
   return join(queries, ' UNION ALL ');
+}
+
+function plainCast(piece: Piece, { type, conversions }: ColumnPlan): Sql {
+  const conversion = conversions.get(piece);
+  if (!conversion?.fallible) return conversion?.value ?? nullOf(type);
+  const { shortcut, slot } = conversion;
+  const value = shortcut ? sql`${shortcut.guess}::${typeSql(type)}` : conversion.value;
+  const fits = shortcut ? shortcut.holds(shortcut.guess) : sql`(${value}) IS NOT NULL`;
+  return sql`CASE WHEN ${fits} THEN ${value} WHEN ${slot.value} IS NOT NULL THEN error('') END`;
 }
 
 /** The names of the columns that have a misfit in a row's UNREAD, as a list. */
