@@ -140,6 +140,14 @@ describe('bad files', () => {
     expect(rows.at(-1)).toEqual([901, 'a', value]);
   });
 
+  test('the last line of each of several files is read, although a buffer ends within it', async () => {
+    const usual = `${TOP}${`900,${'a'.repeat(999_993)},x\n`.repeat(31)}`;
+    const endingWith = (id) => `${`${usual}900,`.padEnd(32e6 - 10, 'a')},x\n${id},a,yz`;
+    const files = { 'a.csv': endingWith(901), 'b.csv': `${TOP}902,a,yz`, 'c.csv': endingWith(903) };
+    const { rows } = await read(files, { path: '*.csv' });
+    expect(rows.slice(-3)).toEqual([901, 902, 903].map((id) => [id, 'a', 'yz']));
+  });
+
   test("a last line that is longer than DuckDB's buffer is read or refused, and never dropped", async () => {
     const { rows } = await read(`${TOP}901,${'€'.repeat(11e6)},x\n`);
     expect(rows.at(-1)[1]).toHaveLength(11e6);
