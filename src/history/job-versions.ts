@@ -1,5 +1,5 @@
 import type { SingleJob } from '../jobs/load-job';
-import { findColumn, hasName } from '../model/columns';
+import { columnsNotIn, hasName } from '../model/columns';
 import { InputError } from '../model/errors';
 import { bindChangeRules, type ColumnRule } from '../scd2/change-rules';
 import { changedColumns, changeSet } from '../scd2/change-set';
@@ -71,7 +71,7 @@ async function sidesOf(
   }
   const after = await readRowsAtStamp(engine, table, to);
   const before = from ? await readRowsAtStamp(engine, table, from) : { ...after, rows: noRows(after.columns) };
-  const columns = [...after.columns, ...before.columns.filter(({ name }) => !findColumn(after.columns, name))];
+  const columns = [...after.columns, ...columnsNotIn(before.columns, after.columns)];
   return { columns, before: retyped(before, columns), after: retyped(after, columns) };
 }
 

@@ -1,4 +1,4 @@
-import { findColumn } from './columns';
+import { columnsNotIn, findColumn } from './columns';
 import { JSON_VALUE_FORMAT, PLAIN_VALUE_FORMAT, type ValueFormat } from './value-format';
 
 export interface IntegerType {
@@ -168,7 +168,7 @@ export function widerType(a: DataType, b: DataType): DataType | undefined {
 
 /** A field that one side lacks is null there. DuckDB casts by name, but only if the two share a field. */
 function widerStruct(a: readonly Column[], b: readonly Column[]): DataType | undefined {
-  const added = b.filter(({ name }) => !findColumn(a, name));
+  const added = columnsNotIn(b, a);
   const kept = a.flatMap(({ name, type }) => {
     const wider = widerType(type, findColumn(b, name)?.type ?? NULL);
     return wider ? [{ name, type: wider }] : [];

@@ -1,7 +1,7 @@
 // Applies the option `where` to a partial export, which has only the rows that changed. A delete often has nothing but
 // its key, and a truncate not even that. A condition on their other cells cannot judge them, and dropping them would
 // keep the deleted rows for good.
-import { findColumn, hasName } from '../../model/columns';
+import { columnsNotIn, hasName } from '../../model/columns';
 import type { Column } from '../../model/data-type';
 import type { DatasetSpec } from '../../model/dataset';
 import type { Engine } from '../../sql/engine';
@@ -31,7 +31,7 @@ export async function bindPartialFilter(
   where: string,
   { spec, columns, established, placeholders }: PartialExport,
 ): Promise<(query: Sql) => Sql> {
-  const lacking = established.filter(({ name }) => !findColumn(columns, name));
+  const lacking = columnsNotIn(established, columns);
   const condition = await parseCondition(engine, where, [...columns, ...lacking], 'The option where');
   const isRead = ({ name }: Column): boolean => condition.text.includes(id(name).text);
   const absent = lacking.filter(isRead);

@@ -1,7 +1,7 @@
 // A large dataset is loaded in parts, and each part infers its own types. This file merges those types, and marks parts
 // to be loaded again where needed, so that the result does not depend on how the dataset was split. A pin is the record
 // of what a dataset, or one part of it, consisted of when the run began.
-import { columnFinder, findColumn, foldName, hasName, sameName } from '../../model/columns';
+import { columnFinder, columnsNotIn, findColumn, foldName, hasName, sameName } from '../../model/columns';
 import {
   type Column,
   type ColumnValueFormat,
@@ -263,7 +263,7 @@ function imposeTypes(dataset: Parts, columns: readonly Column[]): Parts {
   return {
     pins: dataset.pins,
     parts: parts.map((part, at) => (misfitsByPart[at]?.length ? null : part)),
-    imposed: [...imposed, ...dataset.imposed.filter(({ name }) => !findColumn(imposed, name))],
+    imposed: [...imposed, ...columnsNotIn(dataset.imposed, imposed)],
   };
 }
 

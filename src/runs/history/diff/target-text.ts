@@ -7,7 +7,7 @@ import { convert, type TextReadingOptions } from '../../../datasets/convert';
 import { optionFor } from '../../../datasets/typing/detected-format';
 import { BLANKS_AMBIGUOUS, verbatimName } from '../../../datasets/verbatim';
 import { comparatorsOfRun } from '../../../jobs/pinned-comparators';
-import { findColumn, hasName, quoteNames, sameName } from '../../../model/columns';
+import { columnsNotIn, findColumn, hasName, quoteNames, sameName } from '../../../model/columns';
 import { BOOLEAN, type Column, isNested, TEXT } from '../../../model/data-type';
 import { InputError } from '../../../model/errors';
 import { keepLatestNames } from '../../../model/export-kind';
@@ -85,7 +85,7 @@ async function readVerbatim(engine: Engine, run: Run, columns: Column[]): Promis
   const found: Column[] = [];
   for (const layout of source.layouts.filter(({ files }) => files.length > 0)) {
     const all = await engine.describe(await readBucketFiles(engine, run.job.table, layout.files));
-    const added = all.filter(({ name }) => !findColumn(layout.columns, name));
+    const added = columnsNotIn(all, layout.columns);
     layouts.push({ ...layout, columns: [...layout.columns, ...added] });
     found.push(...added);
   }

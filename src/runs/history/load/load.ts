@@ -2,7 +2,7 @@
 // whose pin says which files or range of keys to read. A bucket is the rows whose keys fall in one range of hashes.
 import type { LoadedPart } from '../../../datasets/typing/merge-parts';
 import { resolveDataset } from '../../../jobs/resolve';
-import { findColumn, requireColumn } from '../../../model/columns';
+import { columnsNotIn, requireColumn } from '../../../model/columns';
 import { UNREAD } from '../../../model/dataset';
 import { present } from '../../../model/errors';
 import { keepLatestNames } from '../../../model/export-kind';
@@ -94,7 +94,7 @@ async function sourceLoad(context: StepContext, run: RunState, part: number): Pr
     read: run.readsInPlace && loadInPlace,
     ...withFingerprints,
     // The table's types come first. `imposed` are those that the export's other parts have shown.
-    established: [...fixed, ...imposed.filter(({ name }) => !findColumn(fixed, name))],
+    established: [...fixed, ...columnsNotIn(imposed, fixed)],
     placeholders: placeholdersOf(job),
     refine: (table) => refusingReservedNames(spec.path)(withKeyForTruncates(job, table, stored)),
     verbatim: await verbatimColumnsOf(context, job),
