@@ -6,6 +6,11 @@ interface MemoryLimit {
 }
 
 const LARGEST_GROUP_BYTES = 128e6;
+/**
+ * The size of a row group in a run's own files. They are often written by a join that holds most of the memory, so the
+ * groups are no larger than is needed to write them fast.
+ */
+const WORKING_GROUP_BYTES = { least: 16e6, ofColumn: 600_000 };
 /** The most dictionary entries for one column, and for all columns together. See `groupOptions`. */
 const DICTIONARY_ENTRIES = { ofColumn: 4000, ofFile: 500_000 };
 
@@ -43,10 +48,14 @@ export function parquetPathsIn({ text }: Sql): string[] {
  * which makes writing about 20% faster. Each column's dictionary is allocated in full, so the limit falls as `width`,
  * the number of columns, grows.
  */
-function groupOptions({ memory }: MemoryLimit, width: number): Sql {
+function groupOptions({ memory }: MemoryLimit, width: number, mostBytes = Infinity): Sql {
   const entries = Math.min(DICTIONARY_ENTRIES.ofColumn, Math.ceil(DICTIONARY_ENTRIES.ofFile / width));
-  const bytes = Math.floor(Math.min(memory / 32, LARGEST_GROUP_BYTES));
+  const bytes = Math.floor(Math.min(memory / 32, LARGEST_GROUP_BYTES, mostBytes));
   return sql`FORMAT parquet, ROW_GROUP_SIZE_BYTES ${bytes}, DICTIONARY_SIZE_LIMIT ${entries}, WRITE_BLOOM_FILTER false`;
+}
+
+function workingGroupOptions(engine: MemoryLimit, width: number): Sql {
+  return groupOptions(engine, width, Math.max(WORKING_GROUP_BYTES.least, width * WORKING_GROUP_BYTES.ofColumn));
 }
 
 /** Options for `COPY … TO`, for files that are kept or that other programs read. Pass them to `writeParquet`. */
@@ -54,10 +63,15 @@ export function parquetOptions(engine: MemoryLimit, width = 1): Sql {
   return sql`${groupOptions(engine, width)}, COMPRESSION snappy`;
 }
 
+/** Like `parquetOptions`, for the files that a run leaves in its folder, such as its changes. */
+export function runFileOptions(engine: MemoryLimit, width = 1): Sql {
+  return sql`${workingGroupOptions(engine, width)}, COMPRESSION snappy`;
+}
+
 /**
  * Options for temporary files that only this program reads. They are about a quarter larger, and a third faster to
  * write and read.
  */
 export function stagingOptions(engine: MemoryLimit, width = 1): Sql {
-  return sql`${groupOptions(engine, width)}, COMPRESSION uncompressed, PARQUET_VERSION v2`;
+  return sql`${workingGroupOptions(engine, width)}, COMPRESSION uncompressed, PARQUET_VERSION v2`;
 }

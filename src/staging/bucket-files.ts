@@ -5,7 +5,7 @@ import { dirname, relative, sep } from 'node:path';
 import type { Column } from '../model/data-type';
 import { InputError } from '../model/errors';
 import type { Engine } from '../sql/engine';
-import { parquetOptions, readParquet, stagingOptions } from '../sql/parquet';
+import { readParquet, runFileOptions, stagingOptions } from '../sql/parquet';
 import { id, sql, type Sql, unionAll } from '../sql/sql';
 import { fetchOnce, writeParquetFile } from '../storage/files';
 import { joinLocation } from '../storage/location';
@@ -41,7 +41,7 @@ export async function writeBucketFile(
   const path = pathInRunFolder(folder.runId, freshName(`${stem}-${bucket.index}`, '.parquet'));
   // Files under the staging folder are removed when the run ends, so they are written with other Parquet options than
   // those that stay for people to read.
-  const options = (stem.startsWith(STAGING_FOLDER) ? stagingOptions : parquetOptions)(engine, width);
+  const options = (stem.startsWith(STAGING_FOLDER) ? stagingOptions : runFileOptions)(engine, width);
   const written = await writeParquetFile(engine, sql`FROM ${rows}`, joinLocation(folder.table, path), options);
   return { file: { path, bucket, rows: written.count }, rows: written.rows };
 }

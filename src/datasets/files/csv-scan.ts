@@ -89,9 +89,11 @@ export function fastRows(files: readonly InputFile[], layout: CsvLayout): Sql {
       : []),
   ];
   const suspect = sql`WHEN ${or(suspects)} THEN error('A field holds lines, or the header is repeated.')`;
+  const hasAllFields = sql`${extra} IS NULL AND ${values.slice(-1)} IS NOT NULL`;
+  // Only after WHEN does DuckDB stop at the first field that is filled. After THEN it would test every field.
   return sql`(
     SELECT ${cells(values.map((value) => sql`nullif(${value}, '')`))}, ${NOT_RAGGED}, file_index AS ${FILE_INDEX} FROM ${rows}
-    WHERE CASE ${suspect} WHEN ${extra} IS NULL AND ${values.slice(-1)} IS NOT NULL THEN ${filled}
+    WHERE CASE ${suspect} WHEN ${hasAllFields} AND ${filled} THEN true
       WHEN ${filled} OR ${extra} <> '' THEN error('A line is ragged.') ELSE false END)`;
 }
 
