@@ -36,6 +36,7 @@ export const comparing = {
       rows: options.rows / 25,
       format: 'parquet',
     }),
+  'medium-compare': (options) => againstDataComPy('CSV', options, { rows: 200_000, format: 'csv' }),
   'small-compare': (options) => againstDataComPy('CSV', options, { rows: 1000, format: 'csv' }),
 
   async checks({ root, rounds, rows }) {

@@ -85,6 +85,8 @@ export interface Source {
   hiddenRows?: Map<string, number>;
   /** Whether scanning the pieces again costs no more than scanning a copy. */
   cheapToRescan: boolean;
+  /** An estimate of the dataset's size as text, if there is one. It only chooses the faster way to read it. */
+  textBytes?: number;
   /**
    * Opens the dataset again with one piece for each file. It is used if files that were read together turn out to have
    * different formats.

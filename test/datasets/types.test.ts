@@ -100,6 +100,14 @@ describe('two files', () => {
     expect(a.rows).toEqual([[1, '2']]);
   });
 
+  test('a late value in the first changes the second, which was stored at the same time', async () => {
+    const [, b] = await readTogether(`id,v\n${lines('{n},2\n', 11_000)}0,x\n`, 'id,v\n1,2.50\n2,3\n');
+    expect(b.rows).toEqual([
+      [1, '2.50'],
+      [2, '3'],
+    ]);
+  });
+
   test('an option for both leaves the clean one as it is', async () => {
     const options = { 'decimal-separator': ',', 'date-format': 'day-first' };
     const [a, b] = await readTogether('id,v,d\n1,1.5,2025-02-01\n', 'id;v;d\n1;1,500;01/02/2025\n', options);

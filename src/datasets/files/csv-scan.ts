@@ -32,7 +32,7 @@ const DUCKDB_LINE_BYTES = 2_000_000;
  * DuckDB's default, on which `mayHaveLongLastLine` relies. With a size that is no multiple of the longest line's,
  * `paddedScan` also loses lines in the middle of a file.
  */
-const BUFFER_BYTES = 16 * DUCKDB_LINE_BYTES;
+export const BUFFER_BYTES = 16 * DUCKDB_LINE_BYTES;
 
 /**
  * Reads every field as text, with one column more than the header has, to catch surplus fields. The line end is left

@@ -47,7 +47,7 @@ export const filesKind: FilesKind = {
   async withSource(engine, spec, pin, work) {
     await assertUnchanged(pin.files);
     try {
-      return await work(await openFiles(engine, spec, pin));
+      return await work({ ...(await openFiles(engine, spec, pin)), textBytes: textBytes(pin.files) });
     } finally {
       // This is also checked after a failure. A file that is still being written looks damaged, and it is more helpful
       // to say that it changed.

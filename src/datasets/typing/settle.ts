@@ -2,33 +2,23 @@
 // groups a column's values by how they can be read. A piece is a group of files with the same layout, a slot is one
 // column in one piece, and a misfit is a value that does not fit its column's type.
 import { pairByName } from '../../model/columns';
-import { type Column, TEXT, withValueFormats } from '../../model/data-type';
-import { UNREAD } from '../../model/dataset';
-import { EngineError, InputError } from '../../model/errors';
+import { TEXT } from '../../model/data-type';
 import { isDiscarded } from '../../model/shaping';
 import type { Engine } from '../../sql/engine';
-import { engineErrorReason } from '../../sql/expression';
-import { plannedForWidth } from '../../sql/optimizers';
-import { id, sql } from '../../sql/sql';
 import { parseDerivations } from '../shaping/derivation';
-import { bindShaping, checkDropped, staysAsWritten } from '../shaping/shape';
+import { checkDropped, staysAsWritten } from '../shaping/shape';
 import { checkTimeZone } from '../../sql/time-zones';
 import { parseDateFormat } from '../../sql/reading/date-format';
 import { setKnownType, checkOptionNames, declaredType, type Outline, outline } from './outline';
+import { keepRows, keepSmallSidesAtOnce } from './keep-rows';
 import { paddedWidths, watchesZeros } from './leading-zeros';
 import { zoneOf } from './local-times';
 import { mergingColumns } from './merged-keys';
 import { chooseNotations, planColumn } from './plan';
-import { plannedColumns, plainCastsQuery, typedQuery } from './query';
 import { survey, surveyedRows } from './survey';
 import type { Side, TypedDataset, TypingRequest } from './request';
-import { namesOf, resultOf, textFormatsOf, withoutValueFormats } from './result';
-
-/**
- * The number of columns from which `plainCastsQuery`, the short query, is tried first. With fewer, a late failure would
- * cost more than the shorter plan saves.
- */
-const WIDE = 300;
+import { namesOf, resultOf } from './result';
+import { withTolerantRetry } from './tolerant-retry';
 
 /**
  * Types one dataset, or two together, and stores their rows. Types are guessed from a sample and verified while the
@@ -95,6 +85,7 @@ export async function typeDatasets<Kept>(
     if (request && source) return typeDatasets(engine, requests.with(mixedSide, { ...request, source }), map);
     unsettled = false;
     for (const side of sides) unsettled ||= await surveyUndecided(engine, side);
+    if (!unsettled) await keepSmallSidesAtOnce(engine, sides);
     for (const side of sides) unsettled ||= await keepAndVerify(engine, side);
     for (const side of sides) unsettled ||= await keepKeysApart(engine, side);
   }
@@ -103,21 +94,6 @@ export async function typeDatasets<Kept>(
 
 function discards(side: Side<unknown> | undefined, { name }: Outline): boolean {
   return side !== undefined && isDiscarded(side.spec, name);
-}
-
-/**
- * Runs a query on the dataset. If the fast reader fails on an untidy file, the query runs again on the tolerant reader.
- */
-async function withTolerantRetry<T>({ source }: TypingRequest<unknown>, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof EngineError) || error.transient || !source.pieces.some(({ tolerantRows }) => tolerantRows))
-      throw error;
-    for (const piece of source.pieces)
-      Object.assign(piece, { rows: (await piece.tolerantRows?.()) ?? piece.rows, tolerantRows: undefined });
-    return work();
-  }
 }
 
 /** Surveys the columns, in full if `all` is set. Returns false if they had all been surveyed in full already. */
@@ -166,60 +142,12 @@ async function surveyUndecided(engine: Engine, side: Side<unknown>): Promise<boo
 }
 
 /** Stores the rows and looks for misfits. Returns true if the plans must be made again. */
-async function keepAndVerify<Kept>(engine: Engine, side: Side<Kept>): Promise<boolean> {
-  const { source, spec, plans } = side;
-  const columns = plannedColumns(plans);
-  if (columns.length === 0) throw new InputError(`${source.name} has no columns. Check that the export is complete.`);
-  const withFormats = withValueFormats(columns, textFormatsOf(plans));
-  const shaping = await bindShaping(engine, side, withFormats);
-  side.shaping = shaping;
-  if (!(spec.where ?? spec.derive ?? spec.drop) && (await tryShortQuery(engine, side, columns))) return false;
-  const pass = await withTolerantRetry(side, async () => {
-    const query = shaping.apply(typedQuery(source.pieces, plans));
-    if (side.pass?.query === query.text) return side.pass;
-    const { kept, rows } = await side.keep(query, withoutValueFormats(shaping.columns));
-    const fallible = plans.some(({ conversions }) => [...conversions.values()].some((each) => each.fallible));
-    // An expression that fails says nothing about the type of the column that it replaces.
-    const found = sql`SELECT DISTINCT misfit ->> 'column' AS name
-      FROM (SELECT unnest(json_extract(${id(UNREAD)}, '$.misfits[*]')) AS misfit FROM ${rows} WHERE ${id(UNREAD)} IS NOT NULL)
-      WHERE NOT json_exists(misfit, '$.derived')`;
-    const misfits = fallible ? await engine.all<{ name: string }>(found) : [];
-    return { query: query.text, kept, misfits: misfits.map(({ name }) => name) };
-  }).catch((cause: unknown) => {
-    if (!spec.where || !(cause instanceof EngineError) || !/^(Conversion|Out of Range)$/.test(cause.kind)) throw cause;
-    const advice =
-      'Declare the type of the column that it reads, list words such as n/a under null-values, or use try_cast.';
-    const start = `The option where cannot be worked out for a row of ${source.name}`;
-    throw new InputError(`${start}: ${engineErrorReason(cause)}. ${advice}`, {
-      safeMessage: `${start}. ${advice}`,
-    });
-  });
-  side.pass = pass;
-  const failed = side.columns.filter(({ name, overflowed }) => !overflowed && pass.misfits.includes(name));
+async function keepAndVerify(engine: Engine, side: Side<unknown>): Promise<boolean> {
+  const misfits = await keepRows(engine, side);
+  const misfitting = side.columns.filter(({ name }) => misfits.includes(name));
+  const failed = misfitting.filter(({ overflowed }) => !overflowed);
   for (const column of failed) column.overflowed = true;
-  const misfitting = side.columns.filter(({ name }) => pass.misfits.includes(name));
   return (await surveySlots(engine, side, misfitting, true)) || failed.length > 0;
-}
-
-/**
- * Tries to store a wide dataset with the short query. Returns false if that does not apply, or if a value was not
- * plainly written.
- */
-async function tryShortQuery<Kept>(engine: Engine, side: Side<Kept>, columns: Column[]): Promise<boolean> {
-  const { source, plans, pass } = side;
-  // A source that is cheap to scan again is not copied, so its query would fail only later. The short query also cannot
-  // prove that an omitted column is empty.
-  if (pass || source.cheapToRescan || columns.length < WIDE || columns.length < plans.length) return false;
-  try {
-    const { kept } = await plannedForWidth(engine, columns.length, () =>
-      side.keep(plainCastsQuery(source.pieces, plans), columns),
-    );
-    side.pass = { query: typedQuery(source.pieces, plans).text, kept, misfits: [] };
-    return true;
-  } catch (error) {
-    if (error instanceof EngineError && !error.transient) return false;
-    throw error;
-  }
 }
 
 /**

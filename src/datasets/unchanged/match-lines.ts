@@ -109,12 +109,11 @@ async function typeLines(
   async function only({ source, spec, key, showValues, lines }: CsvSide, kept: Sql): Promise<Opened> {
     // A piece is a group of files with the same layout. Each side has exactly one.
     const { name, fields, delimiter } = present(source.pieces[0], 'the piece of a file');
-    return {
-      spec,
-      key,
-      showValues,
-      source: { ...source, pieces: [{ name, fields, delimiter, rows: await lines.split(kept) }] },
-    };
+    const pieces = [{ name, fields, delimiter, rows: await lines.split(kept) }];
+    const { textBytes } = await engine.one<{ textBytes: number }>(
+      sql`SELECT coalesce(sum(strlen(line)), 0)::DOUBLE AS textBytes FROM ${kept}`,
+    );
+    return { spec, key, showValues, source: { ...source, pieces, textBytes } };
   }
   const tables = await typeTogether(engine, [await only(sides[0], some[0]), await only(sides[1], some[1])]);
   const [first, second] = tables.map(({ columns, plain }) => ({
