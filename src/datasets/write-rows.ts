@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, realpathSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
@@ -75,7 +75,7 @@ export async function writeRows(engine: Engine, table: Table, options: WriteOpti
     await writeWithinMemory(draft, engine, table, options);
   } catch (error) {
     // Another program could take an unfinished file for the result.
-    if (isNew) await rm(draft, { force: true });
+    if (isNew && existsSync(draft)) await rm(realpathSync(draft));
     throw error;
   }
   await storage.publish(draft, location, engine.signal);

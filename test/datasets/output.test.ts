@@ -157,11 +157,22 @@ test('samples hide the values of masked columns, but not their nulls', async () 
   ]);
 });
 
-test.each(['csv', 'parquet'])('a query that fails part of the way leaves no new %s file', async (format) => {
+test.each(['csv', 'parquet', 'arrow'])('a query that fails part of the way leaves no new %s file', async (format) => {
   const table = await tableOf(
     `SELECT CASE WHEN range < 500000 THEN range ELSE error('late') END AS id FROM range(600000)`,
   );
   const out = join(folderWith(), `rows.${format}`);
   await expect(writeRows(engine, table, { format, out })).rejects.toThrow('late');
   expect(existsSync(out)).toBe(false);
+});
+
+test('a failure leaves an earlier Arrow file as it was, and a path that cannot be written is an ordinary error', async () => {
+  const folder = folderWith({ 'rows.arrow': 'earlier', 'folder.arrow/file': '' });
+  const write = async (query, name) =>
+    writeRows(engine, await tableOf(query), { format: 'arrow', out: join(folder, name) });
+  await expect(write(`SELECT if(range < 3, range, error('late')) AS id FROM range(5)`, 'rows.arrow')).rejects.toThrow(
+    'late',
+  );
+  expect(readFileSync(join(folder, 'rows.arrow'), 'utf8')).toBe('earlier');
+  await expect(write('SELECT 1 AS id', 'folder.arrow')).rejects.toThrow('EISDIR');
 });

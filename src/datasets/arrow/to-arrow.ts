@@ -1,6 +1,5 @@
 // Turns a table's rows into an Arrow table or an Arrow file.
-import { createWriteStream } from 'node:fs';
-import { pipeline } from 'node:stream/promises';
+import { writeFile } from 'node:fs/promises';
 import type { DataChunk } from '@duckdb/node-bindings';
 import * as arrow from 'apache-arrow';
 import { type Column, type DataType, mapLeafTypes, TEXT } from '../../model/data-type';
@@ -117,5 +116,7 @@ export async function arrowTableOf(engine: Engine, table: Table, orderBy?: Sql):
 }
 
 export async function writeArrowFile(engine: Engine, table: Table, path: string, orderBy?: Sql): Promise<void> {
-  await pipeline(batchesOf(engine, table, orderBy), arrow.RecordBatchFileWriter.throughNode(), createWriteStream(path));
+  // Arrow's own stream for Node, `throughNode`, turns any error into an unhandled rejection, which ends the process.
+  const writer = await arrow.RecordBatchFileWriter.writeAll(batchesOf(engine, table, orderBy));
+  await writeFile(path, writer, { signal: engine.signal });
 }
