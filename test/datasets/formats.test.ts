@@ -193,7 +193,7 @@ describe('JSON', () => {
   });
 
   test.each([
-    ['a.jsonl', '{"a": 1}\n{"a": \n{"a": 3}\n', /a\.jsonl is not valid JSON near line 2:/],
+    ['a.jsonl', '{"a": 1}\n\n{"a": \n{"a": 3}\n', /a\.jsonl is not valid JSON near row 2:/],
     ['a.json', '[{"a": 1}, {"a": 2}', /a\.json is not valid JSON/],
     ['a.json', '[{"a": 1},', /a\.json is not valid JSON/],
     ['a.json', '[1, 2]', /not objects/],

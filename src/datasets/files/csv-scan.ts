@@ -90,7 +90,7 @@ export function fastRows(files: readonly InputFile[], layout: CsvLayout): Sql {
   ];
   const suspect = sql`WHEN ${or(suspects)} THEN error('A field holds lines, or the header is repeated.')`;
   const hasAllFields = sql`${extra} IS NULL AND ${values.slice(-1)} IS NOT NULL`;
-  // Only after WHEN does DuckDB stop at the first field that is filled. After THEN it would test every field.
+  // `filled` is a condition and not a result, because only in a condition does DuckDB short-circuit an OR.
   return sql`(
     SELECT ${cells(values.map((value) => sql`nullif(${value}, '')`))}, ${NOT_RAGGED}, file_index AS ${FILE_INDEX} FROM ${rows}
     WHERE CASE ${suspect} WHEN ${hasAllFields} AND ${filled} THEN true

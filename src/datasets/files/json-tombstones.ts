@@ -10,7 +10,7 @@ const TOMBSTONES = /\}(?:\s*\n(?:null|NULL)(?=[ \t\r]*(?:\n|$)))+/g;
 /** A chunk's last line is held back up to this length, since the next chunk may show it to be a tombstone. */
 const LONGEST_TOMBSTONE_LINE = 16;
 
-/** The text with its tombstones as empty lines, so that messages still name the right line. */
+/** The text with its tombstones as empty lines. */
 export async function* withoutTombstones(chunks: AsyncIterable<string>): AsyncIterable<string> {
   // The start of the file counts as the end of an object.
   let context = '}\n';

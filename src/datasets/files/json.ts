@@ -110,10 +110,10 @@ function malformed(cause: EngineError, files: [InputFile, ...InputFile[]]): Inpu
   const file = files.find(({ path }) => cause.message.includes(`"${path}"`)) ?? files[0];
   if (/utf-?8/i.test(cause.message)) return wrongEncoding(file);
   if (cause.message.includes('maximum_object_size')) return rowTooLong(file.name);
-  const [, unit, number, reason = 'it is cut short or malformed'] =
-    /in (line|record\/value) (\d+): ([^.]*)/.exec(cause.message) ?? [];
-  // DuckDB names the line or row after the one that is malformed.
-  const place = unit ? ` near ${unit === 'line' ? 'line' : 'row'} ${Math.max(1, Number(number) - 1)}` : '';
+  const [, number, reason = 'it is cut short or malformed'] =
+    /in (?:line|record\/value) (\d+): ([^.]*)/.exec(cause.message) ?? [];
+  // DuckDB names the row after the one that is malformed. Even where it says "line", it does not count empty lines.
+  const place = number ? ` near row ${Math.max(1, Number(number) - 1)}` : '';
   return new InputError(`${file.name} is not valid JSON${place}: ${reason}. Correct it, or export it again.`, {
     cause,
   });

@@ -29,7 +29,7 @@ export async function scratchCopy(
   return { name, path };
 }
 
-/** No buffer in which DuckDB reads CSV or JSON is smaller than this. */
+/** No buffer in which DuckDB reads a user's own CSV or JSON file is smaller than this. */
 const SMALLEST_BUFFER_BYTES = 16e6;
 
 /**
