@@ -33,7 +33,7 @@ export function readExportInPlace(
       const inFile = present(fields[at]?.type, `the export's column ${name}`);
       const asLoaded = present(borrowed.columns[at], `the loaded column ${name}`).type;
       const value = cast(cast(cellColumn(at), inFile, asLoaded), asLoaded, type);
-      return sql`${withoutNegativeZero(value, type)} AS ${id(name)}`;
+      return sql`${withoutNegativeZero(value, { name, type }, job.key)} AS ${id(name)}`;
     });
     return sql`SELECT ${values}, NULL::VARCHAR AS ${id(UNREAD)} FROM ${rows}`;
   });

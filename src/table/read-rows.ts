@@ -6,6 +6,7 @@ import { columnFinder, findColumn } from '../model/columns';
 import { type Column, sameType, typeName } from '../model/data-type';
 import { InputError, present } from '../model/errors';
 import type { Engine, Table } from '../sql/engine';
+import { unsignedZero } from '../sql/negative-zero';
 import { id, sql, type Sql } from '../sql/sql';
 import type { JobTable } from './job-table';
 import { namesOf } from './key';
@@ -52,9 +53,11 @@ export async function readRowVersions(
         'Another engine has changed its schema: undo that there.',
     );
   }
-  const named = columns.map(
-    (column) => sql`${renameFields(id(column.stored), storedType(column), column.type)} AS ${id(column.name)}`,
-  );
+  const named = columns.map((column) => {
+    const value = renameFields(id(column.stored), storedType(column), column.type);
+    // A -0.0 that an earlier release stored would give its sign to the zeros of new rows that are written with it.
+    return sql`${unsignedZero(value, column.type)} AS ${id(column.name)}`;
+  });
   const place = positions ? [FILE_COLUMN, POSITION_COLUMN] : [FILE_COLUMN];
   return sql`(SELECT ${named}, ${SCD_COLUMNS.map(({ name }) => id(name))}, ${place} FROM ${scan.rows})`;
 }

@@ -5,7 +5,6 @@ import { renameFields } from '../delta/column-mapping';
 import { rowsInFiles } from '../delta/deletion-vectors';
 import { writeDataFiles } from '../delta/write';
 import type { ChangeCounts } from '../model/run';
-import { withoutNegativeZero } from '../sql/negative-zero';
 import { sideBySide } from '../sql/side-by-side';
 import { id, sql, type Sql } from '../sql/sql';
 import { type Bucket, bucketTags } from './bucket';
@@ -192,10 +191,8 @@ export function partitionOf(isCurrent: boolean): { prefix: string; partitionValu
  * Renames the user's columns to their stored names. `rows` must also have the SCD2 columns and the columns in `more`.
  */
 export function asStored({ schema }: Pick<TableView, 'schema'>, rows: Sql, ...more: string[]): Sql {
-  const storedValues = schema.columns.map((column) => {
-    // Rows that 0.1.0 stored may hold -0.0.
-    const value = withoutNegativeZero(id(column.name), column.type);
-    return sql`${renameFields(value, column.type, storedType(column))} AS ${id(column.stored)}`;
-  });
+  const storedValues = schema.columns.map(
+    (column) => sql`${renameFields(id(column.name), column.type, storedType(column))} AS ${id(column.stored)}`,
+  );
   return sql`SELECT ${storedValues}, ${[...SCD_COLUMNS.map(({ name }) => name), ...more].map((name) => id(name))} FROM ${rows}`;
 }

@@ -151,3 +151,34 @@ test.each([
   );
   expect(zeros).toEqual([{ size: '0.0', sizes: '[0.0]' }]);
 });
+
+test('a -0.0 that the table already holds does not give its sign to new zeros', async () => {
+  const job = parquetJob();
+  await job.write(`SELECT range AS id, 0::DOUBLE AS size FROM range(300)`);
+  await job.run();
+  const folder = join(job.table, '_is_current=true/first-load');
+  const file = join(folder, readdirSync(folder)[0]);
+  await inEngine(async (engine) => {
+    const rows = await engine.materialize(sql`FROM read_parquet(${file}, hive_partitioning = false)`);
+    await engine.run(sql`COPY (SELECT * REPLACE ('-0'::DOUBLE AS size) FROM ${rows}) TO ${file}`);
+  });
+  await job.write(`SELECT range AS id, 0::DOUBLE AS size FROM range(20, 600)`);
+  expect(await job.run()).toMatchObject({ changes: { inserted: 300, updated: 0, deleted: 20 } });
+  const written = [join(job.table, '_is_current=true/*.parquet'), join(job.table, '_runs/*/changes/*.parquet')];
+  const zeros = await inEngine((engine) =>
+    engine.all(sql`SELECT DISTINCT size::VARCHAR AS size
+      FROM read_parquet([${written}], union_by_name = true, hive_partitioning = false)`),
+  );
+  expect(zeros).toEqual([{ size: '0.0' }]);
+});
+
+test('a struct in the key keeps its -0.0, by which its row was assigned to a bucket', async () => {
+  const job = parquetJob({ key: ['place'], partitions: 8 });
+  await job.write(`SELECT {lat: range::DOUBLE + 1, lon: '-0'::DOUBLE} AS place FROM range(50)`);
+  await job.run();
+  const longitudes = await inEngine((engine) =>
+    engine.all(sql`SELECT DISTINCT place.lon::VARCHAR AS lon
+      FROM read_parquet(${join(job.table, '_is_current=true/**/*.parquet')})`),
+  );
+  expect(longitudes).toEqual([{ lon: '-0.0' }]);
+});

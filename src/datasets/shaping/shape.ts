@@ -26,6 +26,8 @@ export interface ShapingRequest {
   source: Source;
   spec: DatasetSpec;
   derivations: readonly Derivation[];
+  /** The names of the key's columns. */
+  key?: readonly string[];
   /** The table's columns so far. */
   established?: readonly Column[];
   /** Which types and values are allowed. */
@@ -97,7 +99,7 @@ function omitsNulls({ pieces }: Source): boolean {
 
 /** `typed` are the dataset's own columns. The type of a text column says how it writes numbers and dates. */
 export async function bindShaping(engine: Engine, request: ShapingRequest, typed: readonly Column[]): Promise<Shaping> {
-  const { source, spec, established = [], keeping = 'as-read', placeholders } = request;
+  const { source, spec, established = [], keeping = 'as-read', key = [], placeholders } = request;
   const columns = [...typed];
   const steps: ((query: Sql) => Sql)[] = [];
   const declared: string[] = [];
@@ -137,7 +139,7 @@ export async function bindShaping(engine: Engine, request: ShapingRequest, typed
     for (const input of inputs) {
       derivedInputs.push({ ...input, isReadAsText: hasName(derivation.textInputs, input.name) });
     }
-    const step = { column, bound, inputs, replaces: replaced !== undefined, limitsYears: keeping === 'stored' };
+    const step = { column, bound, inputs, replaces: replaced !== undefined, limitsYears: keeping === 'stored', key };
     const derive = (query: Sql): Sql => withDerived(query, step);
     steps.push(placeholders ? (query) => derivingAroundUnchanged(query, derive, step, placeholders) : derive);
     columns.splice(replaced ? columns.indexOf(replaced) : columns.length, 1, column);
@@ -174,10 +176,12 @@ interface Step {
   replaces: boolean;
   /** Whether a time outside the years 1 to 9999 is a misfit. */
   limitsYears: boolean;
+  /** The names of the key's columns. */
+  key: readonly string[];
 }
 
 /** Adds one derived column to the query, and notes in UNREAD why a row's value could not be computed. */
-function withDerived(query: Sql, { column, bound, inputs, replaces, limitsYears }: Step): Sql {
+function withDerived(query: Sql, { column, bound, inputs, replaces, limitsYears, key }: Step): Sql {
   const { name, type } = column;
   const names = inputs.map((input) => input.name);
   const hasMisfitIn = (some: string[]): Sql => sql`list_has_any(${MISFIT_COLUMNS}, [${some}]::VARCHAR[])`;
@@ -199,7 +203,7 @@ function withDerived(query: Sql, { column, bound, inputs, replaces, limitsYears 
     WHEN ${RESULT} IS NOT NULL THEN ${marked(misfitMessage(name, type))}
     WHEN ${raisesError(bound)} THEN ${marked(failureMessage(name))} ELSE ${unread} END`;
   const superseded = [RESULT, unread, ...(replaces ? [id(name)] : [])];
-  return sql`SELECT * EXCLUDE (${superseded}), ${withoutNegativeZero(value, type)} AS ${id(name)}, ${fault} AS ${unread}
+  return sql`SELECT * EXCLUDE (${superseded}), ${withoutNegativeZero(value, column, key)} AS ${id(name)}, ${fault} AS ${unread}
     FROM (${computed})`;
 }
 

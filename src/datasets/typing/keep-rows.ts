@@ -35,7 +35,7 @@ export async function keepRows<Kept>(engine: Engine, side: Side<Kept>): Promise<
   side.shaping = shaping;
   if (!(spec.where ?? spec.derive ?? spec.drop) && (await tryShortQuery(engine, side, columns))) return [];
   const pass = await withTolerantRetry(side, async () => {
-    const query = shaping.apply(typedQuery(source.pieces, plans));
+    const query = shaping.apply(typedQuery(side));
     if (side.pass?.query === query.text) return side.pass;
     // The new rows may replace the earlier ones, even if this pass then fails.
     side.pass = undefined;
@@ -70,10 +70,8 @@ async function tryShortQuery<Kept>(engine: Engine, side: Side<Kept>, columns: Co
   // prove that an omitted column is empty.
   if (pass || source.cheapToRescan || columns.length < WIDE || columns.length < plans.length) return false;
   try {
-    const { kept } = await plannedForWidth(engine, columns.length, () =>
-      side.keep(plainCastsQuery(source.pieces, plans), columns),
-    );
-    side.pass = { query: typedQuery(source.pieces, plans).text, kept, misfits: [] };
+    const { kept } = await plannedForWidth(engine, columns.length, () => side.keep(plainCastsQuery(side), columns));
+    side.pass = { query: typedQuery(side).text, kept, misfits: [] };
     return true;
   } catch (error) {
     if (error instanceof EngineError && !error.transient) return false;

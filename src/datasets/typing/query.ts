@@ -7,6 +7,9 @@ import { id, join, or, sql, type Sql } from '../../sql/sql';
 import { nullOf, typeSql } from '../../sql/types';
 import { type Piece, RAGGED } from '../source';
 import type { ColumnPlan } from './plan';
+import type { Side } from './request';
+
+type PlannedDataset = Pick<Side<unknown>, 'source' | 'plans' | 'key'>;
 
 export function plannedColumns(plans: readonly ColumnPlan[]): Column[] {
   return plans.filter(({ omitted }) => !omitted).map(({ outline, type }) => ({ name: outline.name, type }));
@@ -16,14 +19,14 @@ export function plannedColumns(plans: readonly ColumnPlan[]): Column[] {
  * Selects the typed columns and the `UNREAD` column, which lists each row's misfits: the values that did not fit their
  * type.
  */
-export function typedQuery(pieces: readonly Piece[], plans: readonly ColumnPlan[]): Sql {
+export function typedQuery({ source, plans, key = [] }: PlannedDataset): Sql {
   return join(
-    pieces.map((piece) => pieceQuery(piece, plans)),
+    source.pieces.map((piece) => pieceQuery(piece, plans, key)),
     ' UNION ALL ',
   );
 }
 
-function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
+function pieceQuery(piece: Piece, plans: readonly ColumnPlan[], key: readonly string[]): Sql {
   const columns = plans.map((plan, at) => ({ ...plan, typed: id(`t${at}`), conversion: plan.conversions.get(piece) }));
   const misfits = columns.flatMap(({ outline, typed, conversion }) => {
     if (!conversion?.fallible) return [];
@@ -49,7 +52,9 @@ function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
   const guessed = sql`(SELECT ${[sql`*`, ...guesses]} FROM ${piece.rows})`;
   const named = columns
     .filter(({ omitted }) => !omitted)
-    .map(({ outline, type, typed }) => sql`${withoutNegativeZero(typed, type)} AS ${id(outline.name)}`);
+    .map(
+      ({ outline: { name }, type, typed }) => sql`${withoutNegativeZero(typed, { name, type }, key)} AS ${id(name)}`,
+    );
   return sql`SELECT ${[...named, ...(piece.carried ?? []), sql`${unread} AS ${id(UNREAD)}`]} FROM (SELECT *, ${converted} FROM ${guessed})`;
 }
 
@@ -57,11 +62,12 @@ function pieceQuery(piece: Piece, plans: readonly ColumnPlan[]): Sql {
  * A query a fifth as long as `typedQuery` that gives the same rows, or fails at the first value that is not plainly
  * written. It is for wide tables, whose full query takes DuckDB longer to plan than to run.
  */
-export function plainCastsQuery(pieces: readonly Piece[], plans: readonly ColumnPlan[]): Sql {
-  const queries = pieces.map((piece) => {
-    const values = plans.map(
-      (plan) => sql`${withoutNegativeZero(plainCast(piece, plan), plan.type)} AS ${id(plan.outline.name)}`,
-    );
+export function plainCastsQuery({ source, plans, key = [] }: PlannedDataset): Sql {
+  const queries = source.pieces.map((piece) => {
+    const values = plans.map((plan) => {
+      const column = { name: plan.outline.name, type: plan.type };
+      return sql`${withoutNegativeZero(plainCast(piece, plan), column, key)} AS ${id(column.name)}`;
+    });
     return sql`SELECT ${[...values, ...(piece.carried ?? [])]}, ${RAGGED} AS ${id(UNREAD)} FROM ${piece.rows}`;
   });
   return join(queries, ' UNION ALL ');
