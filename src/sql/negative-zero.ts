@@ -1,5 +1,5 @@
-// DuckDB's Parquet writer keeps one dictionary entry for the floats 0.0 and -0.0, which are equal. A single -0.0 would
-// thus give its sign to the zeros of other rows, so it is turned into 0.0 as soon as it is read.
+// When DuckDB compresses a column, in Parquet or in its own files, it takes the floats 0.0 and -0.0 for one value. A
+// single -0.0 would thus give its sign to the zeros of other rows, so it is turned into 0.0 before it is stored.
 import { hasName } from '../model/columns';
 import { type Column, type DataType, isNested } from '../model/data-type';
 import { mapLeaves } from './map-leaves';

@@ -7,6 +7,7 @@ import { MASK } from '../../src/model/text';
 import { withEngine } from '../../src/sql/engine';
 import { bindQuery, lockToViews } from '../../src/sql/query/locked-query';
 import { readParquet } from '../../src/sql/parquet';
+import { sql as statement } from '../../src/sql/sql';
 import { reconcile } from '../../workflows/reconcile-steps';
 import { reconcile as command } from '../support/cli';
 import { shopWith } from '../support/direct-group';
@@ -266,4 +267,13 @@ test('the library runs a query, whole or in batches, and filters by where', asyn
   expect(ids(await timeline(job.file, { where: 'not _is_current' }))).toEqual([1, 3]);
   expect(ids(await quarantine(job.file, { where: 'id <> 4' }))).toEqual([]);
   expect((await history(job.file, { where: 'version = 1' })).numRows).toBe(1);
+});
+
+test("one row's -0.0 does not give its sign to the zeros of the others", async () => {
+  const query = `SELECT if(range = 0, '-0', '0')::DOUBLE AS zero FROM range(3)`;
+  const zeros = await withEngine({ threads: 1 }, async (engine) => {
+    const { table } = await queryView(engine, [job.file], { query });
+    return engine.all(statement`SELECT zero::VARCHAR AS zero FROM ${table.rows}`);
+  });
+  expect(zeros).toEqual(Array(3).fill({ zero: '0.0' }));
 });

@@ -7,6 +7,7 @@ import { hasName } from '../../model/columns';
 import { type Column, type DataType, TEXT } from '../../model/data-type';
 import { EngineError, InputError } from '../../model/errors';
 import type { Engine, Table } from '../engine';
+import { withoutNegativeZero } from '../negative-zero';
 import { literalPath, parquetPathsIn } from '../parquet';
 import { id, sql, type Sql } from '../sql';
 import { typeSql } from '../types';
@@ -89,7 +90,9 @@ export function failedQuery({ message }: EngineError): InputError {
 
 /** Runs the query, and leaves its rows in the file that `lockToViews` was given. */
 export async function storeResult(engine: Engine, { columns, rows }: QueryResult): Promise<void> {
-  const values = columns.map(({ value }, at) => sql`${value} AS ${storedName(at)}`);
+  const values = columns.map(
+    (column, at) => sql`${withoutNegativeZero(column.value, column, [])} AS ${storedName(at)}`,
+  );
   await engine.run(sql`CREATE TABLE ${RESULT_TABLE} AS SELECT ${values} FROM ${rows}`);
   await engine.run(sql`DETACH ${RESULT_DATABASE}`);
 }
