@@ -9,7 +9,7 @@ import type { Engine, Table } from '../sql/engine';
 import { id, sql, type Sql } from '../sql/sql';
 import { provablyUnique } from '../sql/unique-integers';
 import { bindKey } from './key';
-import { wholeLines } from '../datasets/files/csv-lines';
+import { bytesOfLines, wholeLines } from '../datasets/files/csv-lines';
 import { type CsvSide, skipSharedLines, type RemainingRows } from '../datasets/unchanged/match-lines';
 
 export interface SharedLineThresholds {
@@ -17,9 +17,11 @@ export interface SharedLineThresholds {
   leastBytes: number;
   /** How many lines at the start of each file are used to guess the types. */
   headLines: number;
+  /** Those lines are parsed twice. If they are more than this share of a file, the shortcut saves nothing. */
+  mostHeadShare: number;
 }
 
-const SIZES: SharedLineThresholds = { leastBytes: 32e6, headLines: 10_000 };
+const SIZES: SharedLineThresholds = { leastBytes: 32e6, headLines: 10_000, mostHeadShare: 1 / 8 };
 /** With more columns, the pattern for a line could become too large for RE2's fast matcher. */
 const MOST_COLUMNS = 250;
 /** The supported delimiters. None of them can be part of a number or a time in a line that is skipped. */
@@ -78,7 +80,10 @@ async function sideOf(engine: Engine, opened: Opened, sizes: SharedLineThreshold
   if (opened.spec['time-zone'] !== undefined) return undefined;
   const lines = await wholeLines(engine, csv);
   if (lines.bytes < sizes.leastBytes || !DELIMITERS.includes(lines.delimiter)) return undefined;
-  return { ...opened, lines, head: await engine.materialize(sql`FROM ${lines.rows} LIMIT ${sizes.headLines}`) };
+  const head = await engine.materialize(sql`FROM ${lines.rows} LIMIT ${sizes.headLines}`);
+  return (await bytesOfLines(engine, head)) <= sizes.mostHeadShare * lines.bytes
+    ? { ...opened, lines, head }
+    : undefined;
 }
 
 /**

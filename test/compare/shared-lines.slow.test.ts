@@ -6,7 +6,7 @@ import { folderWith } from '../support/folder';
 import { sharedEngine } from './support';
 
 const shared = sharedEngine();
-const sizes = { leastBytes: 0, headLines: 3 };
+const sizes = { leastBytes: 0, headLines: 3, mostHeadShare: 1 };
 
 async function outcome(folder, { spec = {}, ...given }, sharedLines) {
   const options = { key: ['id'], rules: {}, ...given };
@@ -50,6 +50,16 @@ test.each([
   ['more digits', '11,123456789012345678.5', 'decimal(38,2)'],
 ])('%s in a shared line still decides the type', async (_, line, baseType) => {
   expect(await both(amounts(line), amounts(line))).toMatchObject({ identical: 7, columns: [{ baseType }] });
+});
+
+test.each([
+  ['decimal places', ['11,1.5'], 'decimal(18,1)', 7],
+  ['many places after a large number', ['11,999999999', '12,0.1234567891'], 'decimal(38,10)', 0],
+  ['places after a very large number', ['11,123456789012345678', '12,1.5'], 'decimal(38,1)', 7],
+  ['an infinity', ['11,Infinity'], 'double', 0],
+])('a late line among whole numbers still decides the type, with %s', async (_, late, baseType, identical) => {
+  const counts = file('id,v', (n) => `${n},${n}`, ...late);
+  expect(await both(counts, counts)).toMatchObject({ identical, columns: [{ baseType }] });
 });
 
 test('a code among the numbers has every line read, since the column is then compared as text', async () => {

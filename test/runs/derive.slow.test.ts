@@ -167,7 +167,7 @@ test('a failure in a Parquet file, or in a part that the expression repeats, fai
 test('a comparison skips shared lines with drop, and reads them all with derive', async () => {
   const lines = Array.from({ length: 20 }, (_, id) => `${id},word,note\n`).join('');
   const path = join(folderWith({ 'in.csv': `id,v,note\n${lines}` }), 'in.csv');
-  const options = { key: ['id'], rules: {}, sizes: { leastBytes: 0, headLines: 3 } };
+  const options = { key: ['id'], rules: {}, sizes: { leastBytes: 0, headLines: 3, mostHeadShare: 1 } };
   const skipped = (side) =>
     withEngine({ threads: 1 }, async (engine) => (await openSides(engine, [side, side], options)).identical);
   expect(await skipped({ path, drop: ['note'] })).toBe(17);

@@ -47,3 +47,9 @@ export async function wholeLines(engine: Engine, { files, layout }: InPlace): Pr
     },
   };
 }
+
+/** The size of some of `Lines.rows`, without their line ends. */
+export async function bytesOfLines(engine: Engine, lines: Sql): Promise<number> {
+  const query = sql`SELECT coalesce(sum(strlen(line)), 0)::DOUBLE AS bytes FROM ${lines}`;
+  return (await engine.one<{ bytes: number }>(query)).bytes;
+}

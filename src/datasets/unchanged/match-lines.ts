@@ -1,6 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { findColumn, sameName } from '../../model/columns';
-import { type Column, isInstant, isNumber, NULL, sameType, valueFormatOf, typeName } from '../../model/data-type';
+import {
+  BIGINT,
+  type Column,
+  type DataType,
+  isInstant,
+  isNumber,
+  NULL,
+  sameType,
+  valueFormatOf,
+  typeName,
+} from '../../model/data-type';
 import { present } from '../../model/errors';
 import type { Engine, Table } from '../../sql/engine';
 import { withJoinsAsWritten } from '../../sql/optimizers';
@@ -9,7 +19,7 @@ import { typeSql } from '../../sql/types';
 import { type Opened, type OpenTable, type Both, typeTogether } from '../open';
 import { matches } from '../../sql/reading/patterns';
 import { nullIfNullWord } from '../typing/conversion';
-import type { Lines } from '../files/csv-lines';
+import { bytesOfLines, type Lines } from '../files/csv-lines';
 import { joinKnown, type JoinedRows } from './join-known';
 import { matchedKey } from './match-rows';
 import { fieldPattern, holdsPlainValues, plainLinePattern, recordPattern } from './plain-line';
@@ -24,6 +34,8 @@ const LEAST_SHARE = 0.4;
 const SAMPLED_PAIRS = 1000;
 /** How many first lines of one file are looked for in the other. The more they are, the sooner enough are found. */
 const PAIRED_LINES = 60_000;
+/** A tenth of what a skipped line may hold in a 32-bit column, so that later numbers have room to grow. */
+const SMALL_NUMBER = 100_000_000;
 
 export interface RemainingRows {
   /** The rows that remain, with the types that the whole files would get. */
@@ -58,7 +70,7 @@ export async function skipSharedLines(
   if (!guess?.tables.every(({ plain }) => plain?.conclusive)) return undefined;
   const { delimiter, quote } = base.lines;
   const nulls = base.spec['null-values'] ?? [];
-  const types = guess.fields.map(({ type }) => type);
+  const types = await plainTypes(engine, guess, places);
   const pattern = plainLinePattern(types, { delimiter, quote, nulls, key: places });
   if (!pattern) return undefined;
   const plainLines = await engine.count(sql`${other.head} WHERE ${matches(sql`line`, pattern)}`);
@@ -76,7 +88,7 @@ export async function skipSharedLines(
   const linesOf = (rows: Sql): Promise<Sql> => engine.materialize(sql`SELECT line FROM ${rows}`);
   const rest = await typeLines(engine, sides, [await linesOf(joined.unmatched), await linesOf(joined.new)]);
   const fitsSkippedLines = ({ type }: Column, at: number): boolean =>
-    (places.includes(at) ? sameType : holdsPlainValues)(type, fieldAt(at).type);
+    (places.includes(at) ? sameType : holdsPlainValues)(type, present(types[at], 'a guessed type'));
   if (!rest?.fields.every(fitsSkippedLines)) return undefined;
   // A column that was guessed as numbers or times may have turned out as text. It is then compared according to what
   // most of its values are, and the skipped lines could have changed that majority.
@@ -94,15 +106,33 @@ export async function skipSharedLines(
   return { tables: rest.tables, shared: { columns, rows } };
 }
 
+/** Some lines of both files as typed rows, and the name and type of each of their fields. */
+interface TypedLines {
+  tables: Both<OpenTable>;
+  fields: Column[];
+}
+
+/**
+ * The type that each field of a skipped line must fit. It is the guessed one, except that a column of small whole numbers
+ * gets 32 bits. If a later line has decimal places there, the skipped numbers then fit the resulting decimal type too.
+ */
+async function plainTypes(engine: Engine, guess: TypedLines, keyPlaces: readonly number[]): Promise<DataType[]> {
+  const tests = guess.fields.map(({ name, type }, at) =>
+    sameType(type, BIGINT) && !keyPlaces.includes(at)
+      ? sql`${id(name)} BETWEEN ${-SMALL_NUMBER} AND ${SMALL_NUMBER}`
+      : sql`false`,
+  );
+  const { isSmall } = await engine.one<{ isSmall: (boolean | null)[] }>(
+    sql`SELECT [${tests.map((test) => sql`bool_and(${test})`)}] AS isSmall FROM ${guess.tables[0].rows}`,
+  );
+  return guess.fields.map(({ type }, at) => (isSmall[at] ? { kind: 'integer', bits: 32 } : type));
+}
+
 /**
  * Infers the types of some lines from each side. Returns undefined unless both sides get the same types, so that a
  * shared line means the same on both.
  */
-async function typeLines(
-  engine: Engine,
-  sides: Both<CsvSide>,
-  some: Both<Sql>,
-): Promise<{ tables: Both<OpenTable>; fields: Column[] } | undefined> {
+async function typeLines(engine: Engine, sides: Both<CsvSide>, some: Both<Sql>): Promise<TypedLines | undefined> {
   const isCompleteRecord = matches(sql`line`, recordPattern(sides[0].lines));
   if ((await engine.count(sql`(FROM ${some[0]} UNION ALL FROM ${some[1]}) WHERE NOT ${isCompleteRecord}`)) > 0)
     return undefined;
@@ -110,9 +140,7 @@ async function typeLines(
     // A piece is a group of files with the same layout. Each side has exactly one.
     const { name, fields, delimiter } = present(source.pieces[0], 'the piece of a file');
     const pieces = [{ name, fields, delimiter, rows: await lines.split(kept) }];
-    const { textBytes } = await engine.one<{ textBytes: number }>(
-      sql`SELECT coalesce(sum(strlen(line)), 0)::DOUBLE AS textBytes FROM ${kept}`,
-    );
+    const textBytes = await bytesOfLines(engine, kept);
     return { spec, key, showValues, source: { ...source, pieces, textBytes } };
   }
   const tables = await typeTogether(engine, [await only(sides[0], some[0]), await only(sides[1], some[1])]);
