@@ -5,11 +5,15 @@ import { UNREAD } from '../../model/dataset';
 import { withoutNegativeZero } from '../../sql/negative-zero';
 import { id, join, or, sql, type Sql } from '../../sql/sql';
 import { nullOf, typeSql } from '../../sql/types';
-import { type Piece, RAGGED } from '../source';
+import { type Piece, RAGGED, type Source } from '../source';
 import type { ColumnPlan } from './plan';
-import type { Side } from './request';
 
-type PlannedDataset = Pick<Side<unknown>, 'source' | 'plans' | 'key'>;
+interface PlannedDataset {
+  source: Source;
+  plans: readonly ColumnPlan[];
+  /** The names of the key's columns. */
+  key?: readonly string[];
+}
 
 export function plannedColumns(plans: readonly ColumnPlan[]): Column[] {
   return plans.filter(({ omitted }) => !omitted).map(({ outline, type }) => ({ name: outline.name, type }));
